@@ -1,0 +1,1 @@
+"""The home of fleet management: site keys, flashing and rollouts."""

@@ -1,0 +1,1 @@
+"""Bundles: one zip that holds every model a device runs."""

@@ -1,0 +1,37 @@
+"""The manifest, and the names of a bundle's members."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+MODEL_CARD = "MODEL_CARD.md"
+GRAPH_SUFFIX = ".onnx"
+SELF_TEST_SUFFIX = ".selftest.npz"
+
+BLAZEFACE = "networks/blazeface"
+FACE_MESH = "networks/face_mesh"
+
+
+class TaskEntry(BaseModel):
+    """What a device must know of a task besides its graphs."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    labels: list[str]
+    features: str
+    """The name and version of the feature extractor that the task was fitted on."""
+    inputs: dict[str, list[str]] = {}
+    """The classes that the task reads from each lower task."""
+    settings: dict[str, Any] = {}
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    format_version: int = FORMAT_VERSION
+    version: str
+    tasks: dict[str, TaskEntry]
+    sha256: dict[str, str]
+    """The hash of every other member of the zip."""

@@ -1,0 +1,111 @@
+"""Open a bundle, and refuse one that is damaged."""
+
+import hashlib
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from roomseer_edge.arrays import Array
+from roomseer_edge.bundle.graph import Graph
+from roomseer_edge.bundle.manifest import (
+    FORMAT_VERSION,
+    GRAPH_SUFFIX,
+    MANIFEST,
+    SELF_TEST_SUFFIX,
+    Manifest,
+    TaskEntry,
+)
+from roomseer_edge.errors import InputError
+
+STARTER_PATH = Path(__file__).parent / "starter.zip"
+MAX_UNPACKED_BYTES = 128 * 2**20
+SELF_TEST_TOLERANCE = 1e-2
+_REMEDY = "Copy it again, or make a new one with `roomseer export`"
+
+
+class Bundle:
+    """A bundle in memory. Graphs are named by their path without a suffix, as in `sounds/bank`."""
+
+    def __init__(self, manifest: Manifest, members: Mapping[str, bytes], origin: object = "bundle") -> None:
+        self.manifest = manifest
+        self.members = members
+        self.origin = origin
+        self._graphs: dict[str, Graph] = {}
+
+    @classmethod
+    def read(cls, path: Path) -> "Bundle":
+        try:
+            members = _unzip(path)
+            manifest = _parse_manifest(members.pop(MANIFEST), path)
+        except OSError as error:
+            raise InputError(path, f"cannot read the bundle ({error.strerror})", "Check the path") from error
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, LookupError, ValueError, TypeError):
+            raise InputError(path, "not a roomseer bundle, or a damaged one", _REMEDY) from None
+        hashes = {name: hashlib.sha256(content).hexdigest() for name, content in members.items()}
+        for name in sorted(hashes.keys() | manifest.sha256.keys()):
+            if hashes.get(name) != manifest.sha256.get(name):
+                raise InputError(path, f"damaged bundle: {name} does not match the manifest", _REMEDY)
+        return cls(manifest, members, path)
+
+    @property
+    def version(self) -> str:
+        return self.manifest.version
+
+    def task(self, name: str, features: str | None = None) -> TaskEntry:
+        """A task's entry, checked against the feature extractor that the caller is about to use."""
+        entry = self.manifest.tasks.get(name)
+        if entry is None:
+            raise InputError(self.origin, f"the bundle has no `{name}` task", "Export one that holds it")
+        if features not in (None, entry.features):
+            cause = f"`{name}` was fitted on features {entry.features}, and this roomseer computes {features}"
+            raise InputError(self.origin, cause, "Use the same release to train and to run")
+        return entry
+
+    def tables(self, task: str) -> dict[str, Array]:
+        return self._arrays(f"{task}/tables.npz")
+
+    def has_graph(self, name: str) -> bool:
+        return name + GRAPH_SUFFIX in self.members
+
+    def graph(self, name: str) -> Graph:
+        """Load a graph once, after checking that it answers here as it did where it was exported."""
+        if name not in self._graphs:
+            try:
+                graph = Graph(self.members[name + GRAPH_SUFFIX])
+                _self_test(graph, self._arrays(name + SELF_TEST_SUFFIX))
+            except Exception as error:  # ONNX Runtime's errors share no narrower base class
+                raise InputError(self.origin, f"graph {name} fails its self-test", _REMEDY) from error
+            self._graphs[name] = graph
+        return self._graphs[name]
+
+    def _arrays(self, member: str) -> dict[str, Array]:
+        return dict(np.load(io.BytesIO(self.members[member]), allow_pickle=False))
+
+
+def _unzip(path: Path) -> dict[str, bytes]:
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise InputError(path, f"unpacks to over {MAX_UNPACKED_BYTES >> 20} MB", "Export smaller models")
+        return {name: archive.read(name) for name in archive.namelist() if not name.endswith("/")}
+
+
+def _parse_manifest(content: bytes, path: Path) -> Manifest:
+    fields = json.loads(content)
+    if fields["format_version"] > FORMAT_VERSION:
+        raise InputError(path, f"bundle format {fields['format_version']} is too new", "Upgrade roomseer")
+    return Manifest.model_validate(fields)
+
+
+def _self_test(graph: Graph, arrays: Mapping[str, Array]) -> None:
+    inputs = {
+        name.removeprefix("input."): array for name, array in arrays.items() if name.startswith("input.")
+    }
+    for index, output in enumerate(graph(**inputs)):
+        expected = arrays[f"output.{index}"]
+        if not np.allclose(output, expected, rtol=SELF_TEST_TOLERANCE, atol=SELF_TEST_TOLERANCE):
+            raise ValueError(f"output {index} differs from the recorded one")

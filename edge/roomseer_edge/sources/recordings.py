@@ -1,0 +1,122 @@
+"""Video and sound files."""
+
+import heapq
+import logging
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+
+from roomseer_edge.arrays import Array
+from roomseer_edge.errors import InputError
+from roomseer_edge.sources.chunks import ANALYSED_FPS, SAMPLE_RATE_HZ, Chunk, Frame, Sound
+
+logger = logging.getLogger(__name__)
+
+MAX_DRIFT_S = 0.25
+"""Sound is timed by counting samples, until the file's own timestamps are this far ahead: a gap."""
+_REMEDY = "Give a video or sound file, such as MP4 or WAV"
+
+
+class Recording:
+    """A video or sound file. Iterating yields its frames and sound in time order."""
+
+    def __init__(self, path: Path, fps: float = ANALYSED_FPS) -> None:
+        self.path = path
+        self._fps = fps
+        with self._open() as container:
+            cover_art = av.stream.Disposition.attached_pic
+            videos = [stream for stream in container.streams.video if not stream.disposition & cover_art]
+            self._video_index = videos[0].index if videos else None
+            self._audio_index = container.streams.audio[0].index if container.streams.audio else None
+            self._start_s = (container.start_time or 0) / av.time_base
+            self.duration_s = container.duration / av.time_base if container.duration else None
+        if not (self.has_video or self.has_sound):
+            raise InputError(path, "holds neither video nor sound", _REMEDY)
+
+    @property
+    def has_video(self) -> bool:
+        return self._video_index is not None
+
+    @property
+    def has_sound(self) -> bool:
+        return self._audio_index is not None
+
+    def __iter__(self) -> Iterator[Chunk]:
+        # One reader for each stream, since a file may store its sound far from its pictures.
+        return heapq.merge(self.frames(), self.sounds(), key=lambda chunk: chunk.time_s)
+
+    def frames(self) -> Iterator[Frame]:
+        """The first frame of each 1/fps interval, timed by its presentation timestamp."""
+        last_interval = -1
+        for count, frame in enumerate(self._decode(self._video_index)):
+            time_s = count / self._fps if frame.time is None else max(frame.time - self._start_s, 0.0)
+            interval = math.floor(time_s * self._fps + 0.01)
+            if interval > last_interval:
+                last_interval = interval
+                upright = np.rot90(frame.to_ndarray(format="bgr24"), round(frame.rotation / 90))
+                yield Frame(time_s, np.ascontiguousarray(upright))
+
+    def sounds(self) -> Iterator[Sound]:
+        time_s = 0.0
+        for block in _resampled(self._decode(self._audio_index)):
+            if block.time is not None and block.time - self._start_s > time_s + MAX_DRIFT_S:
+                time_s = block.time - self._start_s
+            sound = Sound(time_s, np.nan_to_num(block.to_ndarray()[0]))
+            time_s = sound.end_s
+            yield sound
+
+    def _open(self) -> Any:
+        try:
+            # The protocol keeps FFmpeg from reading a name with a colon as a URL.
+            return av.open(f"file:{self.path}", metadata_errors="replace")
+        except OSError as error:
+            raise InputError(
+                self.path, f"cannot read the file ({error.strerror})", "Check the path"
+            ) from error
+        except av.FFmpegError as error:
+            raise InputError(self.path, "not a recording that can be decoded", _REMEDY) from error
+
+    def _decode(self, stream_index: int | None) -> Iterator[Any]:
+        if stream_index is None:
+            return
+        decoded, damaged = 0, 0
+        with self._open() as container:
+            stream = container.streams[stream_index]
+            try:
+                for packet in container.demux(stream):
+                    try:
+                        frames = packet.decode()
+                    except av.FFmpegError:
+                        damaged += 1
+                        continue
+                    decoded += len(frames)
+                    yield from frames
+            except av.FFmpegError:
+                damaged += 1
+            if not decoded:
+                raise InputError(self.path, f"none of its {stream.type} can be decoded", _REMEDY)
+            if damaged:
+                logger.warning("%s: part of its %s is damaged and was left out.", self.path, stream.type)
+
+
+def _resampled(blocks: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
+    resampler, last_form = None, None
+    for block in blocks:
+        form = (block.format.name, block.layout.name, block.sample_rate)
+        if resampler is None or form != last_form:  # joined recordings change form midway
+            resampler, last_form = av.AudioResampler("flt", "mono", SAMPLE_RATE_HZ), form
+        yield from resampler.resample(block)
+    if resampler is not None:
+        yield from resampler.resample(None)
+
+
+def read_samples(path: Path) -> Array:
+    """All of a file's sound, as mono float32 at `SAMPLE_RATE_HZ`."""
+    blocks = [sound.samples for sound in Recording(path).sounds()]
+    if not blocks:
+        raise InputError(path, "has no sound", "Give a sound file, or a video with a sound track")
+    return np.concatenate(blocks)

@@ -1,0 +1,1 @@
+"""Parameter tables -> ONNX graphs -> a bundle."""

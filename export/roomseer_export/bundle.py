@@ -1,0 +1,81 @@
+"""Fitted tasks and networks in, a bundle out."""
+
+import hashlib
+import io
+import zipfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from roomseer_edge.bundle.graph import Graph
+from roomseer_edge.bundle.manifest import GRAPH_SUFFIX, MANIFEST, MODEL_CARD, SELF_TEST_SUFFIX, Manifest
+from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.errors import InputError
+from roomseer_edge.files import write_atomically
+from roomseer_export.fitted import FittedTask, pack_arrays
+from roomseer_export.graphs.builder import ExportedGraph
+from roomseer_export.tasks import TASKS, exporter_for
+
+
+def build_bundle(version: str, tasks: Iterable[FittedTask], networks: Mapping[str, bytes]) -> Bundle:
+    """`networks` are the members that hold the borrowed face networks; it may be empty."""
+    ordered = sorted(tasks, key=lambda task: TASKS.index(task.name))
+    _check_layers({task.name: task for task in ordered})
+    members = dict(networks)
+    for task in ordered:
+        members[f"{task.name}/tables.npz"] = pack_arrays(task.tables)
+        members[f"{task.name}/card.md"] = task.card.encode()
+        for name, graph in exporter_for(task.name).graphs(task).items():
+            members |= graph_members(f"{task.name}/{name}", graph)
+    sections = [f"## {task.name}\n\n{task.card.strip()}\n" for task in ordered]
+    members[MODEL_CARD] = "\n".join([f"# Model card: {version}\n", *sections]).encode()
+    hashes = {name: hashlib.sha256(content).hexdigest() for name, content in members.items()}
+    entries = {task.name: task.entry for task in ordered}
+    return Bundle(Manifest(version=version, tasks=entries, sha256=hashes), members)
+
+
+def rebuild_bundle(
+    version: str, base: Bundle, trained: Iterable[FittedTask], replace: bool = False
+) -> Bundle:
+    """The base with each trained task merged in by class, or swapped in whole."""
+    tasks = {name: FittedTask.from_bundle(base, name) for name in base.manifest.tasks}
+    replaced: set[str] = set()
+    for task in trained:
+        if task.name not in tasks or (replace and task.name not in replaced):
+            tasks[task.name] = task
+            replaced.add(task.name)
+        else:
+            tasks[task.name] = exporter_for(task.name).merge(tasks[task.name], task)
+    return build_bundle(version, tasks.values(), network_members(base))
+
+
+def network_members(bundle: Bundle) -> dict[str, bytes]:
+    return {name: content for name, content in bundle.members.items() if name.startswith("networks/")}
+
+
+def graph_members(name: str, graph: ExportedGraph) -> dict[str, bytes]:
+    """A graph and its self-test, as members of a bundle."""
+    model = graph.model.SerializeToString()
+    arrays = {f"input.{name}": array for name, array in graph.example.items()}
+    arrays |= {f"output.{index}": array for index, array in enumerate(Graph(model)(**graph.example))}
+    return {name + GRAPH_SUFFIX: model, name + SELF_TEST_SUFFIX: pack_arrays(arrays)}
+
+
+def write_bundle(bundle: Bundle, path: Path) -> None:
+    buffer = io.BytesIO()
+    members = {MANIFEST: bundle.manifest.model_dump_json(indent=1).encode(), **bundle.members}
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    write_atomically(path, buffer.getvalue())
+
+
+def _check_layers(tasks: Mapping[str, FittedTask]) -> None:
+    for upper in tasks.values():
+        for lower, classes in upper.entry.inputs.items():
+            known = tasks[lower].entry.labels if lower in tasks else []
+            if lost := [name for name in classes if name not in known]:
+                raise InputError(
+                    upper.name,
+                    f"reads {', '.join(lost)} from `{lower}`, which the new bundle would lack",
+                    f"Export without --replace, or retrain `{upper.name}` too",
+                )

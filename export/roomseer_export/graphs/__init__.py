@@ -1,0 +1,1 @@
+"""ONNX graphs, one module for each kind of model."""

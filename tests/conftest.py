@@ -1,0 +1,22 @@
+"""Fixtures for what a test needs from outside the repository."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+# Two workers that each start a thread per core only slow each other down.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+from support.needs import need
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data sets."""
+    folder = Path(os.environ.get("ROOMSEER_DATA", ROOT.parent / "shared" / "data"))
+    need(folder.is_dir(), "the public data sets are absent; set ROOMSEER_DATA to their folder")
+    return folder

@@ -1,0 +1,132 @@
+"""Training data: a folder per class, or a folder with labels.csv."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from roomseer_edge.errors import InputError
+from roomseer_trainer.spreadsheet import Row, parse_seconds, rows_from_header
+
+LABELS_FILE = "labels.csv"
+UNLABELLED = "unlabelled"
+"""The folder for examples without a label; in labels.csv, the cell is left empty."""
+
+PICTURE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".ts", ".webm"})
+SOUND_SUFFIXES = frozenset(
+    {".aac", ".aif", ".aiff", ".flac", ".m4a", ".mp3", ".oga", ".ogg", ".opus", ".wav"}
+)
+_MEDIA_SUFFIXES = PICTURE_SUFFIXES | VIDEO_SUFFIXES | SOUND_SUFFIXES
+_LAYOUTS = f"Give a folder per class, or a folder with {LABELS_FILE}"
+_END_TOLERANCE_S = 0.25
+
+
+@dataclass(frozen=True)
+class Example:
+    path: Path
+    label: str | None
+    start_s: float | None = None
+    end_s: float | None = None
+    subject: str | None = None
+    row: str | None = None
+    """The file and row that named the example, if one did."""
+
+    @property
+    def origin(self) -> str:
+        return self.row or str(self.path)
+
+    @property
+    def group(self) -> str:
+        """Examples of one group never stand on both sides of a split."""
+        return self.subject or str(self.path)
+
+    @property
+    def is_picture(self) -> bool:
+        return self.path.suffix.lower() in PICTURE_SUFFIXES
+
+    def span_s(self, duration_s: float) -> tuple[float, float]:
+        """The labelled part of a recording that lasts `duration_s`."""
+        start_s = self.start_s or 0.0
+        end_s = duration_s if self.end_s is None else self.end_s
+        if start_s >= duration_s or end_s > duration_s + _END_TOLERANCE_S:
+            cause = f"the label runs past the end of {self.path.name}, which lasts {duration_s:.2f} s"
+            raise InputError(self.origin, cause, "Correct start_s and end_s")
+        return start_s, min(end_s, duration_s)
+
+
+def read_examples(folder: Path) -> list[Example]:
+    if not folder.is_dir():
+        raise InputError(folder, "is not a folder", _LAYOUTS)
+    tables = [path for path in folder.iterdir() if path.name.lower() == LABELS_FILE]
+    examples = _from_table(tables[0]) if tables else _from_folders(folder)
+    if not any(example.label for example in examples):
+        raise InputError(folder, "holds no labelled examples", _LAYOUTS)
+    return examples
+
+
+def class_name(text: str, origin: object) -> str:
+    """`Glass break` and `glass_break` are one class. Names become topics, so they hold no punctuation."""
+    name = re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", text).strip().lower())
+    if not re.fullmatch(r"\w{1,64}", name):
+        raise InputError(
+            origin, f"{text!r} cannot name a class", "Use up to 64 letters, digits and underscores"
+        )
+    return name
+
+
+def _from_folders(folder: Path) -> list[Example]:
+    examples = []
+    for class_folder in sorted(folder.iterdir()):
+        if not class_folder.is_dir() or class_folder.name.startswith((".", "__")):
+            continue
+        name = class_name(class_folder.name, class_folder)
+        paths = [
+            path for path in sorted(class_folder.rglob("[!.]*")) if path.suffix.lower() in _MEDIA_SUFFIXES
+        ]
+        if not paths:
+            raise InputError(class_folder, "holds no pictures or recordings", "Fill it or remove it")
+        examples += [Example(path, None if name in (UNLABELLED, "unlabeled") else name) for path in paths]
+    return examples
+
+
+def _column_names(cells: Sequence[str]) -> list[str]:
+    names = [re.sub(r"\W+", "_", cell.lower()).strip("_") for cell in cells]
+    return [{"start": "start_s", "end": "end_s"}.get(name, name) for name in names]
+
+
+def _from_table(path: Path) -> list[Example]:
+    rows = rows_from_header(path, lambda cells: {"file", "label"} <= set(_column_names(cells)))
+    if not rows:
+        raise InputError(
+            path, "has no header row", "Name the columns file,label and, if needed, start_s,end_s,subject"
+        )
+    columns = _column_names(rows[0].cells)
+    return [_from_row(path, row, columns) for row in rows[1:] if _column_names(row.cells) != columns]
+
+
+def _from_row(table: Path, row: Row, columns: list[str]) -> Example:
+    origin = f"{table}, row {row.number}"
+    if any(row.cells[len(columns) :]):
+        raise InputError(
+            origin, "has more cells than the header", "Put quotes around cells that hold a comma"
+        )
+    cells = dict(zip(columns, row.cells, strict=False))
+    path = table.parent / cells.get("file", "").replace("\\", "/")
+    if not path.is_file():
+        raise InputError(
+            origin, f"there is no file {cells.get('file', '')!r}", f"Give paths from {table.parent}"
+        )
+    start_s, end_s = (_seconds(cells.get(column, ""), origin) for column in ("start_s", "end_s"))
+    if end_s is not None and end_s <= (start_s or 0.0):
+        raise InputError(origin, "end_s is not after start_s", "Correct the times")
+    label = class_name(cells["label"], origin) if cells.get("label") else None
+    return Example(path, label, start_s, end_s, cells.get("subject", "").lower() or None, origin)
+
+
+def _seconds(text: str, origin: str) -> float | None:
+    try:
+        return parse_seconds(text) if text else None
+    except ValueError:
+        raise InputError(origin, f"{text!r} is not a time", "Write seconds, or mm:ss") from None

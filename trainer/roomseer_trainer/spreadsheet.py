@@ -1,0 +1,57 @@
+"""CSV files as spreadsheets save them."""
+
+import csv
+import io
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from roomseer_edge.errors import InputError
+
+DELIMITERS = ",;\t|"
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int
+    """The line on which the row ends, counted from 1, for error messages."""
+    cells: list[str]
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(path, f"cannot read the file ({error.strerror})", "Check the path") from error
+    except UnicodeDecodeError as error:
+        raise InputError(path, "is not UTF-8 text", 'Save it as "CSV UTF-8"') from error
+
+
+def split_rows(path: Path, text: str, delimiter: str) -> list[Row]:
+    """The rows that hold anything, with their cells trimmed."""
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=delimiter != "\t")
+    try:
+        rows = [Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+    except csv.Error as error:
+        raise InputError(f"{path}, row {reader.line_num}", str(error), "Check its quotes") from error
+    return [row for row in rows if any(row.cells)]
+
+
+def rows_from_header(path: Path, is_header: Callable[[Sequence[str]], bool]) -> list[Row]:
+    """The header and the rows below it, under the delimiter that reveals a header. Empty if none does."""
+    text = read_text(path)
+    for delimiter in DELIMITERS:
+        rows = split_rows(path, text, delimiter)
+        for index, row in enumerate(rows):
+            if is_header(row.cells):
+                return rows[index:]
+    return []
+
+
+def parse_seconds(text: str) -> float:
+    """Read `75.5`, `75,5`, `1:15.5` or `0:01:15.5`; raise ValueError for anything else."""
+    parts = [float(part) for part in text.replace(",", ".").split(":")]
+    if len(parts) > 3 or not all(math.isfinite(part) and part >= 0 for part in parts):
+        raise ValueError(text)
+    return sum(part * 60.0**place for place, part in enumerate(reversed(parts)))

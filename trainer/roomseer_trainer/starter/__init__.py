@@ -1,0 +1,1 @@
+"""The recipe for the starter bundle: one module for each task."""

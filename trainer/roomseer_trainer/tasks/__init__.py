@@ -1,0 +1,31 @@
+"""Tasks: media and labels in, a fitted task out."""
+
+import importlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, cast
+
+from roomseer_edge.bundle.reader import Bundle
+from roomseer_export.fitted import FittedTask
+
+
+@dataclass(frozen=True)
+class TrainOptions:
+    base: Bundle
+    """Supplies the lower layers and the face networks."""
+    model: str | None = None
+    """A learner's name; None is the task's default."""
+    seed: int = 0
+
+
+class TaskTrainer(Protocol):
+    """What each task's module provides. `data` is a folder per class, or a folder with labels.csv."""
+
+    def train(self, data: Path, options: TrainOptions) -> FittedTask: ...
+
+    def evaluate(self, bundle: Bundle, data: Path) -> dict[str, Any]:
+        """Figures that JSON can hold, `accuracy` among them, from the code that a device runs."""
+
+
+def trainer_for(task: str) -> TaskTrainer:
+    return cast(TaskTrainer, importlib.import_module(f"{__name__}.{task}"))
