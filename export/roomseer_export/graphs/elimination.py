@@ -1,0 +1,61 @@
+"""The plan for summing variables out of a product of tables, which the trainer and the graphs both follow.
+
+A factor holds logarithms. Its axes are (samples, classes, *scope), with the scope in ascending order.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+_LEADING_AXES = 2
+
+
+@dataclass(frozen=True)
+class Step:
+    """Add some factors and log-sum-exp one axis away. The result is appended to the list of factors."""
+
+    new_axes: dict[int, tuple[int, ...]]
+    """For each factor by number, the axes of length one that line it up with the others."""
+    summed_axis: int
+    cells: int
+    """The size of the sum, per sample and class: the step's cost."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    steps: list[Step]
+    remaining: list[int]
+    """The factors left with an empty scope, whose sum is the answer."""
+
+    @property
+    def cells(self) -> int:
+        return max((step.cells for step in self.steps), default=1)
+
+
+def plan_elimination(scopes: Sequence[Sequence[int]], sizes: Sequence[int]) -> Plan:
+    """Eliminate every variable in the scopes, the cheapest first. On a tree, that is from the leaves up."""
+    live = {number: set(scope) for number, scope in enumerate(scopes)}
+    joined: dict[int, set[int]] = {}  # for each variable, all that share a factor with it
+    for scope in scopes:
+        for variable in scope:
+            joined.setdefault(variable, set()).update(scope)
+
+    def cells(variable: int) -> int:
+        return math.prod(sizes[member] for member in joined[variable])
+
+    steps: list[Step] = []
+    while joined:
+        variable = min(joined, key=cells)
+        axes = {member: axis for axis, member in enumerate(sorted(joined[variable]), _LEADING_AXES)}
+        used = {number: live.pop(number) for number in list(live) if variable in live[number]}
+        new_axes = {
+            number: tuple(axis for member, axis in axes.items() if member not in held)
+            for number, held in used.items()
+        }
+        step = Step(new_axes, axes[variable], cells(variable))
+        others = joined.pop(variable) - {variable}
+        for other in others:
+            joined[other] = (joined[other] | others) - {variable}
+        live[len(scopes) + len(steps)] = others
+        steps.append(step)
+    return Plan(steps, list(live))

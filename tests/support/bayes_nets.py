@@ -1,0 +1,19 @@
+"""Small tables and networks for the tests of the learners and of their graph."""
+
+import numpy as np
+
+from roomseer_trainer.learn.bayes_net import BayesNet, NaiveBayes, TreeAugmentedNaiveBayes
+from roomseer_trainer.learn.structure import Parents
+
+# Undirected loops, parents out of order, and features that the class does not reach directly.
+LOOPY = [Parents((3,)), Parents((3, 0)), Parents((0,), False), Parents(), Parents((2, 1)), Parents((), False)]
+LEARNERS = {"nb": NaiveBayes, "tan": TreeAugmentedNaiveBayes, "loopy": lambda: BayesNet(LOOPY)}
+
+
+def correlated_table(samples, seed=0, missing=0.0):
+    """Three classes and six features, of which the last is noise."""
+    rng = np.random.default_rng(seed)
+    labels = rng.choice(3, samples, p=[0.5, 0.3, 0.2])
+    features = labels[:, None] * [1, -2, 0.7, 1.5, 1, 0] + rng.normal(size=(samples, 6)).cumsum(axis=1) / 2
+    features[rng.random(features.shape) < missing] = np.nan
+    return features.astype(np.float32), labels
