@@ -20,3 +20,15 @@ def data():
     folder = Path(os.environ.get("ROOMSEER_DATA", ROOT.parent / "shared" / "data"))
     need(folder.is_dir(), "the public data sets are absent; set ROOMSEER_DATA to their folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def networks():
+    """The two face networks, as bundle members."""
+    from roomseer_edge.errors import InputError
+    from roomseer_export.networks import face_networks
+
+    try:
+        return face_networks()
+    except InputError as error:
+        need(False, f"the face networks cannot be fetched: {error}")

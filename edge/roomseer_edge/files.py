@@ -1,4 +1,4 @@
-"""Writing files so that a failure never costs the old one."""
+"""The cache folder, and writing files so that a failure never costs the old one."""
 
 import os
 from pathlib import Path
@@ -20,3 +20,10 @@ def write_atomically(path: Path, content: bytes) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(path, f"cannot write ({error.strerror})", "Choose another place") from error
+
+
+def cache_dir() -> Path:
+    """The folder for what can be fetched or built again. It may not exist yet."""
+    if named := os.environ.get("ROOMSEER_CACHE"):
+        return Path(named)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "roomseer"

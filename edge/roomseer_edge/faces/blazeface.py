@@ -1,0 +1,41 @@
+"""Google's full-range BlazeFace: sure of turned and tilted heads, and weak on small or blurred ones."""
+
+import cv2
+import numpy as np
+
+from roomseer_edge.arrays import Array
+from roomseer_edge.bundle.manifest import BLAZEFACE
+from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.faces.boxes import Faces, blend, clusters, sigmoid, squares_xywh
+from roomseer_edge.faces.crops import Crop
+
+NATIVE_SIZE = 192
+SIZE_MULTIPLE = 32
+"""The network is fully convolutional: it takes any crop whose sides are multiples of this."""
+_ANCHOR_STRIDE = 4
+_SAME_FACE_OVERLAP = 0.3
+
+
+class BlazeFace:
+    def __init__(self, bundle: Bundle) -> None:
+        self._graph = bundle.graph(BLAZEFACE)
+
+    def detect(self, image_bgr: Array, crop: Crop, min_score: float = 0.5) -> Faces:
+        """The faces in a crop, in the picture's coordinates."""
+        pixels = cv2.cvtColor(crop.cut(image_bgr, cv2.BORDER_CONSTANT), cv2.COLOR_BGR2RGB)
+        regressions, logits = self._graph(image=pixels[None])
+        scores = sigmoid(logits.ravel())
+        cells = np.flatnonzero(scores >= min_score)
+        anchors = _decode(crop, cells, regressions[0, cells], scores[cells])
+        groups = clusters(anchors, _SAME_FACE_OVERLAP)
+        return Faces.join(blend(group, group.scores, group.scores[0]) for group in groups)
+
+
+def _decode(crop: Crop, cells: Array, regressions: Array, scores: Array) -> Faces:
+    """A cell's regression holds a box's centre and size, then six key points of which the eyes come first."""
+    rows, columns = np.divmod(cells, crop.size_wh[0] // _ANCHOR_STRIDE)
+    centres = (np.column_stack([columns, rows]) + 0.5) * _ANCHOR_STRIDE + regressions[:, :2]
+    sides = np.maximum(regressions[:, 2:4].max(axis=1), 1.0) * crop.step_px
+    eye_to_eye = regressions[:, 6:8] - regressions[:, 4:6]
+    rolls_rad = np.arctan2(eye_to_eye[:, 1], eye_to_eye[:, 0]) + crop.roll_rad
+    return Faces(squares_xywh(crop.to_picture(centres), sides), scores, rolls_rad)

@@ -1,0 +1,89 @@
+"""Detections, and the geometry of their boxes.
+
+Coordinates are pixels from the picture's top left corner, so the first pixel's centre is at (0.5, 0.5).
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from roomseer_edge.arrays import Array
+
+
+@dataclass(frozen=True)
+class Faces:
+    boxes_xywh: Array
+    """(faces, 4). Squares from about the eyebrows to the chin; they may cross the picture's edge."""
+    scores: Array
+    """(faces,)"""
+    rolls_rad: Array
+    """(faces,) The clockwise tilt of the line through the eyes, or 0 where it is not known."""
+
+    @classmethod
+    def upright(cls, boxes_xywh: Array, scores: Array) -> "Faces":
+        return cls(boxes_xywh, scores, np.zeros(len(scores)))
+
+    @classmethod
+    def empty(cls) -> "Faces":
+        return cls.upright(np.empty((0, 4)), np.empty(0))
+
+    @classmethod
+    def join(cls, parts: Iterable["Faces"]) -> "Faces":
+        columns = [(part.boxes_xywh, part.scores, part.rolls_rad) for part in (cls.empty(), *parts)]
+        return cls(*map(np.concatenate, zip(*columns, strict=True)))
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, chosen: Array | slice | list[int]) -> "Faces":
+        return Faces(self.boxes_xywh[chosen], self.scores[chosen], self.rolls_rad[chosen])
+
+    def best_first(self) -> "Faces":
+        return self[np.argsort(-self.scores, kind="stable")]
+
+
+def sigmoid(log_odds: Array | float) -> Array:
+    """Scores from 0 to 1. Written with tanh, which cannot overflow."""
+    return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2))
+
+
+def centres_xy(boxes_xywh: Array) -> Array:
+    return np.asarray(boxes_xywh[..., :2] + boxes_xywh[..., 2:] / 2)
+
+
+def squares_xywh(centres: Array, sides: Array | float) -> Array:
+    sizes = np.broadcast_to(np.asarray(sides)[..., None], centres.shape)
+    return np.concatenate([centres - sizes / 2, sizes], axis=-1)
+
+
+def intersections(first_xywh: Array, second_xywh: Array) -> Array:
+    """The area that each pair of boxes shares, (first, second)."""
+    first, second = first_xywh[:, None], second_xywh[None]
+    ends = np.minimum(first[..., :2] + first[..., 2:], second[..., :2] + second[..., 2:])
+    return np.asarray(np.maximum(ends - np.maximum(first[..., :2], second[..., :2]), 0).prod(axis=-1))
+
+
+def overlaps(first_xywh: Array, second_xywh: Array) -> Array:
+    """Intersection over union, (first, second)."""
+    shared = intersections(first_xywh, second_xywh)
+    return np.asarray(
+        shared / (first_xywh[:, 2:].prod(axis=1)[:, None] + second_xywh[:, 2:].prod(axis=1) - shared)
+    )
+
+
+def clusters(faces: Faces, min_overlap: float) -> list[Faces]:
+    """The best detection with those that overlap it, then likewise for the rest. Each is best first."""
+    found = []
+    rest = faces.best_first()
+    while len(rest):
+        near = overlaps(rest.boxes_xywh[:1], rest.boxes_xywh)[0] >= min_overlap
+        found.append(rest[near])
+        rest = rest[~near]
+    return found
+
+
+def blend(cluster: Faces, weights: Array, score: float) -> Faces:
+    """One detection at a cluster's weighted mean, which is steadier than its best member."""
+    shares = weights[None] / weights.sum()
+    return Faces(shares @ cluster.boxes_xywh, np.array([score]), shares @ cluster.rolls_rad)

@@ -1,0 +1,41 @@
+"""Cutting a turned and scaled rectangle out of a picture."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from roomseer_edge.arrays import Array
+
+
+@dataclass(frozen=True)
+class Crop:
+    centre_xy: Array
+    size_wh: tuple[int, int]
+    """Of the result."""
+    step_px: float
+    """The picture's pixels for each pixel of the result."""
+    roll_rad: float = 0.0
+    """A face tilted clockwise by this much comes out upright."""
+
+    @classmethod
+    def square(cls, centre_xy: Array, side_px: float, size: int, roll_rad: float = 0.0) -> "Crop":
+        return cls(centre_xy, (size, size), side_px / size, roll_rad)
+
+    def to_picture(self, points_xy: Array) -> Array:
+        return np.asarray((points_xy - np.divide(self.size_wh, 2)) @ self._axes().T + self.centre_xy)
+
+    def cut(self, image: Array, border: int = cv2.BORDER_REPLICATE) -> Array:
+        # Bilinear sampling aliases when it shrinks much, so sample finely and then average.
+        fineness = max(1, min(round(self.step_px), 4))
+        first_centre = self.to_picture(np.full(2, 0.5 / fineness))
+        matrix = np.column_stack([self._axes() / fineness, first_centre - 0.5])
+        width, height = self.size_wh
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        fine = cv2.warpAffine(image, matrix, (width * fineness, height * fineness), None, flags, border)
+        return cv2.resize(fine, self.size_wh, interpolation=cv2.INTER_AREA)
+
+    def _axes(self) -> Array:
+        cos, sin = math.cos(self.roll_rad), math.sin(self.roll_rad)
+        return self.step_px * np.array([[cos, -sin], [sin, cos]])
