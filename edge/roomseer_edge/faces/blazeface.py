@@ -1,12 +1,23 @@
 """Google's full-range BlazeFace: sure of turned and tilted heads, and weak on small or blurred ones."""
 
+import math
+
 import cv2
 import numpy as np
 
 from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.manifest import BLAZEFACE
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.faces.boxes import Faces, blend, clusters, sigmoid, squares_xywh
+from roomseer_edge.faces.boxes import (
+    Faces,
+    blend,
+    centres_xy,
+    clusters,
+    distinct,
+    overlaps,
+    sigmoid,
+    squares_xywh,
+)
 from roomseer_edge.faces.crops import Crop
 
 NATIVE_SIZE = 192
@@ -14,6 +25,11 @@ SIZE_MULTIPLE = 32
 """The network is fully convolutional: it takes any crop whose sides are multiples of this."""
 _ANCHOR_STRIDE = 4
 _SAME_FACE_OVERLAP = 0.3
+_SMALLEST_FACE = 15
+"""In a crop's pixels. The largest is about ten times that."""
+_LEVEL_RATIO = 3.0
+_MIN_PROPOSAL_SCORE = 0.35
+_CLOSE_SIZE, _CLOSE_REACH, _MIN_CLOSE_SCORE = 96, 3.0, 0.15
 
 
 class BlazeFace:
@@ -29,6 +45,27 @@ class BlazeFace:
         anchors = _decode(crop, cells, regressions[0, cells], scores[cells])
         groups = clusters(anchors, _SAME_FACE_OVERLAP)
         return Faces.join(blend(group, group.scores, group.scores[0]) for group in groups)
+
+    def search(self, image_bgr: Array, region_xywh: Array, min_face_px: float) -> Faces:
+        """Likely faces of any size in a region, from ever coarser views until one holds it with room to spare."""
+        found = []
+        step_px = min(min_face_px / _SMALLEST_FACE, region_xywh[2:].max() / _CLOSE_SIZE * 2)
+        while True:
+            extent_wh = region_xywh[2:] / step_px
+            width, height = (
+                max(math.ceil(side / SIZE_MULTIPLE) * SIZE_MULTIPLE, _CLOSE_SIZE) for side in extent_wh
+            )
+            crop = Crop(centres_xy(region_xywh), (width, height), step_px)
+            found.append(self.detect(image_bgr, crop, _MIN_PROPOSAL_SCORE))
+            if extent_wh.min() <= _CLOSE_SIZE * 0.75:
+                return distinct(Faces.join(found))
+            step_px *= _LEVEL_RATIO
+
+    def look_closely(self, image_bgr: Array, box_xywh: Array) -> Faces:
+        """The face in a box, if any, judged at the size and with the surroundings that suit the network."""
+        crop = Crop.square(centres_xy(box_xywh), _CLOSE_REACH * box_xywh[2], _CLOSE_SIZE)
+        faces = self.detect(image_bgr, crop, _MIN_CLOSE_SCORE)
+        return faces[overlaps(faces.boxes_xywh, box_xywh[None])[:, 0] > 0.2][:1]
 
 
 def _decode(crop: Crop, cells: Array, regressions: Array, scores: Array) -> Faces:

@@ -87,3 +87,20 @@ def blend(cluster: Faces, weights: Array, score: float) -> Faces:
     """One detection at a cluster's weighted mean, which is steadier than its best member."""
     shares = weights[None] / weights.sum()
     return Faces(shares @ cluster.boxes_xywh, np.array([score]), shares @ cluster.rolls_rad)
+
+
+def coincide(first_xywh: Array, second_xywh: Array) -> Array:
+    """(first, second): whether two boxes claim one face, because most of the smaller lies in the larger."""
+    smaller = np.minimum.outer(first_xywh[:, 2:].prod(axis=1), second_xywh[:, 2:].prod(axis=1))
+    return np.asarray(intersections(first_xywh, second_xywh) > 0.5 * smaller)
+
+
+def distinct(faces: Faces) -> Faces:
+    """Best first, without those that coincide with a better one."""
+    faces = faces.best_first()
+    same = coincide(faces.boxes_xywh, faces.boxes_xywh)
+    kept: list[int] = []
+    for index in range(len(faces)):
+        if not same[index, kept].any():
+            kept.append(index)
+    return faces[kept]

@@ -34,7 +34,7 @@ class Crop:
         width, height = self.size_wh
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         fine = cv2.warpAffine(image, matrix, (width * fineness, height * fineness), None, flags, border)
-        return cv2.resize(fine, self.size_wh, interpolation=cv2.INTER_AREA)
+        return np.asarray(cv2.resize(fine, self.size_wh, interpolation=cv2.INTER_AREA))
 
     def _axes(self) -> Array:
         cos, sin = math.cos(self.roll_rad), math.sin(self.roll_rad)

@@ -1,0 +1,57 @@
+"""A cascade of lookup tables over planes of codes, with early rejection inside the graph."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+
+import numpy as np
+from onnx import TensorProto
+
+from roomseer_edge.arrays import Array
+from roomseer_export.graphs.builder import ExportedGraph, GraphBuilder
+
+
+def cascade_graph(tables: Mapping[str, Array], sites_pyx: Array, example_planes: Array) -> ExportedGraph:
+    """Inputs: `planes` (planes, height, width) uint8, and the windows' `corners` as flat indices into a plane.
+
+    Outputs: the corners of the windows that pass every stage, and their margins over the last threshold.
+    `tables` holds a `TableCascade`'s parameters, whose features index `sites_pyx`.
+    """
+    builder = GraphBuilder("cascade")
+    planes = builder.input("planes", np.uint8, ["planes", "height", "width"])
+    corners = builder.input("corners", np.int32, ["windows"])
+    codes = builder.op("Reshape", planes, [-1])
+    strides = _strides(builder, planes)
+    scores = builder.op("ConstantOfShape", builder.op("Shape", corners))
+    stages = pairwise([0, *tables["stage_ends"]])
+    threshold = np.float32(0)
+    for (start, end), threshold in zip(stages, tables["thresholds"].astype(np.float32), strict=True):
+        offsets = builder.op("MatMul", sites_pyx[tables["features"][start:end]].astype(np.int32), strides)
+        places = builder.op("Add", offsets, corners)
+        scores = builder.op("Add", scores, _votes(builder, codes, places, tables["votes"][start:end]))
+        passed = builder.op("Greater", scores, threshold)
+        corners, scores = (builder.op("Compress", value, passed, axis=0) for value in (corners, scores))
+    margins = builder.op("Mul", builder.op("Sub", scores, threshold), tables["nats_per_vote"])
+    builder.output("survivors", corners, np.int32, ["survivors"])
+    builder.output("margins", margins, np.float32, ["survivors"])
+    return builder.finish(planes=example_planes, corners=_all_corners(example_planes, sites_pyx))
+
+
+def _strides(builder: GraphBuilder, planes: str) -> str:
+    """(3, 1): how far the flat index moves for one plane, one row and one column."""
+    area = builder.op("ReduceProd", builder.op("Shape", planes, start=1))
+    strides = builder.op("Concat", area, builder.op("Shape", planes, start=2), [1], axis=0)
+    return builder.op("Cast", builder.op("Reshape", strides, [3, 1]), to=TensorProto.INT32)
+
+
+def _votes(builder: GraphBuilder, codes: str, places: str, votes: Array) -> str:
+    """Each window's sum over a stage's tables. GatherElements is several times faster than Gather."""
+    found = builder.op("GatherElements", codes, builder.op("Reshape", places, [-1]))
+    rows = builder.op("Reshape", builder.op("Cast", found, to=TensorProto.INT32), [len(votes), -1])
+    looked_up = builder.op("GatherElements", builder.op("Cast", votes, to=TensorProto.FLOAT), rows, axis=1)
+    return builder.op("ReduceSum", looked_up, [0], keepdims=0)
+
+
+def _all_corners(planes: Array, sites_pyx: Array) -> Array:
+    flat_indices = np.arange(planes[0].size, dtype=np.int32).reshape(planes.shape[1:])
+    rows, columns = planes.shape[1:] - sites_pyx[:, 1:].max(axis=0)
+    return flat_indices[:rows, :columns].ravel()

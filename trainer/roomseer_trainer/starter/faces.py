@@ -1,0 +1,116 @@
+"""The starter's face cascade."""
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from roomseer_edge.arrays import Array
+from roomseer_edge.bundle.manifest import FACE_MESH
+from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.errors import InputError
+from roomseer_edge.sources.pictures import read_picture
+from roomseer_edge.sources.recordings import Recording
+from roomseer_export.fitted import FittedTask
+from roomseer_trainer.learn.boosting import Stage
+from roomseer_trainer.progress import with_progress
+from roomseer_trainer.starter.backdrops import backdrop_paths
+from roomseer_trainer.tasks import TrainOptions
+from roomseer_trainer.tasks.faces.bootstrap import Material, Plan, fit_cascade
+from roomseer_trainer.tasks.faces.patches import Aligner
+from roomseer_trainer.tasks.faces.scenes import Backdrop, Scenes, collages, shrink
+
+FAIRFACE_TRAINING, FAIRFACE_VALIDATION, FAIRFACE_TEST = slice(7500), slice(7500, 8200), slice(8200, None)
+PLAN = Plan(
+    stages=[
+        (Stage(6, candidates=2000, recall=0.99, learning_rate=1.0), 100),
+        (Stage(12, candidates=1000, recall=0.99, learning_rate=1.0), 150),
+        (Stage(24, candidates=400, recall=0.99, learning_rate=0.8), 200),
+        (Stage(50, candidates=200, recall=0.99, learning_rate=0.7), 400),
+        (Stage(100, candidates=100), 800),
+        (Stage(200, candidates=60), 1500),
+        (Stage(300, learning_rate=0.4), 2500),
+        (Stage(400, learning_rate=0.3), 3000),
+        (Stage(400, learning_rate=0.3), 3500),
+    ],
+    windows=60_000,
+    calibration_scenes=600,
+)
+_HELD_OUT_EVERY = 6
+_INVERTED_TILT_RAD = math.radians(40)
+CARD = ""
+
+
+def fit(data: Path, options: TrainOptions) -> FittedTask:
+    training, held_out = gather(data, options.base)
+    return fit_cascade(training, held_out, PLAN, options.seed, CARD)
+
+
+def gather(data: Path, networks: Bundle) -> tuple[Material, Material]:
+    """What to train on, and what to set thresholds on. Neither holds FairFace's test part."""
+    if not networks.has_graph(FACE_MESH):
+        raise InputError("faces", "the starter's faces are aligned by the face networks", "Fetch them first")
+    aligner, crops = Aligner(networks), fairface(data)
+    pictures = [Backdrop(shrink(_grey(read_picture(path)))) for path in backdrop_paths()]
+    rooms = [_inverted_frames(path) for path in _room_clips(data)]
+    groups = [[picture] for picture in pictures] + rooms
+    kept = [backdrop for index, group in enumerate(groups) if index % _HELD_OUT_EVERY for backdrop in group]
+    held_out = [backdrop for group in groups[::_HELD_OUT_EVERY] for backdrop in group]
+    faces = _align(aligner, [*crops[FAIRFACE_TRAINING], *_portraits(data)])
+    kept += [*_empty_room(data), *_inverted_crowd(crops[FAIRFACE_TRAINING]), *_face_parts(data)]
+    return Material(faces, Scenes(kept)), Material(
+        _align(aligner, crops[FAIRFACE_VALIDATION]), Scenes(held_out)
+    )
+
+
+def fairface(data: Path) -> Array:
+    """(10000, 40, 40, 3) BGR"""
+    return np.repeat(np.load(data / "fairface-40x40" / "faces.npz")["images"][..., None], 3, axis=-1)
+
+
+def _align(aligner: Aligner, pictures: Iterable[Array]) -> Array:
+    patches = (aligner.frontal_patch(picture) for picture in with_progress(pictures, "Aligning faces"))
+    return np.array([patch for patch in patches if patch is not None])
+
+
+def _portraits(data: Path) -> Iterator[Array]:
+    yield from map(read_picture, sorted(data.glob("london-neutral-smiling/images/*.jpg")))
+    for path in sorted(data.glob("grid-talking/other/*.mp4")):
+        yield from (frame.image for frame in Recording(path, fps=1).frames())
+
+
+def _room_clips(data: Path) -> list[Path]:
+    clips = sorted(data.glob("intel-sample-videos/*-preview.mp4")) + sorted(
+        data.glob("gmdcsa24-falls/*_adl_*.mp4")
+    )
+    return [*clips, data / "intel-sample-videos" / "asl-book.mp4"]
+
+
+def _inverted_frames(path: Path) -> list[Backdrop]:
+    """Upside down, people offer clothes, hands and hair, and no upright face."""
+    frames = islice(Recording(path, fps=0.7).frames(), 2)
+    return [Backdrop(cv2.flip(_grey(frame.image), 0), _INVERTED_TILT_RAD) for frame in frames]
+
+
+def _inverted_crowd(crops: Array) -> list[Backdrop]:
+    return collages(list(crops[:400, ::-1, :, 0]), _INVERTED_TILT_RAD)
+
+
+def _face_parts(data: Path) -> list[Backdrop]:
+    """Portraits cut into tiles and shuffled: an eye or a mouth alone is not a face."""
+    paths = sorted(data.glob("london-neutral-smiling/images/*.jpg"))
+    middles = np.array([cv2.pyrDown(_grey(read_picture(path)))[85:277, 73:265] for path in paths])
+    tiles = middles.reshape(-1, 3, 64, 3, 64).swapaxes(2, 3).reshape(-1, 64, 64)
+    return collages(list(np.random.default_rng(0).permutation(tiles)[:400]), _INVERTED_TILT_RAD)
+
+
+def _empty_room(data: Path) -> list[Backdrop]:
+    """The first frame, before anyone enters."""
+    return [Backdrop(_grey(next(Recording(data / "intel-indoor" / "one-by-one.mp4").frames()).image))]
+
+
+def _grey(image_bgr: Array) -> Array:
+    return cv2.cvtColor(image_bgr, cv2.COLOR_BGR2GRAY)
