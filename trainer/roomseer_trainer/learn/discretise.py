@@ -37,7 +37,7 @@ def entropy_cuts(values: Array, labels: Array, max_cuts: int | None = None) -> A
         splits.append(split)
         for candidate in _accepted_split(below, start, split) + _accepted_split(below, split, stop):
             heapq.heappush(candidates, candidate)
-    return np.take(_cuts_between(levels), np.array(sorted(splits), int) - 1)
+    return np.sort(_cuts_between(levels)[np.array(splits, int) - 1])
 
 
 def category_cuts(values: Array) -> Array:

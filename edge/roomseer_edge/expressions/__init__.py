@@ -1,0 +1,1 @@
+"""Facial expressions: landmarks -> motion units and appearance -> a class for each track."""

@@ -1,0 +1,109 @@
+"""Read the expression of a face in a picture, or of each track in a stream."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Protocol
+
+from roomseer_edge.arrays import Array
+from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.expressions.features import FEATURES, MIN_EYE_SPAN_PX, describe_face
+from roomseer_edge.expressions.smoothing import EVIDENCE_PERIOD_S, RunningNeutral, StickyFilter
+from roomseer_edge.faces.mesh import FaceMesh, Landmarks
+from roomseer_edge.sources.chunks import Frame
+
+TASK = "expressions"
+CLASSIFIER = "classifier"
+NEUTRAL = "neutral"
+TYPICAL_NEUTRAL = "typical_neutral"
+"""The table of the mean features of the training faces at rest. A task without that class lacks it."""
+
+READ_INTERVAL_S = 0.15
+RETRY_INTERVAL_S = 0.45
+"""For a face that could not be read, which costs the mesh two passes or three."""
+MAX_READS_PER_FRAME = 3
+HOLD_S = 1.0
+"""How long an expression outlives the last reading."""
+SURELY_NEUTRAL = 0.8
+
+
+class TrackedFace(Protocol):
+    @property
+    def id(self) -> int: ...
+
+    @property
+    def box_xywh(self) -> Array: ...
+
+    @property
+    def seen(self) -> bool: ...
+
+
+@dataclass
+class _TrackState:
+    filter: StickyFilter
+    neutral: RunningNeutral | None
+    landmarks: Landmarks | None = None
+    read_s: float = -math.inf
+    due_s: float = -math.inf
+
+
+class ExpressionReader:
+    """None stands for a face that is too small, too turned or out of sight."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self.labels = bundle.task(TASK, FEATURES).labels
+        self._classifier = bundle.graph(f"{TASK}/{CLASSIFIER}")
+        self._typical_neutral = bundle.tables(TASK).get(TYPICAL_NEUTRAL)
+        self._mesh = FaceMesh(bundle)
+        self._states: dict[int, _TrackState] = {}
+
+    def read(self, image_bgr: Array, box_xywh: Array) -> str | None:
+        """The expression of one face in a still picture."""
+        _, features = self._look(image_bgr, box_xywh, None)
+        return None if features is None else self.labels[self._probabilities(features).argmax()]
+
+    def update(self, frame: Frame, tracks: Iterable[TrackedFace]) -> dict[int, str | None]:
+        """Each track's expression, by id. A track that is left out is forgotten."""
+        tracks = list(tracks)
+        states = self._states = {
+            track.id: self._states.get(track.id) or self._new_state() for track in tracks
+        }
+        due = [track for track in tracks if track.seen and states[track.id].due_s <= frame.time_s]
+        for track in sorted(due, key=lambda track: states[track.id].due_s)[:MAX_READS_PER_FRAME]:
+            self._follow(states[track.id], frame, track.box_xywh)
+        return {
+            track_id: self.labels[state.filter.belief.argmax()]
+            if frame.time_s <= state.read_s + HOLD_S
+            else None
+            for track_id, state in states.items()
+        }
+
+    def _new_state(self) -> _TrackState:
+        neutral = None if self._typical_neutral is None else RunningNeutral(self._typical_neutral)
+        return _TrackState(StickyFilter(len(self.labels)), neutral)
+
+    def _follow(self, state: _TrackState, frame: Frame, box_xywh: Array) -> None:
+        state.landmarks, features = self._look(frame.image, box_xywh, state.landmarks)
+        state.due_s = frame.time_s + (RETRY_INTERVAL_S if features is None else READ_INTERVAL_S)
+        if features is None:
+            return
+        elapsed_s, state.read_s = frame.time_s - state.read_s, frame.time_s
+        probabilities = self._probabilities(state.neutral.corrected(features) if state.neutral else features)
+        state.filter.update(probabilities, elapsed_s)
+        if state.neutral:
+            index = self.labels.index(NEUTRAL)
+            if min(probabilities[index], state.filter.belief[index]) >= SURELY_NEUTRAL:
+                state.neutral.observe(features, min(elapsed_s, EVIDENCE_PERIOD_S))
+
+    def _look(
+        self, image_bgr: Array, box_xywh: Array, previous: Landmarks | None
+    ) -> tuple[Landmarks | None, Array | None]:
+        """The landmarks and the features of the face in a box."""
+        if box_xywh[2] < 1.25 * MIN_EYE_SPAN_PX:  # too narrow to hold a readable face: spare the mesh
+            return None, None
+        landmarks = self._mesh.locate(image_bgr, box_xywh, previous)
+        return landmarks, describe_face(image_bgr, landmarks) if landmarks else None
+
+    def _probabilities(self, features: Array) -> Array:
+        probabilities: Array = self._classifier(features=features[None])[0][0]
+        return probabilities

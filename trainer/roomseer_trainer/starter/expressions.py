@@ -1,0 +1,121 @@
+"""The starter's `expressions`: `neutral` and `smile`."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from roomseer_edge.arrays import Array
+from roomseer_edge.expressions.features import UNIT_COUNT, describe_face
+from roomseer_edge.expressions.reader import NEUTRAL
+from roomseer_export.fitted import FittedTask
+from roomseer_trainer.examples import Example
+from roomseer_trainer.learn.classifiers import make_classifier
+from roomseer_trainer.learn.discriminants import Discriminants
+from roomseer_trainer.progress import with_progress
+from roomseer_trainer.starter.portraits import degraded
+from roomseer_trainer.tasks import TrainOptions
+from roomseer_trainer.tasks.expressions.fitting import DEFAULT_MODEL, FitSettings, Sample, fit_task
+from roomseer_trainer.tasks.expressions.sightings import FaceFinder
+
+SMILE = "smile"
+COPIES_PER_PORTRAIT = 32
+TALKING_FPS = 10.0
+SHRINKAGE = 1.5
+SELF_TRAINING_ROUNDS = 2
+SURE_SCORE = 0.3
+"""How far from the boundary, towards a target of 1, a face must score to be model-labelled."""
+
+CARD = """\
+Tells `smile` from `neutral`, which stands for any face that is not smiling, a talking one included.
+It reports what is visible and infers no emotion. A face under about 25 pixels wide, or turned more
+than 40 degrees, gets no expression. Faint smiles are often missed, and bared teeth can pass for a
+smile. Accuracy has not been measured by age, gender or ethnic group.
+
+Trained on:
+
+- Three quarters of the sitters in a part of the Face Research Lab London Set (DeBruine and Jones,
+  2017, doi:10.6084/m9.figshare.5047666; CC BY 4.0), as they are and synthetically turned, relit,
+  shrunk and blurred. The sitters consented to use in studies and to illustrate research.
+- Clips of talker s1 in the GRID corpus (Cooke, Barker, Cunningham and Shao, 2006), as `neutral`.
+  Its licence, CC BY 4.0, is known only second-hand.
+- A part of FairFace (Karkkainen and Joo, "FairFace: Face Attribute Dataset for Balanced Race, Gender,
+  and Age", WACV 2021; CC BY 4.0), model-labelled by a classifier fitted on the two sets above.
+  Its licence does not speak for the consent of the people pictured.
+
+The landmarks come from Google's MediaPipe face mesh (Apache-2.0).
+"""
+
+
+def fit(data: Path, options: TrainOptions) -> FittedTask:
+    settings = FitSettings(make_classifier(options.model or DEFAULT_MODEL), options.seed, SHRINKAGE)
+    finder, rng = FaceFinder(options.base), np.random.default_rng(options.seed)
+    labelled = [
+        *_roughened(finder, london_portraits(data, held_out=False), COPIES_PER_PORTRAIT, rng),
+        *_roughened(finder, grid_clips(data, held_out=False), 1, rng),
+    ]
+    return fit_task(labelled + _model_labelled(labelled, _fairface(finder, data)), settings, CARD)
+
+
+def london_portraits(data: Path, held_out: bool) -> list[Example]:
+    """Every fourth sitter is held out."""
+    folder = data / "london-neutral-smiling" / "images"
+    subjects = sorted(path.name.removesuffix("_neutral.jpg") for path in folder.glob("*_neutral.jpg"))
+    return [
+        Example(folder / f"{subject}_{pose}.jpg", label, subject=subject)
+        for number, subject in enumerate(subjects)
+        if (number % 4 == 3) == held_out
+        for pose, label in (("neutral", NEUTRAL), ("smiling", SMILE))
+    ]
+
+
+def grid_clips(data: Path, held_out: bool) -> list[Example]:
+    """Talker s1's clips, of which every fourth is held out. The other talkers are never trained on."""
+    paths = sorted((data / "grid-talking" / "s1").glob("*.mp4"))
+    return [Example(path, NEUTRAL, subject="s1") for n, path in enumerate(paths) if (n % 4 == 3) == held_out]
+
+
+def _roughened(
+    finder: FaceFinder, examples: list[Example], copies: int, rng: np.random.Generator
+) -> Iterator[Sample]:
+    """Degraded copies of every face, and each portrait as it is."""
+    for sighting in finder.sightings(examples, TALKING_FPS):
+        example, image, face = sighting.example, sighting.frame.image, sighting.face
+        if face is None:
+            continue
+        views = [degraded(image, face.landmarks, rng) for _ in range(copies)]
+        if example.is_picture:
+            views.append((image, face.box_xywh))
+        for features in _described(finder, views):
+            yield Sample(features, str(example.label), example.group)
+
+
+def _fairface(finder: FaceFinder, data: Path) -> Array:
+    """The features of everyday faces, (faces, features)."""
+    crops = np.load(data / "fairface-40x40" / "faces.npz")["images"]
+    whole_xywh = np.array([0, 0, *crops.shape[1:]])
+    views = [(cv2.cvtColor(crop, cv2.COLOR_GRAY2BGR), whole_xywh) for crop in crops]
+    return np.stack(list(_described(finder, with_progress(views, "Reading FairFace"))))
+
+
+def _described(finder: FaceFinder, views: Iterable[tuple[Array, Array]]) -> Iterator[Array]:
+    for image, box_xywh in views:
+        face = finder.at(image, box_xywh)
+        if face and (features := describe_face(image, face.landmarks)) is not None:
+            yield features
+
+
+def _model_labelled(labelled: list[Sample], unlabelled: Array) -> list[Sample]:
+    """Self-training, which carries what the studio faces teach over to everyday ones."""
+    guessed: list[Sample] = []
+    for _ in range(SELF_TRAINING_ROUNDS):
+        known = labelled + guessed
+        features = np.stack([sample.features[UNIT_COUNT:] for sample in known])
+        smiles = np.array([sample.label == SMILE for sample in known])
+        scores = Discriminants.fit(features, smiles, SHRINKAGE)(unlabelled[:, UNIT_COUNT:]).ravel()
+        guessed = [
+            Sample(unlabelled[row], SMILE if scores[row] > 0 else NEUTRAL, f"fairface/{row}")
+            for row in np.flatnonzero(np.abs(scores) >= SURE_SCORE)
+        ]
+    return guessed
