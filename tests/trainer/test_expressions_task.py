@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 from roomseer_edge.errors import InputError
+from roomseer_edge.expressions.head import fit_head
 from roomseer_export.bundle import build_bundle, rebuild_bundle
 from roomseer_trainer.learn.discriminants import Discriminants, cross_fitted_scores, grouped_folds
-from roomseer_trainer.starter.expressions import grid_clips, london_portraits
+from roomseer_trainer.starter.expressions import fit, grid_clips, london_portraits
+from roomseer_trainer.starter.portraits import turned
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.expressions import evaluate, train
 from roomseer_trainer.tasks.expressions.sightings import FaceFinder
@@ -123,3 +125,15 @@ def test_the_starter_holds_sitters_and_clips_out(data):
     )
     assert (len(trained), len(held_out), trained & held_out) == (62, 20, set())
     assert not set(grid_clips(data, False)) & set(grid_clips(data, True))
+
+
+def test_the_starter_names_a_missing_data_set(base, tmp_path):
+    with pytest.raises(InputError, match="holds no london"):
+        fit(tmp_path, TrainOptions(base))
+
+
+@pytest.mark.parametrize("yaw_deg", [-25, 25])
+def test_a_turned_portrait_looks_turned_to_the_mesh(base, yaw_deg):
+    finder, portrait = FaceFinder(base), draw_face("neutral")
+    face = finder.find(turned(portrait, finder.find(portrait).landmarks, np.array([0, -yaw_deg, 0])))
+    assert np.degrees(fit_head(face.landmarks.points_xyz)[0].yaw_rad) == pytest.approx(yaw_deg, abs=12)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from roomseer_edge.arrays import Array
+from roomseer_edge.errors import InputError
 from roomseer_edge.expressions.features import UNIT_COUNT, describe_face
 from roomseer_edge.expressions.reader import NEUTRAL
 from roomseer_export.fitted import FittedTask
@@ -18,6 +19,8 @@ from roomseer_trainer.starter.portraits import degraded
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.expressions.fitting import DEFAULT_MODEL, FitSettings, Sample, fit_task
 from roomseer_trainer.tasks.expressions.sightings import FaceFinder
+
+LONDON, GRID, FAIRFACE = "london-neutral-smiling/images", "grid-talking/s1", "fairface-40x40/faces.npz"
 
 SMILE = "smile"
 COPIES_PER_PORTRAIT = 32
@@ -49,6 +52,9 @@ The landmarks come from Google's MediaPipe face mesh (Apache-2.0).
 
 
 def fit(data: Path, options: TrainOptions) -> FittedTask:
+    for name in (LONDON, GRID, FAIRFACE):
+        if not (data / name).exists():
+            raise InputError(data, f"holds no {name}", "Give the folder of public data sets")
     settings = FitSettings(make_classifier(options.model or DEFAULT_MODEL), options.seed, SHRINKAGE)
     finder, rng = FaceFinder(options.base), np.random.default_rng(options.seed)
     labelled = [
@@ -60,7 +66,7 @@ def fit(data: Path, options: TrainOptions) -> FittedTask:
 
 def london_portraits(data: Path, held_out: bool) -> list[Example]:
     """Every fourth sitter is held out."""
-    folder = data / "london-neutral-smiling" / "images"
+    folder = data / LONDON
     subjects = sorted(path.name.removesuffix("_neutral.jpg") for path in folder.glob("*_neutral.jpg"))
     return [
         Example(folder / f"{subject}_{pose}.jpg", label, subject=subject)
@@ -72,7 +78,7 @@ def london_portraits(data: Path, held_out: bool) -> list[Example]:
 
 def grid_clips(data: Path, held_out: bool) -> list[Example]:
     """Talker s1's clips, of which every fourth is held out. The other talkers are never trained on."""
-    paths = sorted((data / "grid-talking" / "s1").glob("*.mp4"))
+    paths = sorted((data / GRID).glob("*.mp4"))
     return [Example(path, NEUTRAL, subject="s1") for n, path in enumerate(paths) if (n % 4 == 3) == held_out]
 
 
@@ -93,7 +99,7 @@ def _roughened(
 
 def _fairface(finder: FaceFinder, data: Path) -> Array:
     """The features of everyday faces, (faces, features)."""
-    crops = np.load(data / "fairface-40x40" / "faces.npz")["images"]
+    crops = np.load(data / FAIRFACE)["images"]
     whole_xywh = np.array([0, 0, *crops.shape[1:]])
     views = [(cv2.cvtColor(crop, cv2.COLOR_GRAY2BGR), whole_xywh) for crop in crops]
     return np.stack(list(_described(finder, with_progress(views, "Reading FairFace"))))

@@ -15,6 +15,7 @@ from roomseer_edge.errors import InputError
 from roomseer_edge.faces.blazeface import NATIVE_SIZE, BlazeFace
 from roomseer_edge.faces.boxes import Faces
 from roomseer_edge.faces.crops import Crop
+from roomseer_edge.faces.detector import FaceDetector
 from roomseer_edge.faces.mesh import FaceMesh, Landmarks
 from roomseer_edge.sources.chunks import Frame
 from roomseer_edge.sources.pictures import read_picture
@@ -50,6 +51,7 @@ class FaceFinder:
             )
         self._mesh = FaceMesh(bundle)
         self._blazeface = BlazeFace(bundle)
+        self._detector = FaceDetector(bundle) if "faces" in bundle.manifest.tasks else None
 
     def find(self, image_bgr: Array, previous: Face | None = None) -> Face | None:
         """The largest face, or the one that was at `previous` in the last frame."""
@@ -82,6 +84,8 @@ class FaceFinder:
             yield whole_xywh
         with_margin = Crop.square(whole_xywh[2:] / 2, 1.25 * max(width, height), NATIVE_SIZE)
         yield from _largest_first(self._blazeface.detect(image_bgr, with_margin))
+        if self._detector:  # slower, but finds a small face in a view of a room
+            yield from _largest_first(self._detector.detect(image_bgr))
         if max(width, height) > MAX_CROP_PX:
             yield whole_xywh
 
