@@ -4,51 +4,41 @@ Every bit is a comparison, so codes ignore the lighting, and patterns that are a
 """
 
 from collections.abc import Iterable
+from itertools import product
 
 import cv2
 import numpy as np
 
 from roomseer_edge.arrays import Array
 
-FEATURES = "local-patterns-1"
+FEATURES = "local-patterns-2"
 WINDOW = 24
 """The side of the window that the cascade judges."""
 
-_RING_BLOCKS_WH = ((1, 1), (2, 2), (3, 3), (4, 2))
-_SLOPE_BLOCKS = (1, 2)
 _RING_YX = ((-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1))
+_TURN_BLOCKS = (1, 2, 4)
+_SHADE_BLOCK = 3
+_EDGE_STEPS = (12, 22, 36, 56)
 _SURROUND = (13, 13)
 _UNIT_CONTRAST = 32
 """What the mean deviation from the surround becomes in a normalised picture."""
-_STEEP = 24
-_TONE_STEPS = (92, 116, 140, 164)
-_ROUGHNESS_STEPS = (6, 11, 18, 28)
-_TONE_BITS = (2 ** np.digitize(np.arange(256), _TONE_STEPS) - 1).astype(np.uint8)
-_ROUGHNESS_BITS = (2 ** np.digitize(np.arange(256), _ROUGHNESS_STEPS) - 1).astype(np.uint8) << 4
 
-_REACHES_WH = (*_RING_BLOCKS_WH, *((block, block) for block in _SLOPE_BLOCKS), (1, 1))
-PLANES = len(_REACHES_WH)
+_REACHES = (1, *_TURN_BLOCKS, _SHADE_BLOCK, 2)
 SITES_PYX = np.array(
     [
         (plane, y, x)
-        for plane, (width, height) in enumerate(_REACHES_WH)
-        for y in range(height + 1, WINDOW - height)
-        for x in range(width + 1, WINDOW - width)
+        for plane, reach in enumerate(_REACHES)
+        for y, x in product(range(reach + 1, WINDOW - reach), repeat=2)
     ]
 )
 """The plane, row and column of each code that a window offers."""
 
 
 def pattern_planes(grey: Array) -> Array:
-    """(PLANES, height, width) uint8, from (height, width) uint8."""
-    planes = np.zeros((PLANES, *grey.shape), np.uint8)
+    """(planes, height, width) uint8, from grey pixels. Codes that reach past the edge mean nothing."""
     normalised = normalise_lighting(grey)
-    for plane, block_wh in zip(planes, _RING_BLOCKS_WH, strict=False):
-        _write_rings(plane, grey, block_wh)
-    for plane, block in zip(planes[len(_RING_BLOCKS_WH) :], _SLOPE_BLOCKS, strict=False):
-        _write_slopes(plane, normalised, block)
-    planes[-1] = _tone_and_roughness(normalised)
-    return planes
+    turns = [_turns(grey, block) for block in _TURN_BLOCKS]
+    return np.stack([_census(grey), *turns, _shade(normalised), _edges(normalised)])
 
 
 def normalise_lighting(grey: Array) -> Array:
@@ -64,40 +54,48 @@ def window_codes(planes: Array, corners_yx: Array) -> Array:
     """(sites, windows): all the codes of the windows with these top left corners."""
     sites = np.ravel_multi_index(tuple(SITES_PYX.T), planes.shape)
     corners = corners_yx @ [planes.shape[2], 1]
-    return planes.take(sites[:, None] + corners)
+    return np.asarray(planes.take(sites[:, None] + corners))
 
 
-def _write_rings(plane: Array, grey: Array, block_wh: tuple[int, int]) -> None:
-    """Which of eight blocks are brighter than the block in their midst."""
-    means = cv2.blur(grey, block_wh)
-    centre = _shifted(means, block_wh)
-    _pack(_shifted(plane, block_wh), (_shifted(means, block_wh, *step) > centre for step in _RING_YX))
+def _census(grey: Array) -> Array:
+    """Which of a pixel's neighbours are brighter than it: the local binary pattern."""
+    return _pack(neighbour > grey for neighbour in _ring(grey, 1))
 
 
-def _write_slopes(plane: Array, normalised: Array, block: int) -> None:
-    """In which of eight directions the picture brightens steeply."""
-    reach = (block, block)
-    means = cv2.blur(normalised, reach)
-    raised = np.minimum(means, 255 - _STEEP) + _STEEP
-    bits = (_shifted(means, reach, y, x) > _shifted(raised, reach, -y, -x) for y, x in _RING_YX)
-    _pack(_shifted(plane, reach), bits)
+def _turns(grey: Array, block: int) -> Array:
+    """Going round a ring of blocks, which are brighter than the one before."""
+    ring = _ring(grey, block)
+    return _pack(ring[index] > ring[index - 1] for index in range(len(ring)))
 
 
-def _tone_and_roughness(normalised: Array) -> Array:
-    means = cv2.blur(normalised, (3, 3))
-    roughness = cv2.blur(cv2.absdiff(normalised, means), (3, 3))
-    return cv2.bitwise_or(cv2.LUT(means, _TONE_BITS), cv2.LUT(roughness, _ROUGHNESS_BITS))
+def _shade(normalised: Array) -> Array:
+    """Which of a ring of blocks are brighter than their wide surround."""
+    return _pack(block > 128 for block in _ring(normalised, _SHADE_BLOCK))
 
 
-def _shifted(image: Array, reach_wh: tuple[int, int], y: int = 0, x: int = 0) -> Array:
-    """A view of the pixels at least one reach from the edge, moved by (y, x) reaches."""
-    (height, width), (across, down) = image.shape, reach_wh
-    return image[down * (1 + y) : height - down * (1 - y), across * (1 + x) : width - across * (1 - x)]
+def _edges(normalised: Array) -> Array:
+    """How strong the upright and the level edges are. This alone tells a smooth cheek from a texture."""
+    slopes = (cv2.Sobel(normalised, cv2.CV_16S, dx, 1 - dx, ksize=1) for dx in (1, 0))
+    strengths = (cv2.blur(cv2.convertScaleAbs(slope), (3, 3)) for slope in slopes)
+    return _pack(strength > step for strength in strengths for step in _EDGE_STEPS)
 
 
-def _pack(target: Array, bits: Iterable[Array]) -> None:
-    codes = np.zeros(target.shape, np.uint8)
-    for bit in bits:
+def _ring(image: Array, block: int) -> list[Array]:
+    """For each pixel, the means of the eight blocks round the block that it is in the middle of.
+
+    Rows run on into each other, which keeps the views contiguous and comparing them several times faster.
+    """
+    means = image if block == 1 else cv2.blur(image, (block, block))
+    across, down = block, block * image.shape[1]
+    spare = np.zeros(across + down, np.uint8)
+    flat = np.concatenate([spare, means.ravel(), spare])
+    starts = (len(spare) + y * down + x * across for y, x in _RING_YX)
+    return [flat[start : start + image.size].reshape(image.shape) for start in starts]
+
+
+def _pack(bits: Iterable[Array]) -> Array:
+    codes, *rest = (bit.view(np.uint8) for bit in bits)
+    for bit in rest:
         codes += codes
-        codes += bit.view(np.uint8)
-    target[:] = codes
+        codes += bit
+    return codes

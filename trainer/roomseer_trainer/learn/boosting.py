@@ -33,7 +33,7 @@ class Stage:
     recall: float = 0.995
     """The share of the positives that reach the stage which it lets through."""
     learning_rate: float = 0.5
-    smoothing: float = 0.15
+    smoothing: float = 0.2
     """How much a code learns from each code one bit away, next to 1 from itself."""
 
 

@@ -26,18 +26,16 @@ from roomseer_trainer.tasks.faces.scenes import Backdrop, Scenes, collages, shri
 FAIRFACE_TRAINING, FAIRFACE_VALIDATION, FAIRFACE_TEST = slice(7500), slice(7500, 8200), slice(8200, None)
 PLAN = Plan(
     stages=[
-        (Stage(6, candidates=2000, recall=0.99, learning_rate=1.0), 100),
-        (Stage(12, candidates=1000, recall=0.99, learning_rate=1.0), 150),
-        (Stage(24, candidates=400, recall=0.99, learning_rate=0.8), 200),
-        (Stage(50, candidates=200, recall=0.99, learning_rate=0.7), 400),
-        (Stage(100, candidates=100), 800),
-        (Stage(200, candidates=60), 1500),
-        (Stage(300, learning_rate=0.4), 2500),
-        (Stage(400, learning_rate=0.3), 3000),
-        (Stage(400, learning_rate=0.3), 3500),
+        (Stage(5, candidates=2200, recall=0.985, learning_rate=1.0), 200),
+        (Stage(10, candidates=2200, recall=0.985, learning_rate=1.0), 200),
+        (Stage(25, candidates=800, recall=0.985, learning_rate=0.8), 300),
+        (Stage(60, candidates=300, recall=0.99, learning_rate=0.7), 600),
+        (Stage(200, candidates=100, recall=0.99), 1200),
+        (Stage(600, recall=0.99, learning_rate=0.3), 2500),
+        (Stage(1200, candidates=12, recall=0.98, learning_rate=0.2), 5000),
     ],
-    windows=60_000,
-    calibration_scenes=600,
+    windows=100_000,
+    calibration_scenes=800,
 )
 _HELD_OUT_EVERY = 6
 _INVERTED_TILT_RAD = math.radians(40)
