@@ -26,7 +26,7 @@ class ExportedGraph:
 
 
 class GraphBuilder:
-    """Values are named by strings. Any other operand becomes a constant: int64 or float32 for plain numbers."""
+    """Strings name values. Any other operand becomes a constant; plain numbers are int64 or float32."""
 
     def __init__(self, name: str) -> None:
         self._name = name

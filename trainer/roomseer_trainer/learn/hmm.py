@@ -1,0 +1,146 @@
+"""Hidden Markov models, in log space: S states, sequences of T observations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from roomseer_edge.arrays import Array
+from roomseer_trainer.learn.emissions import TINY_COUNT, Emissions, GaussianMixtures, log_sum_exp, normalised
+
+
+class Batch:
+    """Sequences interleaved by time, longest first, so that one array operation advances all of them."""
+
+    def __init__(self, sequences: Sequence[Array]) -> None:
+        lengths = np.array([len(sequence) for sequence in sequences])
+        rank = np.argsort(np.argsort(-lengths, kind="stable"))
+        running = len(lengths) - np.cumsum(np.bincount(lengths))[:-1]
+        offsets = np.concatenate([[0], np.cumsum(running)])
+        positions = [offsets[:length] + place for length, place in zip(lengths, rank, strict=True)]
+        self.observations: Array = np.concatenate(sequences)[np.argsort(np.concatenate(positions))]
+        self.first = slice(0, len(lengths))
+        self.rank = rank
+        """Each sequence's place among the observations of one time step."""
+        self.last = offsets[np.sort(lengths)[::-1] - 1] + np.arange(len(lengths))
+        self.steps = [
+            (slice(before, before + count), slice(after, after + count))
+            for (before, after), count in zip(pairwise(offsets.tolist()), running[1:].tolist(), strict=False)
+        ]
+        """For each time step, the observations before and after it."""
+
+
+@dataclass(frozen=True)
+class Expectations:
+    log_likelihood: float
+    occupancy: Array
+    """P(state | sequence) at each of the batch's observations, (S, N)."""
+    transition_counts: Array
+
+
+@dataclass(frozen=True)
+class HMM:
+    start: Array
+    """(S,)"""
+    transitions: Array
+    """(S, S), from row to column."""
+    emissions: Emissions
+
+    def log_likelihoods(self, sequences: Sequence[Array]) -> Array:
+        batch = Batch(sequences)
+        forward = self._forward(batch, self.emissions.log_likelihood(batch.observations))
+        return np.asarray(log_sum_exp(forward[:, batch.last], axis=0)[batch.rank])
+
+    def filter(self, sequence: Array) -> Array:
+        """P(state at t | observations up to t), (T, S)."""
+        forward = self._forward(Batch([sequence]), self.emissions.log_likelihood(sequence))
+        return np.asarray(np.exp(forward - log_sum_exp(forward, axis=0)).T)
+
+    def viterbi(self, sequence: Array) -> tuple[float, Array]:
+        """The likeliest path of states, after its joint log-probability with the sequence."""
+        evidence = self.emissions.log_likelihood(sequence).T
+        log_transitions = _log(self.transitions)
+        best = _log(self.start) + evidence[0]
+        origins = []
+        for log_likelihood in evidence[1:]:
+            candidates = best[:, None] + log_transitions
+            origins.append(candidates.argmax(axis=0))
+            best = candidates.max(axis=0) + log_likelihood
+        path = [best.argmax()]
+        for origin in reversed(origins):
+            path.append(origin[path[-1]])
+        return float(best.max()), np.array(path[::-1])
+
+    def fit(
+        self,
+        sequences: Sequence[Array],
+        *,
+        iterations: int = 20,
+        tolerance: float = 1e-3,
+        pseudo_count: float = TINY_COUNT,
+    ) -> "HMM":
+        """Baum-Welch from this model, until an iteration gains under `tolerance` nats per observation."""
+        batch = Batch(sequences)
+        model, previous = self, -np.inf
+        for _ in range(iterations):
+            expected = model.expect(batch)
+            if expected.log_likelihood - previous < tolerance * len(batch.observations):
+                break
+            model, previous = model.maximise(batch, expected, pseudo_count), expected.log_likelihood
+        return model
+
+    def expect(self, batch: Batch) -> Expectations:
+        evidence = self.emissions.log_likelihood(batch.observations)
+        forward = self._forward(batch, evidence)
+        backward = np.zeros_like(forward)
+        log_transitions = _log(self.transitions)[:, :, None]
+        totals = log_sum_exp(forward[:, batch.last], axis=0)
+        transition_counts = np.zeros_like(self.transitions)
+        for before, after in reversed(batch.steps):
+            onward = log_transitions + (evidence[:, after] + backward[:, after])
+            backward[:, before] = log_sum_exp(onward, axis=1)
+            so_far = forward[:, before] - totals[: onward.shape[2]]
+            transition_counts += np.exp(so_far[:, None] + onward).sum(axis=2)
+        joint = forward + backward
+        return Expectations(
+            float(totals.sum()), np.exp(joint - log_sum_exp(joint, axis=0)), transition_counts
+        )
+
+    def maximise(self, batch: Batch, expected: Expectations, pseudo_count: float) -> "HMM":
+        return HMM(
+            normalised(expected.occupancy[:, batch.first].sum(axis=1) + pseudo_count),
+            normalised(expected.transition_counts + pseudo_count),
+            self.emissions.refit(batch.observations, expected.occupancy),
+        )
+
+    def tables(self) -> dict[str, Array]:
+        tables = {"start": self.start, "transitions": self.transitions, **self.emissions.tables()}
+        return {name: table.astype(np.float32) for name, table in tables.items()}
+
+    def _forward(self, batch: Batch, evidence: Array) -> Array:
+        """log p(observations up to t, state at t), (S, N)."""
+        forward = evidence.copy()
+        forward[:, batch.first] += _log(self.start)[:, None]
+        log_transitions = _log(self.transitions)[:, :, None]
+        for before, after in batch.steps:
+            forward[:, after] += log_sum_exp(forward[:, None, before] + log_transitions, axis=0)
+        return forward
+
+
+def fit_gaussian_hmm(
+    sequences: Sequence[Array], states: int, mixture_size: int, min_variance: float, seed: int = 0
+) -> HMM:
+    """Start with one state for each equal part of the sequences (beginning, middle, end), then Baum-Welch."""
+    observations = np.concatenate(sequences)
+    parts = np.concatenate([np.arange(len(sequence)) * states // len(sequence) for sequence in sequences])
+    by_state = [observations[parts == state] for state in range(states)]
+    by_state = [part if len(part) >= mixture_size else observations for part in by_state]
+    emissions = GaussianMixtures.from_clusters(by_state, mixture_size, min_variance, seed)
+    start = HMM(np.full(states, 1 / states), normalised(1 + 4 * states * np.eye(states)), emissions)
+    return start.fit(sequences, tolerance=1e-2, pseudo_count=1.0)
+
+
+def _log(probabilities: Array) -> Array:
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(probabilities))
