@@ -1,11 +1,13 @@
 """Tasks: media and labels in, a fitted task out."""
 
 import importlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, cast
 
 from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.errors import InputError
 from roomseer_export.fitted import FittedTask
 
 
@@ -16,6 +18,14 @@ class TrainOptions:
     model: str | None = None
     """A learner's name; None is the task's default."""
     seed: int = 0
+
+    def chosen_model(self, known: Sequence[str]) -> str:
+        """`model`, checked against a task's own; the first of those is the default."""
+        if self.model not in (None, *known):
+            raise InputError(
+                f"--model {self.model}", "does not suit this task", f"Choose from {', '.join(known)}"
+            )
+        return self.model or known[0]
 
 
 class TaskTrainer(Protocol):

@@ -1,0 +1,1 @@
+"""Samples -> frame features -> a descriptor of the last second -> a score for each sound class."""

@@ -1,0 +1,128 @@
+"""Score a stream of sound, or a clip, with a bundle's HMM bank."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from roomseer_edge.arrays import Array
+from roomseer_edge.banks import TrailingBank, posteriors
+from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.sounds.classes import AMBIENT, SILENCE
+from roomseer_edge.sounds.descriptors import (
+    FEATURES,
+    TICK_SAMPLES,
+    WINDOW_SAMPLES,
+    Descriptors,
+    DescriptorStream,
+)
+from roomseer_edge.sounds.room_tone import room_tone
+from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ, Sound
+
+SILENCE_DBFS = -60.0
+"""Steady noise below this level is `silence`, not `ambient`."""
+NO_SIGNAL_DBFS = -90.0
+"""One step of a 16-bit converter: whatever shape lies below it is rounding."""
+MAX_GAP_S = 0.2
+TAIL_SAMPLES = 6 * TICK_SAMPLES
+
+
+@dataclass(frozen=True)
+class Heard:
+    """The second of sound that ends at `time_s`."""
+
+    time_s: float
+    scores: dict[str, float]
+    peak_dbfs: float
+    features: Array
+    """The embedding, for events that have their own audio HMM."""
+    log_likelihood: float
+    """Under the bank's best model."""
+
+
+class _Stretch:
+    """An unbroken stretch of sound, padded with room tone where windows reach beyond either end."""
+
+    def __init__(self, start_s: float) -> None:
+        self.end_s = start_s
+        self.tick_times_s = (start_s + tick * TICK_SAMPLES / SAMPLE_RATE_HZ for tick in count())
+        self._descriptors = DescriptorStream()
+        self._latest_second: Array = np.empty(0, np.float32)
+
+    def push(self, sound: Sound) -> Iterator[Descriptors]:
+        """Nothing comes until there is a second of sound for the padding to imitate."""
+        had_started = self._has_started
+        recent = np.concatenate([self._latest_second, sound.samples])
+        self.end_s, self._latest_second = sound.end_s, recent[-SAMPLE_RATE_HZ:]
+        if had_started:
+            yield from self._descriptors.push(sound.samples)
+        elif self._has_started:
+            yield from self._start(recent)
+
+    def finish(self) -> Iterator[Descriptors]:
+        if not len(self._latest_second):
+            return
+        if not self._has_started:
+            yield from self._start(self._latest_second)
+        yield from self._descriptors.push(room_tone(self._latest_second, TAIL_SAMPLES))
+
+    @property
+    def _has_started(self) -> bool:
+        return len(self._latest_second) == SAMPLE_RATE_HZ
+
+    def _start(self, samples: Array) -> Iterator[Descriptors]:
+        lead = room_tone(samples[:SAMPLE_RATE_HZ], WINDOW_SAMPLES)
+        return self._descriptors.push(np.concatenate([lead, samples]))
+
+
+class Listener:
+    """The readings do not depend on how the stream is cut into blocks."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        entry = bundle.task("sounds", FEATURES)
+        self._labels = entry.labels
+        self._label_of_model = np.array(entry.settings["models"])[:, None] == np.array(entry.labels)
+        self._embed = bundle.graph("sounds/embedding")
+        self._bank = TrailingBank(bundle.graph("sounds/bank"))
+        self._stretch = _Stretch(0.0)
+
+    def push(self, sound: Sound) -> list[Heard]:
+        readings = []
+        if abs(sound.time_s - self._stretch.end_s) > MAX_GAP_S:
+            readings = [heard for heard in self.finish() if heard.time_s < sound.time_s]
+            self._stretch = _Stretch(sound.time_s)
+            self._bank.forget()
+        return readings + list(self._score(self._stretch.push(sound)))
+
+    def finish(self) -> list[Heard]:
+        """Let the last sound pass through the window."""
+        return list(self._score(self._stretch.finish()))
+
+    def _score(self, batches: Iterator[Descriptors]) -> Iterator[Heard]:
+        for descriptors in batches:
+            (embeddings,) = self._embed(vectors=descriptors.vectors)
+            log_likelihoods = self._bank.log_likelihoods(embeddings)
+            peaks_dbfs = descriptors.peak_dbfs.tolist()
+            for embedding, row, peak_dbfs in zip(embeddings, log_likelihoods, peaks_dbfs, strict=True):
+                scores = self._class_scores(row, peak_dbfs)
+                yield Heard(next(self._stretch.tick_times_s), scores, peak_dbfs, embedding, float(row.max()))
+
+    def _class_scores(self, log_likelihoods: Array, peak_dbfs: float) -> dict[str, float]:
+        probabilities = posteriors(log_likelihoods) @ self._label_of_model
+        scores = dict(zip(self._labels, probabilities.tolist(), strict=True))
+        if peak_dbfs < NO_SIGNAL_DBFS:
+            return {label: float(label == SILENCE) for label in scores}
+        if peak_dbfs < SILENCE_DBFS and AMBIENT in scores:
+            scores[SILENCE], scores[AMBIENT] = scores[SILENCE] + scores[AMBIENT], 0.0
+        return scores
+
+
+def score_clip(bundle: Bundle, samples: Array) -> dict[str, float]:
+    """How well each class describes a whole clip. Loud moments count most, and its first instant least."""
+    listener = Listener(bundle)
+    readings = listener.push(Sound(0.0, samples)) + listener.finish()
+    readings = readings[min(3, len(readings) - 1) :]
+    weights = 10 ** (np.array([heard.peak_dbfs for heard in readings]) / 20)
+    scores = np.average([list(heard.scores.values()) for heard in readings], axis=0, weights=weights)
+    return dict(zip(readings[0].scores, scores.tolist(), strict=True))

@@ -1,0 +1,53 @@
+"""`sounds`: an embedding under `embedding/`, and HMMs under `bank/<index>/`, each standing for one class."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+
+from roomseer_edge.arrays import Array
+from roomseer_edge.bundle.manifest import TaskEntry
+from roomseer_edge.errors import InputError
+from roomseer_edge.sounds.classes import OTHER, SILENCE
+from roomseer_edge.sounds.descriptors import FEATURES
+from roomseer_export.fitted import FittedTask, Tables, nest, under
+from roomseer_export.graphs.builder import ExportedGraph
+from roomseer_export.graphs.embedding import embedding_graph
+from roomseer_export.graphs.hmm_bank import hmm_bank_graph
+
+Model = tuple[str, Tables]
+"""A class, and the tables of an HMM for it."""
+
+
+def assemble(embedding: Mapping[str, Array], models: Sequence[Model], card: str) -> FittedTask:
+    fingerprint = hashlib.sha256(b"".join(embedding[name].tobytes() for name in sorted(embedding)))
+    classes = [label for label, _ in models]
+    settings = {"models": classes, "embedding": fingerprint.hexdigest()[:16]}
+    tables = nest("embedding", embedding)
+    for index, (_, model) in enumerate(models):
+        tables |= nest(f"bank/{index}", model)
+    entry = TaskEntry(labels=sorted({*classes, SILENCE}), features=FEATURES, settings=settings)
+    return FittedTask("sounds", entry, tables, card)
+
+
+def graphs(task: FittedTask) -> dict[str, ExportedGraph]:
+    return {
+        "embedding": embedding_graph(under("embedding", task.tables)),
+        "bank": hmm_bank_graph([model for _, model in _models(task)]),
+    }
+
+
+def merge(base: FittedTask, trained: FittedTask) -> FittedTask:
+    if base.entry.settings["embedding"] != trained.entry.settings["embedding"]:
+        remedy = "Train with --base set to the same bundle, or export with --replace"
+        raise InputError("sounds", "was trained on another embedding than the base's", remedy)
+    # New examples of `other` add to it: forgetting its everyday sounds would raise false alerts.
+    replaced = set(trained.entry.settings["models"]) - {OTHER}
+    kept = [model for model in _models(base) if model[0] not in replaced]
+    card = f"{trained.card}\n\nThe remaining classes come from the base:\n\n{base.card}"
+    return assemble(under("embedding", base.tables), kept + _models(trained), card)
+
+
+def _models(task: FittedTask) -> list[Model]:
+    return [
+        (label, under(f"bank/{index}", task.tables))
+        for index, label in enumerate(task.entry.settings["models"])
+    ]

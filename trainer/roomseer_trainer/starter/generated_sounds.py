@@ -1,0 +1,91 @@
+"""Generated alarms, rings and knocks, for classes that the open recordings barely cover."""
+
+import numpy as np
+from scipy import signal
+
+from roomseer_edge.arrays import Array
+from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ
+from roomseer_trainer.tasks.sounds.rooms import Rng
+
+_TIME_S = np.arange(3 * SAMPLE_RATE_HZ) / SAMPLE_RATE_HZ
+
+
+def beeper(rng: Rng) -> Array:
+    """A smoke detector, an alarm clock or a buzzer: one pitch, switched on and off."""
+    pitch_hz = rng.choice([rng.uniform(2700, 3600), rng.uniform(1800, 4200), rng.uniform(480, 1500)])
+    period_s = rng.choice([1.0, rng.uniform(0.12, 1.0)])
+    gate = _gate(period_s, rng.uniform(0.45, 0.8))
+    if period_s < 0.25:
+        gate = gate * _gate(period_s * 8, 0.5 + 0.5 * rng.integers(2))
+    return np.asarray(_tone(np.full_like(_TIME_S, pitch_hz), rng) * gate)
+
+
+def sounder(rng: Rng) -> Array:
+    """A fire or intruder sounder: a sweep, a whoop or two tones."""
+    phase = 2 * np.pi * _TIME_S * 2 ** rng.uniform(-1.8, 2.8)
+    shapes = [signal.sawtooth(phase, width) for width in (0, 0.5, 1)] + [signal.square(phase * 0.4)]
+    pitch_hz = 2 ** (rng.uniform(9.3, 11.6) + rng.uniform(0.1, 0.6) * shapes[rng.integers(len(shapes))])
+    return _tone(pitch_hz, rng)
+
+
+def trill(rng: Rng) -> Array:
+    """A desk phone: two or three tones in quick alternation."""
+    tones_hz = rng.uniform(600, 1800) * np.cumprod(rng.uniform(1.15, 1.35, rng.integers(2, 4)))
+    pitch_hz = tones_hz[(_TIME_S * rng.uniform(18, 45)).astype(int) % len(tones_hz)]
+    return np.asarray(_tone(pitch_hz, rng) * _ring_cadence(rng))
+
+
+def bell(rng: Rng) -> Array:
+    """A telephone's two gongs, which a clapper strikes in turn."""
+    strikes = np.flatnonzero(np.diff((_TIME_S * rng.uniform(32, 55)).astype(int)) * _ring_cadence(rng)[1:])
+    pitch_hz, ring = rng.uniform(700, 1800), np.zeros_like(_TIME_S)
+    for gong in range(2):
+        partials_hz = (
+            pitch_hz * rng.uniform(1, 1.3) * np.array([1, 2.4, 2.7, 4.3, 5.1]) * rng.uniform(0.93, 1.07, 5)
+        )
+        response = _modes(partials_hz, rng.uniform(0.08, 0.5, 5), rng, click=rng.uniform(0, 2))
+        ring += _struck(strikes[gong::2], response, rng)
+    return ring
+
+
+def knocking(rng: Rng) -> Array:
+    """Knuckles on a panel, two to six times."""
+    gaps_s = rng.uniform(0.13, 0.32) * rng.uniform(0.92, 1.08, rng.integers(2, 7))
+    modes_hz = rng.uniform(70, 220) * 2 ** (rng.uniform(0, rng.uniform(2.5, 4.5), 24))
+    decays_s = rng.uniform(0.012, 0.05) * (200 / modes_hz) ** 0.6
+    response = _modes(modes_hz, decays_s, rng, click=rng.uniform(0, 1.5))
+    return _struck((np.cumsum(gaps_s) * SAMPLE_RATE_HZ).astype(int), response, rng)
+
+
+def _gate(period_s: float, duty: float) -> Array:
+    return np.asarray(signal.lfilter([0.02], [1, -0.98], _TIME_S / period_s % 1 < duty))
+
+
+def _ring_cadence(rng: Rng) -> Array:
+    if rng.random() < 0.3:
+        return np.asarray(_gate(0.6, 0.67) * _gate(3, 0.4))  # the British double ring
+    return _gate(3, rng.uniform(0.3, 0.75))
+
+
+def _tone(pitch_hz: Array, rng: Rng) -> Array:
+    phase = 2 * np.pi * np.cumsum(pitch_hz) / SAMPLE_RATE_HZ
+    rolloff, tone = rng.uniform(0.5, 4), np.zeros_like(phase)
+    for harmonic in range(1, 10, rng.integers(1, 3)):
+        tone += np.sin(harmonic * phase) * (harmonic * pitch_hz < SAMPLE_RATE_HZ / 2) / harmonic**rolloff
+    return tone
+
+
+def _modes(frequencies_hz: Array, decays_s: Array, rng: Rng, click: float) -> Array:
+    """What a solid does after one blow."""
+    time_s = _TIME_S[:SAMPLE_RATE_HZ]
+    gains = rng.uniform(0.1, 1, len(frequencies_hz)) * (frequencies_hz < SAMPLE_RATE_HZ / 2)
+    ringing = gains @ (
+        np.sin(2 * np.pi * np.outer(frequencies_hz, time_s)) * np.exp(-time_s / decays_s[:, None])
+    )
+    return np.asarray(ringing + click * rng.standard_normal(len(time_s)) * np.exp(-time_s / 0.003))
+
+
+def _struck(strike_samples: Array, response: Array, rng: Rng) -> Array:
+    blows = np.zeros_like(_TIME_S)
+    blows[strike_samples] = rng.uniform(0.6, 1, len(strike_samples))
+    return np.asarray(signal.fftconvolve(blows, response)[: len(blows)])

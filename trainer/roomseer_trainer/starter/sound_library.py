@@ -1,0 +1,141 @@
+"""The recordings that the starter may learn from, as clips of its classes."""
+
+import csv
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from roomseer_edge.sounds.classes import AMBIENT, OTHER, SPEECH
+from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ
+from roomseer_edge.sources.recordings import read_samples
+from roomseer_trainer.starter import generated_sounds
+from roomseer_trainer.tasks.sounds.rooms import Rooms
+from roomseer_trainer.tasks.sounds.takes import Clip
+
+GENERATED = "generated"
+_GENERATORS = {
+    generated_sounds.beeper: "alarm",
+    generated_sounds.sounder: "alarm",
+    generated_sounds.trill: "phone_ring",
+    generated_sounds.bell: "phone_ring",
+    generated_sounds.knocking: "knock",
+}
+_CLASS_OF_KIND = {
+    "DoorClapping": "door_slam",
+    "GlassBreaking": "glass_break",
+    "HandsClapping": "applause",
+    "Keyboard": "typing",
+    "Speech": SPEECH,
+    "clapping": "applause",
+    "clock_alarm": "alarm",
+    "door_wood_knock": "knock",
+    "glass_breaking": "glass_break",
+    "keyboard_typing": "typing",
+    "siren": "alarm",
+    # Steady noise is what a room sounds like, whatever makes it.
+    **dict.fromkeys(["HairDryer", "airplane", "engine", "rain", "vacuum_cleaner", "wind"], AMBIENT),
+}
+_SAME_KIND = {"Cough": "coughing", "Laugh": "laughing", "Sneeze": "sneezing"}
+_TOO_LIKE_A_CLASS = {"fireworks", "mouse_click"}
+"""Calling these `other` would teach the model to miss slams and typing."""
+_FOLDS = 6
+
+
+@dataclass(frozen=True)
+class SoundLibrary:
+    """Three parts that share no recording, speaker or run of neighbouring takes."""
+
+    fitting: list[Clip]
+    calibration: list[Clip]
+    """Unheard by the sound model, so that `events` learns how far to trust it."""
+    test: list[Clip]
+    rooms: Rooms
+
+
+@cache
+def load_library(data: Path) -> SoundLibrary:
+    clips = [*_everyday(data), *_esc50(data), *_voices(data), *_tunes(data), *_tones(data), *_generated()]
+    folds = _assign_folds(clips)
+    calibration, test = ([clip for clip in clips if folds[clip.group] == fold] for fold in (2, 4))
+    fitting = [clip for clip in clips if folds[clip.group] not in (2, 4)]
+    responses = [read_samples(path) for path in sorted((data / "surrey-brir/room_a").glob("*.flac"))]
+    tones = [clip.samples for clip in fitting if clip.kind == "room_tone"]
+    talk = [clip.samples for clip in fitting if clip.label == SPEECH]
+    return SoundLibrary(fitting, calibration, test, Rooms(tones, responses, talk))
+
+
+def _assign_folds(clips: list[Clip]) -> dict[str, int]:
+    """Each kind deals its groups round the folds, so that every part holds every kind that it can."""
+    dealt: dict[str, int] = defaultdict(int)
+    folds: dict[str, int] = {}
+    for clip in clips:
+        if clip.group not in folds:
+            folds[clip.group] = dealt[clip.kind] % _FOLDS
+            dealt[clip.kind] += 1
+    return folds
+
+
+def _rows(table: Path) -> list[dict[str, str]]:
+    return list(csv.DictReader(table.read_text(encoding="utf-8").splitlines()))
+
+
+def _everyday(data: Path) -> Iterator[Clip]:
+    folder = data / "noise-of-life"
+    for row in _rows(folder / "labels.csv"):
+        kind, number = row["label"], int(re.findall(r"\d+", row["file"])[-1])
+        label = _CLASS_OF_KIND.get(kind, OTHER)
+        yield Clip(
+            read_samples(folder / row["file"]), label, _SAME_KIND.get(kind, kind), f"{kind} {number // 6}"
+        )
+
+
+def _esc50(data: Path) -> Iterator[Clip]:
+    folder = data / "esc50-part"
+    for row in _rows(folder / "labels.csv"):
+        kind = row["label"]
+        if row["clip_licence"] in ("CC0", "CC-BY") and kind not in _TOO_LIKE_A_CLASS:
+            yield Clip(
+                read_samples(folder / row["file"]), _CLASS_OF_KIND.get(kind, OTHER), kind, row["freesound_id"]
+            )
+
+
+def _voices(data: Path) -> Iterator[Clip]:
+    folder = data / "librispeech-excerpts"
+    for row in _rows(folder / "labels.csv"):
+        yield Clip(read_samples(folder / row["file"]), SPEECH, "reading", f"reader {row['speaker']}")
+    folder = data / "ami-excerpts"
+    meetings = {path.name: read_samples(path) for path in sorted(folder.glob("trn*.flac"))}  # dev* are a test
+    for row in _rows(folder / "turns.csv"):
+        start, end = (int(float(row[column]) * SAMPLE_RATE_HZ) for column in ("start_s", "end_s"))
+        if row["file"] in meetings and end - start > SAMPLE_RATE_HZ // 2:
+            yield Clip(meetings[row["file"]][start:end], SPEECH, "meeting", row["file"])
+
+
+def _tunes(data: Path) -> Iterator[Clip]:
+    for row in _rows(data / "music/labels.csv"):
+        yield Clip(read_samples(data / "music" / row["file"]), "music", "music", row["file"])
+    for row in _rows(data / "ringtones/labels.csv"):
+        if "GPL" not in row["licence"]:
+            # Two of the wake-up alarms are tunes like any ring tone, and must not raise an alert.
+            label = "alarm" if row["file"].startswith("freedesktop") else "phone_ring"
+            yield Clip(read_samples(data / "ringtones" / row["file"]), label, f"{label}_tone", row["file"])
+
+
+def _tones(data: Path) -> Iterator[Clip]:
+    for row in _rows(data / "room-tone/labels.csv"):
+        yield Clip(read_samples(data / "room-tone" / row["file"]), AMBIENT, "room_tone", row["file"])
+
+
+def _generated() -> Iterator[Clip]:
+    rng = np.random.default_rng(0)
+    for number in range(120):
+        noise = Rooms().background(3 * SAMPLE_RATE_HZ, rng)
+        yield Clip(noise, AMBIENT, f"{GENERATED}_noise", f"noise {number}")
+        for generate, label in _GENERATORS.items():
+            kind = f"{GENERATED}_{generate.__name__}"
+            yield Clip(generate(rng).astype(np.float32), label, kind, f"{kind} {number}")

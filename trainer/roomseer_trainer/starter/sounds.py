@@ -1,0 +1,50 @@
+"""The starter's `sounds`."""
+
+from pathlib import Path
+
+from roomseer_export.fitted import FittedTask
+from roomseer_export.tasks.sounds import assemble
+from roomseer_trainer.starter.sound_library import load_library
+from roomseer_trainer.tasks import TrainOptions
+from roomseer_trainer.tasks.sounds.bank import fit_bank, fit_embedding
+from roomseer_trainer.tasks.sounds.takes import record_takes
+
+TAKES = {
+    "alarm": 900,
+    "ambient": 600,
+    "applause": 400,
+    "door_slam": 1200,
+    "glass_break": 1200,
+    "knock": 700,
+    "music": 500,
+    "other": 4500,
+    "phone_ring": 700,
+    "speech": 1200,
+    "typing": 500,
+}
+
+CARD = """
+Gaussian-mixture HMMs on a learned embedding of the last second of sound. Each clip was played through real and
+generated rooms, noise and a codec. Most of `alarm`, `phone_ring` and `knock` is generated sound, since open
+recordings of them are few.
+
+| Trained on | By | Licence |
+|---|---|---|
+| Noise of Life | Amine Sehili and colleagues | mostly CC0; the licence of single clips cannot be established |
+| ESC-50, clips whose recording is CC0 or CC BY | Karol J. Piczak, from the Freesound authors that its licence file lists | the collection as a whole is CC BY-NC 3.0 |
+| LibriSpeech | Vassil Panayotov and colleagues | CC BY 4.0 |
+| AMI meeting excerpts | the AMI consortium, cut by the pyannote authors | cited as CC BY 4.0; no licence came with the excerpts |
+| Music | Paul Shuler, Manolo Camp, Karissa Hobbs, Kevin MacLeod, Mihai Sorohan, US Army Strings | CC BY-SA 3.0, CC BY 3.0, public domain |
+| Ring tones, none under the GPL | Canonical, Mauricio Duarte, Sam Hulick, TMetso, Tim/corsica_s | CC BY-SA 3.0, CC BY 4.0, CC0 |
+| Room tone | JarbasAi | public domain |
+| Surrey room responses | Institute of Sound Recording, University of Surrey | MIT |
+
+Whether share-alike terms reach a model trained on a work is unsettled.
+"""  # noqa: E501
+
+
+def fit(data: Path, options: TrainOptions) -> FittedTask:
+    library = load_library(data)
+    takes = record_takes(library.fitting, TAKES, library.rooms, options.seed)
+    embedding = fit_embedding(takes, options.seed)
+    return assemble(embedding.tables(), fit_bank(takes, embedding, options.seed), CARD)

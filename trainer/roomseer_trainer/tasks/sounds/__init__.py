@@ -1,0 +1,73 @@
+"""Train and evaluate `sounds` on labelled clips."""
+
+from collections import Counter
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.errors import InputError
+from roomseer_edge.sounds.classes import SILENCE
+from roomseer_edge.sounds.descriptors import FEATURES
+from roomseer_edge.sounds.listener import score_clip
+from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ
+from roomseer_edge.sources.recordings import read_samples
+from roomseer_export.fitted import FittedTask, under
+from roomseer_export.tasks.sounds import assemble
+from roomseer_trainer.examples import read_examples
+from roomseer_trainer.learn.embedding import Embedding
+from roomseer_trainer.progress import with_progress
+from roomseer_trainer.tasks import TrainOptions
+from roomseer_trainer.tasks.figures import classification_figures
+from roomseer_trainer.tasks.sounds.bank import fit_bank, fit_embedding
+from roomseer_trainer.tasks.sounds.rooms import Rooms
+from roomseer_trainer.tasks.sounds.takes import Clip, record_takes
+
+MODELS = ("hmm", "tandem")
+"""`hmm` fits HMMs on the base's embedding, to join its classes; `tandem` fits a new embedding too."""
+MIN_CLIP_S = 0.05
+
+
+def train(data: Path, options: TrainOptions) -> FittedTask:
+    model = options.chosen_model(MODELS)
+    clips = _read_clips(data)
+    for clip in clips:
+        if clip.label != SILENCE and not clip.samples.any():
+            raise InputError(clip.origin, "is silent throughout", "Remove it, or record it again")
+    clip_counts = Counter(clip.label for clip in clips)
+    if model == "tandem" and len(clip_counts) < 2:
+        raise InputError(data, "a new embedding needs two classes or more", "Add classes, or use --model hmm")
+    if model == "hmm":
+        options.base.task("sounds", FEATURES)
+    take_counts = {label: min(max(10 * count, 150), 1000) for label, count in clip_counts.items()}
+    takes = record_takes(clips, take_counts, Rooms(), options.seed)
+    if model == "tandem":
+        embedding = fit_embedding(takes, options.seed)
+    else:
+        embedding = Embedding.from_tables(under("embedding", options.base.tables("sounds")))
+    classes = ", ".join(f"`{label}` ({count} clips)" for label, count in sorted(clip_counts.items()))
+    card = f"Gaussian-mixture HMMs for {classes}, each clip played in generated rooms."
+    return assemble(embedding.tables(), fit_bank(takes, embedding, options.seed), card)
+
+
+def evaluate(bundle: Bundle, data: Path) -> dict[str, Any]:
+    clips = _read_clips(data)
+    scores = [score_clip(bundle, clip.samples) for clip in with_progress(clips, "Listening")]
+    return classification_figures(
+        [clip.label for clip in clips], [max(row, key=row.__getitem__) for row in scores]
+    )
+
+
+def _read_clips(data: Path) -> list[Clip]:
+    read = lru_cache(maxsize=4)(read_samples)  # rows of one recording usually stand together
+    clips = []
+    for example in with_progress(read_examples(data), "Reading clips"):
+        if example.label is None:
+            continue
+        samples = read(example.path)
+        start_s, end_s = example.span_s(len(samples) / SAMPLE_RATE_HZ)
+        if end_s - start_s < MIN_CLIP_S:
+            raise InputError(example.origin, f"is shorter than {MIN_CLIP_S} s", "Remove it, or lengthen it")
+        part = samples[round(start_s * SAMPLE_RATE_HZ) : round(end_s * SAMPLE_RATE_HZ)].copy()
+        clips.append(Clip(part, example.label, example.label, example.group, example.origin))
+    return clips

@@ -1,0 +1,34 @@
+"""Takes -> an embedding and one HMM for each class."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from roomseer_export.tasks.sounds import Model
+from roomseer_trainer.learn.embedding import Embedding
+from roomseer_trainer.learn.hmm import fit_gaussian_hmm
+from roomseer_trainer.progress import with_progress
+from roomseer_trainer.tasks.sounds.takes import Take
+
+STATES = 3
+MIN_VARIANCE = 0.4
+"""In units of the embedding's variance within a kind. It keeps a class of few clips from being too narrow."""
+_TICKS_PER_TAKE = 10
+
+
+def fit_embedding(takes: Sequence[Take], seed: int) -> Embedding:
+    # Neighbouring ticks are near copies, and a long sound should not outweigh a short one.
+    rng = np.random.default_rng(seed)
+    drawn = [rng.permutation(take.vectors)[:_TICKS_PER_TAKE] for take in takes]
+    kinds = np.repeat([take.clip.kind for take in takes], [len(vectors) for vectors in drawn])
+    return Embedding.fit(np.concatenate(drawn), kinds, seed)
+
+
+def fit_bank(takes: Sequence[Take], embedding: Embedding, seed: int) -> list[Model]:
+    models = []
+    for label in with_progress(sorted({take.clip.label for take in takes}), "Fitting HMMs"):
+        own = [take for take in takes if take.clip.label == label]
+        sequences = [embedding.transform(take.vectors).astype(float) for take in own]
+        mixture_size = int(np.clip(len({id(take.clip) for take in own}) ** 0.5, 2, 24))
+        models.append((label, fit_gaussian_hmm(sequences, STATES, mixture_size, MIN_VARIANCE, seed).tables()))
+    return models

@@ -1,0 +1,126 @@
+"""Play a clean clip as other rooms, microphones and codecs would, so that a model learns the sound alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import av
+import numpy as np
+from scipy import fft, signal
+
+from roomseer_edge.arrays import Array
+from roomseer_edge.sounds.frames import HOP_SAMPLES
+from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ
+
+Rng = np.random.Generator
+
+
+@dataclass(frozen=True)
+class Rooms:
+    """Real recordings to draw on. Generated noise and reverberation are used as well, or alone."""
+
+    tones: Sequence[Array] = ()
+    responses: Sequence[Array] = ()
+    talk: Sequence[Array] = ()
+
+    def play(self, clip: Array, rng: Rng) -> Array:
+        """The clip at another speed and distance, with its loudest frame at unit power."""
+        if rng.random() < 0.7:
+            clip = signal.resample_poly(clip, 20, int(rng.integers(17, 24)))
+        if rng.random() < 0.7:
+            clip = signal.fftconvolve(clip, self._response(rng))
+        return at_unit_peak(equalised(clip, rng, spread_db=4))
+
+    def background(self, length: int, rng: Rng) -> Array:
+        """Steady noise of unit power."""
+        if self.tones and rng.random() < 0.5:
+            noise = equalised(excerpt(pick(self.tones, rng), length, rng), rng, spread_db=4)
+        else:
+            noise = equalised(rng.standard_normal(length), rng, spread_db=5, tilt_db=rng.uniform(-7, 0))
+        if rng.random() < 0.2:
+            hum = np.sin(2 * np.pi * rng.uniform(50, 400) / SAMPLE_RATE_HZ * np.arange(length))
+            noise = noise + hum * noise.std() * rng.uniform(0, 1.5)
+        return np.asarray(noise / (noise.std() + 1e-12), np.float32)
+
+    def _response(self, rng: Rng) -> Array:
+        if self.responses and rng.random() < 0.3:
+            return pick(self.responses, rng)
+        reverberation_s = rng.uniform(0.15, 0.9)
+        time_s = np.arange(int(0.7 * reverberation_s * SAMPLE_RATE_HZ)) / SAMPLE_RATE_HZ
+        noise = rng.standard_normal(len(time_s))
+        low = signal.lfilter([0.25], [1, -0.75], noise)
+        decay = 10 ** (-3 * time_s / reverberation_s)
+        response = low * decay + (noise - low) * decay**1.5  # treble dies first
+        response *= amplitude(rng.uniform(-12, 6)) / np.linalg.norm(response)
+        response[0] = 1
+        return np.asarray(response, np.float32)
+
+
+def through_device(samples: Array, rng: Rng) -> Array:
+    """Sometimes overloaded, sometimes narrow in band, sometimes compressed."""
+    samples = samples / (np.abs(samples).max() + 1e-12)
+    if rng.random() < 0.1:
+        samples = np.clip(samples * rng.uniform(1, 4), -1, 1)
+    for kind, chance, cutoff_hz in (("highpass", 0.3, (60, 250)), ("lowpass", 0.15, (3500, 7500))):
+        if rng.random() < chance:
+            order = 2 if kind == "highpass" else 8
+            sections = signal.butter(order, rng.uniform(*cutoff_hz), kind, fs=SAMPLE_RATE_HZ, output="sos")
+            samples = signal.sosfilt(sections, samples)
+    samples = (samples / 2).astype(np.float32)
+    return _through_opus(samples, int(rng.integers(16_000, 40_000))) if rng.random() < 0.15 else samples
+
+
+def equalised(samples: Array, rng: Rng, spread_db: float, tilt_db: float = 0.0) -> Array:
+    """A random smooth frequency response, plus a tilt per octave."""
+    size = fft.next_fast_len(len(samples), real=True)
+    octaves = np.log2(np.maximum(fft.rfftfreq(size, 1 / SAMPLE_RATE_HZ), 62.5) / 62.5).astype(np.float32)
+    knots = np.linspace(0, 7, 8)
+    gains = np.interp(octaves, knots, amplitude(rng.normal(0, spread_db, len(knots)) + tilt_db * knots))
+    spectrum = fft.rfft(samples.astype(np.float32), size) * gains.astype(np.float32)
+    return np.asarray(fft.irfft(spectrum, size)[: len(samples)])
+
+
+def hop_power(samples: Array) -> Array:
+    return np.asarray(np.pad(samples, (0, -len(samples) % HOP_SAMPLES)).reshape(-1, HOP_SAMPLES).var(axis=1))
+
+
+def at_unit_peak(samples: Array) -> Array:
+    return np.asarray(samples / np.sqrt(hop_power(samples).max() + 1e-20), np.float32)
+
+
+def trimmed(samples: Array, range_db: float = 50.0) -> Array:
+    """Without the near silence at either end."""
+    power = hop_power(samples)
+    heard = np.flatnonzero(power >= power.max() * amplitude(-range_db) ** 2)
+    return samples[heard[0] * HOP_SAMPLES : (heard[-1] + 1) * HOP_SAMPLES]
+
+
+def excerpt(samples: Array, length: int, rng: Rng) -> Array:
+    """`length` samples from a random place, looping a clip that is too short."""
+    start = rng.integers(max(len(samples) - length, 1))
+    return np.resize(samples[start : start + length], length)
+
+
+def pick(clips: Sequence[Array], rng: Rng) -> Array:
+    return clips[int(rng.integers(len(clips)))]
+
+
+def amplitude(level_db: float | Array) -> Array:
+    return np.asarray(10 ** (level_db / 20), np.float32)
+
+
+def _through_opus(samples: Array, bit_rate: int) -> Array:
+    encoder = av.CodecContext.create("libopus", "w")
+    assert isinstance(encoder, av.AudioCodecContext)
+    encoder.sample_rate, encoder.layout, encoder.format = SAMPLE_RATE_HZ, "mono", "flt"
+    encoder.bit_rate, encoder.options = bit_rate, {"compression_level": "0"}
+    frame = av.AudioFrame.from_ndarray(samples[None], format="flt", layout="mono")
+    frame.sample_rate = SAMPLE_RATE_HZ
+    packets = [*encoder.encode(frame), *encoder.encode(None)]
+    decoder = av.CodecContext.create("libopus", "r")
+    assert isinstance(decoder, av.AudioCodecContext)
+    decoder.layout, decoder.extradata = "mono", encoder.extradata
+    resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE_HZ)
+    blocks = [
+        out for packet in packets for block in decoder.decode(packet) for out in resampler.resample(block)
+    ]
+    return np.resize(np.concatenate([block.to_ndarray()[0] for block in blocks]), len(samples))

@@ -1,0 +1,104 @@
+"""Labelled clips become takes: the descriptors of one clip, played once in one room."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from roomseer_edge.arrays import Array
+from roomseer_edge.sounds.classes import AMBIENT, OTHER, SILENCE, SPEECH
+from roomseer_edge.sounds.descriptors import TICK_SAMPLES, WINDOW_FRAMES, WINDOW_SAMPLES, describe, windows
+from roomseer_edge.sounds.frames import HOP_SAMPLES, LEAD_SAMPLES, frame_features
+from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ
+from roomseer_trainer.progress import with_progress
+from roomseer_trainer.tasks.sounds.rooms import (
+    Rng,
+    Rooms,
+    amplitude,
+    equalised,
+    excerpt,
+    hop_power,
+    pick,
+    through_device,
+    trimmed,
+)
+
+MAX_TAKE_SAMPLES = 3 * SAMPLE_RATE_HZ
+STEADY_CLASSES = (AMBIENT, SILENCE)
+_HEARD_FRAMES = 10
+"""A window stands for a class once the sound began at least this long ago."""
+
+
+@dataclass(frozen=True)
+class Clip:
+    samples: Array
+    label: str
+    kind: str
+    """A finer class, such as `cough` within `other`. Kinds share their class's takes about evenly."""
+    group: str
+    """The recording or speaker that the clip comes from."""
+    origin: str = ""
+    """The file or row to name in an error."""
+
+
+@dataclass(frozen=True)
+class Take:
+    clip: Clip
+    vectors: Array
+    """(ticks, n): the descriptors of the windows in which the clip can be heard."""
+
+
+def record_takes(clips: Sequence[Clip], counts: Mapping[str, int], rooms: Rooms, seed: int) -> list[Take]:
+    """About `counts[label]` takes of each class."""
+    rng = np.random.default_rng(seed)
+    drawn = [clip for label, count in counts.items() for clip in draw_clips(clips, label, count, rng)]
+    takes = [_record(clip, rooms, rng) for clip in with_progress(drawn, "Playing clips in rooms")]
+    return [take for take in takes if len(take.vectors)]
+
+
+def draw_clips(clips: Sequence[Clip], label: str, count: int, rng: Rng) -> list[Clip]:
+    """Large kinds and long clips are drawn more often, but only by the root of their size."""
+    by_kind = defaultdict(list)
+    for clip in clips:
+        if clip.label == label:
+            by_kind[clip.kind].append(clip)
+    candidates, shares = [], []
+    for members in by_kind.values():
+        weights = np.sqrt([max(len(clip.samples), MAX_TAKE_SAMPLES) for clip in members])
+        candidates += members
+        shares += list(weights / np.sqrt(weights.sum()))
+    return [candidates[index] for index in rng.choice(len(candidates), count, p=shares / np.sum(shares))]
+
+
+def loud_excerpt(samples: Array, length: int, rng: Rng) -> Array:
+    """A part of a long clip that is not one of its pauses."""
+    if len(samples) > length:
+        parts = [excerpt(samples, length, rng) for _ in range(3)]
+        loudest = max(part.std() for part in parts)
+        samples = next(part for part in parts if part.std() >= loudest / 2)
+    return trimmed(samples)
+
+
+def _record(clip: Clip, rooms: Rooms, rng: Rng) -> Take:
+    if clip.label in STEADY_CLASSES:
+        length = 2 * WINDOW_SAMPLES
+        noise = equalised(excerpt(clip.samples, length, rng), rng, spread_db=4)
+        noise = noise + rooms.background(length, rng) * noise.std() * amplitude(rng.uniform(-30, 10))
+        return Take(clip, describe(frame_features(through_device(noise, rng))).vectors)
+    sound = rooms.play(loud_excerpt(clip.samples, MAX_TAKE_SAMPLES, rng), rng)
+    sound = np.pad(sound, (WINDOW_SAMPLES + int(rng.integers(TICK_SAMPLES)), SAMPLE_RATE_HZ * 6 // 10))
+    mix = sound + rooms.background(len(sound), rng) * amplitude(-rng.uniform(12, 60))
+    if rooms.talk and clip.label != SPEECH and rng.random() < 0.2:
+        talk = rooms.play(excerpt(pick(rooms.talk, rng), len(sound), rng), rng)
+        mix += np.resize(talk, len(sound)) * amplitude(-rng.uniform(3, 25))
+    vectors = describe(frame_features(through_device(mix, rng))).vectors
+    return Take(clip, vectors[_audible_ticks(sound, clip.label)[: len(vectors)].nonzero()[0]])
+
+
+def _audible_ticks(sound: Array, label: str) -> Array:
+    """The first instant of a sound, and its echo, could be anything: only `other` claims them."""
+    power = windows(hop_power(sound[LEAD_SAMPLES - HOP_SAMPLES // 2 :])[:, None])[..., 0]
+    if label == OTHER:
+        return np.asarray(power.max(axis=1) > amplitude(-18) ** 2)
+    return np.asarray(power[:, 2 : WINDOW_FRAMES - _HEARD_FRAMES].max(axis=1) > amplitude(-10) ** 2)
