@@ -1,0 +1,1 @@
+"""Frames -> foreground and motion -> bodies -> who is in the room."""

@@ -1,0 +1,82 @@
+"""Run the lower tasks, and lay what they see and hear on one grid of ticks."""
+
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.presence.occupancy import Presence
+from roomseer_edge.sounds.listener import Heard, Listener
+from roomseer_edge.sources.chunks import Chunk, Frame, Sound
+from roomseer_edge.watcher import VIDEO_TASKS, Seen, Watcher
+
+TICKS_PER_S = 10
+MAX_WAIT_S = 1.5
+"""A sensor that falls this far behind no longer holds up the other."""
+PICTURE_VALID_S = 5.0
+SOUND_VALID_S = 0.5
+
+Reading = TypeVar("Reading", Heard, Seen)
+
+
+@dataclass(frozen=True)
+class Moment:
+    time_s: float
+    heard: Heard | None
+    seen: Seen | None
+
+    def reading(self, task: str) -> Heard | Presence | None:
+        """What an upper layer reads from `sounds` or `presence`."""
+        if task == "sounds":
+            return self.heard
+        return self.seen.presence if self.seen else None
+
+
+class _Queue(Generic[Reading]):
+    def __init__(self, valid_s: float, expected: bool) -> None:
+        self._valid_s = valid_s
+        self._waiting: deque[Reading] = deque()
+        self._current: Reading | None = None
+        self.newest_s = -1 / TICKS_PER_S if expected else -float("inf")
+
+    def extend(self, readings: Iterable[Reading]) -> None:
+        for reading in readings:
+            self._waiting.append(reading)
+            self.newest_s = reading.time_s
+
+    def at(self, time_s: float) -> Reading | None:
+        while self._waiting and self._waiting[0].time_s < time_s + 0.5 / TICKS_PER_S:
+            self._current = self._waiting.popleft()
+        return self._current if self._current and time_s - self._current.time_s <= self._valid_s else None
+
+
+class Senses:
+    def __init__(self, bundle: Bundle, tasks: Collection[str], has_video: bool, has_sound: bool) -> None:
+        self._watcher = Watcher(bundle, tasks) if has_video and VIDEO_TASKS.intersection(tasks) else None
+        self._listener = Listener(bundle) if has_sound and "sounds" in tasks else None
+        self._seen: _Queue[Seen] = _Queue(PICTURE_VALID_S, expected=self._watcher is not None)
+        self._heard: _Queue[Heard] = _Queue(SOUND_VALID_S, expected=self._listener is not None)
+        self._clock_s = 0.0
+        self._ticks = 0
+
+    def push(self, chunk: Chunk) -> list[Moment]:
+        """The moments that this chunk completes."""
+        self._clock_s = max(self._clock_s, chunk.time_s)
+        if isinstance(chunk, Frame) and self._watcher:
+            self._seen.extend([self._watcher.push(chunk)])
+        if isinstance(chunk, Sound) and self._listener:
+            self._heard.extend(self._listener.push(chunk))
+        newest = (self._seen.newest_s, self._heard.newest_s)
+        awaited = [time_s for time_s in newest if time_s > self._clock_s - MAX_WAIT_S]
+        return list(self._moments_until(min(awaited, default=self._clock_s)))
+
+    def finish(self) -> list[Moment]:
+        if self._listener:
+            self._heard.extend(self._listener.finish())
+        return list(self._moments_until(max(self._clock_s, self._heard.newest_s)))
+
+    def _moments_until(self, end_s: float) -> Iterator[Moment]:
+        while (time_s := self._ticks / TICKS_PER_S) <= end_s + 1e-6:
+            self._ticks += 1
+            yield Moment(time_s, self._heard.at(time_s), self._seen.at(time_s))
