@@ -79,3 +79,9 @@ def _check_layers(tasks: Mapping[str, FittedTask]) -> None:
                     f"reads {', '.join(lost)} from `{lower}`, which the new bundle would lack",
                     f"Export without --replace, or retrain `{upper.name}` too",
                 )
+        for lower, embedding in upper.entry.settings.get("reads_embeddings", {}).items():
+            if lower not in tasks or tasks[lower].entry.settings["embedding"] != embedding:
+                cause = f"was trained on another embedding of `{lower}` than the new bundle's"
+                raise InputError(
+                    upper.name, cause, f"Train `{upper.name}` with --base set to a bundle that has it"
+                )

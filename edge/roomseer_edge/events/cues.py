@@ -1,0 +1,58 @@
+"""A cue is the one number, from 0 to 1, that an event reads from the sound or from the picture."""
+
+from bisect import bisect_left
+from collections import deque
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from roomseer_edge.banks import TrailingBank, posteriors
+from roomseer_edge.bundle.graph import Graph
+from roomseer_edge.senses import TICKS_PER_S, Moment
+from roomseer_edge.sounds.listener import Heard
+
+MISSING = 0
+"""The symbol of a cue whose sensor is absent; its levels count from 1."""
+
+
+class Cue(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    task: Literal["sounds", "presence"]
+    kind: Literal["score", "rise", "fall", "own_hmm"]
+    """A class's score, its change over a second, or the event's own HMM against one of everything else."""
+    label: str
+    cuts: list[float] = []
+
+    @property
+    def name(self) -> str:
+        return f"{self.task}.{self.label}" + ("" if self.kind == "score" else f".{self.kind}")
+
+    def symbol(self, value: float | None) -> int:
+        return MISSING if value is None else 1 + bisect_left(self.cuts, value)
+
+
+class CueReader:
+    def __init__(self, cue: Cue, own_bank: Graph | None = None) -> None:
+        self.cue = cue
+        self._own_bank = TrailingBank(own_bank) if own_bank else None
+        self._scores: deque[float] = deque(maxlen=TICKS_PER_S + 1)
+
+    def read(self, moment: Moment) -> float | None:
+        reading = moment.reading(self.cue.task)
+        if reading is None:
+            self._scores.clear()
+            if self._own_bank:
+                self._own_bank.forget()
+            return None
+        if self._own_bank:
+            event, rest = self._own_bank.log_likelihoods(reading.features[None])[0]
+            if isinstance(reading, Heard):  # the sound bank has heard far more than the event's recordings
+                rest = max(rest, reading.log_likelihood)
+            return float(posteriors(np.array([event, rest]))[0])
+        score = reading.scores[self.cue.label]
+        self._scores.append(score)
+        if self.cue.kind == "rise":
+            return score - min(self._scores)
+        return max(self._scores) - score if self.cue.kind == "fall" else score

@@ -1,0 +1,66 @@
+"""`events`: under `<type>/`, a DDIOMM and any media HMMs of the event's own."""
+
+from collections.abc import Mapping
+
+from roomseer_edge.bundle.manifest import TaskEntry
+from roomseer_edge.errors import InputError
+from roomseer_edge.events.detector import FEATURES, EventModel
+from roomseer_export.fitted import FittedTask, Tables, nest, under
+from roomseer_export.graphs.builder import ExportedGraph
+from roomseer_export.graphs.ddiomm import ddiomm_graph
+from roomseer_export.graphs.hmm_bank import hmm_bank_graph
+
+FittedEvent = tuple[EventModel, Tables]
+
+
+def assemble(events: Mapping[str, FittedEvent], sound_embedding: str | None, card: str) -> FittedTask:
+    cues = [cue for model, _ in events.values() for cue in model.cues]
+    inputs: dict[str, list[str]] = {
+        task: sorted({cue.label for cue in cues if cue.task == task and cue.kind != "own_hmm"})
+        for task in sorted({cue.task for cue in cues})
+    }
+    reads_embedding = any(cue.task == "sounds" and cue.kind == "own_hmm" for cue in cues)
+    settings = {
+        "events": {name: model.model_dump() for name, (model, _) in events.items()},
+        "reads_embeddings": {"sounds": sound_embedding} if reads_embedding else {},
+    }
+    tables = {key: table for name, (_, own) in events.items() for key, table in nest(name, own).items()}
+    entry = TaskEntry(labels=sorted(events), features=FEATURES, inputs=inputs, settings=settings)
+    return FittedTask("events", entry, tables, card)
+
+
+def own_bank_graph(tables: Tables) -> ExportedGraph:
+    return hmm_bank_graph([under("event", tables), under("rest", tables)])
+
+
+def graphs(task: FittedTask) -> dict[str, ExportedGraph]:
+    exported = {}
+    for name, (model, tables) in _events(task).items():
+        exported[f"{name}/ddiomm"] = ddiomm_graph(tables["transitions"])
+        for cue in model.cues:
+            if cue.kind == "own_hmm":
+                exported[f"{name}/{cue.task}"] = own_bank_graph(under(cue.task, tables))
+    return exported
+
+
+def merge(base: FittedTask, trained: FittedTask) -> FittedTask:
+    kept = {name: event for name, event in _events(base).items() if name not in trained.entry.labels}
+    parts = (assemble(kept, _sound_embedding(base), base.card), trained)
+    embeddings = {_sound_embedding(part) for part in parts} - {None}
+    if len(embeddings) > 1:
+        remedy = "Train with --base set to the same bundle, or export with --replace"
+        raise InputError("events", "was trained on another sound embedding than the base's events", remedy)
+    card = f"{trained.card}\n\nThe remaining events come from the base:\n\n{base.card}"
+    return assemble(kept | _events(trained), next(iter(embeddings), None), card)
+
+
+def _sound_embedding(task: FittedTask) -> str | None:
+    embeddings: dict[str, str] = task.entry.settings["reads_embeddings"]
+    return embeddings.get("sounds")
+
+
+def _events(task: FittedTask) -> dict[str, FittedEvent]:
+    models = task.entry.settings["events"]
+    return {
+        name: (EventModel.model_validate(model), under(name, task.tables)) for name, model in models.items()
+    }

@@ -1,0 +1,1 @@
+"""Long labelled recordings, composed from short real ones, for what no real recording covers."""

@@ -1,0 +1,63 @@
+"""The starter's `events`, from composed scenes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.senses import Senses
+from roomseer_edge.sources.chunks import Sound
+from roomseer_edge.sources.recordings import Recording
+from roomseer_export.fitted import FittedTask
+from roomseer_trainer.compose.soundtrack import compose_soundtrack
+from roomseer_trainer.compose.visits import Visit, film
+from roomseer_trainer.progress import with_progress
+from roomseer_trainer.starter.sound_library import load_library
+from roomseer_trainer.tasks import TrainOptions
+from roomseer_trainer.tasks.events import fit_scenes
+from roomseer_trainer.tasks.events.scenes import Scene, perceive
+from roomseer_trainer.tasks.sounds.rooms import Rng, Rooms
+from roomseer_trainer.tasks.sounds.takes import Clip, draw_clips
+
+SOUND_EVENTS = ("alarm", "applause", "door_slam", "glass_break", "knock", "phone_ring")
+PLAYS = {**dict.fromkeys(SOUND_EVENTS, 120), "other": 900, "speech": 200, "typing": 80, "music": 60}
+CLIPS_PER_SCENE = 10
+VISITS = 30
+
+CARD = """
+One duration-dependent input-output Markov model for each event, fitted on composed scenes. Sound events come
+from clips of the sets above that the sound model never heard. Arrivals and departures are drawn figures
+walking through an empty frame of Intel's sample video (CC BY 4.0). `arrival` means that an empty room became
+occupied, and `departure` that the last person left.
+"""
+
+
+def fit(data: Path, options: TrainOptions) -> FittedTask:
+    rng = np.random.default_rng(options.seed)
+    library = load_library(data)
+    heard = sound_scenes(options.base, library.calibration, PLAYS, library.rooms, rng)
+    return fit_scenes([*heard, *_visit_scenes(options.base, data, rng)], options, CARD)
+
+
+def sound_scenes(
+    bundle: Bundle, clips: Sequence[Clip], plays: Mapping[str, int], rooms: Rooms, rng: Rng
+) -> Iterator[Scene]:
+    drawn = [clip for label, count in plays.items() for clip in draw_clips(clips, label, count, rng)]
+    order = rng.permutation(len(drawn))
+    for batch in with_progress(np.array_split(order, len(order) // CLIPS_PER_SCENE), "Composing sound"):
+        samples, spans = compose_soundtrack([drawn[index] for index in batch], rooms, rng)
+        moments = perceive(Senses(bundle, ["sounds"], has_video=False, has_sound=True), [Sound(0.0, samples)])
+        yield Scene(moments, [span for span in spans if span.label in SOUND_EVENTS])
+
+
+def _visit_scenes(bundle: Bundle, data: Path, rng: Rng) -> Iterator[Scene]:
+    empty_frame = next(Recording(data / "intel-indoor/one-by-one.mp4").frames())
+    room = cv2.resize(empty_frame.image, (320, 180), interpolation=cv2.INTER_AREA)
+    for _ in with_progress(range(VISITS), "Composing visits"):
+        visit = Visit.at_random(enter_s=rng.uniform(3, 5), stay_s=rng.uniform(1, 5), rng=rng)
+        frames = film(room, [visit], visit.leave_s + 5, rng)
+        yield Scene(
+            perceive(Senses(bundle, ["presence"], has_video=True, has_sound=False), frames), visit.spans
+        )

@@ -1,0 +1,85 @@
+"""Fit the DDIOMM that turns an event's cues into starts and ends."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from roomseer_edge.arrays import Array
+from roomseer_edge.errors import InputError
+from roomseer_edge.events.cues import MISSING, Cue
+from roomseer_edge.events.detector import MODALITIES, EventModel
+from roomseer_edge.senses import TICKS_PER_S
+from roomseer_export.tasks.events import FittedEvent
+from roomseer_trainer.learn.ddiomm import DDIOMM
+from roomseer_trainer.learn.discretise import entropy_cuts
+from roomseer_trainer.tasks.events.cues import Candidate
+from roomseer_trainer.tasks.events.scenes import Scene
+
+DURATIONS = {"ddiomm": 2 * TICKS_PER_S, "iomm": 1}
+MIN_SEPARATION = 0.5
+MAX_CUTS = 4
+FALSE_ALARM_COST = 3.0
+"""Each tick without the event counts this many times: events are far rarer in a room than in its examples."""
+
+
+def fit_event(
+    label: str, scenes: Sequence[Scene], candidates: Sequence[Candidate], model: str
+) -> FittedEvent:
+    kept = [candidate for candidate in candidates if candidate.separation >= MIN_SEPARATION]
+    if not kept:
+        cause = "neither sound nor picture tells it from the rest of the recordings"
+        raise InputError(label, cause, "Check its times, label every occurrence, and add time without it")
+    aligned = [_align(label, scenes, candidate) for candidate in kept]
+    cues = [_with_cuts(candidate, states) for candidate, (states, _) in zip(kept, aligned, strict=True)]
+    # Each cue is also taught alone, so that it carries on when the other sensor is missing.
+    lessons = [[0]] if len(kept) == 1 else [[0, 1], [0], [1]]
+    sequences = []
+    for lesson in lessons:
+        for scene, states in enumerate(aligned[lesson[0]][0]):
+            symbols = _symbols(
+                [cues[index] for index in lesson], [kept[index].values[scene] for index in lesson]
+            )
+            sequences.append((symbols, states * (symbols != MISSING).any(axis=1)))
+    levels = {cue.task: len(cue.cuts) + 2 for cue in cues}
+    counts = DDIOMM.fit(
+        sequences, (levels.get("sounds", 1), levels.get("presence", 1)), 2, DURATIONS[model]
+    ).counts
+    costs = np.array([[FALSE_ALARM_COST, 1], [1, 1]])[:, None]
+    transitions = DDIOMM(counts * costs).transitions(leading_input=MODALITIES.index(cues[0].task))
+    tables = {"counts": counts.astype(np.float32), "transitions": transitions.astype(np.float32)}
+    for candidate in kept:
+        tables |= candidate.tables
+    return EventModel(cues=cues, durations=DURATIONS[model], delay_s=aligned[0][1]), tables
+
+
+def _align(label: str, scenes: Sequence[Scene], candidate: Candidate) -> tuple[list[Array], float]:
+    """Move each label to where its cue is high. Returns each scene's states, and the median delay.
+
+    An input-output model can only start an event on an input that marks it, so labels must match to the tick.
+    """
+    all_states, delays_s = [], []
+    for scene, values in zip(scenes, candidate.values, strict=True):
+        states = np.zeros(len(values), np.int64)
+        for span in scene.spans_of(label):
+            high = span.reach.start + np.flatnonzero(values[span.reach] >= candidate.threshold)
+            if len(high):
+                states[high[0] : high[-1] + 1] = 1
+                delays_s.append(high[0] / TICKS_PER_S - span.start_s)
+        all_states.append(states)
+    return all_states, round(max(float(np.median(delays_s)), 0.0), 2)
+
+
+def _with_cuts(candidate: Candidate, states: Sequence[Array]) -> Cue:
+    values, is_on = np.concatenate(candidate.values), np.concatenate(states)
+    high = values >= candidate.threshold
+    finer = entropy_cuts(values[high], is_on[high], max_cuts=MAX_CUTS - 1)
+    return candidate.cue.model_copy(update={"cuts": [candidate.threshold - 1e-6, *finer.tolist()]})
+
+
+def _symbols(cues: Sequence[Cue], values: Sequence[Array]) -> Array:
+    symbols = np.full((len(values[0]), len(MODALITIES)), MISSING)
+    for cue, series in zip(cues, values, strict=True):
+        symbols[:, MODALITIES.index(cue.task)] = [
+            cue.symbol(None if np.isnan(value) else value) for value in series
+        ]
+    return symbols
