@@ -1,4 +1,4 @@
-"""The cache folder, and writing files so that a failure never costs the old one."""
+"""Reading and writing users' files, with errors that they can act on."""
 
 import os
 from pathlib import Path
@@ -6,7 +6,17 @@ from pathlib import Path
 from roomseer_edge.errors import InputError
 
 
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(path, f"cannot read the file ({error.strerror})", "Check the path") from error
+    except UnicodeDecodeError as error:
+        raise InputError(path, "is not UTF-8 text", 'Save it as UTF-8 (in Excel, "CSV UTF-8")') from error
+
+
 def write_atomically(path: Path, content: bytes) -> None:
+    """A failure never costs the old file."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -27,3 +37,10 @@ def cache_dir() -> Path:
     if named := os.environ.get("ROOMSEER_CACHE"):
         return Path(named)
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "roomseer"
+
+
+def check_writable(folder: Path) -> None:
+    """Fail before long work, rather than after it. The folder need not exist yet."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(folder, "is not a folder that can be written", "Choose another place")

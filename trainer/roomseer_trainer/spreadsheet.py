@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from roomseer_edge.errors import InputError
+from roomseer_edge.files import read_text
 
 DELIMITERS = ",;\t|"
 
@@ -17,15 +18,6 @@ class Row:
     number: int
     """The line on which the row ends, counted from 1, for error messages."""
     cells: list[str]
-
-
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(path, f"cannot read the file ({error.strerror})", "Check the path") from error
-    except UnicodeDecodeError as error:
-        raise InputError(path, "is not UTF-8 text", 'Save it as "CSV UTF-8"') from error
 
 
 def split_rows(path: Path, text: str, delimiter: str) -> list[Row]:

@@ -1,6 +1,8 @@
 """What every source yields. Times are seconds since the stream began."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal, Protocol
 
 from roomseer_edge.arrays import Array
 
@@ -26,4 +28,27 @@ class Sound:
         return self.time_s + len(self.samples) / SAMPLE_RATE_HZ
 
 
-Chunk = Frame | Sound
+Sensor = Literal["camera", "microphone"]
+
+
+@dataclass(frozen=True)
+class Outage:
+    """A live sensor is giving nothing. It repeats until the sensor is back."""
+
+    time_s: float
+    sensor: Sensor
+
+
+Chunk = Frame | Sound | Outage
+
+
+class Source(Protocol):
+    """Iterating yields chunks in time order."""
+
+    @property
+    def has_video(self) -> bool: ...
+
+    @property
+    def has_sound(self) -> bool: ...
+
+    def __iter__(self) -> Iterator[Chunk]: ...
