@@ -1,0 +1,3 @@
+from roomseer_cli.main import main
+
+main()

@@ -1,0 +1,93 @@
+"""`roomseer run`"""
+
+import logging
+import signal
+import threading
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from roomseer_cli.options import BundleOption
+from roomseer_edge.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+
+def run(
+    source: Annotated[
+        str | None,
+        typer.Argument(help="A video or sound file, a camera's number, or /dev/videoN. Default: camera 0."),
+    ] = None,
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="The device's TOML settings.")] = None,
+    bundle: BundleOption = None,
+    broker: Annotated[
+        str | None, typer.Option(metavar="URL", help="mqtt://HOST[:PORT] or mqtts://...")
+    ] = None,
+    device: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The name in topics. Default: the host's.")
+    ] = None,
+    state_dir: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where undelivered messages wait.")
+    ] = None,
+    jsonl: Annotated[bool, typer.Option("--jsonl", help="Print each message as a line of JSON.")] = False,
+    annotate: Annotated[
+        Path | None, typer.Option(metavar="OUT.mp4", help="Write a file's annotated video.")
+    ] = None,
+    realtime: Annotated[bool, typer.Option("--realtime", help="Play a file at its own pace.")] = False,
+    loop: Annotated[bool, typer.Option("--loop", help="Play a file until interrupted.")] = False,
+    publish: Annotated[
+        bool, typer.Option("--publish", help="With --config, publish a file's messages.")
+    ] = False,
+) -> None:
+    """Turn a camera and a microphone, or a file, into MQTT messages.
+
+    Example: roomseer run meeting.mp4 --broker mqtt://127.0.0.1:1883
+    """
+    from roomseer_cli.bundles import load_bundle
+    from roomseer_cli.display import print_json_line, print_summary
+    from roomseer_edge import runtime
+    from roomseer_edge.config import Config, runnable_tasks
+    from roomseer_edge.mqtt.address import BrokerAddress
+    from roomseer_edge.sources.opening import is_camera, open_source
+    from roomseer_edge.sources.replay import Replay
+
+    settings = Config.read(config) if config else Config()
+    settings = settings.overridden(
+        source=source, bundle=bundle, broker=broker, device=device, state_dir=state_dir
+    )
+    address = None if settings.broker is None else BrokerAddress.parse(settings.broker)
+    is_live = is_camera(settings.source)
+    if address and config and source and not is_live and not publish:
+        logger.warning("A trial: nothing is published as %s. Add --publish to do so.", settings.device)
+        address = None
+    if annotate and is_live:
+        raise InputError("--annotate", "a camera's pictures are never stored", "Use it with a video file")
+    opened = open_source(settings.source, settings.microphone)
+    if annotate:
+        _check_annotation(annotate, Path(settings.source), opened.has_video)
+    models = load_bundle(settings.bundle)
+    tasks = settings.enabled_tasks(models) if config else runnable_tasks(models)
+    played = opened if is_live else Replay(opened, realtime, loop)
+    job = runtime.Job(settings, models, tasks, played, address, annotate, _stop_on_signal())
+    runtime.run(job, print_json_line if jsonl else print_summary)
+
+
+def _check_annotation(out: Path, source: Path, has_video: bool) -> None:
+    if not has_video:
+        raise InputError(source, "has no pictures to annotate", "Leave out --annotate")
+    if out.exists() and out.samefile(source):
+        raise InputError(out, "is the source itself", "Give --annotate another name")
+
+
+def _stop_on_signal() -> threading.Event:
+    """The first Ctrl-C or SIGTERM ends the run in good order; a second ends it at once."""
+    stop = threading.Event()
+
+    def on_signal(number: int, _frame: object) -> None:
+        stop.set()
+        signal.signal(number, signal.SIG_DFL)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, on_signal)
+    return stop
