@@ -21,15 +21,21 @@ from roomseer_edge.faces.boxes import (
 from roomseer_edge.faces.crops import Crop
 
 NATIVE_SIZE = 192
-SIZE_MULTIPLE = 32
+_SIZE_MULTIPLE = 32
 """The network is fully convolutional: it takes any crop whose sides are multiples of this."""
+_MIN_SIZE = 96
 _ANCHOR_STRIDE = 4
 _SAME_FACE_OVERLAP = 0.3
-_SMALLEST_FACE = 15
-"""In a crop's pixels. The largest is about ten times that."""
+
+_SMALLEST_FACE, _LARGEST_FACE = 15, 72
+"""In a crop's pixels: the sizes that a search relies on the network to find."""
 _LEVEL_RATIO = 3.0
 _MIN_PROPOSAL_SCORE = 0.35
-_CLOSE_SIZE, _CLOSE_REACH, _MIN_CLOSE_SCORE = 96, 3.0, 0.15
+
+_CLOSE_SIZE = 128
+_CLOSE_CROP_PER_FACE = 3.0
+_MIN_CLOSE_SCORE = 0.15
+_MIN_CLOSE_OVERLAP = 0.2
 
 
 class BlazeFace:
@@ -47,25 +53,25 @@ class BlazeFace:
         return Faces.join(blend(group, group.scores, group.scores[0]) for group in groups)
 
     def search(self, image_bgr: Array, region_xywh: Array, min_face_px: float) -> Faces:
-        """Likely faces of any size in a region, from ever coarser views until one holds it with room to spare."""
+        """Likely faces in a region, from ever coarser views until one would show a face that filled it."""
         found = []
-        step_px = min(min_face_px / _SMALLEST_FACE, region_xywh[2:].max() / _CLOSE_SIZE * 2)
+        step_px = min(min_face_px / _SMALLEST_FACE, region_xywh[2:].max() / (_MIN_SIZE / 2))
         while True:
             extent_wh = region_xywh[2:] / step_px
             width, height = (
-                max(math.ceil(side / SIZE_MULTIPLE) * SIZE_MULTIPLE, _CLOSE_SIZE) for side in extent_wh
+                max(math.ceil(side / _SIZE_MULTIPLE) * _SIZE_MULTIPLE, _MIN_SIZE) for side in extent_wh
             )
             crop = Crop(centres_xy(region_xywh), (width, height), step_px)
             found.append(self.detect(image_bgr, crop, _MIN_PROPOSAL_SCORE))
-            if extent_wh.min() <= _CLOSE_SIZE * 0.75:
+            if extent_wh.min() <= _LARGEST_FACE:
                 return distinct(Faces.join(found))
             step_px *= _LEVEL_RATIO
 
     def look_closely(self, image_bgr: Array, box_xywh: Array) -> Faces:
         """The face in a box, if any, judged at the size and with the surroundings that suit the network."""
-        crop = Crop.square(centres_xy(box_xywh), _CLOSE_REACH * box_xywh[2], _CLOSE_SIZE)
+        crop = Crop.square(centres_xy(box_xywh), _CLOSE_CROP_PER_FACE * box_xywh[2], _CLOSE_SIZE)
         faces = self.detect(image_bgr, crop, _MIN_CLOSE_SCORE)
-        return faces[overlaps(faces.boxes_xywh, box_xywh[None])[:, 0] > 0.2][:1]
+        return faces[overlaps(faces.boxes_xywh, box_xywh[None])[:, 0] > _MIN_CLOSE_OVERLAP][:1]
 
 
 def _decode(crop: Crop, cells: Array, regressions: Array, scores: Array) -> Faces:

@@ -53,7 +53,7 @@ def pyramid(grey: Array, min_face_px: float, max_face_px: float = math.inf) -> I
             grey.shape[1] >= 2 * width
         ):  # halving averages every pixel, and keeps the next step from aliasing
             grey = cv2.resize(grey, (grey.shape[1] // 2, grey.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
-        padded = cv2.copyMakeBorder(cv2.resize(grey, (width, height)), *[_OVERHANG] * 4, cv2.BORDER_REPLICATE)
+        padded = np.pad(cv2.resize(grey, (width, height)), _OVERHANG, "edge")
         yield Level(pattern_planes(padded), full_wh / (width, height))
         face_px *= LEVEL_RATIO
 

@@ -38,4 +38,4 @@ class Crop:
 
     def _axes(self) -> Array:
         cos, sin = math.cos(self.roll_rad), math.sin(self.roll_rad)
-        return self.step_px * np.array([[cos, -sin], [sin, cos]])
+        return np.multiply(self.step_px, [[cos, -sin], [sin, cos]])

@@ -10,20 +10,23 @@ from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.manifest import BLAZEFACE
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.faces.blazeface import BlazeFace
-from roomseer_edge.faces.boxes import Faces, centres_xy, distinct, sigmoid, squares_xywh
+from roomseer_edge.faces.boxes import Faces, centres_xy, clusters, distinct, sigmoid, squares_xywh
 from roomseer_edge.faces.cascade import Cascade
 
 MIN_FACE_PX = 18.0
 MAX_SCANNED_PIXELS = 6e6
 """In a larger picture the smallest face grows, so that time and memory stay bounded."""
 
-# Evidence is on the cascade's scale: a face from 0 up, with false alarms e times rarer for each unit.
-_NETWORK_THRESHOLD = 1.3
-_NETWORK_SPREAD = 0.25
-_AGREEMENT_BONUS = 3.0
-_HOPELESS = -6.0
+# Evidence is on the cascade's scale, where a face starts at 0. BlazeFace's log-odds add to it, with weights
+# from a logistic regression on held-out faces and scenes. Either one alone can carry a face.
+_UNSEEN_BY_CASCADE = -4.0
+_UNSEEN_BY_NETWORK = -1.7
+_NETWORK_WEIGHT = 2.6
+_BIAS = 2.1
+
+_SAME_LOOK_OVERLAP = 0.35
 _NEAR_SIZES = (0.75, 1.35)
-_NEAR_REACH = 2.2
+_NEAR_CROP_PER_FACE = 2.2
 
 
 class FaceDetector:
@@ -32,10 +35,6 @@ class FaceDetector:
     def __init__(self, bundle: Bundle) -> None:
         self._cascade = Cascade.from_bundle(bundle)
         self._network = BlazeFace(bundle) if bundle.has_graph(BLAZEFACE) else None
-
-    @property
-    def has_network(self) -> bool:
-        return self._network is not None
 
     def detect(self, image_bgr: Array) -> Faces:
         """The faces in a whole picture, best first."""
@@ -47,30 +46,32 @@ class FaceDetector:
     def search(
         self, image_bgr: Array, region_xywh: Array, min_face_px: float, thorough: bool = True
     ) -> Faces:
-        """The candidates in a region, weak ones too. Unless `thorough`, BlazeFace alone proposes them."""
+        """The candidates in a region, weak ones too. Unless `thorough`, BlazeFace spares the cascade."""
         if self._network is None:
             return _scored(self._scan(image_bgr, region_xywh, min_face_px))
-        proposals = self._network.search(image_bgr, region_xywh, min_face_px)
-        candidates = replace(proposals, scores=np.full(len(proposals), _HOPELESS))
+        candidates = _unseen_by_cascade(self._network.search(image_bgr, region_xywh, min_face_px))
         if thorough:
             scanned = self._scan(image_bgr, region_xywh, min_face_px)
-            candidates = distinct(Faces.join([scanned[scanned.scores > _HOPELESS], candidates]))
-        closer = (self._network.look_closely(image_bgr, box) for box in candidates.boxes_xywh)
-        return _scored(Faces.join(_weigh(candidates[[index]], seen) for index, seen in enumerate(closer)))
+            candidates = Faces.join([scanned[scanned.scores > _UNSEEN_BY_CASCADE], candidates])
+        # Only boxes that are alike share a look: a false one of another size must not hide a face.
+        leaders = [cluster[:1] for cluster in clusters(candidates, _SAME_LOOK_OVERLAP)]
+        looks = (self._network.look_closely(image_bgr, leader.boxes_xywh[0]) for leader in leaders)
+        return _scored(Faces.join(map(_weigh, leaders, looks)))
 
     def follow(self, image_bgr: Array, box_xywh: Array) -> Faces:
         """The best candidate at about this place and size, if there is one. Far cheaper than a search."""
-        seen = self._network.look_closely(image_bgr, box_xywh) if self._network else Faces.empty()
-        if len(seen) and _network_evidence(seen) > 0:
-            return _scored(replace(seen, scores=_network_evidence(seen)))
-        region_xywh = squares_xywh(centres_xy(box_xywh), _NEAR_REACH * box_xywh[2])
+        if self._network is None:
+            return _scored(self._scan_near(image_bgr, box_xywh))
+        seen = self._network.look_closely(image_bgr, box_xywh)
+        unaided = _weigh(_unseen_by_cascade(seen), seen)
+        if (unaided.scores > 0).any():
+            return _scored(unaided)
+        return _scored(Faces.join([unaided, _weigh(self._scan_near(image_bgr, box_xywh), seen)]))[:1]
+
+    def _scan_near(self, image_bgr: Array, box_xywh: Array) -> Faces:
+        region_xywh = squares_xywh(centres_xy(box_xywh), _NEAR_CROP_PER_FACE * box_xywh[2])
         smallest_px, largest_px = np.multiply(_NEAR_SIZES, box_xywh[2])
-        scanned = self._scan(image_bgr, region_xywh, max(smallest_px, MIN_FACE_PX), largest_px).best_first()[
-            :1
-        ]
-        if not len(scanned):
-            scanned = replace(seen, scores=np.full(len(seen), _HOPELESS))
-        return _scored(_weigh(scanned, seen) if self._network else scanned)
+        return self._scan(image_bgr, region_xywh, max(smallest_px, MIN_FACE_PX), largest_px).best_first()[:1]
 
     def _scan(
         self, image_bgr: Array, region_xywh: Array, min_face_px: float, max_face_px: float = math.inf
@@ -84,18 +85,18 @@ class FaceDetector:
         return replace(faces, boxes_xywh=faces.boxes_xywh + np.array([left, top, 0, 0]))
 
 
-def _network_evidence(seen: Faces) -> Array:
-    beliefs = np.clip(seen.scores, 1e-4, 1 - 1e-4)
-    return np.asarray((np.log(beliefs / (1 - beliefs)) - _NETWORK_THRESHOLD) / _NETWORK_SPREAD)
+def _unseen_by_cascade(faces: Faces) -> Faces:
+    return replace(faces, scores=np.full(len(faces), _UNSEEN_BY_CASCADE))
 
 
 def _weigh(candidate: Faces, seen: Faces) -> Faces:
-    """A candidate with the cascade's evidence, and what BlazeFace saw there. Their mistakes seldom coincide."""
-    if not len(seen):
+    """At most one candidate with the cascade's evidence, and what BlazeFace saw there."""
+    if not len(candidate):
         return candidate
-    own, network = candidate.scores, _network_evidence(seen)
-    evidence = np.maximum.reduce([own, network, (own + network) / 2 + _AGREEMENT_BONUS])
-    return replace(seen if network > own else candidate, scores=evidence)
+    belief = min(float(seen.scores.sum()), 0.999)
+    log_odds = math.log(belief / (1 - belief)) if belief else _UNSEEN_BY_NETWORK
+    evidence = candidate.scores + _NETWORK_WEIGHT * log_odds + _BIAS
+    return replace(seen if log_odds > 0 else candidate, scores=evidence)
 
 
 def _scored(faces: Faces) -> Faces:

@@ -50,4 +50,4 @@ class SearchSchedule:
 def _bounds_xyxy(moving: Array, size_wh: Array) -> Array:
     left, top, width, height = cv2.boundingRect(moving.astype(np.uint8))
     corners = np.array([[left, top], [left + width, top + height]]) * size_wh / moving.shape[::-1]
-    return np.clip(corners + _MARGIN * size_wh[0] * np.array([[-1], [1]]), 0, size_wh).ravel()
+    return np.ravel(np.clip(corners + _MARGIN * size_wh[0] * np.array([[-1], [1]]), 0, size_wh))

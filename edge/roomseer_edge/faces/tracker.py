@@ -1,5 +1,6 @@
 """Following faces from frame to frame. A track's id dies with it: nobody is recognised."""
 
+import math
 from dataclasses import dataclass
 from itertools import count
 
@@ -48,7 +49,7 @@ class _Trail:
         self.id: int | None = None
         self.box_xywh, self.score = box_xywh, score
         self.first_s = self.seen_s = frame.time_s
-        self.sure_s = frame.time_s if score >= _CONFIRM_SCORE else None
+        self.sure_s = frame.time_s if score >= _CONFIRM_SCORE else -math.inf
         self.movement = MovementWatch(frame.image, box_xywh)
 
     def sight(self, frame: Frame, box_xywh: Array, score: float) -> None:
@@ -59,13 +60,13 @@ class _Trail:
 
     @property
     def is_convincing(self) -> bool:
-        return self.sure_s is not None and self.seen_s - self.first_s >= CONFIRM_AFTER_S
+        return math.isfinite(self.sure_s) and self.seen_s - self.first_s >= CONFIRM_AFTER_S
 
     def is_alive(self, time_s: float) -> bool:
         if self.id is None:
             return time_s == self.seen_s and (self.is_convincing or time_s - self.first_s <= MIN_COAST_S)
         coast_s = np.clip(self.seen_s - self.first_s, MIN_COAST_S, COAST_S)
-        return bool(time_s - self.seen_s <= coast_s and time_s - (self.sure_s or self.first_s) <= _DOUBT_S)
+        return bool(time_s - self.seen_s <= coast_s and time_s - self.sure_s <= _DOUBT_S)
 
 
 class FaceTracker:
@@ -76,7 +77,7 @@ class FaceTracker:
         self._ids = count(1)
 
     def update(self, frame: Frame, moving: Array | None = None) -> list[Track]:
-        """The confirmed faces. `moving` is a small boolean mask of what moves; still parts are searched seldom."""
+        """The confirmed faces. `moving` is a small boolean mask: what is still is seldom searched."""
         for trail in self._trails:
             self._follow(trail, frame)
         found = self._search(frame, moving)

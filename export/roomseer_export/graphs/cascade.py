@@ -11,7 +11,7 @@ from roomseer_export.graphs.builder import ExportedGraph, GraphBuilder
 
 
 def cascade_graph(tables: Mapping[str, Array], sites_pyx: Array, example_planes: Array) -> ExportedGraph:
-    """Inputs: `planes` (planes, height, width) uint8, and the windows' `corners` as flat indices into a plane.
+    """Inputs: `planes` (planes, height, width) uint8, and windows' `corners` as flat indices into one.
 
     Outputs: the corners of the windows that pass every stage, and their margins over the last threshold.
     `tables` holds a `TableCascade`'s parameters, whose features index `sites_pyx`.

@@ -1,8 +1,8 @@
 """A cascade of boosted lookup tables over 8-bit codes.
 
 Each table holds a log-likelihood ratio for one feature's code, as in naive Bayes. Naive Bayes counts what
-features share many times over; here each table is fitted to what the earlier ones left unexplained (LogitBoost:
-Friedman, Hastie and Tibshirani 2000). Codes are laid out (features, samples).
+features share many times over; here each table is fitted to what the earlier ones left unexplained
+(LogitBoost: Friedman, Hastie and Tibshirani 2000). Codes are laid out (features, samples).
 """
 
 from dataclasses import dataclass, field

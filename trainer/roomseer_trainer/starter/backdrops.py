@@ -27,7 +27,7 @@ _SUFFIXES = (".jpg", ".png")
 
 
 def backdrop_paths() -> list[Path]:
-    """One file for each picture, from the folder named or else from the cache, which is filled on first use."""
+    """One file for each picture, from the folder named or else from the cache, filled on first use."""
     folder = Path(os.environ.get(FOLDER_VARIABLE) or cache_dir() / "backdrops")
     if FOLDER_VARIABLE not in os.environ and not folder.is_dir():
         _fetch(folder)

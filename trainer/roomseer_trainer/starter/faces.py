@@ -17,9 +17,9 @@ from roomseer_edge.sources.recordings import Recording
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.learn.boosting import Stage
 from roomseer_trainer.progress import with_progress
-from roomseer_trainer.starter.backdrops import backdrop_paths
+from roomseer_trainer.starter.backdrops import DEBIAN_PACKAGES, backdrop_paths
 from roomseer_trainer.tasks import TrainOptions
-from roomseer_trainer.tasks.faces.bootstrap import Material, Plan, fit_cascade
+from roomseer_trainer.tasks.faces.bootstrap import FALSE_ALARMS_PER_MEGAPIXEL, Material, Plan, fit_cascade
 from roomseer_trainer.tasks.faces.patches import Aligner
 from roomseer_trainer.tasks.faces.scenes import Backdrop, Scenes, collages, shrink
 
@@ -39,7 +39,32 @@ PLAN = Plan(
 )
 _HELD_OUT_EVERY = 6
 _INVERTED_TILT_RAD = math.radians(40)
-CARD = ""
+CARD = f"""\
+A cascade of boosted tables over local patterns, for upright faces turned by up to about 40 degrees. Its
+threshold allows {FALSE_ALARMS_PER_MEGAPIXEL} false alarms per megapixel on held-out face-free scenes. Where
+the bundle holds BlazeFace (Google, Apache-2.0), that adds turned and tilted heads. It does not tell who a
+face is.
+
+Faces, whose positions and poses are model-labelled by MediaPipe's networks:
+
+- FairFace (Karkkainen and Joo, WACV 2021; CC BY 4.0). Of 10,000 crops, the frontal ones among the first
+  7,500 train it, 700 set its thresholds, and 1,800 are kept for measuring. The licence does not speak for
+  the consent of the people pictured.
+- Face Research Lab London Set (DeBruine and Jones 2017, doi:10.6084/m9.figshare.5047666; CC BY 4.0).
+- GRID (Cooke, Barker, Cunningham and Shao 2006). Its licence, CC BY 4.0, is known only second-hand.
+
+Face-free pictures, besides generated clutter and inverted or shuffled faces from the sets above:
+
+- Debian's packages {", ".join(DEBIAN_PACKAGES)}. Their copyright files name the artists and the terms,
+  among them CC BY, CC BY-SA and the GPL. The tables hold no part of any picture, but whether share-alike
+  terms reach a trained model is not settled.
+- Sample pictures of scikit-image.
+- Intel's sample videos (CC BY 4.0) and GMDCSA24 (Alam, Sufian, Dutta, Leo and Hameed 2024; MIT): frames
+  turned upside down, and one empty room.
+
+Recall is lower for small, dark, blurred and covered faces. Photographs, drawings and screens count as
+faces.
+"""
 
 
 def fit(data: Path, options: TrainOptions) -> FittedTask:

@@ -56,9 +56,9 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
     parts = zip(_split(faces, options.seed), _split(others, options.seed), strict=True)
     training, held_out = (_material(aligner, *part) for part in parts)
     card = (
-        f"A cascade of boosted tables, trained on {len(faces)} faces and {len(others)} face-free pictures from "
-        f"`{data.resolve().name}`, with generated clutter. Its threshold allows {FALSE_ALARMS_PER_MEGAPIXEL} "
-        "false alarms per megapixel on held-out pictures."
+        f"A cascade of boosted tables, trained on {len(faces)} faces and {len(others)} face-free pictures "
+        f"from `{data.resolve().name}`, with generated clutter. Its threshold allows "
+        f"{FALSE_ALARMS_PER_MEGAPIXEL} false alarms per megapixel on held-out pictures."
     )
     return fit_cascade(training, held_out, plan, options.seed, card)
 

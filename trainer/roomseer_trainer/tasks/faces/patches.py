@@ -80,7 +80,7 @@ def mean_window(patches: Array) -> Array:
 
 
 def jittered_codes(patches: Array, count: int, rng: np.random.Generator) -> Array:
-    """(sites, about `count`): windows as far off their patch as the scan's grid and a tilted head put them."""
+    """(sites, about `count`): windows as far off their patch as the scan's grid and a tilt put them."""
     corners_yx = np.column_stack([np.arange(_SHEET_TILES) * _TILE, np.zeros(_SHEET_TILES, int)]) + _CONTEXT
     sheets = []
     for _ in range(math.ceil(count / _SHEET_TILES)):

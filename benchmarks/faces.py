@@ -1,0 +1,117 @@
+"""The face detector and tracker, at their default thresholds, on sets that they were not trained on.
+
+python -m benchmarks.faces DATA [--bundle FILE]
+"""
+
+import argparse
+import csv
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from roomseer_edge.arrays import Array
+from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
+from roomseer_edge.faces.detector import FaceDetector
+from roomseer_edge.faces.tracker import FaceTracker
+from roomseer_edge.sources.pictures import read_picture
+from roomseer_edge.sources.recordings import Recording
+from roomseer_export.bundle import build_bundle, network_members
+from roomseer_export.fitted import FittedTask
+from roomseer_export.networks import face_networks
+from roomseer_trainer.starter.faces import FAIRFACE_TEST, fairface
+
+_CMU_POINTS = ("left_eye", "right_eye", "mouth_centre")
+_MAX_BOX_PER_FACE = 4.0
+"""Against the longest distance between those points; a well-placed box is about 2.1 times that."""
+
+
+def cmu(data: Path, bundle: Bundle) -> str:
+    """A face is found by a box of fitting size that holds both eyes and the mouth. Others are false."""
+    folder, detector = data / "cmu-mit-frontal", FaceDetector(bundle)
+    truth = defaultdict(list)
+    for row in _rows(folder / "faces.csv"):
+        truth[row["image"]].append(
+            [[float(row[f"{point}_{axis}"]) for axis in "xy"] for point in _CMU_POINTS]
+        )
+    total, found, false = sum(map(len, truth.values())), 0, 0
+    for row in _rows(folder / "images.csv"):
+        unclaimed = truth[row["image"]]
+        for box in detector.detect(read_picture(folder / "images" / row["image"])).boxes_xywh:
+            if claimed := next((points for points in unclaimed if _holds(box, np.array(points))), None):
+                unclaimed.remove(claimed)
+                found += 1
+            else:
+                false += 1
+    return f"{found / total:.1%} of {total} faces, {false} false alarms"
+
+
+def scenes(data: Path, bundle: Bundle) -> str:
+    detector = FaceDetector(bundle)
+    counts = [len(detector.detect(read_picture(path))) for path in data.glob("non-face-scenes/images/*.jpg")]
+    return f"{100 * np.mean(counts):.1f} false faces per 100 photos ({sum(counts)} in {len(counts)})"
+
+
+def avdiar(data: Path, bundle: Bundle) -> str:
+    """With no motion mask, so the whole frame is searched: the most that the tracker can cost."""
+    tracker, recording = FaceTracker(bundle), Recording(data / "avdiar-clip" / "seq21.mp4")
+    counts, ids, cpu_s = [], set(), 0.0
+    for frame in recording.frames():
+        start_s = time.process_time()
+        tracks = tracker.update(frame)
+        cpu_s += time.process_time() - start_s
+        counts.append(len(tracks))
+        ids |= {track.id for track in tracks}
+    return (
+        f"{np.mean(counts):.2f} faces, exactly two in {np.mean(np.equal(counts, 2)):.0%} of frames, "
+        f"{len(ids)} tracks, {cpu_s / frame.time_s:.2f} s of CPU per second"
+    )
+
+
+def groups(data: Path, bundle: Bundle) -> dict[str, str]:
+    """Recall on FairFace's test part: grey 40x40 crops in all poses."""
+    detector = FaceDetector(bundle)
+    found = np.array([len(detector.detect(crop)) > 0 for crop in fairface(data)[FAIRFACE_TEST]])
+    people = _rows(data / "fairface-40x40" / "labels.csv")[FAIRFACE_TEST]
+    figures = {"FairFace, held out": f"{found.mean():.1%} of {len(found)}"}
+    for column in ("race", "gender", "age"):
+        labels = np.array([person[column] for person in people])
+        recalls = {name: found[labels == name].mean() for name in np.unique(labels)}
+        figures |= {f"{column}: {name}": f"{recalls[name]:.1%} of {sum(labels == name)}" for name in recalls}
+        figures[f"{column}: widest gap"] = f"{100 * np.ptp(list(recalls.values())):.1f} points"
+    return figures
+
+
+def _holds(box_xywh: Array, points_xy: Array) -> bool:
+    inside = ((points_xy >= box_xywh[:2]) & (points_xy <= box_xywh[:2] + box_xywh[2:])).all()
+    span = np.linalg.norm(points_xy[:, None] - points_xy, axis=-1).max()
+    return bool(inside and box_xywh[2] <= _MAX_BOX_PER_FACE * span)
+
+
+def _rows(path: Path) -> list[dict[str, str]]:
+    return list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--bundle", type=Path, default=STARTER_PATH)
+    arguments = parser.parse_args()
+    cv2.setNumThreads(1)
+    source = Bundle.read(arguments.bundle)
+    task = FittedTask.from_bundle(source, "faces")
+    bundles = [
+        build_bundle("", [task], networks) for networks in (network_members(source) or face_networks(), {})
+    ]
+    print("| Test | With BlazeFace | Cascade alone |\n|---|---|---|")
+    for name, measure in {"cmu-mit-frontal": cmu, "non-face-scenes": scenes, "avdiar-clip": avdiar}.items():
+        print(f"| `{name}` |", *(f"{measure(arguments.data, bundle)} |" for bundle in bundles), flush=True)
+    merged, alone = (groups(arguments.data, bundle) for bundle in bundles)
+    for name in merged:
+        print(f"| {name} | {merged[name]} | {alone[name]} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+import cv2
+import numpy as np
+import pytest
+
+from roomseer_edge.faces.boxes import Faces, distinct, overlaps
+from roomseer_edge.faces.crops import Crop
+from roomseer_edge.faces.detector import FaceDetector
+from roomseer_edge.faces.patterns import pattern_planes, window_codes
+from support.cascades import drawn_bundle, tight_face, wall, with_face
+
+
+@pytest.fixture(scope="module", params=["cascade alone", "with BlazeFace"])
+def detector(request):
+    return FaceDetector(drawn_bundle(request.getfixturevalue("networks") if "Blaze" in request.param else {}))
+
+
+def test_each_face_is_found_once_whatever_its_size(detector):
+    boxes = np.array([[30, 40, 26, 26], [110, 150, 48, 48], [290, 90, 110, 110]])
+    image = wall(480, 300)
+    for person, box in enumerate(boxes, 50):
+        image = with_face(image, box, person)
+    faces = detector.detect(image)
+    assert len(faces) == 3
+    assert (overlaps(boxes, faces.boxes_xywh).max(axis=1) > 0.5).all()
+    assert ((faces.scores >= 0.5) & (faces.scores <= 1)).all()
+
+
+@pytest.mark.parametrize("side", [19, 40, 300])
+def test_a_tight_crop_holds_one_face(detector, side):
+    assert len(detector.detect(tight_face(50, side))) == 1
+
+
+@pytest.mark.parametrize("size_wh", [(1, 1), (5, 400), (400, 12), (320, 240)])
+def test_a_face_free_picture_of_any_shape_holds_none(detector, size_wh):
+    assert len(detector.detect(wall(*size_wh))) == 0
+
+
+def test_blazeface_adds_a_tilted_head_and_tells_its_roll(networks):
+    turn = cv2.getRotationMatrix2D((160, 120), -40, 1)
+    image = cv2.warpAffine(with_face(wall(), [120, 80, 80, 80]), turn, (320, 240))
+    assert len(FaceDetector(drawn_bundle()).detect(image)) == 0
+    assert np.degrees(FaceDetector(drawn_bundle(networks)).detect(image).rolls_rad) == pytest.approx(
+        [40], abs=20
+    )
+
+
+def test_codes_hardly_change_with_the_lighting():
+    grey = cv2.cvtColor(with_face(wall(60, 60), [18, 18, 24, 24]), cv2.COLOR_BGR2GRAY)
+    bright, dim = (window_codes(pattern_planes(each), np.array([[18, 18]])) for each in (grey, grey // 2 + 9))
+    assert np.unpackbits(bright ^ dim).mean() < 0.06
+
+
+def test_a_box_inside_a_better_one_is_dropped_and_a_neighbour_is_kept():
+    boxes = np.array([[10, 10, 20, 20], [0, 0, 100, 100], [80, 0, 100, 100]])
+    assert distinct(Faces.upright(boxes, np.array([0.8, 0.9, 0.7]))).scores.tolist() == [0.9, 0.7]
+
+
+@pytest.mark.parametrize("step_px", [0.5, 1.0, 3.0])
+def test_a_crop_maps_its_pixels_back_to_the_picture(step_px):
+    centres_xy = np.mgrid[:200, :200][::-1].transpose(1, 2, 0).astype(np.float32) + 0.5
+    crop = Crop(np.array([100.0, 90.0]), (32, 16), step_px, roll_rad=0.4)
+    np.testing.assert_allclose(crop.cut(centres_xy), crop.to_picture(centres_xy[:16, :32]), atol=0.05)

@@ -1,0 +1,98 @@
+import cv2
+import numpy as np
+import pytest
+
+from roomseer_edge.faces.boxes import overlaps
+from roomseer_edge.faces.search import SWEEP_EVERY_S, SearchSchedule
+from roomseer_edge.faces.tracker import FaceTracker
+from roomseer_edge.sources.chunks import Frame
+from support.cascades import drawn_bundle, wall, with_face
+
+ROOM = wall(240, 160)
+BOX = np.array([60.0, 50, 44, 44])
+STILL = np.zeros((108, 160), bool)
+
+
+@pytest.fixture(scope="module", params=["cascade alone", "with BlazeFace"])
+def bundle(request):
+    return drawn_bundle(request.getfixturevalue("networks") if "Blaze" in request.param else {})
+
+
+def play(bundle, scene, duration_s, fps=10):
+    """The tracks at each time, for `scene(time_s)` seen through a noisy sensor."""
+    tracker, rng = FaceTracker(bundle), np.random.default_rng(0)
+    seen = {}
+    for time_s in (np.arange(round(duration_s * fps)) / fps).tolist():
+        image = scene(time_s)
+        noisy = cv2.add(image, rng.normal(0, 3, image.shape), dtype=cv2.CV_8U)
+        seen[time_s] = tracker.update(Frame(time_s, noisy))
+    return seen
+
+
+def walking(time_s):
+    return BOX + np.array([40 * time_s, 0, 0, 0])
+
+
+def test_a_new_face_is_confirmed_soon_and_followed(bundle):
+    seen = play(bundle, lambda time_s: with_face(ROOM, walking(time_s)) if time_s >= 0.5 else ROOM, 2.5)
+    assert not any(tracks for time_s, tracks in seen.items() if time_s <= 0.5)
+    for time_s in (time_s for time_s in seen if time_s >= 0.9):
+        (track,) = seen[time_s]
+        assert track.id == 1
+        assert overlaps(track.box_xywh[None], walking(time_s)[None]) > 0.5
+    assert seen[1.5][0].has_moved
+
+
+@pytest.mark.parametrize("fps", [5, 10])
+def test_a_track_outlives_a_short_loss_and_not_a_long_one(bundle, fps):
+    def scene(time_s):
+        return ROOM if 1.6 <= time_s < 2.4 or time_s >= 3 else with_face(ROOM, BOX)
+
+    seen = play(bundle, scene, 5, fps)
+    states = {time_s: [(track.id, track.seen) for track in seen[time_s]] for time_s in (1.0, 2.2, 2.8, 4.8)}
+    assert states == {1.0: [(1, True)], 2.2: [(1, False)], 2.8: [(1, True)], 4.8: []}
+
+
+def test_a_face_in_a_single_frame_is_never_reported(bundle):
+    assert not any(play(bundle, lambda time_s: ROOM if time_s else with_face(ROOM, BOX), 1).values())
+
+
+def test_a_poster_never_moves_through_noise_dimming_and_a_passer_by(bundle):
+    def scene(time_s):
+        image = cv2.convertScaleAbs(with_face(ROOM, BOX), alpha=1 if time_s < 1 else 0.6)
+        left = round(120 * (time_s - 2))
+        return cv2.rectangle(image, (left, 0), (left + 30, 160), (40, 40, 40), cv2.FILLED)
+
+    seen = play(bundle, scene, 4)
+    assert seen[3.9]
+    assert not any(track.has_moved for tracks in seen.values() for track in tracks)
+
+
+def test_a_slight_sway_is_life_and_is_remembered(bundle):
+    def scene(time_s):
+        return with_face(ROOM, BOX + np.array([2 * (0.5 < time_s < 1.2), 0, 0, 0]))
+
+    seen = play(bundle, scene, 2)
+    assert [seen[time_s][0].has_moved for time_s in (0.5, 1.1, 1.9)] == [False, True, True]
+
+
+def test_a_face_may_fill_a_small_frame(bundle):
+    image = with_face(wall(176, 144), [25, 10, 125, 125])
+    assert len(play(bundle, lambda time_s: image, 0.5)[0.4]) == 1
+
+
+def test_a_still_room_is_searched_only_by_the_sweep():
+    schedule = SearchSchedule()
+    times_s = [time_s for time_s in np.arange(120) / 10 if schedule.due(time_s, np.array([640, 432]), STILL)]
+    assert times_s == [0, SWEEP_EVERY_S, 2 * SWEEP_EVERY_S]
+
+
+def test_brief_movement_is_searched_thoroughly_and_only_nearby():
+    schedule, moved = SearchSchedule(), STILL.copy()
+    moved[50:60, 100:110] = True
+    due = [schedule.due(step / 10, np.array([640, 432]), moved if step == 1 else STILL) for step in range(30)]
+    searches = [search for search in due[1:] if search]
+    assert [search.thorough for search in searches] == [False, False, False, True]
+    x, y, width, height = searches[-1].region_xywh
+    assert x < 400 < 440 < x + width < x + 150
+    assert y < 200 < 240 < y + height < y + 150
