@@ -1,7 +1,10 @@
+from functools import reduce
+
 import cv2
 import numpy as np
 import pytest
 
+from roomseer_edge.faces.blazeface import BlazeFace
 from roomseer_edge.faces.boxes import Faces, distinct, overlaps
 from roomseer_edge.faces.crops import Crop
 from roomseer_edge.faces.detector import FaceDetector
@@ -60,3 +63,10 @@ def test_a_crop_maps_its_pixels_back_to_the_picture(step_px):
     centres_xy = np.mgrid[:200, :200][::-1].transpose(1, 2, 0).astype(np.float32) + 0.5
     crop = Crop(np.array([100.0, 90.0]), (32, 16), step_px, roll_rad=0.4)
     np.testing.assert_allclose(crop.cut(centres_xy), crop.to_picture(centres_xy[:16, :32]), atol=0.05)
+
+
+def test_blazeface_finds_a_face_on_the_seam_between_two_tiles(networks):
+    boxes = np.array([[40, 60, 36, 36], [682, 60, 36, 36], [1330, 60, 36, 36]])
+    image = reduce(with_face, boxes, wall(1400, 160))
+    faces = BlazeFace(drawn_bundle(networks)).search(image, np.array([0, 0, 1400, 160]), 18)
+    assert (overlaps(boxes, faces.boxes_xywh) > 0.5).sum(axis=1).tolist() == [1, 1, 1]

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from roomseer_edge.errors import InputError
-from roomseer_edge.faces.cascade import Cascade
+from roomseer_edge.faces.cascade import MIN_FACE_PX, Cascade
 from roomseer_export.bundle import build_bundle
 from roomseer_trainer.starter.backdrops import backdrop_paths
 from roomseer_trainer.tasks import TrainOptions, faces
@@ -48,7 +48,7 @@ def test_a_face_is_aligned_alike_wherever_it_is_in_a_portrait(request, use_netwo
 def test_calibrated_evidence_foretells_the_false_alarms_in_new_scenes():
     graph, scenes, rng = drawn_bundle().graph("faces/cascade"), Scenes([]), np.random.default_rng(7)
     cascade = Cascade(graph, **calibrate(graph, scenes, 25, rng))
-    evidence = np.concatenate([cascade.candidates(scenes.draw(rng), 24).scores for _ in range(25)])
+    evidence = np.concatenate([cascade.candidates(scenes.draw(rng), MIN_FACE_PX).scores for _ in range(25)])
     foretold = FALSE_ALARMS_PER_MEGAPIXEL * 25 * np.prod(SCENE_WH) / 1e6 * np.exp(3)
     assert foretold / 3 < (evidence > -3).sum() < foretold * 3
 

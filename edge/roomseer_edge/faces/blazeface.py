@@ -23,7 +23,8 @@ from roomseer_edge.faces.crops import Crop
 NATIVE_SIZE = 192
 _SIZE_MULTIPLE = 32
 """The network is fully convolutional: it takes any crop whose sides are multiples of this."""
-_MIN_SIZE = 96
+_MIN_SIZE, _MAX_SIZE = 96, 640
+"""The larger bounds the memory that one crop takes."""
 _ANCHOR_STRIDE = 4
 _SAME_FACE_OVERLAP = 0.3
 
@@ -57,13 +58,10 @@ class BlazeFace:
         found = []
         step_px = min(min_face_px / _SMALLEST_FACE, region_xywh[2:].max() / (_MIN_SIZE / 2))
         while True:
-            extent_wh = region_xywh[2:] / step_px
-            width, height = (
-                max(math.ceil(side / _SIZE_MULTIPLE) * _SIZE_MULTIPLE, _MIN_SIZE) for side in extent_wh
-            )
-            crop = Crop(centres_xy(region_xywh), (width, height), step_px)
-            found.append(self.detect(image_bgr, crop, _MIN_PROPOSAL_SCORE))
-            if extent_wh.min() <= _LARGEST_FACE:
+            found += [
+                self.detect(image_bgr, tile, _MIN_PROPOSAL_SCORE) for tile in _tiles(region_xywh, step_px)
+            ]
+            if region_xywh[2:].min() / step_px <= _LARGEST_FACE:
                 return distinct(Faces.join(found))
             step_px *= _LEVEL_RATIO
 
@@ -72,6 +70,18 @@ class BlazeFace:
         crop = Crop.square(centres_xy(box_xywh), _CLOSE_CROP_PER_FACE * box_xywh[2], _CLOSE_SIZE)
         faces = self.detect(image_bgr, crop, _MIN_CLOSE_SCORE)
         return faces[overlaps(faces.boxes_xywh, box_xywh[None])[:, 0] > _MIN_CLOSE_OVERLAP][:1]
+
+
+def _tiles(region_xywh: Array, step_px: float) -> list[Crop]:
+    """Crops that cover a region, and overlap enough for any face to lie whole in one."""
+    extent_wh = region_xywh[2:] / step_px
+    counts = np.maximum(np.ceil((extent_wh - _MIN_SIZE) / (_MAX_SIZE - _MIN_SIZE)), 1).astype(int)
+    pitch_wh = (extent_wh - _MIN_SIZE) / counts
+    width, height = (
+        math.ceil(max(pitch, 0) / _SIZE_MULTIPLE) * _SIZE_MULTIPLE + _MIN_SIZE for pitch in pitch_wh
+    )
+    offsets = ((np.array(index) - (counts - 1) / 2) * pitch_wh * step_px for index in np.ndindex(*counts))
+    return [Crop(centres_xy(region_xywh) + offset, (width, height), step_px) for offset in offsets]
 
 
 def _decode(crop: Crop, cells: Array, regressions: Array, scores: Array) -> Faces:

@@ -15,6 +15,7 @@ from roomseer_edge.faces.patterns import FEATURES, WINDOW, pattern_planes
 
 TASK = "faces"
 GRAPH = "cascade"
+MIN_FACE_PX = 18.0
 LEVEL_RATIO = 1.19
 STRIDE = 2
 _OVERHANG = 4

@@ -11,9 +11,8 @@ from roomseer_edge.bundle.manifest import BLAZEFACE
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.faces.blazeface import BlazeFace
 from roomseer_edge.faces.boxes import Faces, centres_xy, clusters, distinct, sigmoid, squares_xywh
-from roomseer_edge.faces.cascade import Cascade
+from roomseer_edge.faces.cascade import MIN_FACE_PX, Cascade
 
-MIN_FACE_PX = 18.0
 MAX_SCANNED_PIXELS = 6e6
 """In a larger picture the smallest face grows, so that time and memory stay bounded."""
 
@@ -21,8 +20,8 @@ MAX_SCANNED_PIXELS = 6e6
 # from a logistic regression on held-out faces and scenes. Either one alone can carry a face.
 _UNSEEN_BY_CASCADE = -4.0
 _UNSEEN_BY_NETWORK = -1.7
-_NETWORK_WEIGHT = 2.6
-_BIAS = 2.1
+_NETWORK_WEIGHT = 2.7
+_BIAS = 2.4
 
 _SAME_LOOK_OVERLAP = 0.35
 _NEAR_SIZES = (0.75, 1.35)

@@ -1,5 +1,7 @@
 """Telling a living face from a poster, by whether its pixels move. Boxes jitter too much to tell."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -17,39 +19,25 @@ _MAX_MISMATCH = 14.0
 """A point that looks this different where it was followed to is hidden, and says nothing."""
 _MOVED_SHARE = 0.35
 _PERSISTENCE_S = 0.15
+_RENEW_AFTER_S = 1.0
+"""A face that is seen but unlike its reference for this long has turned, or is lit anew."""
 
 
-class MovementWatch:
-    """Compares a face with how it first looked, so that slow movement adds up and noise does not."""
+class _Reference:
+    """How a face looked at one time, with the points of it that can be followed."""
 
     def __init__(self, image_bgr: Array, box_xywh: Array) -> None:
-        self.has_moved = False
-        self._first_box_xywh = box_xywh
+        self._min_shift_px = max(_MIN_SHIFT_PX, _MIN_SHIFT_OF_FACE * box_xywh[2])
         self._crop = Crop.square(centres_xy(box_xywh), _REACH * box_xywh[2], _SIZE)
-        self._first_look = self._look(image_bgr)
-        self._points = cv2.goodFeaturesToTrack(self._first_look, 40, 0.05, 4)
-        self._displaced_since_s: float | None = None
+        self._pixels = self._look(image_bgr)
+        self._points = cv2.goodFeaturesToTrack(self._pixels, maxCorners=40, qualityLevel=0.05, minDistance=4)
 
-    def observe(self, time_s: float, image_bgr: Array, box_xywh: Array) -> None:
-        """Call it only with frames in which the face was seen."""
-        if self.has_moved:
-            return
-        if not (self._has_left(box_xywh) or self._has_shifted(image_bgr)):
-            self._displaced_since_s = None
-        elif self._displaced_since_s is None:
-            self._displaced_since_s = time_s
-        else:
-            self.has_moved = time_s - self._displaced_since_s >= _PERSISTENCE_S
-
-    def _has_left(self, box_xywh: Array) -> bool:
-        distance_px = np.linalg.norm(centres_xy(box_xywh) - self._crop.centre_xy)
-        return bool(distance_px > 0.5 * max(self._first_box_xywh[2], box_xywh[2]))
-
-    def _has_shifted(self, image_bgr: Array) -> bool:
+    def compare(self, image_bgr: Array) -> tuple[float, float]:
+        """The share of the points that are found again, and the share that are found elsewhere."""
         if self._points is None:
-            return False
+            return 0.0, 0.0
         points, found, mismatch = cv2.calcOpticalFlowPyrLK(
-            self._first_look,
+            self._pixels,
             self._look(image_bgr),
             self._points,
             self._points.copy(),
@@ -57,10 +45,37 @@ class MovementWatch:
             maxLevel=2,
         )
         shifts_px = np.linalg.norm((points - self._points).reshape(-1, 2), axis=1) * self._crop.step_px
-        far = shifts_px > max(_MIN_SHIFT_PX, _MIN_SHIFT_OF_FACE * self._first_box_xywh[2])
         followed = (found.ravel() == 1) & (mismatch.ravel() < _MAX_MISMATCH)
-        return bool(np.mean(far & followed) >= _MOVED_SHARE)
+        return float(followed.mean()), float(np.mean(followed & (shifts_px > self._min_shift_px)))
 
     def _look(self, image_bgr: Array) -> Array:
         grey = cv2.cvtColor(self._crop.cut(image_bgr), cv2.COLOR_BGR2GRAY)
         return normalise_lighting(cv2.GaussianBlur(grey, (0, 0), 1.0))
+
+
+class MovementWatch:
+    """Compares a face with how it first looked, so that slow movement adds up and noise does not."""
+
+    def __init__(self, time_s: float, image_bgr: Array, box_xywh: Array) -> None:
+        self.has_moved = False
+        self._first_box_xywh = box_xywh
+        self._reference = _Reference(image_bgr, box_xywh)
+        self._matched_s = time_s
+        self._displaced_since_s = math.inf
+
+    def observe(self, time_s: float, image_bgr: Array, box_xywh: Array) -> None:
+        """Call it only with frames in which the face was seen."""
+        if self.has_moved:
+            return
+        followed, shifted = self._reference.compare(image_bgr)
+        is_displaced = shifted >= _MOVED_SHARE or self._has_left(box_xywh)
+        self._displaced_since_s = min(self._displaced_since_s, time_s) if is_displaced else math.inf
+        self.has_moved = time_s - self._displaced_since_s >= _PERSISTENCE_S
+        if followed >= 0.5:
+            self._matched_s = time_s
+        elif time_s - self._matched_s >= _RENEW_AFTER_S:
+            self._reference, self._matched_s = _Reference(image_bgr, box_xywh), time_s
+
+    def _has_left(self, box_xywh: Array) -> bool:
+        distance_px = np.linalg.norm(centres_xy(box_xywh) - centres_xy(self._first_box_xywh))
+        return bool(distance_px > 0.5 * max(self._first_box_xywh[2], box_xywh[2]))

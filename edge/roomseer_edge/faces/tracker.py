@@ -23,7 +23,7 @@ COAST_S = 1.5
 MIN_COAST_S = 0.35
 
 # A known face needs less evidence to stay than a new one needs to start.
-_CONFIRM_SCORE, _START_SCORE, _KEEP_SCORE = 0.5, 0.2, 0.03
+_SURE_SCORE, _START_SCORE, _KEEP_SCORE = 0.5, 0.2, 0.03
 _DOUBT_S = 10.0
 """How long weak evidence alone keeps a track, which may have slid onto something like a face."""
 _REJOIN_FACES = 1.5
@@ -47,20 +47,21 @@ class _Trail:
 
     def __init__(self, frame: Frame, box_xywh: Array, score: float) -> None:
         self.id: int | None = None
-        self.box_xywh, self.score = box_xywh, score
-        self.first_s = self.seen_s = frame.time_s
-        self.sure_s = frame.time_s if score >= _CONFIRM_SCORE else -math.inf
-        self.movement = MovementWatch(frame.image, box_xywh)
+        self.first_s = frame.time_s
+        self.first_sure_s, self.sure_s = math.inf, -math.inf
+        self.movement = MovementWatch(frame.time_s, frame.image, box_xywh)
+        self.sight(frame, box_xywh, score)
 
     def sight(self, frame: Frame, box_xywh: Array, score: float) -> None:
         self.box_xywh, self.score, self.seen_s = box_xywh, score, frame.time_s
-        if score >= _CONFIRM_SCORE:
-            self.sure_s = frame.time_s
+        if score >= _SURE_SCORE:
+            self.first_sure_s, self.sure_s = min(self.first_sure_s, frame.time_s), frame.time_s
         self.movement.observe(frame.time_s, frame.image, box_xywh)
 
     @property
     def is_convincing(self) -> bool:
-        return math.isfinite(self.sure_s) and self.seen_s - self.first_s >= CONFIRM_AFTER_S
+        """One sure sighting can be luck."""
+        return self.sure_s - self.first_sure_s >= CONFIRM_AFTER_S
 
     def is_alive(self, time_s: float) -> bool:
         if self.id is None:

@@ -26,13 +26,13 @@ from roomseer_trainer.tasks.faces.scenes import Backdrop, Scenes, collages, shri
 FAIRFACE_TRAINING, FAIRFACE_VALIDATION, FAIRFACE_TEST = slice(7500), slice(7500, 8200), slice(8200, None)
 PLAN = Plan(
     stages=[
-        (Stage(5, candidates=2200, recall=0.985, learning_rate=1.0), 200),
-        (Stage(10, candidates=2200, recall=0.985, learning_rate=1.0), 200),
-        (Stage(25, candidates=800, recall=0.985, learning_rate=0.8), 300),
-        (Stage(60, candidates=300, recall=0.99, learning_rate=0.7), 600),
-        (Stage(200, candidates=100, recall=0.99), 1200),
-        (Stage(600, recall=0.99, learning_rate=0.3), 2500),
-        (Stage(1200, candidates=12, recall=0.98, learning_rate=0.2), 5000),
+        (Stage(5, candidates=2200, recall=0.99, learning_rate=1.0), 200),
+        (Stage(10, candidates=2200, recall=0.99, learning_rate=1.0), 200),
+        (Stage(25, candidates=800, recall=0.99, learning_rate=0.8), 300),
+        (Stage(60, candidates=300, learning_rate=0.7), 600),
+        (Stage(200, candidates=100), 1200),
+        (Stage(600, learning_rate=0.3), 2200),
+        (Stage(1200, candidates=12, recall=0.99, learning_rate=0.2), 4500),
     ],
     windows=100_000,
     calibration_scenes=800,

@@ -28,12 +28,12 @@ PLANS = {
         stages=[
             (Stage(8, candidates=400, recall=0.99, learning_rate=1.0), 20),
             (Stage(20, candidates=200, recall=0.99, learning_rate=0.8), 40),
-            (Stage(50, candidates=60, recall=0.99), 100),
-            (Stage(100, recall=0.99), 250),
-            (Stage(200, recall=0.98), 500),
+            (Stage(50, candidates=60, recall=0.99), 200),
+            (Stage(100, recall=0.99), 500),
+            (Stage(200, recall=0.98), 800),
         ],
-        windows=10_000,
-        calibration_scenes=100,
+        windows=20_000,
+        calibration_scenes=200,
     )
 }
 """By the name that `--model` takes; the first is the default."""

@@ -10,7 +10,7 @@ import numpy as np
 from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.graph import Graph
 from roomseer_edge.bundle.manifest import TaskEntry
-from roomseer_edge.faces.cascade import TASK, Cascade, pyramid, surviving_windows
+from roomseer_edge.faces.cascade import MIN_FACE_PX, TASK, Cascade, pyramid, surviving_windows
 from roomseer_edge.faces.patterns import FEATURES, SITES_PYX, WINDOW, window_codes
 from roomseer_export.fitted import FittedTask, Tables
 from roomseer_export.tasks.faces import MEAN_FACE, face_graph
@@ -72,7 +72,7 @@ def calibrate(graph: Graph, scenes: Scenes, count: int, rng: np.random.Generator
     So few false alarms are too few to count, so both come from an exponential tail fitted to the strongest.
     """
     cascade = Cascade(graph)
-    found = [cascade.candidates(scenes.draw(rng), WINDOW).scores for _ in range(count)]
+    found = [cascade.candidates(scenes.draw(rng), MIN_FACE_PX).scores for _ in range(count)]
     strengths = np.sort(np.concatenate([*found, [0.0]]))[-_TAIL - 1 :]
     base, tail = float(strengths[0]), strengths[1:]
     spread = max(float((tail - base).sum()) / max(len(tail), 1), 0.5)
@@ -94,7 +94,7 @@ def _mine(graph: Graph, material: Material, scene_count: int, wanted: int, rng: 
 
 
 def _mine_scene(graph: Graph, scene: Array, quota: int, rng: np.random.Generator) -> Array:
-    levels = list(pyramid(scene, WINDOW * rng.uniform(0.85, 1.0)))
+    levels = list(pyramid(scene, rng.uniform(MIN_FACE_PX, WINDOW)))
     passed = [surviving_windows(graph, level, level.grid_yx())[0] for level in levels]
     share = quota / max(sum(map(len, passed)), 1)
     kept = [corners_yx[rng.random(len(corners_yx)) < share] for corners_yx in passed]

@@ -14,6 +14,7 @@ SCENE_WH = (480, 360)
 MAX_PICTURE_PX = 1600
 _GENERATED_SHARE = 0.15
 _COLLAGE_SIDE = 20
+_SHADOW_PX = 14
 _LETTERS = list(string.ascii_letters + string.digits + " " * 8)
 
 
@@ -59,10 +60,16 @@ def collages(greys: Sequence[Array], max_tilt_rad: float = math.pi) -> list[Back
 
 
 def degrade(grey: Array, rng: np.random.Generator) -> Array:
-    """As a poor camera might see it. Faces and scenes suffer alike, so that damage is no clue."""
+    """As a poor camera might see it in poor light. Faces and scenes suffer alike, so damage is no clue."""
     size_wh = grey.shape[::-1]
-    tones = np.linspace(0, 1, 256) ** math.exp(rng.normal(0, 0.35)) * rng.uniform(0.5, 1.3)
+    tones = np.linspace(0, 1, 256) ** math.exp(rng.normal(0, 0.35)) * rng.uniform(0.5, 1.6)
     grey = cv2.LUT(grey, np.minimum(255 * tones, 255).astype(np.uint8))
+    if rng.random() < 0.25:
+        shadows = np.exp(rng.normal(0, 0.3, np.floor_divide(grey.shape, _SHADOW_PX) + 1)).astype(np.float32)
+        grey = cv2.multiply(grey, cv2.resize(shadows, size_wh), dtype=cv2.CV_8U)
+    if rng.random() < 0.25:
+        sharpening = rng.uniform(0.5, 2.5)
+        grey = cv2.addWeighted(grey, 1 + sharpening, cv2.blur(grey, (3, 3)), -sharpening, 0)
     if rng.random() < 0.35:
         scale = rng.uniform(0.55, 1.0)
         grey = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
