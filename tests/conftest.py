@@ -1,6 +1,7 @@
 """Fixtures for what a test needs from outside the repository."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+from support.broker import MOSQUITTO, Mosquitto
 from support.needs import need
 
 ROOT = Path(__file__).parent.parent
@@ -32,3 +34,26 @@ def networks():
         return face_networks()
     except InputError as error:
         need(False, f"the face networks cannot be fetched: {error}")
+
+
+@pytest.fixture(scope="session")
+def starter():
+    """The starter as it is committed, without the face networks."""
+    from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
+
+    return Bundle.read(STARTER_PATH)
+
+
+@pytest.fixture
+def mosquitto(tmp_path):
+    """A broker that is not started yet."""
+    need(MOSQUITTO and shutil.which("mosquitto_sub"), "Mosquitto and its clients are not installed")
+    broker = Mosquitto(tmp_path)
+    yield broker
+    broker.stop()
+
+
+@pytest.fixture(autouse=True)
+def private_state_home(tmp_path, monkeypatch):
+    """No test may find, or leave, a message in the user's own outbox."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))

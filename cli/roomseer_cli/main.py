@@ -57,7 +57,7 @@ def main() -> None:
     except InputError as error:
         _refuse(error)
     except ModuleNotFoundError as error:
-        if error.name not in WORKSTATION_MODULES:
+        if str(error.name).partition(".")[0] not in WORKSTATION_MODULES:
             raise
         remedy = 'In a clone of roomseer, run: pip install ".[workstation]"'
         _refuse(InputError(f"roomseer {sys.argv[1]}", "needs the workstation install", remedy))

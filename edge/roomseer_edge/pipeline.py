@@ -48,7 +48,8 @@ class Pipeline:
 
     def _interpret(self, moments: list[Moment]) -> Iterator[Message]:
         for moment in moments:
-            state = self._state.update(moment)
+            # Moments beyond the end only let the last sound settle; they say nothing of the room.
+            state = self._state.update(moment) if moment.time_s <= self._senses.clock_s else None
             messages = [Message(STATE, self.stamped(moment.time_s, state))] if state else []
             messages += self._announce(self._events.push(moment) if self._events else [])
             if self._observer:

@@ -57,24 +57,24 @@ class Senses:
         self._listener = Listener(bundle) if has_sound and "sounds" in tasks else None
         self._seen: _Queue[Seen] = _Queue(PICTURE_VALID_S, expected=self._watcher is not None)
         self._heard: _Queue[Heard] = _Queue(SOUND_VALID_S, expected=self._listener is not None)
-        self._clock_s = 0.0
+        self.clock_s = 0.0
         self._ticks = 0
 
     def push(self, chunk: Chunk) -> list[Moment]:
         """The moments that this chunk completes."""
-        self._clock_s = max(self._clock_s, chunk.time_s)
+        self.clock_s = max(self.clock_s, chunk.end_s if isinstance(chunk, Sound) else chunk.time_s)
         if isinstance(chunk, Frame) and self._watcher:
             self._seen.extend([self._watcher.push(chunk)])
         if isinstance(chunk, Sound) and self._listener:
             self._heard.extend(self._listener.push(chunk))
         newest = (self._seen.newest_s, self._heard.newest_s)
-        awaited = [time_s for time_s in newest if time_s > self._clock_s - MAX_WAIT_S]
-        return list(self._moments_until(min(awaited, default=self._clock_s)))
+        awaited = [time_s for time_s in newest if time_s > self.clock_s - MAX_WAIT_S]
+        return list(self._moments_until(min(awaited, default=self.clock_s)))
 
     def finish(self) -> list[Moment]:
         if self._listener:
             self._heard.extend(self._listener.finish())
-        return list(self._moments_until(max(self._clock_s, self._heard.newest_s)))
+        return list(self._moments_until(max(self.clock_s, self._heard.newest_s)))
 
     def _moments_until(self, end_s: float) -> Iterator[Moment]:
         while (time_s := self._ticks / TICKS_PER_S) <= end_s + 1e-6:

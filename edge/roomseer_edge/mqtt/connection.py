@@ -1,7 +1,9 @@
 """A connection to a broker that keeps itself up, and reports to the thread that polls it."""
 
 import logging
+import math
 import queue
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Protocol
@@ -17,6 +19,7 @@ logger = logging.getLogger(__name__)
 
 KEEPALIVE_S = 30
 MAX_RECONNECT_DELAY_S = 30
+FIRST_ANSWER_S = 2.0
 
 
 class Owner(Protocol):
@@ -37,7 +40,9 @@ class Connection:
         self.is_up = False
         self.fault: str | None = None
         """Why the connection is down, once an attempt has failed."""
-        self._has_had_answer = False
+        self._protocol_is_agreed = False
+        self._answer_within_s = FIRST_ANSWER_S
+        self._answer_due_s = math.inf
         self._open(MQTTProtocolVersion.MQTTv5)
 
     def publish(self, topic: str, payload: str, retain: bool) -> int:
@@ -50,7 +55,8 @@ class Connection:
             while True:
                 self._happenings.get_nowait()()
         except queue.Empty:
-            pass
+            if time.monotonic() > self._answer_due_s:
+                self._try_other_protocol()
 
     def close(self) -> None:
         self._client.disconnect()
@@ -67,6 +73,7 @@ class Connection:
         client = self._client = Client(CallbackAPIVersion.VERSION2, self._client_id, protocol=protocol)
         client.on_connect = queued(self._on_connect)
         client.on_connect_fail = queued(partial(self._note_fault, "it cannot be reached" + self._tls_hint))
+        client.on_socket_open = queued(self._on_socket_open)
         client.on_disconnect = queued(self._on_disconnect)
         client.on_publish = queued(self._on_publish)
         client.will_set(self._will_topic, OFFLINE, qos=1, retain=True)
@@ -82,10 +89,14 @@ class Connection:
     def _tls_hint(self) -> str:
         return ", or its certificate is not trusted" if self._address.tls else ""
 
+    def _on_socket_open(self, _socket: Any) -> None:
+        if not self._protocol_is_agreed:
+            self._answer_due_s = min(self._answer_due_s, time.monotonic() + self._answer_within_s)
+
     def _on_connect(self, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
-        if reason == "Unsupported protocol version" and self._fall_back():
+        if reason == "Unsupported protocol version" and not self._protocol_is_agreed:
             return
-        self._has_had_answer = True
+        self._protocol_is_agreed, self._answer_due_s = True, math.inf
         if reason.is_failure:
             self._note_fault(f"it refused the connection: {str(reason).lower()}")
             return
@@ -96,20 +107,22 @@ class Connection:
 
     def _on_disconnect(self, _flags: Any, _reason: ReasonCode, _properties: Any) -> None:
         self.is_up = False
-        # Some 3.1.1 brokers hang up on MQTT 5 without a word.
-        if not self._fall_back() and not self.fault:
+        if self._protocol_is_agreed and not self.fault:
             self._note_fault("the connection was lost")
 
     def _on_publish(self, ticket: int, reason: ReasonCode, _properties: Any) -> None:
         self._owner.on_answer(ticket, str(reason).lower() if reason.is_failure else None)
 
-    def _fall_back(self) -> bool:
-        """Change to MQTT 3.1.1, unless the broker has ever answered in MQTT 5."""
-        if self._has_had_answer or self._client.protocol != MQTTProtocolVersion.MQTTv5:
-            return False
+    def _try_other_protocol(self) -> None:
+        """A 3.1.1 broker may refuse MQTT 5, hang up or keep silent. So may a slow one, hence the way back."""
+        protocol = MQTTProtocolVersion.MQTTv311
+        if self._client.protocol == protocol:
+            protocol = MQTTProtocolVersion.MQTTv5
+            self._answer_within_s = min(2 * self._answer_within_s, KEEPALIVE_S)
+            self._note_fault("it does not answer as an MQTT broker")
+        self._answer_due_s = math.inf
         self.close()
-        self._open(MQTTProtocolVersion.MQTTv311)
-        return True
+        self._open(protocol)
 
     def _note_fault(self, fault: str) -> None:
         if fault != self.fault:

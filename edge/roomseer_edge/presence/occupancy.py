@@ -72,7 +72,7 @@ def _head_count(bodies: list[Body]) -> int:
     """Shadows and stray limbs make patches too, so only sizeable upright ones add to the first."""
     largest = max((body.area for body in bodies), default=0)
     return max(
-        sum(body.is_upright and body.area >= FRAGMENT_SHARE * largest for body in bodies), bool(bodies)
+        sum(body.is_upright and body.area >= FRAGMENT_SHARE * largest for body in bodies), min(len(bodies), 1)
     )
 
 

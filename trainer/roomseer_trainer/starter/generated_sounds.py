@@ -72,7 +72,7 @@ def _tone(pitch_hz: Array, rng: Rng) -> Array:
     rolloff, tone = rng.uniform(0.5, 4), np.zeros_like(phase)
     for harmonic in range(1, 10, rng.integers(1, 3)):
         tone += np.sin(harmonic * phase) * (harmonic * pitch_hz < SAMPLE_RATE_HZ / 2) / harmonic**rolloff
-    return tone
+    return np.asarray(tone)
 
 
 def _modes(frequencies_hz: Array, decays_s: Array, rng: Rng, click: float) -> Array:

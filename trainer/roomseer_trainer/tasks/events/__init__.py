@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.errors import InputError
 from roomseer_edge.events.detector import EventDetector
@@ -77,10 +76,10 @@ def score_scenes(bundle: Bundle, scenes: Sequence[Scene]) -> dict[str, Any]:
         detected = Scene(scene.moments, detect(bundle, scene))
         wrong = np.zeros(len(scene.moments), bool)
         for label, tally in tallies.items():
-            claimed, clear = _mask(detected, label), scene.ticks_without(label)
+            claimed, clear = detected.ticks_with(label), scene.ticks_without(label)
             tally.update("found" if claimed[span.reach].any() else "missed" for span in scene.spans_of(label))
             tally["false"] += sum(bool(clear[span.ticks()].all()) for span in detected.spans_of(label))
-            wrong |= claimed != _mask(scene, label)
+            wrong |= claimed != scene.ticks_with(label)
         wrong_ticks, ticks = wrong_ticks + int(wrong.sum()), ticks + len(wrong)
     total = sum(tallies.values(), Counter())
     return {
@@ -89,13 +88,6 @@ def score_scenes(bundle: Bundle, scenes: Sequence[Scene]) -> dict[str, Any]:
         "hours": ticks / TICKS_PER_S / 3600,
         "events": {label: dict(tally) for label, tally in tallies.items()},
     }
-
-
-def _mask(scene: Scene, label: str) -> Array:
-    mask = np.zeros(len(scene.moments), bool)
-    for span in scene.spans_of(label):
-        mask[span.ticks()] = True
-    return mask
 
 
 def _read_labels(data: Path) -> dict[Recording, list[Span]]:

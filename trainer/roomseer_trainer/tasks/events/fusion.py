@@ -29,17 +29,17 @@ def fit_event(
     if not kept:
         cause = "neither sound nor picture tells it from the rest of the recordings"
         raise InputError(label, cause, "Check its times, label every occurrence, and add time without it")
-    aligned = [_align(label, scenes, candidate) for candidate in kept]
-    cues = [_with_cuts(candidate, states) for candidate, (states, _) in zip(kept, aligned, strict=True)]
+    cues = [_with_cuts(candidate, _align(label, scenes, [candidate])[0]) for candidate in kept]
     # Each cue is also taught alone, so that it carries on when the other sensor is missing.
     lessons = [[0]] if len(kept) == 1 else [[0, 1], [0], [1]]
     sequences = []
     for lesson in lessons:
-        for scene, states in enumerate(aligned[lesson[0]][0]):
+        taught = [kept[index] for index in lesson]
+        for scene, states in enumerate(_align(label, scenes, taught)[0]):
             symbols = _symbols(
-                [cues[index] for index in lesson], [kept[index].values[scene] for index in lesson]
+                [cues[index] for index in lesson], [candidate.values[scene] for candidate in taught]
             )
-            sequences.append((symbols, states * (symbols != MISSING).any(axis=1)))
+            sequences.append((symbols, states))
     levels = {cue.task: len(cue.cuts) + 2 for cue in cues}
     counts = DDIOMM.fit(
         sequences, (levels.get("sounds", 1), levels.get("presence", 1)), 2, DURATIONS[model]
@@ -49,22 +49,24 @@ def fit_event(
     tables = {"counts": counts.astype(np.float32), "transitions": transitions.astype(np.float32)}
     for candidate in kept:
         tables |= candidate.tables
-    return EventModel(cues=cues, durations=DURATIONS[model], delay_s=aligned[0][1]), tables
+    return EventModel(cues=cues, durations=DURATIONS[model], delay_s=_align(label, scenes, kept)[1]), tables
 
 
-def _align(label: str, scenes: Sequence[Scene], candidate: Candidate) -> tuple[list[Array], float]:
-    """Move each label to where its cue is high. Returns each scene's states, and the median delay.
+def _align(label: str, scenes: Sequence[Scene], candidates: Sequence[Candidate]) -> tuple[list[Array], float]:
+    """Move each label to where its cues are high. Returns each scene's states, and the median delay.
 
     An input-output model can only start an event on an input that marks it, so labels must match to the tick.
     """
     all_states, delays_s = [], []
-    for scene, values in zip(scenes, candidate.values, strict=True):
-        states = np.zeros(len(values), np.int64)
+    for index, scene in enumerate(scenes):
+        high = np.array([candidate.values[index] >= candidate.threshold for candidate in candidates])
+        states = np.zeros(len(scene.moments), np.int64)
         for span in scene.spans_of(label):
-            high = span.reach.start + np.flatnonzero(values[span.reach] >= candidate.threshold)
-            if len(high):
-                states[high[0] : high[-1] + 1] = 1
-                delays_s.append(high[0] / TICKS_PER_S - span.start_s)
+            agreeing = high[:, span.reach].sum(axis=0)
+            if agreeing.any():
+                start = span.reach.start + int(agreeing.argmax())
+                states[start : span.reach.start + np.flatnonzero(agreeing)[-1] + 1] = 1
+                delays_s.append(start / TICKS_PER_S - span.start_s)
         all_states.append(states)
     return all_states, round(max(float(np.median(delays_s)), 0.0), 2)
 

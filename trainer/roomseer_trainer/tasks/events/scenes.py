@@ -37,12 +37,15 @@ class Scene:
     def spans_of(self, label: str) -> list[Span]:
         return [span for span in self.spans if span.label == label]
 
+    def ticks_with(self, label: str, early_s: float = 0.0, late_s: float = 0.0) -> Array:
+        mask = np.zeros(len(self.moments), bool)
+        for span in self.spans_of(label):
+            mask[span.ticks(early_s, late_s)] = True
+        return mask
+
     def ticks_without(self, label: str) -> Array:
         """A mask of the ticks that are out of reach of every such event."""
-        clear = np.ones(len(self.moments), bool)
-        for span in self.spans_of(label):
-            clear[span.reach] = False
-        return clear
+        return ~self.ticks_with(label, EARLY_S, LATE_S)
 
     def read(self, reader: CueReader) -> Array:
         """The cue at each tick, NaN where its sensor is missing."""

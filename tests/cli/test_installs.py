@@ -1,0 +1,70 @@
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from roomseer_cli.demo.sample import sample_path
+from roomseer_cli.main import WORKSTATION_MODULES, app
+from roomseer_edge.errors import InputError
+from roomseer_edge.sources.recordings import Recording
+from support.command import roomseer
+from support.media import mixed, room_noise, smoke_alarm, write_wav
+from support.needs import need
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def device(tmp_path_factory):
+    """Runs the command from an unpacked wheel, with every workstation package out of reach."""
+    folder = tmp_path_factory.mktemp("wheel")
+    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", folder]
+    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder)
+    blocker = f"import sys; sys.modules.update(dict.fromkeys({sorted(WORKSTATION_MODULES)}))"
+    (folder / "sitecustomize.py").write_text(blocker)
+    environment = {**os.environ, "PYTHONPATH": str(folder)}
+    return lambda *arguments, status=0: roomseer(*arguments, status=status, cwd=folder, env=environment)
+
+
+def test_a_plain_install_runs_the_starter_and_says_what_it_lacks(device, tmp_path):
+    result = device("run", write_wav(tmp_path / "a.wav", mixed(room_noise(5), (1, smoke_alarm()))))
+    assert "rule=alarm" in result.stdout
+    assert "without its face networks" in result.stderr
+
+
+@pytest.mark.parametrize("command", [["demo"], ["train", "sounds", ".", "--out", "x"]])
+def test_a_plain_install_names_the_extra_that_a_command_needs(device, command):
+    assert "[workstation]" in device(*command, status=2).stderr
+
+
+def test_a_workstation_that_cannot_get_the_networks_still_runs(tmp_path):
+    environment = {**os.environ, "ROOMSEER_CACHE": str(tmp_path), "ROOMSEER_NETWORKS": str(tmp_path)}
+    result = roomseer("run", write_wav(tmp_path / "a.wav", room_noise(2)), env=environment)
+    assert "without its face networks" in result.stderr
+    assert "mediapipe" not in result.stdout
+
+
+def test_every_command_has_an_example():
+    assert all("Example: roomseer " in command.callback.__doc__ for command in app.registered_commands)
+
+
+def test_the_demo_shows_a_subscribers_messages_and_writes_a_video(networks, tmp_path):
+    try:
+        sample_path()
+    except InputError as error:
+        need(False, f"the demo's pictures cannot be fetched: {error}")
+    result = roomseer("demo", cwd=tmp_path)
+    for expected in (
+        "events/knock",
+        "events/arrival",
+        "faces=2",
+        "smile:1",
+        "rule=alarm",
+        "events/departure",
+    ):
+        assert expected in result.stdout
+    assert len(list(Recording(tmp_path / "roomseer-demo.mp4"))) >= 200

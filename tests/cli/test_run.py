@@ -1,0 +1,115 @@
+import json
+import signal
+import subprocess
+from importlib.resources import files
+
+import jsonschema
+import numpy as np
+import pytest
+
+from roomseer_edge.bundle.reader import STARTER_PATH
+from roomseer_edge.sources.recordings import Recording
+from roomseer_trainer.compose.video_file import write_video
+from roomseer_trainer.compose.visits import film
+from support.broker import wait_until
+from support.command import COMMAND, payloads, refusal, roomseer, run_messages, starts
+from support.media import drawn_room, mixed, room_noise, smoke_alarm, visit, write_wav
+
+PLAIN = ("--bundle", STARTER_PATH)
+SOUND = mixed(room_noise(13), (5, smoke_alarm()))
+
+
+def pictures():
+    return (frame.image for frame in film(drawn_room(), [visit(3, 9)], 13, np.random.default_rng(0)))
+
+
+@pytest.fixture(scope="module")
+def clip(tmp_path_factory):
+    path = tmp_path_factory.mktemp("clip") / "visit.mp4"
+    write_video(path, pictures(), SOUND)
+    return path
+
+
+@pytest.fixture
+def alarm(tmp_path):
+    return write_wav(tmp_path / "alarm.wav", SOUND)
+
+
+def test_a_subscriber_receives_what_is_printed_and_it_fits_the_schemas(clip, mosquitto, tmp_path):
+    mosquitto.start()
+    received = mosquitto.subscribe()
+    video = tmp_path / "annotated.mp4"
+    printed = run_messages(clip, *PLAIN, "--broker", mosquitto.url, "--device", "lab", "--annotate", video)
+    wait_until(lambda: len(received()) >= len(printed))
+    assert received() == printed
+    assert (printed[0], printed[-1][1]) == (("roomseer/local/lab/availability", "online"), "offline")
+    assert [len(starts(printed, name)) for name in ("arrival", "alarm", "departure")] == [1, 1, 1]
+    for topic, name in {
+        "state": "state",
+        "events/alarm": "event",
+        "alerts": "alert",
+        "health": "health",
+    }.items():
+        schema = json.loads((files("roomseer_edge") / f"schemas/{name}.json").read_text())
+        jsonschema.validate(payloads(printed, topic), {"items": schema, "minItems": 1})
+    late = mosquitto.subscribe()
+    wait_until(lambda: len(late()) == 3)
+    assert {topic.split("/")[3] for topic, _ in late()} == {"availability", "state", "health"}
+    assert len(list(Recording(video))) >= 130
+
+
+def test_a_video_without_sound_runs(tmp_path):
+    write_video(tmp_path / "silent.mp4", pictures())
+    messages = run_messages(tmp_path / "silent.mp4", *PLAIN)
+    assert len(starts(messages, "arrival")) == 1
+    assert {state["sound"] for state in payloads(messages, "state")} == {None}
+
+
+def test_a_sound_without_video_runs(alarm):
+    messages = run_messages(alarm, *PLAIN)
+    assert [alert["rule"] for alert in payloads(messages, "alerts")] == ["alarm"]
+    assert {state["occupied"] for state in payloads(messages, "state")} == {None}
+
+
+def test_a_trial_with_a_rooms_config_publishes_only_when_told(alarm, mosquitto, tmp_path):
+    mosquitto.start()
+    received = mosquitto.subscribe()
+    config = tmp_path / "device.toml"
+    config.write_text(f'site = "hq"\ndevice = "r1"\nbroker = "{mosquitto.url}"\n')
+    assert "--publish" in roomseer("run", alarm, *PLAIN, "--config", config).stderr
+    printed = run_messages(alarm, *PLAIN, "--config", config, "--publish")
+    wait_until(lambda: len(received()) >= len(printed))
+    assert received() == printed
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 0), (signal.SIGKILL, -signal.SIGKILL)])
+def test_a_stopped_or_killed_device_goes_offline(alarm, mosquitto, number, status):
+    mosquitto.start()
+    received = mosquitto.subscribe()
+    arguments = ["run", alarm, *PLAIN, "--broker", mosquitto.url, "--loop", "--realtime"]
+    with subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.DEVNULL) as device:
+        try:
+            wait_until(received)
+        finally:
+            device.send_signal(number)
+        assert device.wait() == status
+    wait_until(lambda: payloads(received(), "availability") == ["online", "offline"])
+
+
+def test_bad_input_exits_2_with_one_line_that_names_it(alarm, tmp_path):
+    junk, cut = tmp_path / "junk.mp4", tmp_path / "cut.zip"
+    junk.write_bytes(b"not a video" * 100)
+    cut.write_bytes(STARTER_PATH.read_bytes()[:5000])
+    assert "absent.mp4: cannot read" in refusal("run", tmp_path / "absent.mp4")
+    assert "junk.mp4: not a recording" in refusal("run", junk)
+    assert "cut.zip: not a roomseer bundle, or a damaged one" in refusal("run", alarm, "--bundle", cut)
+    assert "not a broker URL" in refusal("run", alarm, "--broker", "localhost:1883")
+    assert "camera /dev/video99" in refusal("run", "/dev/video99")
+    assert "junk.mp4: not a picture" in refusal("detect", junk, *PLAIN)
+    assert "junk.mp4: not a recording" in refusal("listen", junk)
+
+
+def test_annotation_never_overwrites_its_source_or_stores_a_camera(clip):
+    assert "is the source itself" in refusal("run", clip, "--annotate", clip)
+    assert "never stored" in refusal("run", "0", "--annotate", clip)
+    assert len(list(Recording(clip).frames())) == 130

@@ -1,0 +1,70 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from roomseer_edge.pipeline import Pipeline
+from roomseer_edge.rules import Rule
+from roomseer_edge.sources.chunks import Frame, Outage, Sound
+from support.media import RATE, drawn_room, mixed, room_noise, smoke_alarm
+
+TASKS = ["sounds", "presence", "events"]
+
+
+def messages(bundle, chunks, **options):
+    kinds = {type(chunk) for chunk in chunks}
+    source = SimpleNamespace(has_video=Frame in kinds, has_sound=Sound in kinds)
+    pipeline = Pipeline(bundle, TASKS, source, "s", **options)
+    ordered = sorted(chunks, key=lambda chunk: chunk.time_s)
+    return [message for chunk in ordered for message in pipeline.push(chunk)] + pipeline.finish()
+
+
+def on(topic, sent):
+    return [message.payload for message in sent if message.topic == topic]
+
+
+def blocks(samples):
+    return [Sound(start / RATE, samples[start : start + 1600]) for start in range(0, len(samples), 1600)]
+
+
+def test_an_alarm_with_pauses_is_one_event_and_one_alert(starter):
+    sent = messages(starter, blocks(mixed(room_noise(14), (3, smoke_alarm(5.5)))))
+    start, end = on("events/alarm", sent)
+    assert (start["phase"], end["phase"], start["id"]) == ("start", "end", end["id"])
+    assert start["t"] == pytest.approx(3, abs=0.7)
+    assert end["duration_s"] == pytest.approx(5.5, abs=1)
+    (alert,) = on("alerts", sent)
+    assert (alert["rule"], alert["event"]) == ("alarm", start)
+
+
+def test_an_event_still_open_at_the_end_is_closed(starter):
+    sent = messages(starter, blocks(mixed(room_noise(4.5), (2, smoke_alarm()))))
+    assert [event["phase"] for event in on("events/alarm", sent)] == ["start", "end"]
+
+
+def test_a_cooldown_counts_what_it_suppresses(starter):
+    track = mixed(room_noise(24), *[(start_s, smoke_alarm()) for start_s in (2, 10, 18)])
+    sent = messages(starter, blocks(track), rules=[Rule(name="r", event="alarm", cooldown_s=12)])
+    assert [alert["suppressed"] for alert in on("alerts", sent)] == [0, 1]
+
+
+def test_a_steady_room_sends_only_heartbeats_and_the_unknown_is_null(starter):
+    states = on("state", messages(starter, blocks(room_noise(65))))
+    assert [state["t"] for state in states] == [0, 30, 60]
+    assert {key for key, value in states[0].items() if value is None} >= {"occupied", "people", "faces"}
+
+
+def test_state_comes_at_most_twice_a_second(starter):
+    room = drawn_room()
+    flicker = [Frame(tick / 10, room * np.uint8(tick % 2)) for tick in range(60)]
+    gaps_s = np.diff([state["t"] for state in on("state", messages(starter, flicker))])
+    assert len(gaps_s) > 3
+    assert gaps_s.min() >= 0.499
+
+
+def test_a_failed_camera_alerts_once_and_sound_carries_on(starter):
+    frames = [Frame(tick / 10, drawn_room()) for tick in range(30)]
+    outages = [Outage(time_s, "camera") for time_s in range(8, 15)]
+    sent = messages(starter, [*frames, *outages, *blocks(mixed(room_noise(15), (10, smoke_alarm())))])
+    assert [alert["rule"] for alert in on("alerts", sent)] == ["sensor_failed", "alarm"]
+    assert on("state", sent)[-1]["occupied"] is None

@@ -1,0 +1,64 @@
+from itertools import groupby
+
+import cv2
+import numpy as np
+
+from roomseer_edge.sources.chunks import Frame
+from roomseer_edge.watcher import Watcher
+from roomseer_trainer.compose.visits import film
+from support.media import drawn_room, visit
+
+
+def people(bundle, frames):
+    watcher = Watcher(bundle, ["presence"])
+    readings = [watcher.push(frame).presence for frame in frames]
+    return [reading and reading.people for reading in readings]
+
+
+def changes(counts):
+    return [count for count, _ in groupby(counts)]
+
+
+def filmed(visits, duration_s, edit=lambda image, time_s: image):
+    frames = film(drawn_room(), visits, duration_s, np.random.default_rng(0))
+    return (Frame(frame.time_s, edit(frame.image, frame.time_s)) for frame in frames)
+
+
+def test_the_room_starts_unknown_and_follows_a_visit(starter):
+    assert changes(people(starter, filmed([visit(3, 10)], 13))) == [None, 0, 1, 0]
+
+
+def test_two_people_are_counted(starter):
+    assert people(starter, filmed([visit(3, 20), visit(3, 20, (1.12, 0.7, 1.12))], 10))[-1] == 2
+
+
+def test_stillness_alone_does_not_end_occupancy(starter):
+    frames = list(filmed([visit(3, 20)], 8))
+    frozen = [Frame(8 + tick * 0.3, frames[-1].image) for tick in range(1200)]
+    assert changes(people(starter, frames + frozen)) == [None, 0, 1]
+
+
+def test_someone_who_was_there_at_the_start_leaves_no_ghost(starter):
+    assert changes(people(starter, filmed([visit(-5, 4)], 9))) == [None, 1, 0]
+
+
+def test_a_light_switch_is_not_a_person_and_does_not_hide_one(starter):
+    def dim_twice(image, time_s):
+        uneven = np.linspace(0.3, 0.55, image.shape[1])[:, None]
+        return (image * uneven).astype(np.uint8) if 3 < time_s < 5 or 11 < time_s < 13 else image
+
+    assert changes(people(starter, filmed([visit(7, 19)], 23, dim_twice))) == [None, 0, 1, 0]
+
+
+def test_a_bag_left_behind_is_not_a_person(starter):
+    def with_bag(image, time_s):
+        return cv2.rectangle(image, (128, 140, 35, 30), (30, 30, 120), cv2.FILLED) if time_s > 6 else image
+
+    assert changes(people(starter, filmed([visit(3, 10)], 14, with_bag))) == [None, 0, 1, 0]
+
+
+def test_a_covered_lens_is_unknown_rather_than_empty(starter):
+    def covered(image, time_s):
+        return image // 100 if time_s > 7 else image
+
+    assert changes(people(starter, filmed([visit(3, 20)], 9, covered))) == [None, 0, 1, None]

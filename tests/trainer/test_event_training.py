@@ -1,0 +1,58 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from roomseer_edge.errors import InputError
+from roomseer_edge.presence.occupancy import LABELS, Presence
+from roomseer_edge.senses import Moment
+from roomseer_edge.sounds.listener import Heard
+from roomseer_edge.watcher import Seen
+from roomseer_export.bundle import rebuild_bundle
+from roomseer_trainer.tasks import TrainOptions
+from roomseer_trainer.tasks.events import fit_scenes, score_scenes
+from roomseer_trainer.tasks.events.scenes import Scene, Span
+
+
+def scene(seed, episodes):
+    """Simulated readings. An episode is six seconds, with one of (sound, movement, whether it is a crash)."""
+    rng = np.random.default_rng(seed)
+    moments, spans = [], []
+    for index, (sound, movement, is_crash) in enumerate(episodes):
+        if is_crash:
+            spans.append(Span("crash", 6 * index + 3, 6 * index + 4))
+        for tick in range(60):
+            time_s, during = 6 * index + tick / 10, 30 <= tick < 40
+            audio, video = (
+                rng.normal(3.0 * during * shows, 1, 8).astype(np.float32) for shows in (sound, movement)
+            )
+            presence = Presence(0, dict.fromkeys(LABELS, 0.0), video)
+            moments.append(Moment(time_s, Heard(time_s, {}, -20.0, audio, -1e9), Seen(time_s, presence)))
+    return Scene(moments, spans)
+
+
+CRASH, SOUND_ONLY, MOVEMENT_ONLY, NOTHING = (1, 1, True), (1, 0, False), (0, 1, False), (0, 0, False)
+
+
+def trained(starter, episodes):
+    fitted = fit_scenes([scene(0, episodes)], TrainOptions(starter), "Simulated.")
+    return rebuild_bundle("test", starter, [fitted], replace=True)
+
+
+def test_fusion_tells_an_event_from_what_only_sounds_or_only_looks_like_it(starter):
+    episodes = [CRASH, SOUND_ONLY, CRASH, MOVEMENT_ONLY, NOTHING] * 8
+    figures = score_scenes(trained(starter, episodes), [scene(1, episodes)])
+    assert figures["events"]["crash"] == {"found": 16, "missed": 0, "false": 0}
+
+
+@pytest.mark.parametrize("lost", ["heard", "seen"])
+def test_one_modality_carries_on_without_the_other(starter, lost):
+    test = scene(1, [CRASH, NOTHING] * 4)
+    halved = Scene([replace(moment, **{lost: None}) for moment in test.moments], test.spans)
+    figures = score_scenes(trained(starter, [CRASH, NOTHING] * 8), [halved])
+    assert figures["events"]["crash"] == {"found": 4, "missed": 0, "false": 0}
+
+
+def test_labels_that_mark_nothing_are_refused(starter):
+    with pytest.raises(InputError, match="neither sound nor picture"):
+        trained(starter, [(0, 0, True), NOTHING, NOTHING] * 8)

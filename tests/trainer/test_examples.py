@@ -1,0 +1,60 @@
+import pytest
+
+from roomseer_edge.errors import InputError
+from roomseer_trainer.examples import read_examples
+
+
+def table(folder, text):
+    for name in ("a.wav", "büro 1.wav"):
+        (folder / name).touch()
+    (folder / "labels.csv").write_bytes(text.encode())
+    return read_examples(folder)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,label,start_s,end_s\na.wav,glass_break,1.5,75\nbüro 1.wav,knock,,\n",
+        "\ufeffFile;Label;Start (s);End (s)\r\na.wav;Glass break;1,5;75\r\n;;;\r\nbüro 1.wav;KNOCK;;\r\n",
+        'Our labels\n\nlabel\tfile\tend_s\tstart_s\n"glass-break"\t a.wav\t1:15\t0:01.5\nknock\tbüro 1.wav\n',
+    ],
+)
+def test_tables_read_alike_however_they_were_saved(tmp_path, text):
+    rows = [(row.path.name, row.label, row.start_s, row.end_s) for row in table(tmp_path, text)]
+    assert rows == [("a.wav", "glass_break", 1.5, 75), ("büro 1.wav", "knock", None, None)]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("b.wav,knock,,", "no file 'b.wav'"),
+        ("a.wav,knock,soon,", "not a time"),
+        ("a.wav,knock,3,2", "not after"),
+        ("a.wav,knock,1,5,2,5", "more cells"),
+        ("a.wav,knock/#,,", "cannot name a class"),
+    ],
+)
+def test_a_bad_row_is_named(tmp_path, row, cause):
+    with pytest.raises(InputError, match=f"row 3: .*{cause}"):
+        table(tmp_path, f"file,label,start_s,end_s\na.wav,knock,0,1\n{row}\n")
+
+
+def test_a_label_past_the_end_of_its_file_is_named(tmp_path):
+    (example,) = table(tmp_path, "file,label,start_s,end_s\na.wav,knock,4,9\n")
+    assert example.span_s(10) == (4, 9)
+    with pytest.raises(InputError, match=r"row 2: .*past the end"):
+        example.span_s(5)
+
+
+def test_class_folders_ignore_what_desktops_leave_in_them(tmp_path):
+    for name in (
+        "Door Slam/a.WAV",
+        "Door Slam/.DS_Store",
+        "Door Slam/._a.WAV",
+        "__MACOSX/a.wav",
+        "unlabelled/b.wav",
+    ):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    found = [(example.path.name, example.label) for example in read_examples(tmp_path)]
+    assert found == [("a.WAV", "door_slam"), ("b.wav", None)]
