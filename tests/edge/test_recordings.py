@@ -53,3 +53,15 @@ def test_sound_at_any_rate_keeps_its_length(tmp_path):
 def test_a_loop_keeps_time_running(tmp_path):
     replay = iter(Replay(Recording(write_frames(tmp_path / "a.mp4", [0, 100])), loop=True))
     assert [next(replay).time_s for _ in range(5)] == pytest.approx([0, 0.1, 0.2, 0.3, 0.4])
+
+
+def test_a_title_from_windows_does_not_stop_a_file(tmp_path):
+    path = tmp_path / "a.wav"
+    with av.open(path, "w") as container:
+        container.metadata["title"] = "Buro"
+        stream = container.add_stream("pcm_s16le", rate=RATE, layout="mono")
+        block = av.AudioFrame.from_ndarray(np.zeros((1, RATE), np.int16), format="s16", layout="mono")
+        block.sample_rate = RATE
+        container.mux(stream.encode(block))
+    path.write_bytes(path.read_bytes().replace(b"Buro", "Büro".encode("cp1252")))
+    assert len(read_samples(path)) == RATE

@@ -18,6 +18,10 @@ logger = logging.getLogger(__name__)
 
 MAX_DRIFT_S = 0.25
 """Sound is timed by counting samples, until the file's own timestamps are this far ahead: a gap."""
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
+"""Before PyAV 19, a title that is not UTF-8 stops a file from opening."""
 _REMEDY = "Give a video or sound file, such as MP4 or WAV"
 
 
@@ -72,7 +76,7 @@ class Recording:
     def _open(self) -> Any:
         try:
             # The protocol keeps FFmpeg from reading a name with a colon as a URL.
-            return av.open(f"file:{self.path}", metadata_errors="replace")
+            return av.open(f"file:{self.path}", **_LENIENT_TAGS)
         except OSError as error:
             raise InputError(
                 self.path, f"cannot read the file ({error.strerror})", "Check the path"
