@@ -18,10 +18,10 @@ MAX_SCANNED_PIXELS = 6e6
 
 # Evidence is on the cascade's scale, where a face starts at 0. BlazeFace's log-odds add to it, with weights
 # from a logistic regression on held-out faces and scenes. Either one alone can carry a face.
-_UNSEEN_BY_CASCADE = -4.0
+_UNSEEN_BY_CASCADE = -5.0
 _UNSEEN_BY_NETWORK = -1.7
-_NETWORK_WEIGHT = 2.7
-_BIAS = 2.4
+_NETWORK_WEIGHT = 3.0
+_BIAS = 3.3
 
 _SAME_LOOK_OVERLAP = 0.35
 _NEAR_SIZES = (0.75, 1.35)
