@@ -95,7 +95,9 @@ def _weigh(candidate: Faces, seen: Faces) -> Faces:
     belief = min(float(seen.scores.sum()), 0.999)
     log_odds = math.log(belief / (1 - belief)) if belief else _UNSEEN_BY_NETWORK
     evidence = candidate.scores + _NETWORK_WEIGHT * log_odds + _BIAS
-    return replace(seen if log_odds > 0 else candidate, scores=evidence)
+    # A doubtful cascade often fits its box to part of a turned face.
+    network_places_it = len(seen) and (log_odds > 0 or candidate.scores[0] < 0)
+    return replace(seen if network_places_it else candidate, scores=evidence)
 
 
 def _scored(faces: Faces) -> Faces:

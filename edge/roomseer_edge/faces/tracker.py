@@ -8,7 +8,7 @@ import numpy as np
 
 from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.faces.boxes import Faces, centres_xy, coincide
+from roomseer_edge.faces.boxes import Faces, centres_xy, coincide, squares_xywh
 from roomseer_edge.faces.detector import FaceDetector
 from roomseer_edge.faces.movement import MovementWatch
 from roomseer_edge.faces.search import SearchSchedule
@@ -47,13 +47,16 @@ class _Trail:
 
     def __init__(self, frame: Frame, box_xywh: Array, score: float) -> None:
         self.id: int | None = None
-        self.first_s = frame.time_s
+        self.box_xywh, self.first_s = box_xywh, frame.time_s
         self.first_sure_s, self.sure_s = math.inf, -math.inf
         self.movement = MovementWatch(frame.time_s, frame.image, box_xywh)
         self.sight(frame, box_xywh, score)
 
     def sight(self, frame: Frame, box_xywh: Array, score: float) -> None:
-        self.box_xywh, self.score, self.seen_s = box_xywh, score, frame.time_s
+        # The next look is cropped by this box, so one doubtful size must not set off a spiral.
+        side_px = self.box_xywh[2] + score * (box_xywh[2] - self.box_xywh[2])
+        self.box_xywh = squares_xywh(centres_xy(box_xywh), side_px)
+        self.score, self.seen_s = score, frame.time_s
         if score >= _SURE_SCORE:
             self.first_sure_s, self.sure_s = min(self.first_sure_s, frame.time_s), frame.time_s
         self.movement.observe(frame.time_s, frame.image, box_xywh)
