@@ -3,7 +3,7 @@
 import logging
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -13,8 +13,9 @@ from roomseer_edge.errors import InputError
 
 WORKSTATION_MODULES = {"amqtt", "joblib", "matplotlib", "onnx", "scipy", "sklearn", "tflite"}
 
+_UsageError: Any = typer.BadParameter.__base__  # Typer exports only this subclass of it
+
 app = typer.Typer(
-    no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,  # its tracebacks can show secrets
     rich_markup_mode=None,
@@ -37,13 +38,16 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
+@app.callback(invoke_without_command=True)
 def _roomseer(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
     """A private office sensor. To see it work: roomseer demo"""
+    if context.invoked_subcommand is None:
+        print(context.get_help())
 
 
 def main() -> None:
@@ -53,9 +57,16 @@ def main() -> None:
     for package in ("roomseer_cli", "roomseer_edge", "roomseer_export", "roomseer_trainer"):
         logging.getLogger(package).setLevel(logging.INFO)
     try:
-        app(prog_name="roomseer")
+        sys.exit(app(prog_name="roomseer", standalone_mode=False))
     except InputError as error:
         _refuse(error)
+    except _UsageError as error:
+        command = error.ctx.command_path if error.ctx else "roomseer"
+        _refuse(InputError(command, error.format_message(), f"See `{command} --help`"))
+    except typer.Abort:
+        sys.exit(130)
+    except OSError as error:
+        sys.exit(f"roomseer: {error}")
     except ModuleNotFoundError as error:
         if str(error.name).partition(".")[0] not in WORKSTATION_MODULES:
             raise

@@ -61,6 +61,11 @@ def run(
     if address and config and source and not is_live and not publish:
         logger.warning("A trial: nothing is published as %s. Add --publish to do so.", settings.device)
         address = None
+    if address and not (config or state_dir):
+        # What a trial could not deliver to one broker must not turn up later at another.
+        settings = settings.overridden(
+            state_dir=settings.resolved_state_dir() / f"{address.host}-{address.port}"
+        )
     if annotate and is_live:
         raise InputError("--annotate", "a camera's pictures are never stored", "Use it with a video file")
     opened = open_source(settings.source, settings.microphone)

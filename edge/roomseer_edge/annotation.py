@@ -70,7 +70,8 @@ class AnnotatedVideo:
     def _picture(self, image: Array, seen: Seen | None) -> Array:
         if not self._picture_height_px:
             self._picture_height_px = 2 * round(WIDTH_PX * image.shape[0] / image.shape[1] / 2)
-            self._stream.width, self._stream.height = WIDTH_PX, self._picture_height_px + 2 * LINE_PX
+            codec = self._stream.codec_context
+            codec.width, codec.height = WIDTH_PX, self._picture_height_px + 2 * LINE_PX
         size = (WIDTH_PX, self._picture_height_px)
         picture = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
         scale = np.tile(np.divide(size, image.shape[1::-1]), 2)

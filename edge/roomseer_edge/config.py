@@ -92,6 +92,10 @@ class Config(BaseModel):
             )
         if "expressions" in tasks and "faces" not in tasks:
             raise InputError("tasks", "expressions needs faces", "List both")
+        for task in sorted(tasks):
+            inputs = bundle.task(task).inputs
+            if inputs and not tasks.intersection(inputs):
+                raise InputError("tasks", f"{task} reads {' and '.join(inputs)}", "List those too")
         events = bundle.task("events").labels if "events" in tasks else []
         for rule in self.rules if "rules" in self.model_fields_set else []:
             if rule.event not in events:

@@ -77,7 +77,7 @@ def _check_layers(tasks: Mapping[str, FittedTask]) -> None:
                 raise InputError(
                     upper.name,
                     f"reads {', '.join(lost)} from `{lower}`, which the new bundle would lack",
-                    f"Export without --replace, or retrain `{upper.name}` too",
+                    "Keep those classes: give the --base that it was trained with, and no --replace",
                 )
         for lower, embedding in upper.entry.settings.get("reads_embeddings", {}).items():
             if lower not in tasks or tasks[lower].entry.settings["embedding"] != embedding:

@@ -104,6 +104,7 @@ def test_bad_input_exits_2_with_one_line_that_names_it(alarm, tmp_path):
     assert "junk.mp4: not a recording" in refusal("run", junk)
     assert "cut.zip: not a roomseer bundle, or a damaged one" in refusal("run", alarm, "--bundle", cut)
     assert "not a broker URL" in refusal("run", alarm, "--broker", "localhost:1883")
+    assert "--bogus" in refusal("run", alarm, "--bogus")
     assert "camera /dev/video99" in refusal("run", "/dev/video99")
     assert "junk.mp4: not a picture" in refusal("detect", junk, *PLAIN)
     assert "junk.mp4: not a recording" in refusal("listen", junk)

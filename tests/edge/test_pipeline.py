@@ -6,7 +6,8 @@ import pytest
 from roomseer_edge.pipeline import Pipeline
 from roomseer_edge.rules import Rule
 from roomseer_edge.sources.chunks import Frame, Outage, Sound
-from support.media import RATE, drawn_room, mixed, room_noise, smoke_alarm
+from roomseer_trainer.compose.visits import film
+from support.media import RATE, drawn_room, mixed, room_noise, smoke_alarm, visit
 
 TASKS = ["sounds", "presence", "events"]
 
@@ -40,6 +41,16 @@ def test_an_alarm_with_pauses_is_one_event_and_one_alert(starter):
 def test_an_event_still_open_at_the_end_is_closed(starter):
     sent = messages(starter, blocks(mixed(room_noise(4.5), (2, smoke_alarm()))))
     assert [event["phase"] for event in on("events/alarm", sent)] == ["start", "end"]
+
+
+def test_a_barely_audible_sound_raises_nothing(starter):
+    assert not on("alerts", messages(starter, blocks(mixed(room_noise(6), (2, smoke_alarm())) / 500)))
+
+
+def test_someone_who_stood_still_from_the_start_departs_without_arriving(starter):
+    frames = film(drawn_room(), [visit(-5, 8)], 12, np.random.default_rng(0))
+    sent = messages(starter, list(frames))
+    assert (len(on("events/arrival", sent)), len(on("events/departure", sent))) == (0, 2)
 
 
 def test_a_cooldown_counts_what_it_suppresses(starter):

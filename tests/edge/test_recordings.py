@@ -65,3 +65,16 @@ def test_a_title_from_windows_does_not_stop_a_file(tmp_path):
         container.mux(stream.encode(block))
     path.write_bytes(path.read_bytes().replace(b"Buro", "Büro".encode("cp1252")))
     assert len(read_samples(path)) == RATE
+
+
+def test_channels_in_opposite_phase_do_not_cancel(tmp_path):
+    noise = room_noise(1, 0.1)
+    np.testing.assert_allclose(
+        read_samples(write_wav(tmp_path / "a.wav", np.column_stack([noise, -noise]))), noise
+    )
+
+
+def test_joined_recordings_keep_all_their_frames(tmp_path):
+    part = write_frames(tmp_path / "a.ts", range(0, 1000, 100)).read_bytes()
+    (tmp_path / "joined.ts").write_bytes(part * 3)
+    assert len(list(Recording(tmp_path / "joined.ts"))) == 30

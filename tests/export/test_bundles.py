@@ -1,3 +1,4 @@
+import io
 import json
 import zipfile
 from dataclasses import replace
@@ -67,11 +68,11 @@ def test_an_altered_bundle_is_refused(tmp_path, name, change, cause):
 
 
 def test_a_graph_that_answers_differently_fails_its_self_test(starter):
-    wrong = pack_arrays({"input.vectors": np.ones((1, 1), np.float32), "output.0": np.zeros((1, 1))})
-    model = embedding_graph({"0/weights": np.ones((1, 1)), "0/biases": np.zeros(1)}).model
-    bundle = Bundle(starter.manifest, {"x.onnx": model.SerializeToString(), "x.selftest.npz": wrong})
+    name = "sounds/bank.selftest.npz"
+    recorded = dict(np.load(io.BytesIO(starter.members[name])))
+    recorded["output.0"] *= 1.1
     with pytest.raises(InputError, match="self-test"):
-        bundle.graph("x")
+        Bundle(starter.manifest, {**starter.members, name: pack_arrays(recorded)}).graph("sounds/bank")
 
 
 def test_a_task_fitted_on_other_features_is_refused(starter):
@@ -111,9 +112,9 @@ def test_sounds_from_another_embedding_do_not_merge(starter):
 def test_the_embedding_separates_kinds_and_its_graph_equals_the_trainer():
     rng = np.random.default_rng(0)
     vectors = rng.normal(size=(3000, 2)).astype(np.float32)
-    kinds = vectors.prod(axis=1) > 0  # no straight line separates these
-    embedding = Embedding.fit(np.tile(vectors, 5), kinds)
+    kinds = np.where(vectors.prod(axis=1) > 0, "same", "opposite")  # no straight line separates these
+    embedding = Embedding.fit(np.tile(vectors, 5), kinds, {"same": "a", "opposite": "b"})
     expected = embedding.transform(np.tile(vectors, 5))
-    assert abs(np.corrcoef(expected[:, 0], kinds)[0, 1]) > 0.8
-    graph = Graph(embedding_graph(embedding.tables()).model.SerializeToString())
+    assert abs(np.corrcoef(expected[:, 0], kinds == "same")[0, 1]) > 0.8
+    graph = Graph(embedding_graph(embedding.tables).model.SerializeToString())
     np.testing.assert_allclose(graph(vectors=np.tile(vectors, 5))[0], expected, atol=1e-3)

@@ -16,6 +16,7 @@ def table(folder, text):
     [
         "file,label,start_s,end_s\na.wav,glass_break,1.5,75\nbüro 1.wav,knock,,\n",
         "\ufeffFile;Label;Start (s);End (s)\r\na.wav;Glass break;1,5;75\r\n;;;\r\nbüro 1.wav;KNOCK;;\r\n",
+        "file,label,onset,End time\na.wav,glass_break,1.5,75\nbüro 1.wav,knock,,\n",
         'Our labels\n\nlabel\tfile\tend_s\tstart_s\n"glass-break"\t a.wav\t1:15\t0:01.5\nknock\tbüro 1.wav\n',
     ],
 )
@@ -37,6 +38,12 @@ def test_tables_read_alike_however_they_were_saved(tmp_path, text):
 def test_a_bad_row_is_named(tmp_path, row, cause):
     with pytest.raises(InputError, match=f"row 3: .*{cause}"):
         table(tmp_path, f"file,label,start_s,end_s\na.wav,knock,0,1\n{row}\n")
+
+
+@pytest.mark.parametrize("header", ["start_ms,end_ms", "time,length", "start_s,duration"])
+def test_times_that_are_not_understood_are_not_ignored(tmp_path, header):
+    with pytest.raises(InputError, match="start_s and end_s"):
+        table(tmp_path, f"file,label,{header}\na.wav,knock,1,2\n")
 
 
 def test_a_label_past_the_end_of_its_file_is_named(tmp_path):

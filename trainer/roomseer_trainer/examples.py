@@ -93,7 +93,10 @@ def _from_folders(folder: Path) -> list[Example]:
 
 def _column_names(cells: Sequence[str]) -> list[str]:
     names = [re.sub(r"\W+", "_", cell.lower()).strip("_") for cell in cells]
-    return [{"start": "start_s", "end": "end_s"}.get(name, name) for name in names]
+    for column, words in (("start_s", "start|begin|onset|from"), ("end_s", "end|stop|offset|to")):
+        pattern = rf"({words})(_?time)?(_(s|secs?|seconds))?"
+        names = [column if re.fullmatch(pattern, name) else name for name in names]
+    return names
 
 
 def _from_table(path: Path) -> list[Example]:
@@ -103,6 +106,15 @@ def _from_table(path: Path) -> list[Example]:
             path, "has no header row", "Name the columns file,label and, if needed, start_s,end_s,subject"
         )
     columns = _column_names(rows[0].cells)
+    # Ignoring a column of times would quietly label whole files.
+    for cell, name in zip(rows[0].cells, columns, strict=True):
+        is_time = re.search(r"(^|_)(start|begin|onset|end|stop|offset|time)", name)
+        if is_time and not {"start_s", "end_s"} <= {*columns} and name not in ("start_s", "end_s"):
+            raise InputError(
+                path, f"the column {cell!r} is not understood", "Give start_s and end_s, in seconds"
+            )
+    if ("start_s" in columns) != ("end_s" in columns):
+        raise InputError(path, "has only one of the columns start_s and end_s", "Give both")
     return [_from_row(path, row, columns) for row in rows[1:] if _column_names(row.cells) != columns]
 
 

@@ -9,8 +9,9 @@ from pydantic import BaseModel, ConfigDict
 
 from roomseer_edge.banks import TrailingBank, posteriors
 from roomseer_edge.bundle.graph import Graph
+from roomseer_edge.presence.occupancy import Presence
 from roomseer_edge.senses import TICKS_PER_S, Moment
-from roomseer_edge.sounds.listener import Heard
+from roomseer_edge.sounds.listener import SILENCE_DBFS, Heard
 
 MISSING = 0
 """The symbol of a cue whose sensor is absent; its levels count from 1."""
@@ -41,11 +42,14 @@ class CueReader:
 
     def read(self, moment: Moment) -> float | None:
         reading = moment.reading(self.cue.task)
-        if reading is None:
+        if reading is None or (isinstance(reading, Presence) and reading.is_correction):
             self._scores.clear()
             if self._own_bank:
                 self._own_bank.forget()
+        if reading is None:
             return None
+        if isinstance(reading, Heard) and reading.peak_dbfs < SILENCE_DBFS:
+            return 0.0
         if self._own_bank:
             event, rest = self._own_bank.log_likelihoods(reading.features[None])[0]
             if isinstance(reading, Heard):  # the sound bank has heard far more than the event's recordings

@@ -21,7 +21,9 @@ class Outbox:
         self.path = state_dir / "outbox.sqlite"
         try:
             state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._database = sqlite3.connect(self.path, isolation_level=None)
+            self._database = sqlite3.connect(self.path, isolation_level=None, timeout=1)
+            # Two runs would send each other's messages twice. The first write takes the lock for good.
+            self._database.execute("PRAGMA locking_mode = EXCLUSIVE")
             if self._database.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
                 raise InputError(
                     self.path, "was written by a newer roomseer", "Upgrade, or give another --state-dir"
@@ -33,6 +35,10 @@ class Outbox:
                 PRAGMA user_version = {FORMAT_VERSION};
             """)
         except (OSError, sqlite3.Error) as error:
+            if "locked" in str(error):
+                raise InputError(
+                    self.path, "is in use by another run", "Stop it, or give another --device"
+                ) from error
             raise InputError(
                 self.path, f"cannot open the outbox ({error})", "Give another --state-dir"
             ) from error

@@ -19,7 +19,6 @@ NOISE_MULTIPLE = 3.0
 DEEPEST_SHADOW = 0.3
 LIGHT_SWITCH_STEP = 0.12
 LIGHT_SWITCH_SHARE = 0.7
-GHOST_OUTLINE_SHARE = 0.8
 SETTLING_S = 1.0
 ADAPTATION_S = 10.0
 
@@ -79,17 +78,17 @@ class Background:
         """Take what the latest frame shows there as part of the room."""
         self._room[mask] = self._latest[mask]
 
-    def is_ghost(self, mask: Array) -> bool:
-        """Whether something has left: round the outline, the frame blends in and the memory does not."""
+    def ghost_share(self, mask: Array) -> float:
+        """The share of the outline where the frame blends in and the memory does not: something has left."""
         rim = mask & (cv2.erode(mask.view(np.uint8), _SPECK) == 0)
         if not rim.any():
-            return False
+            return 0.0
         around = _local_mean(self._latest, cv2.dilate(mask.view(np.uint8), _SPECK) == 0)[rim]
         remembered, present = (
             np.abs(_local_mean(picture, mask)[rim] - around).sum(axis=1)
             for picture in (self._room, self._latest)
         )
-        return bool((remembered > present).mean() > GHOST_OUTLINE_SHARE)
+        return float((remembered > present).mean())
 
     def _common_shift(self, difference: Array) -> Array:
         room_pixels = difference[::3, ::3][~self._foreground[::3, ::3]]

@@ -13,6 +13,8 @@ MIN_MOVING_PIXELS = 6
 PROOF_OF_LIFE_S = 0.5
 """A patch is a person once it has moved for this long. A lamp or a slide changes in one step."""
 GHOST_CHECK_S = 0.5
+GHOST_SHARE = 0.8
+SHIFTED_SHARE = 0.33
 FURNITURE_AFTER_S = 10.0
 MAX_STILL_S = 3600.0
 """Nobody alive is this still. Without a limit, a door left open would occupy the room for ever."""
@@ -100,10 +102,14 @@ class Bodies:
                 self._bodies.append(body)
         return [body for body in self._bodies if body.is_person]
 
+    def was_in_background(self, body: Body) -> bool:
+        """Whether it has uncovered something by moving, as a newcomer cannot."""
+        return self._background.ghost_share(body.mask) > SHIFTED_SHARE
+
     def _is_part_of_room(self, body: Body) -> bool:
         if body.still_s > body.patience_s:
             return True
-        return body.still_s >= GHOST_CHECK_S and self._background.is_ghost(body.mask)
+        return body.still_s >= GHOST_CHECK_S and self._background.ghost_share(body.mask) > GHOST_SHARE
 
 
 def _patches(changes: Changes) -> list[Body]:

@@ -7,20 +7,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from roomseer_edge.arrays import Array
-from roomseer_edge.presence.background import Changes
-from roomseer_edge.presence.bodies import Body
+from roomseer_edge.presence.background import Background, Changes
+from roomseer_edge.presence.bodies import Bodies, Body
 
 FEATURES = "bodies-1"
 NOBODY, ONE_STILL, ONE_ACTIVE, SEVERAL = LABELS = ("nobody", "one_still", "one_active", "several")
 
 WARM_UP_S = 2.0
 """Until then, an occupant may simply not have moved yet, so an empty room is unknown."""
+DISCOVERY_S = 300.0
+"""For this long, the first person found may be one who kept still since the start."""
 EXIT_HOLD_S = 1.0
 SEATED_HOLD_S = 120.0
 """Someone seated since start-up is part of the background, and shows only when they shift."""
 COUNT_WINDOW_S = 1.5
 ACTIVE_MOTION_SHARE = 0.005
 FRAGMENT_SHARE = 0.3
+MAX_STEP_S = 0.3
+"""One changed frame must not count as sustained movement, however long after the last it comes."""
 
 
 @dataclass(frozen=True)
@@ -29,21 +33,27 @@ class Presence:
     scores: dict[str, float]
     features: Array
     """How the foreground is placed and moves, for events that have their own video HMM."""
+    is_correction: bool = False
+    """Somebody has turned out to have been there all along: the change from `nobody` is no arrival."""
 
 
 class Occupancy:
-    def __init__(self) -> None:
+    def __init__(self, background: Background) -> None:
+        self._bodies = Bodies(background)
+        self._latest_s = -np.inf
         self._known_from_s: float | None = None
         self._held_until_s = -np.inf
         self._recent: deque[tuple[float, int, float]] = deque()
         self._shapes: deque[tuple[float, Array]] = deque()
 
-    def update(
-        self, time_s: float, changes: Changes, bodies: list[Body], living_faces: int
-    ) -> Presence | None:
+    def update(self, time_s: float, changes: Changes, living_faces: int) -> Presence | None:
+        bodies = self._bodies.update(changes, min(time_s - self._latest_s, MAX_STEP_S))
+        self._latest_s = time_s
         if self._known_from_s is None:
             self._known_from_s = time_s + WARM_UP_S
         count = max(_head_count(bodies), living_faces)
+        is_first = count > 0 and self._held_until_s < 0 and time_s < self._known_from_s + DISCOVERY_S
+        is_correction = is_first and self._was_there(changes, bodies)
         if count:
             self._known_from_s = time_s
             seated = bodies and not any(body.has_travelled or body.touches_edge for body in bodies)
@@ -58,7 +68,11 @@ class Occupancy:
         people = max(statistics.median_low(counts), 1) if time_s < self._held_until_s else 0
         alone = ONE_ACTIVE if statistics.fmean(motions) > ACTIVE_MOTION_SHARE else ONE_STILL
         label = (NOBODY, alone, SEVERAL)[min(people, 2)]
-        return Presence(people, {name: float(name == label) for name in LABELS}, features)
+        return Presence(people, {name: float(name == label) for name in LABELS}, features, is_correction)
+
+    def _was_there(self, changes: Changes, bodies: list[Body]) -> bool:
+        # A face with no foreground round it is part of the background.
+        return any(map(self._bodies.was_in_background, bodies)) if bodies else not changes.foreground.any()
 
     def _features(self, time_s: float, changes: Changes) -> Array:
         shape = np.array([*_spread(changes.foreground), *_spread(changes.motion)])

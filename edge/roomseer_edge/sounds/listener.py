@@ -21,9 +21,9 @@ from roomseer_edge.sounds.room_tone import room_tone
 from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ, Sound
 
 SILENCE_DBFS = -60.0
-"""Steady noise below this level is `silence`, not `ambient`."""
-NO_SIGNAL_DBFS = -90.0
-"""One step of a 16-bit converter: whatever shape lies below it is rounding."""
+"""Steady noise below this level is `silence`, not `ambient`, and no sound below it is an event."""
+INAUDIBLE_DBFS = -75.0
+"""Whatever its shape, a sound below this level is `silence`."""
 MAX_GAP_S = 0.2
 TAIL_SAMPLES = 6 * TICK_SAMPLES
 
@@ -111,7 +111,7 @@ class Listener:
     def _class_scores(self, log_likelihoods: Array, peak_dbfs: float) -> dict[str, float]:
         probabilities = posteriors(log_likelihoods) @ self._label_of_model
         scores = dict(zip(self._labels, probabilities.tolist(), strict=True))
-        if peak_dbfs < NO_SIGNAL_DBFS:
+        if peak_dbfs < INAUDIBLE_DBFS:
             return {label: float(label == SILENCE) for label in scores}
         if peak_dbfs < SILENCE_DBFS and AMBIENT in scores:
             scores[SILENCE], scores[AMBIENT] = scores[SILENCE] + scores[AMBIENT], 0.0

@@ -6,7 +6,7 @@ import av
 import numpy as np
 
 from roomseer_edge.arrays import Array
-from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ
+from roomseer_edge.sources.channels import Resampler
 
 BLOCK_S = 0.1
 
@@ -18,7 +18,7 @@ def capture_microphone(name: str | None) -> Generator[Array, None, None]:
     try:
         # ALSA hardware opens only at its own rates.
         rate_hz = int(sounddevice.query_devices(name, "input")["default_samplerate"])
-        resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE_HZ)
+        resampler = Resampler()
         with sounddevice.InputStream(
             rate_hz, device=name, channels=1, dtype="float32", latency=0.5
         ) as stream:
@@ -28,6 +28,6 @@ def capture_microphone(name: str | None) -> Generator[Array, None, None]:
                     np.ascontiguousarray(samples.T), format="flt", layout="mono"
                 )
                 block.sample_rate = rate_hz
-                yield from (resampled.to_ndarray()[0] for resampled in resampler.resample(block))
+                yield from (resampled.to_ndarray()[0] for resampled in resampler.push(block))
     except (sounddevice.PortAudioError, ValueError) as error:
         raise OSError(str(error)) from error

@@ -12,7 +12,8 @@ import numpy as np
 
 from roomseer_edge.arrays import Array
 from roomseer_edge.errors import InputError
-from roomseer_edge.sources.chunks import ANALYSED_FPS, SAMPLE_RATE_HZ, Chunk, Frame, Sound
+from roomseer_edge.sources.channels import Downmix, Resampler
+from roomseer_edge.sources.chunks import ANALYSED_FPS, Chunk, Frame, Sound
 
 logger = logging.getLogger(__name__)
 
@@ -32,13 +33,15 @@ class Recording:
         self.path = path
         self._fps = fps
         with self._open() as container:
+            is_text = container.format.name == "tty"  # FFmpeg would play it as a video
             cover_art = av.stream.Disposition.attached_pic
             videos = [stream for stream in container.streams.video if not stream.disposition & cover_art]
             self._video_index = videos[0].index if videos else None
+            self._frame_period_s = 1 / float((videos and videos[0].guessed_rate) or fps)
             self._audio_index = container.streams.audio[0].index if container.streams.audio else None
             self._start_s = (container.start_time or 0) / av.time_base
             self.duration_s = container.duration / av.time_base if container.duration else None
-        if not (self.has_video or self.has_sound):
+        if is_text or not (self.has_video or self.has_sound):
             raise InputError(path, "holds neither video nor sound", _REMEDY)
 
     @property
@@ -55,9 +58,13 @@ class Recording:
 
     def frames(self) -> Iterator[Frame]:
         """The first frame of each 1/fps interval, timed by its presentation timestamp."""
-        last_interval = -1
-        for count, frame in enumerate(self._decode(self._video_index)):
-            time_s = count / self._fps if frame.time is None else max(frame.time - self._start_s, 0.0)
+        last_interval, last_s, offset_s = -1, -self._frame_period_s, -self._start_s
+        for frame in self._decode(self._video_index):
+            time_s = last_s + self._frame_period_s if frame.time is None else frame.time + offset_s
+            if time_s < last_s - MAX_DRIFT_S:  # joined recordings start their clocks again
+                offset_s += last_s + self._frame_period_s - time_s
+                time_s = last_s + self._frame_period_s
+            last_s = time_s = max(time_s, 0.0)
             interval = math.floor(time_s * self._fps + 0.01)
             if interval > last_interval:
                 last_interval = interval
@@ -65,13 +72,19 @@ class Recording:
                 yield Frame(time_s, np.ascontiguousarray(upright))
 
     def sounds(self) -> Iterator[Sound]:
-        time_s = 0.0
-        for block in _resampled(self._decode(self._audio_index)):
+        time_s, downmix = 0.0, Downmix()
+        for block in self._resampled():
             if block.time is not None and block.time - self._start_s > time_s + MAX_DRIFT_S:
                 time_s = block.time - self._start_s
-            sound = Sound(time_s, np.nan_to_num(block.to_ndarray()[0]))
+            sound = Sound(time_s, downmix.mono(np.nan_to_num(block.to_ndarray())))
             time_s = sound.end_s
             yield sound
+
+    def _resampled(self) -> Iterator[av.AudioFrame]:
+        resampler = Resampler()
+        for block in self._decode(self._audio_index):
+            yield from resampler.push(block)
+        yield from resampler.finish()
 
     def _open(self) -> Any:
         try:
@@ -105,17 +118,6 @@ class Recording:
                 raise InputError(self.path, f"none of its {stream.type} can be decoded", _REMEDY)
             if damaged:
                 logger.warning("%s: part of its %s is damaged and was left out.", self.path, stream.type)
-
-
-def _resampled(blocks: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
-    resampler, last_form = None, None
-    for block in blocks:
-        form = (block.format.name, block.layout.name, block.sample_rate)
-        if resampler is None or form != last_form:  # joined recordings change form midway
-            resampler, last_form = av.AudioResampler("flt", "mono", SAMPLE_RATE_HZ), form
-        yield from resampler.resample(block)
-    if resampler is not None:
-        yield from resampler.resample(None)
 
 
 def read_samples(path: Path) -> Array:

@@ -1,4 +1,4 @@
-"""A small dense network."""
+"""A small dense network, read out twice: as discriminants, and as its belief in each class."""
 
 from collections.abc import Mapping
 
@@ -7,14 +7,24 @@ import numpy as np
 from roomseer_edge.arrays import Array
 from roomseer_export.graphs.builder import ExportedGraph, GraphBuilder
 
+HIDDEN_LAYERS = ("first", "second")
+MIN_BELIEF = 1e-3
+"""Below this, one class is as unlikely as another."""
+
 
 def embedding_graph(tables: Mapping[str, Array]) -> ExportedGraph:
-    """`vectors` (batch, n) -> `embeddings` (batch, D), through `0/weights`, `0/biases`, `1/weights`..."""
+    """`vectors` (batch, n) -> `embeddings` (batch, D)."""
     graph = GraphBuilder("embedding")
-    width = len(tables["0/weights"])
-    value = graph.input("vectors", np.float32, ["batch", width])
-    for layer in range(len(tables) // 2):
-        value = graph.op("Relu", value) if layer else value
-        value = graph.op("Gemm", value, tables[f"{layer}/weights"], tables[f"{layer}/biases"])
-    graph.output("embeddings", value, np.float32, ["batch", "dimensions"])
+
+    def dense(layer: str, value: str) -> str:
+        return graph.op("Gemm", value, tables[f"{layer}/weights"], tables[f"{layer}/biases"])
+
+    width = len(tables["first/weights"])
+    hidden = graph.input("vectors", np.float32, ["batch", width])
+    for layer in HIDDEN_LAYERS:
+        hidden = graph.op("Relu", dense(layer, hidden))
+    beliefs = graph.op("MatMul", graph.op("Softmax", dense("kinds", hidden)), tables["class_of_kind"])
+    log_beliefs = graph.op("Log", graph.op("Add", beliefs, MIN_BELIEF))
+    embeddings = graph.op("Concat", dense("discriminants", hidden), log_beliefs, axis=1)
+    graph.output("embeddings", embeddings, np.float32, ["batch", "dimensions"])
     return graph.finish(vectors=np.linspace(-1, 1, width, dtype=np.float32)[None])

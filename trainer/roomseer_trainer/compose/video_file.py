@@ -19,7 +19,7 @@ def write_video(path: Path, images: Iterable[Array], samples: Array | None = Non
         audio = None if samples is None else container.add_stream("aac", rate=SAMPLE_RATE_HZ, layout="mono")
         for index, image in enumerate(images):
             if index == 0:
-                video.height, video.width = image.shape[:2]
+                video.codec_context.height, video.codec_context.width = image.shape[:2]
             container.mux(video.encode(av.VideoFrame.from_ndarray(image, format="bgr24")))
         container.mux(video.encode(None))
         if audio and samples is not None:

@@ -9,11 +9,12 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.arrays import Array, softmax
+from roomseer_export.graphs.embedding import HIDDEN_LAYERS, MIN_BELIEF
 from roomseer_trainer.progress import with_progress
 
 HIDDEN_UNITS = (384, 128)
-DIMENSIONS = 32
+DISCRIMINANTS = 32
 EPOCHS = 16
 LEARNING_RATE = 2e-3
 INPUT_DROPOUT = 0.15
@@ -22,43 +23,47 @@ INPUT_NOISE = 0.2
 
 @dataclass(frozen=True)
 class Embedding:
-    """Dense layers with a ReLU between each pair."""
-
-    layers: list[tuple[Array, Array]]
+    tables: Mapping[str, Array]
 
     @classmethod
-    def fit(cls, vectors: Array, kinds: Array, seed: int = 0) -> "Embedding":
-        """Teach a network to tell the kinds apart, then keep the discriminants of its last hidden layer.
+    def fit(
+        cls, vectors: Array, kinds: Array, class_of_kind: Mapping[str, str], seed: int = 0
+    ) -> "Embedding":
+        """Teach a network to tell fine kinds apart. The more kinds, the better it serves classes yet to come.
 
-        The result has about unit variance within each kind. The more kinds, the better it serves new ones.
+        The embedding joins the linear discriminants of the last hidden layer, which have unit variance within
+        a kind, to the logarithm of the network's belief in each class.
         """
         mean, scale = vectors.mean(axis=0), vectors.std(axis=0) + 1e-6
         network = _fit_network((vectors - mean) / scale, kinds, seed)
-        (weights, biases), *deeper = zip(network.coefs_[:-1], network.intercepts_[:-1], strict=True)
-        hidden = cls([(weights / scale[:, None], biases - (mean / scale) @ weights), *deeper])
-        activations = np.maximum(hidden.transform(vectors), 0)
-        analysis = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.01).fit(activations, kinds)
-        axes = analysis.scalings_[:, :DIMENSIONS]
-        layers = [*hidden.layers, (axes, -activations.mean(axis=0) @ axes)]
-        return cls([(weights.astype(np.float32), biases.astype(np.float32)) for weights, biases in layers])
-
-    @classmethod
-    def from_tables(cls, tables: Mapping[str, Array]) -> "Embedding":
-        return cls(
-            [(tables[f"{layer}/weights"], tables[f"{layer}/biases"]) for layer in range(len(tables) // 2)]
-        )
-
-    def tables(self) -> dict[str, Array]:
-        return {
-            f"{index}/{name}": table
-            for index, layer in enumerate(self.layers)
-            for name, table in zip(("weights", "biases"), layer, strict=True)
-        }
+        (weights, biases), second, output = zip(network.coefs_, network.intercepts_, strict=True)
+        if len(network.classes_) == 2:  # scikit-learn gives two kinds a single logit
+            output = np.pad(output[0], [(0, 0), (1, 0)]), np.pad(output[1], (1, 0))
+        tables = _layer("first", weights / scale[:, None], biases - (mean / scale) @ weights)
+        tables |= _layer("second", *second) | _layer("kinds", *output)
+        hidden = cls(tables)._hidden(vectors)
+        analysis = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.01).fit(hidden, kinds)
+        axes = analysis.scalings_[:, :DISCRIMINANTS]
+        tables |= _layer("discriminants", axes, -hidden.mean(axis=0) @ axes)
+        classes = np.array([class_of_kind[kind] for kind in network.classes_])
+        return cls(tables | {"class_of_kind": (classes[:, None] == np.unique(classes)).astype(np.float32)})
 
     def transform(self, vectors: Array) -> Array:
-        for index, (weights, biases) in enumerate(self.layers):
-            vectors = (np.maximum(vectors, 0) if index else vectors) @ weights + biases
+        hidden = self._hidden(vectors)
+        beliefs = softmax(self._dense("kinds", hidden)) @ self.tables["class_of_kind"]
+        return np.hstack([self._dense("discriminants", hidden), np.log(beliefs + MIN_BELIEF)])
+
+    def _hidden(self, vectors: Array) -> Array:
+        for layer in HIDDEN_LAYERS:
+            vectors = np.maximum(self._dense(layer, vectors), 0)
         return vectors
+
+    def _dense(self, layer: str, vectors: Array) -> Array:
+        return np.asarray(vectors @ self.tables[f"{layer}/weights"] + self.tables[f"{layer}/biases"])
+
+
+def _layer(name: str, weights: Array, biases: Array) -> dict[str, Array]:
+    return {f"{name}/weights": weights.astype(np.float32), f"{name}/biases": biases.astype(np.float32)}
 
 
 def _fit_network(vectors: Array, kinds: Array, seed: int) -> MLPClassifier:

@@ -10,10 +10,12 @@ from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.senses import Senses
 from roomseer_edge.sources.chunks import Sound
 from roomseer_edge.sources.recordings import Recording
+from roomseer_export.bundle import build_bundle
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.compose.soundtrack import compose_soundtrack
 from roomseer_trainer.compose.visits import Visit, film
 from roomseer_trainer.progress import with_progress
+from roomseer_trainer.starter import sounds
 from roomseer_trainer.starter.sound_library import load_library
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.events import fit_scenes
@@ -28,7 +30,7 @@ VISITS = 30
 
 CARD = """
 One duration-dependent input-output Markov model for each event, fitted on composed scenes. Sound events come
-from clips of the sets above that the sound model never heard. Arrivals and departures are drawn figures
+from clips of the sets above as scored by a twin of the sound model that never heard them. Arrivals and departures are drawn figures
 walking through an empty frame of Intel's sample video (CC BY 4.0). `arrival` means that an empty room became
 occupied, and `departure` that the last person left.
 """
@@ -37,7 +39,12 @@ occupied, and `departure` that the last person left.
 def fit(data: Path, options: TrainOptions) -> FittedTask:
     rng = np.random.default_rng(options.seed)
     library = load_library(data)
-    heard = sound_scenes(options.base, library.calibration, PLAYS, library.rooms, rng)
+    # The real sound model has heard every clip, and is too sure of them. A twin that has not shows how far
+    # its scores can be trusted.
+    twin = sounds.fit_clips(library.fitting, library.rooms, options.seed, effort=0.5)
+    heard = sound_scenes(
+        build_bundle("twin", [twin], networks={}), library.calibration, PLAYS, library.rooms, rng
+    )
     return fit_scenes([*heard, *_visit_scenes(options.base, data, rng)], options, CARD)
 
 

@@ -28,6 +28,12 @@ def sounder(rng: Rng) -> Array:
     return _tone(pitch_hz, rng)
 
 
+def whine(rng: Rng) -> Array:
+    """Not an alarm: the one unbroken tone of a machine."""
+    tone = _tone(np.full_like(_TIME_S, 2 ** rng.uniform(8, 12.8)), rng)
+    return np.asarray(tone + rng.standard_normal(len(tone)) * 10 ** rng.uniform(-3, -0.5))
+
+
 def trill(rng: Rng) -> Array:
     """A desk phone: two or three tones in quick alternation."""
     tones_hz = rng.uniform(600, 1800) * np.cumprod(rng.uniform(1.15, 1.35, rng.integers(2, 4)))

@@ -14,11 +14,14 @@ from roomseer_edge.sounds.classes import AMBIENT, OTHER, SPEECH
 from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ
 from roomseer_edge.sources.recordings import read_samples
 from roomseer_trainer.starter import generated_sounds
+from roomseer_trainer.starter.derived_sounds import derive
 from roomseer_trainer.tasks.sounds.rooms import Rooms
 from roomseer_trainer.tasks.sounds.takes import Clip
 
 GENERATED = "generated"
+BETWEEN_TURNS = "between_turns"
 _GENERATORS = {
+    generated_sounds.whine: AMBIENT,
     generated_sounds.beeper: "alarm",
     generated_sounds.sounder: "alarm",
     generated_sounds.trill: "phone_ring",
@@ -43,7 +46,10 @@ _CLASS_OF_KIND = {
 _SAME_KIND = {"Cough": "coughing", "Laugh": "laughing", "Sneeze": "sneezing"}
 _TOO_LIKE_A_CLASS = {"fireworks", "mouse_click"}
 """Calling these `other` would teach the model to miss slams and typing."""
+_INDOOR_WEIGHT = 2.0
+"""Within `other`, what an office holds matters more than farms and weather."""
 _FOLDS = 6
+_TURN_MARGIN = SAMPLE_RATE_HZ // 10
 
 
 @dataclass(frozen=True)
@@ -52,15 +58,24 @@ class SoundLibrary:
 
     fitting: list[Clip]
     calibration: list[Clip]
-    """Unheard by the sound model, so that `events` learns how far to trust it."""
+    """Kept from one copy of the sound model, so that `events` learns how far to trust it."""
     test: list[Clip]
     rooms: Rooms
 
 
 @cache
 def load_library(data: Path) -> SoundLibrary:
-    clips = [*_everyday(data), *_esc50(data), *_voices(data), *_tunes(data), *_tones(data), *_generated()]
+    clips = [
+        *_everyday(data),
+        *_esc50(data),
+        *_readers(data),
+        *_meetings(data),
+        *_tunes(data),
+        *_tones(data),
+        *_generated(),
+    ]
     folds = _assign_folds(clips)
+    clips += list(derive(clips, np.random.default_rng(0)))
     calibration, test = ([clip for clip in clips if folds[clip.group] == fold] for fold in (2, 4))
     fitting = [clip for clip in clips if folds[clip.group] not in (2, 4)]
     responses = [read_samples(path) for path in sorted((data / "surrey-brir/room_a").glob("*.flac"))]
@@ -90,7 +105,11 @@ def _everyday(data: Path) -> Iterator[Clip]:
         kind, number = row["label"], int(re.findall(r"\d+", row["file"])[-1])
         label = _CLASS_OF_KIND.get(kind, OTHER)
         yield Clip(
-            read_samples(folder / row["file"]), label, _SAME_KIND.get(kind, kind), f"{kind} {number // 6}"
+            read_samples(folder / row["file"]),
+            label,
+            _SAME_KIND.get(kind, kind),
+            f"{kind} {number // 6}",
+            weight=_INDOOR_WEIGHT if label == OTHER else 1,
         )
 
 
@@ -104,16 +123,35 @@ def _esc50(data: Path) -> Iterator[Clip]:
             )
 
 
-def _voices(data: Path) -> Iterator[Clip]:
+def _readers(data: Path) -> Iterator[Clip]:
     folder = data / "librispeech-excerpts"
     for row in _rows(folder / "labels.csv"):
         yield Clip(read_samples(folder / row["file"]), SPEECH, "reading", f"reader {row['speaker']}")
+
+
+def _meetings(data: Path) -> Iterator[Clip]:
+    """Turns are speech. Between them are people who keep quiet: breath, chairs, bumps."""
     folder = data / "ami-excerpts"
-    meetings = {path.name: read_samples(path) for path in sorted(folder.glob("trn*.flac"))}  # dev* are a test
-    for row in _rows(folder / "turns.csv"):
-        start, end = (int(float(row[column]) * SAMPLE_RATE_HZ) for column in ("start_s", "end_s"))
-        if row["file"] in meetings and end - start > SAMPLE_RATE_HZ // 2:
-            yield Clip(meetings[row["file"]][start:end], SPEECH, "meeting", row["file"])
+    turns = _rows(folder / "turns.csv")
+    for path in sorted(folder.glob("trn*.flac")):  # dev* are a test
+        samples = read_samples(path)
+        talking = np.zeros(len(samples), bool)
+        for turn in turns:
+            if turn["file"] == path.name:
+                start, end = (int(float(turn[column]) * SAMPLE_RATE_HZ) for column in ("start_s", "end_s"))
+                talking[start:end] = True
+        edges = np.flatnonzero(np.diff(talking)) + 1
+        for part, is_turn in zip(np.split(samples, edges), talking[[0, *edges]], strict=True):
+            if is_turn and len(part) > SAMPLE_RATE_HZ / 2:
+                yield Clip(part, SPEECH, "meeting", path.name)
+            elif len(part) > SAMPLE_RATE_HZ:
+                yield Clip(
+                    part[_TURN_MARGIN:-_TURN_MARGIN],
+                    OTHER,
+                    BETWEEN_TURNS,
+                    path.name,
+                    weight=_INDOOR_WEIGHT * 2,
+                )
 
 
 def _tunes(data: Path) -> Iterator[Clip]:

@@ -1,5 +1,6 @@
 """The starter's `sounds`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from roomseer_export.fitted import FittedTask
@@ -7,26 +8,27 @@ from roomseer_export.tasks.sounds import assemble
 from roomseer_trainer.starter.sound_library import load_library
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.sounds.bank import fit_bank, fit_embedding
-from roomseer_trainer.tasks.sounds.takes import record_takes
+from roomseer_trainer.tasks.sounds.rooms import Rooms
+from roomseer_trainer.tasks.sounds.takes import Clip, record_takes
 
 TAKES = {
-    "alarm": 900,
-    "ambient": 600,
-    "applause": 400,
-    "door_slam": 1200,
-    "glass_break": 1200,
-    "knock": 700,
-    "music": 500,
-    "other": 4500,
-    "phone_ring": 700,
-    "speech": 1200,
-    "typing": 500,
+    "alarm": 1100,
+    "ambient": 1000,
+    "applause": 500,
+    "door_slam": 2200,
+    "glass_break": 2200,
+    "knock": 1200,
+    "music": 700,
+    "other": 9000,
+    "phone_ring": 1000,
+    "speech": 1800,
+    "typing": 900,
 }
 
 CARD = """
 Gaussian-mixture HMMs on a learned embedding of the last second of sound. Each clip was played through real and
 generated rooms, noise and a codec. Most of `alarm`, `phone_ring` and `knock` is generated sound, since open
-recordings of them are few.
+recordings of them are few, and part of `knock`, `typing` and `other` is cut and reshaped from real clips.
 
 | Trained on | By | Licence |
 |---|---|---|
@@ -45,6 +47,10 @@ Whether share-alike terms reach a model trained on a work is unsettled.
 
 def fit(data: Path, options: TrainOptions) -> FittedTask:
     library = load_library(data)
-    takes = record_takes(library.fitting, TAKES, library.rooms, options.seed)
-    embedding = fit_embedding(takes, options.seed)
-    return assemble(embedding.tables(), fit_bank(takes, embedding, options.seed), CARD)
+    return fit_clips([*library.fitting, *library.calibration], library.rooms, options.seed)
+
+
+def fit_clips(clips: Sequence[Clip], rooms: Rooms, seed: int, effort: float = 1.0) -> FittedTask:
+    takes = record_takes(clips, {label: round(effort * count) for label, count in TAKES.items()}, rooms, seed)
+    embedding = fit_embedding(takes, seed)
+    return assemble(embedding.tables, fit_bank(takes, embedding, seed), CARD)

@@ -44,10 +44,10 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
     if model == "tandem":
         embedding = fit_embedding(takes, options.seed)
     else:
-        embedding = Embedding.from_tables(under("embedding", options.base.tables("sounds")))
+        embedding = Embedding(under("embedding", options.base.tables("sounds")))
     classes = ", ".join(f"`{label}` ({count} clips)" for label, count in sorted(clip_counts.items()))
     card = f"Gaussian-mixture HMMs for {classes}, each clip played in generated rooms."
-    return assemble(embedding.tables(), fit_bank(takes, embedding, options.seed), card)
+    return assemble(embedding.tables, fit_bank(takes, embedding, options.seed), card)
 
 
 def evaluate(bundle: Bundle, data: Path) -> dict[str, Any]:

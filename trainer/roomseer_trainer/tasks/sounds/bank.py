@@ -21,7 +21,9 @@ def fit_embedding(takes: Sequence[Take], seed: int) -> Embedding:
     rng = np.random.default_rng(seed)
     drawn = [rng.permutation(take.vectors)[:_TICKS_PER_TAKE] for take in takes]
     kinds = np.repeat([take.clip.kind for take in takes], [len(vectors) for vectors in drawn])
-    return Embedding.fit(np.concatenate(drawn), kinds, seed)
+    return Embedding.fit(
+        np.concatenate(drawn), kinds, {take.clip.kind: take.clip.label for take in takes}, seed
+    )
 
 
 def fit_bank(takes: Sequence[Take], embedding: Embedding, seed: int) -> list[Model]:

@@ -36,9 +36,13 @@ class Rooms:
             noise = equalised(excerpt(pick(self.tones, rng), length, rng), rng, spread_db=4)
         else:
             noise = equalised(rng.standard_normal(length), rng, spread_db=5, tilt_db=rng.uniform(-7, 0))
-        if rng.random() < 0.2:
-            hum = np.sin(2 * np.pi * rng.uniform(50, 400) / SAMPLE_RATE_HZ * np.arange(length))
-            noise = noise + hum * noise.std() * rng.uniform(0, 1.5)
+        for chance, range_hz in (
+            (0.2, (50, 400)),
+            (0.1, (400, 7000)),
+        ):  # a hum, and a fan's or a coil's whine
+            if rng.random() < chance:
+                tone = np.sin(2 * np.pi * rng.uniform(*range_hz) / SAMPLE_RATE_HZ * np.arange(length))
+                noise = noise + tone * noise.std() * amplitude(rng.uniform(-20, 8))
         return np.asarray(noise / (noise.std() + 1e-12), np.float32)
 
     def _response(self, rng: Rng) -> Array:

@@ -40,6 +40,8 @@ class Clip:
     """The recording or speaker that the clip comes from."""
     origin: str = ""
     """The file or row to name in an error."""
+    weight: float = 1.0
+    """How much more often than its size suggests the clip is drawn."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ def draw_clips(clips: Sequence[Clip], label: str, count: int, rng: Rng) -> list[
     for members in by_kind.values():
         weights = np.sqrt([max(len(clip.samples), MAX_TAKE_SAMPLES) for clip in members])
         candidates += members
-        shares += list(weights / np.sqrt(weights.sum()))
+        shares += list(weights / np.sqrt(weights.sum()) * [clip.weight for clip in members])
     return [candidates[index] for index in rng.choice(len(candidates), count, p=shares / np.sum(shares))]
 
 
@@ -88,7 +90,7 @@ def _record(clip: Clip, rooms: Rooms, rng: Rng) -> Take:
         return Take(clip, describe(frame_features(through_device(noise, rng))).vectors)
     sound = rooms.play(loud_excerpt(clip.samples, MAX_TAKE_SAMPLES, rng), rng)
     sound = np.pad(sound, (WINDOW_SAMPLES + int(rng.integers(TICK_SAMPLES)), SAMPLE_RATE_HZ * 6 // 10))
-    mix = sound + rooms.background(len(sound), rng) * amplitude(-rng.uniform(12, 60))
+    mix = sound + rooms.background(len(sound), rng) * amplitude(-rng.uniform(10, 55))
     if rooms.talk and clip.label != SPEECH and rng.random() < 0.2:
         talk = rooms.play(excerpt(pick(rooms.talk, rng), len(sound), rng), rng)
         mix += np.resize(talk, len(sound)) * amplitude(-rng.uniform(3, 25))
