@@ -4,12 +4,14 @@ import pytest
 
 from roomseer_edge.faces.boxes import overlaps
 from roomseer_edge.faces.search import SWEEP_EVERY_S, SearchSchedule
+from roomseer_edge.faces.standing import Standing
 from roomseer_edge.faces.tracker import FaceTracker
 from roomseer_edge.sources.chunks import Frame
 from support.cascades import drawn_bundle, wall, with_face
 
 ROOM = wall(240, 160)
 BOX = np.array([60.0, 50, 44, 44])
+HAIR = cv2.resize(np.random.default_rng(0).integers(0, 70, (6, 12, 1), np.uint8).repeat(3, axis=2), (48, 48))
 STILL = np.zeros((108, 160), bool)
 
 
@@ -66,6 +68,73 @@ def test_a_poster_never_moves_through_noise_dimming_and_a_passer_by(bundle):
     seen = play(bundle, scene, 4)
     assert seen[3.9]
     assert not any(track.has_moved for tracks in seen.values() for track in tracks)
+
+
+def with_head(image, box_xywh, turned):
+    """A portrait that fades into the back of a head, of streaked hair, as `turned` goes from 0 to 1."""
+    x, y, side, _ = np.asarray(box_xywh, float)
+    to_frame = np.array([[side / 32, 0, x - side / 4], [0, side / 32, y - side / 4]])
+    back = cv2.warpAffine(HAIR, to_frame, image.shape[1::-1], image.copy(), borderMode=cv2.BORDER_TRANSPARENT)
+    turned = float(np.clip(turned, 0, 1))
+    return cv2.addWeighted(back, turned, with_face(image, box_xywh), 1 - turned, 0)
+
+
+def turning_away(time_s):
+    return with_head(ROOM, walking(time_s), (time_s - 1) / 0.8)
+
+
+def test_a_head_is_followed_from_behind_until_it_leaves_the_frame(bundle):
+    seen = play(bundle, turning_away, 4.8)
+    for time_s in (2.0, 2.8, 3.6):
+        (track,) = seen[time_s]
+        assert (track.id, track.seen) == (1, False)
+        assert overlaps(track.box_xywh[None], walking(time_s)[None]) > 0.5
+    assert not any(tracks for time_s, tracks in seen.items() if time_s >= 4.2)  # half out at 3.95 s
+
+
+def test_a_box_that_never_stirs_is_dropped_long_before_a_swaying_head(bundle):
+    def tracks_at_the_end(sway_px):
+        def scene(time_s):
+            box = walking(min(time_s, 1.5)) + np.array([sway_px * np.sin(3 * time_s), 0, 0, 0])
+            return with_head(ROOM, box, (time_s - 1) / 0.8)
+
+        return len(play(bundle, scene, 6.2, fps=5)[6.0])
+
+    assert (tracks_at_the_end(0), tracks_at_the_end(4)) == (0, 1)
+
+
+def test_a_face_that_outruns_its_track_counts_once(bundle):
+    seen = play(
+        bundle, lambda time_s: with_face(ROOM, walking(time_s) if time_s < 1 else [185, 90, 44, 44]), 2
+    )
+    assert max(map(len, seen.values())) == 1
+    assert [track.seen for track in seen[1.9]] == [True]
+
+
+@pytest.mark.parametrize("turns", [False, True])
+def test_a_poster_and_a_head_that_crosses_it_keep_their_own_tracks(bundle, turns):
+    poster = np.array([150.0, 60, 44, 44])
+
+    def scene(time_s):
+        head = [70 * time_s - 10, 52, 48, 48]
+        return with_head(with_face(wall(320, 160), poster, 51), head, turns * (time_s - 0.9) / 0.6)
+
+    seen = play(bundle, scene, 5.2)
+    for track in (track for tracks in seen.values() for track in tracks if track.id == seen[0.8][0].id):
+        assert not track.has_moved
+        assert overlaps(track.box_xywh[None], poster[None]) > 0.2
+    assert [track.has_moved for track in seen[5.1]] == [False]
+
+
+@pytest.mark.parametrize(
+    ("scores", "is_convincing"), [([0.9, 0.9], True), ([0.6, 0.3] * 3, False), ([0.99], False)]
+)
+def test_a_new_face_needs_repeated_and_ample_evidence(scores, is_convincing):
+    standing = Standing(0.0)
+    for step, score in enumerate(scores):
+        standing.advance(step / 10, is_followed=False)
+        standing.sight(score)
+    assert standing.is_convincing == is_convincing
 
 
 def test_a_slight_sway_is_life_and_is_remembered(bundle):

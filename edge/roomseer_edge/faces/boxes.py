@@ -3,6 +3,7 @@
 Coordinates are pixels from the picture's top left corner, so the first pixel's centre is at (0.5, 0.5).
 """
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -43,9 +44,15 @@ class Faces:
         return self[np.argsort(-self.scores, kind="stable")]
 
 
-def sigmoid(log_odds: Array | float) -> Array:
+def sigmoid(evidence: Array | float) -> Array:
     """Scores from 0 to 1. Written with tanh, which cannot overflow."""
-    return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2))
+    return np.asarray(0.5 + 0.5 * np.tanh(evidence / 2))
+
+
+def log_odds(score: float) -> float:
+    """The inverse of `sigmoid`, held finite."""
+    score = min(max(score, 0.001), 0.999)
+    return math.log(score / (1 - score))
 
 
 def centres_xy(boxes_xywh: Array) -> Array:

@@ -10,7 +10,16 @@ from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.manifest import BLAZEFACE
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.faces.blazeface import BlazeFace
-from roomseer_edge.faces.boxes import Faces, centres_xy, clusters, distinct, sigmoid, squares_xywh
+from roomseer_edge.faces.boxes import (
+    Faces,
+    centres_xy,
+    clusters,
+    distinct,
+    log_odds,
+    overlaps,
+    sigmoid,
+    squares_xywh,
+)
 from roomseer_edge.faces.cascade import MIN_FACE_PX, Cascade
 
 MAX_SCANNED_PIXELS = 6e6
@@ -26,6 +35,9 @@ _BIAS = 3.3
 _SAME_LOOK_OVERLAP = 0.35
 _NEAR_SIZES = (0.75, 1.35)
 _NEAR_CROP_PER_FACE = 2.2
+_AMPLE_EVIDENCE = 1.5
+"""With this much from BlazeFace alone, a known face is not worth the cascade's time."""
+_NO_BOXES = np.empty((0, 4))
 
 
 class FaceDetector:
@@ -43,15 +55,26 @@ class FaceDetector:
         return faces[faces.scores >= 0.5]
 
     def search(
-        self, image_bgr: Array, region_xywh: Array, min_face_px: float, thorough: bool = True
+        self,
+        image_bgr: Array,
+        region_xywh: Array,
+        min_face_px: float,
+        thorough: bool = True,
+        known_xywh: Array = _NO_BOXES,
     ) -> Faces:
-        """The candidates in a region, weak ones too. Unless `thorough`, BlazeFace spares the cascade."""
+        """The candidates in a region, weak ones too. Unless `thorough`, BlazeFace spares the cascade.
+
+        It takes no close look at the faces that are already `known_xywh`.
+        """
         if self._network is None:
             return _scored(self._scan(image_bgr, region_xywh, min_face_px))
         candidates = _unseen_by_cascade(self._network.search(image_bgr, region_xywh, min_face_px))
         if thorough:
             scanned = self._scan(image_bgr, region_xywh, min_face_px)
             candidates = Faces.join([scanned[scanned.scores > _UNSEEN_BY_CASCADE], candidates])
+        candidates = candidates[
+            (overlaps(candidates.boxes_xywh, known_xywh) < _SAME_LOOK_OVERLAP).all(axis=1)
+        ]
         # Only boxes that are alike share a look: a false one of another size must not hide a face.
         leaders = [cluster[:1] for cluster in clusters(candidates, _SAME_LOOK_OVERLAP)]
         looks = (self._network.look_closely(image_bgr, leader.boxes_xywh[0]) for leader in leaders)
@@ -63,7 +86,7 @@ class FaceDetector:
             return _scored(self._scan_near(image_bgr, box_xywh))
         seen = self._network.look_closely(image_bgr, box_xywh)
         unaided = _weigh(_unseen_by_cascade(seen), seen)
-        if (unaided.scores > 0).any():
+        if (unaided.scores > _AMPLE_EVIDENCE).any():
             return _scored(unaided)
         return _scored(Faces.join([unaided, _weigh(self._scan_near(image_bgr, box_xywh), seen)]))[:1]
 
@@ -92,11 +115,10 @@ def _weigh(candidate: Faces, seen: Faces) -> Faces:
     """At most one candidate with the cascade's evidence, and what BlazeFace saw there."""
     if not len(candidate):
         return candidate
-    belief = min(float(seen.scores.sum()), 0.999)
-    log_odds = math.log(belief / (1 - belief)) if belief else _UNSEEN_BY_NETWORK
-    evidence = candidate.scores + _NETWORK_WEIGHT * log_odds + _BIAS
+    belief = log_odds(seen.scores[0]) if len(seen) else _UNSEEN_BY_NETWORK
+    evidence = candidate.scores + _NETWORK_WEIGHT * belief + _BIAS
     # A doubtful cascade often fits its box to part of a turned face.
-    network_places_it = len(seen) and (log_odds > 0 or candidate.scores[0] < 0)
+    network_places_it = len(seen) and (belief > 0 or candidate.scores[0] < 0)
     return replace(seen if network_places_it else candidate, scores=evidence)
 
 

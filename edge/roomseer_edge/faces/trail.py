@@ -1,0 +1,97 @@
+"""One head's place from frame to frame: by its face where that is seen, and by optical flow in between."""
+
+import math
+
+import cv2
+import numpy as np
+
+from roomseer_edge.arrays import Array
+from roomseer_edge.faces.boxes import centres_xy, squares_xywh
+from roomseer_edge.faces.flow import HeadView
+from roomseer_edge.faces.movement import MovementWatch
+from roomseer_edge.faces.standing import Standing
+from roomseer_edge.sources.chunks import Frame
+
+# The flow can catch on the room behind a head. It then lies outside what is moving, or never stirs.
+_MIN_MOVING_SHARE = 0.1
+_STIR_OF_FACE, _MAX_STILL_S = 0.03, 2.0
+_EXIT_WITHIN_FRAMES = 2
+
+
+class Trail:
+    """Each frame begins with `advance`, and may then bring a `sight` of the face."""
+
+    def __init__(self, frame: Frame, box_xywh: Array, score: float) -> None:
+        self.id: int | None = None
+        self.box_xywh = self._first_xywh = box_xywh
+        self.standing = Standing(frame.time_s)
+        self._size_wh = np.array(frame.image.shape[1::-1])
+        self._stride_xy = np.zeros(2)
+        """How far the head has lately moved in a frame."""
+        self._rest_xy, self._stirred_s = centres_xy(box_xywh), frame.time_s
+        self._movement = MovementWatch(frame.time_s, frame.image, box_xywh)
+        self.sight(frame, box_xywh, score)
+
+    @property
+    def has_moved(self) -> bool:
+        return self._movement.has_moved
+
+    @property
+    def is_alive(self) -> bool:
+        if self.id is None:
+            return self.standing.is_promising
+        return not self.standing.has_lapsed and (self.standing.is_seen or not self._has_left_frame())
+
+    def advance(self, frame: Frame, moving: Array | None) -> None:
+        """Follow the head into a new frame, and set `expected_xywh`: where its face should be."""
+        last_xy = centres_xy(self.box_xywh)
+        guess_xy = last_xy + self._stride_xy if self.standing.is_held else last_xy
+        found_xy = self._view.find(frame.image, guess_xy)
+        self.expected_xywh = squares_xywh(guess_xy if found_xy is None else found_xy, self.box_xywh[2])
+        if found_xy is None:
+            self._rest_xy, self._stirred_s = guess_xy, -math.inf  # whatever is there must prove itself
+        else:
+            self._stride_xy = (self._stride_xy + found_xy - last_xy) / 2
+        self.standing.advance(frame.time_s, self.has_moved and self._seems_alive(frame.time_s, moving))
+        # Only a sighting moves what may be a poster, or its box would ride off on a passer-by.
+        if self.has_moved:
+            self._place(frame, self.expected_xywh)
+
+    def faces_from(self, box_xywh: Array) -> float:
+        """The distance in face widths. What has not moved is also still where it was first seen."""
+        places_xywh = [self.expected_xywh] if self.has_moved else [self.expected_xywh, self._first_xywh]
+        distances_px = np.linalg.norm(centres_xy(np.array(places_xywh)) - centres_xy(box_xywh), axis=1)
+        return float(distances_px.min() / self.box_xywh[2])
+
+    def sight(self, frame: Frame, box_xywh: Array, score: float) -> None:
+        # The next look is cropped by this box, so one doubtful size must not set off a spiral.
+        side_px = self.box_xywh[2] + score * (box_xywh[2] - self.box_xywh[2])
+        self._place(frame, squares_xywh(centres_xy(box_xywh), side_px))
+        self.score = score
+        self._rest_xy, self._stirred_s = centres_xy(box_xywh), frame.time_s
+        self.standing.sight(score)
+        self._movement.observe(frame.time_s, frame.image, box_xywh)
+
+    def _place(self, frame: Frame, box_xywh: Array) -> None:
+        self.box_xywh = self.expected_xywh = box_xywh
+        self._view = HeadView(frame.image, box_xywh)
+
+    def _seems_alive(self, time_s: float, moving: Array | None) -> bool:
+        centre_xy = centres_xy(self.expected_xywh)
+        if np.linalg.norm(centre_xy - self._rest_xy) > _STIR_OF_FACE * self.box_xywh[2]:
+            self._rest_xy, self._stirred_s = centre_xy, time_s
+        return time_s - self._stirred_s <= _MAX_STILL_S and (moving is None or self._is_in(moving))
+
+    def _is_in(self, moving: Array) -> bool:
+        scale = moving.shape[1] / self._size_wh[0]
+        side = max(round(self.expected_xywh[2] * scale), 1)
+        centre_xy = centres_xy(self.expected_xywh) * scale - 0.5
+        covered = cv2.getRectSubPix(moving.astype(np.float32), (side, side), centre_xy.tolist())
+        return bool(covered.mean() >= _MIN_MOVING_SHARE)
+
+    def _has_left_frame(self) -> bool:
+        """A head that is half out, or that was lost on its way out."""
+        centre_xy, margin_px = centres_xy(self.box_xywh), 0.0
+        if self.has_moved and not self.standing.is_held:
+            centre_xy, margin_px = centre_xy + _EXIT_WITHIN_FRAMES * self._stride_xy, self.box_xywh[2] / 2
+        return bool(np.minimum(centre_xy, self._size_wh - centre_xy).min() < margin_px)
