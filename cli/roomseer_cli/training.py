@@ -22,7 +22,7 @@ BaseOption = Annotated[
 def train(
     task: TaskArgument,
     data: DataArgument,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the fitted task.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the fitted task and its report.")],
     model: Annotated[
         str | None, typer.Option(metavar="NAME", help="The learner. Each task has a default.")
     ] = None,
@@ -35,12 +35,18 @@ def train(
     """
     from roomseer_cli.bundles import load_bundle
     from roomseer_edge.files import check_writable
+    from roomseer_trainer.report import Report
+    from roomseer_trainer.report.page import write_report
     from roomseer_trainer.tasks import TrainOptions, trainer_for
 
     trainer = trainer_for(_checked(task))
     check_writable(out)
-    fitted = trainer.train(data, TrainOptions(load_bundle(base), model, seed))
-    print(f"Wrote {fitted.save(out)}. Next: roomseer export {out} --version V --out FILE")
+    reports: list[Report] = []
+    fitted = trainer.train(data, TrainOptions(load_bundle(base), model, seed, reports.append))
+    saved = fitted.save(out)
+    report = reports[-1] if reports else Report(notes=[fitted.card])
+    page = write_report(out / f"{task}.report.html", f"Training report: {task}", report)
+    print(f"Wrote {saved} and {page}. Next: roomseer export {out} --version V --out FILE")
 
 
 def export(

@@ -5,7 +5,8 @@ import pytest
 
 from roomseer_edge.bundle.graph import Graph
 from roomseer_edge.errors import InputError
-from roomseer_export.graphs.lookup import LookupNetwork, lookup_graph
+from roomseer_export.graphs.classifier import classifier_graph
+from roomseer_export.graphs.lookup import LookupNetwork
 from support.bayes_nets import LEARNERS, correlated_table
 
 
@@ -15,7 +16,7 @@ def model(request):
 
 
 def assert_graph_agrees(model, features):
-    graph = Graph(lookup_graph(LookupNetwork.from_tables(model.to_tables())).model.SerializeToString())
+    graph = Graph(classifier_graph(model.to_tables(), features.shape[1]).model.SerializeToString())
     np.testing.assert_allclose(
         graph(features=features)[0], model.predict_joint_log_proba(features), atol=1e-4
     )
@@ -38,4 +39,4 @@ def test_a_structure_too_dense_to_marginalise_is_refused():
     tables = [np.full((2, *[8] * len(own), 8), -np.log(8)) for own in parents]
     network = LookupNetwork([np.arange(7.0)] * len(parents), parents, np.log([0.5, 0.5]), tables)
     with pytest.raises(InputError, match="fewer parents"):
-        lookup_graph(network)
+        classifier_graph(network.to_tables(), len(parents))

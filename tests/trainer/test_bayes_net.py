@@ -42,9 +42,8 @@ def test_with_nothing_observed_the_joint_is_the_prior(name):
 def test_naive_bayes_agrees_with_scikit_learn():
     features, labels = correlated_table(500)
     codes = np.digitize(features, [0, 0.5])
-    weights = np.random.default_rng(0).random(500)
-    ours = NaiveBayes(alpha=0.5, categorical=range(6)).fit(codes, labels, weights)
-    theirs = CategoricalNB(alpha=0.5).fit(codes, labels, weights)
+    ours = NaiveBayes(alpha=0.5, categorical=range(6)).fit(codes, labels)
+    theirs = CategoricalNB(alpha=0.5).fit(codes, labels)
     np.testing.assert_allclose(ours.predict_joint_log_proba(codes), theirs.predict_joint_log_proba(codes))
 
 

@@ -36,26 +36,31 @@ def plan_elimination(scopes: Sequence[Sequence[int]], sizes: Sequence[int]) -> P
     """Eliminate every variable in the scopes, the cheapest first. On a tree, that is from the leaves up."""
     live = {number: set(scope) for number, scope in enumerate(scopes)}
     joined: dict[int, set[int]] = {}  # for each variable, all that share a factor with it
-    for scope in scopes:
+    holders: dict[int, list[int]] = {}  # for each variable, the factors that ever held it
+    for number, scope in enumerate(scopes):
         for variable in scope:
             joined.setdefault(variable, set()).update(scope)
+            holders.setdefault(variable, []).append(number)
 
     def cells(variable: int) -> int:
         return math.prod(sizes[member] for member in joined[variable])
 
     steps: list[Step] = []
+    costs = {variable: cells(variable) for variable in joined}
     while joined:
-        variable = min(joined, key=cells)
+        variable = min(costs, key=costs.__getitem__)
         axes = {member: axis for axis, member in enumerate(sorted(joined[variable]), _LEADING_AXES)}
-        used = {number: live.pop(number) for number in list(live) if variable in live[number]}
+        used = {number: live.pop(number) for number in holders[variable] if number in live}
         new_axes = {
             number: tuple(axis for member, axis in axes.items() if member not in held)
             for number, held in used.items()
         }
-        step = Step(new_axes, axes[variable], cells(variable))
+        step = Step(new_axes, axes[variable], costs.pop(variable))
         others = joined.pop(variable) - {variable}
         for other in others:
             joined[other] = (joined[other] | others) - {variable}
+            costs[other] = cells(other)
+            holders[other].append(len(scopes) + len(steps))
         live[len(scopes) + len(steps)] = others
         steps.append(step)
     return Plan(steps, list(live))

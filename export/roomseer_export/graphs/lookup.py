@@ -1,5 +1,6 @@
 """The lookup-table graph: any discrete Bayesian-network classifier, from raw features to log p(c, x)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +9,8 @@ from onnx import GraphProto, TensorProto
 from roomseer_edge.arrays import Array
 from roomseer_edge.errors import InputError
 from roomseer_export.fitted import Tables
-from roomseer_export.graphs.builder import ExportedGraph, GraphBuilder
-from roomseer_export.graphs.elimination import plan_elimination
+from roomseer_export.graphs.builder import GraphBuilder
+from roomseer_export.graphs.elimination import Plan, plan_elimination
 
 MAX_CELLS = 2**20
 """The largest table, per sample and class, that a device may build to sum missing features out."""
@@ -55,17 +56,6 @@ class LookupNetwork:
         )
 
 
-def lookup_graph(network: LookupNetwork) -> ExportedGraph:
-    """`features` (samples, features), NaN where missing -> `log_joint` (samples, classes)."""
-    graph = GraphBuilder("lookup")
-    features = graph.input("features", np.float32, ["samples", len(network.cuts)])
-    log_joint = add_lookup(graph, "network", network, features)
-    graph.output("log_joint", log_joint, np.float32, ["samples", len(network.log_prior)])
-    example = np.array([[cuts[0] if len(cuts) else 0 for cuts in network.cuts]] * 2, np.float32)
-    example[1, ::2] = np.nan
-    return graph.finish(features=example)
-
-
 def add_lookup(graph: GraphBuilder, name: str, network: LookupNetwork, features: str) -> str:
     """Add a network to a larger graph, under a name of its own, and return its log p(c, x)."""
     cuts = np.full((len(network.cuts), max(network.sizes)), np.inf)
@@ -82,6 +72,11 @@ def add_lookup(graph: GraphBuilder, name: str, network: LookupNetwork, features:
         else_branch=_complete_branch(GraphBuilder(f"{name}.complete"), network, bins),
     )
     return graph.op("Add", log_likelihood, network.log_prior)
+
+
+def plan_marginalising(families: Sequence[Sequence[int]], sizes: Sequence[int]) -> Plan:
+    """The factors are the families' tables, and then each feature's evidence."""
+    return plan_elimination([*families, *((feature,) for feature in range(len(sizes)))], sizes)
 
 
 def _complete_branch(graph: GraphBuilder, network: LookupNetwork, bins: str) -> GraphProto:
@@ -104,8 +99,7 @@ def _complete_branch(graph: GraphBuilder, network: LookupNetwork, bins: str) -> 
 
 def _marginalising_branch(graph: GraphBuilder, network: LookupNetwork, bins: str, missing: str) -> GraphProto:
     """Sum over every feature, with evidence that allows an observed one a single bin."""
-    scopes = [*network.families, *((feature,) for feature in range(len(network.cuts)))]
-    plan = plan_elimination(scopes, network.sizes)
+    plan = plan_marginalising(network.families, network.sizes)
     if plan.cells > MAX_CELLS:
         cause = f"summing out missing features would take a table of {plan.cells:,} cells"
         raise InputError("the Bayesian network", cause, "Train it with fewer parents or bins")

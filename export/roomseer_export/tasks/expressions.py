@@ -16,7 +16,7 @@ from roomseer_edge.expressions.features import FEATURE_COUNT, FEATURES, UNIT_COU
 from roomseer_edge.expressions.reader import CLASSIFIER, NEUTRAL, TASK, TYPICAL_NEUTRAL
 from roomseer_export.fitted import FittedTask, Tables, nest, under
 from roomseer_export.graphs.builder import ExportedGraph, GraphBuilder
-from roomseer_export.graphs.lookup import LookupNetwork, add_lookup
+from roomseer_export.graphs.classifier import add_classifier
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def _add_part(graph: GraphBuilder, name: str, part: Part, features: str) -> str:
     units, others = graph.op_with_outputs(2, "Split", features, [UNIT_COUNT, len(part.weights)], axis=1)
     discriminants = graph.op("Gemm", others, part.weights, part.biases)
     inputs = graph.op("Gather", graph.op("Concat", units, discriminants, axis=1), part.columns, axis=1)
-    return add_lookup(graph, name, LookupNetwork.from_tables(part.network), inputs)
+    return add_classifier(graph, name, part.network, inputs)
 
 
 def _select(graph: GraphBuilder, scores: str, labels: list[str], wanted: list[str]) -> str:

@@ -1,23 +1,18 @@
-"""Discrete Bayesian-network classifiers (chapter 7), with scikit-learn's conventions.
+"""Discrete Bayesian-network classifiers (chapter 7). Features are discretised inside."""
 
-Features are real numbers, discretised inside; NaN is a missing feature.
-"""
-
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from roomseer_edge.arrays import Array, softmax
+from roomseer_edge.arrays import Array
 from roomseer_export.fitted import Tables
 from roomseer_export.graphs.lookup import LookupNetwork
-from roomseer_trainer.learn.discretise import category_cuts, entropy_cuts, to_bins
+from roomseer_trainer.learn.base import Classifier
+from roomseer_trainer.learn.discretise import category_cuts, entropy_cuts, quantile_cuts, to_bins
 from roomseer_trainer.learn.inference import joint_log_likelihood
+from roomseer_trainer.learn.samples import Samples
 from roomseer_trainer.learn.structure import (
     Parents,
     Structure,
@@ -28,11 +23,10 @@ from roomseer_trainer.learn.structure import (
 )
 
 Self = TypeVar("Self", bound="DiscreteClassifier")
-_FEATURE_CHECKS = {"dtype": np.float32, "ensure_all_finite": "allow-nan"}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class DiscreteClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
+class DiscreteClassifier(Classifier):
     """Everything but the choice of structure, which is a subclass's."""
 
     alpha: float = 1.0
@@ -40,30 +34,15 @@ class DiscreteClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[m
     backoff: float = 5.0
     """How many samples' worth of p(x | c) are mixed into each row of p(x | parents, c)."""
     max_cuts: int | None = None
-    categorical: Sequence[int] = ()
-    """The features whose every value gets its own bin."""
+    min_bins: int = 1
+    """A feature that entropy cuts into fewer bins gets this many, equally full: it may matter in company."""
 
     @abstractmethod
     def choose_structure(self, bins: Array, memberships: Array) -> Structure: ...
 
-    def fit(self: Self, X: Array, y: Array, sample_weight: Array | None = None) -> Self:
-        """`X` is (samples, features). Weights scale the counts; the cuts ignore all but zeros."""
-        X, y = validate_data(self, X, y, **_FEATURE_CHECKS)
-        check_classification_targets(y)
-        weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, float)
-        if weights.shape != y.shape or not (weights >= 0).all() or not weights.any():
-            raise ValueError("sample_weight needs one weight per sample, none negative and not all zero")
-        X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
-        self.classes_ = np.unique(y)
-        self.cuts_ = [
-            category_cuts(values) if feature in self.categorical else entropy_cuts(values, y, self.max_cuts)
-            for feature, values in enumerate(X.T)
-        ]
-        return self.fit_bins(to_bins(X, self.cuts_), weights[:, None] * (y[:, None] == self.classes_))
-
-    def fit_bins(self: Self, bins: Array, memberships: Array) -> Self:
+    def fit_bins(self: Self, bins: Array, memberships: Array, structure: Structure | None = None) -> Self:
         """Refit under the present cuts, from each row's weight in each class: (samples, classes)."""
-        self.structure_ = self.choose_structure(bins, memberships)
+        self.structure_ = structure or self.choose_structure(bins, memberships)
         self.class_counts_ = memberships.sum(axis=0)
         self.counts_ = []
         for feature, parents in enumerate(self.structure_):
@@ -73,44 +52,42 @@ class DiscreteClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[m
             self.cuts_,
             [parents.features for parents in self.structure_],
             np.log(self.class_counts_ / self.class_counts_.sum()),
-            [self._log_table(counts) for counts in self.counts_],
+            [np.log(self.probabilities(counts)) for counts in self.counts_],
         )
         return self
 
-    @property
-    def sizes_(self) -> list[int]:
-        return [len(cuts) + 1 for cuts in self.cuts_]
+    def probabilities(self, counts: Array) -> Array:
+        """p(x | parents, c) = (n(x, parents, c) + backoff p(x | c)) / (n(parents, c) + backoff).
 
-    def predict_joint_log_proba(self, X: Array) -> Array:
-        """log p(c, x), (samples, classes), from which every prediction follows."""
-        check_is_fitted(self)
-        X = validate_data(self, X, reset=False, **_FEATURE_CHECKS)
-        return joint_log_likelihood(self.network_, to_bins(X, self.cuts_))
-
-    def predict_proba(self, X: Array) -> Array:
-        return softmax(self.predict_joint_log_proba(X))
-
-    def predict(self, X: Array) -> Array:
-        best = self.predict_joint_log_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[best])
+        Counts and result are (classes, *parents' bins, own bins).
+        """
+        parent_axes = tuple(range(1, counts.ndim - 1))
+        table = _normalised(counts.sum(axis=parent_axes, keepdims=True) + self.alpha)
+        return _normalised(counts + self.backoff * table) if parent_axes else table
 
     def to_tables(self) -> Tables:
-        """What `LookupNetwork.from_tables` reads, and the counts that let it be adapted without the data."""
+        """The network, and the counts that let it be adapted without the data."""
         counts = {f"{feature}/counts": counts for feature, counts in enumerate(self.counts_)}
         return {**self.network_.to_tables(), "class_counts": self.class_counts_, **counts}
 
-    def _log_table(self, counts: Array) -> Array:
-        """p(x | parents, c) = (n(x, parents, c) + backoff p(x | c)) / (n(parents, c) + backoff)."""
-        parent_axes = tuple(range(1, counts.ndim - 1))
-        table = _normalised(counts.sum(axis=parent_axes, keepdims=True) + self.alpha)
-        if parent_axes:
-            table = _normalised(counts + self.backoff * table)
-        return np.asarray(np.log(table))
+    def _fit(self, samples: Samples) -> None:
+        self.fit_bins(*self._discretise(samples))
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
+    def _discretise(self, samples: Samples) -> tuple[Array, Array]:
+        """Set the cuts, and return the labelled rows' bins and memberships."""
+        self.cuts_ = [self._cuts(samples, feature) for feature in range(self.n_features_in_)]
+        self.sizes_ = [len(cuts) + 1 for cuts in self.cuts_]
+        return to_bins(samples.features, self.cuts_), (samples.labels[:, None] == self.classes_).astype(float)
+
+    def _cuts(self, samples: Samples, feature: int) -> Array:
+        every_value = np.append(samples.features[:, feature], samples.unlabelled[:, feature])
+        if feature in self.categorical:
+            return category_cuts(every_value)
+        cuts = entropy_cuts(samples.features[:, feature], samples.labels, self.max_cuts)
+        return cuts if len(cuts) + 1 >= self.min_bins else quantile_cuts(every_value, self.min_bins, cuts)
+
+    def _log_joint(self, features: Array) -> Array:
+        return joint_log_likelihood(self.network_, to_bins(features, self.cuts_))
 
 
 @dataclass(eq=False, repr=False)
@@ -127,12 +104,16 @@ class BayesNet(DiscreteClassifier):
 class NaiveBayes(DiscreteClassifier):
     """Features are independent given the class (equation 7.2)."""
 
+    name = "nb"
+
     def choose_structure(self, bins: Array, memberships: Array) -> Structure:
         return [Parents()] * bins.shape[1]
 
 
 class TreeAugmentedNaiveBayes(DiscreteClassifier):
     """The most likely structure in which a feature has the class and one other as parents (Box 7.2)."""
+
+    name = "tan"
 
     def choose_structure(self, bins: Array, memberships: Array) -> Structure:
         return maximum_spanning_tree(conditional_mutual_information(bins, self.sizes_, memberships))

@@ -3,12 +3,36 @@
 from typing import Any
 
 from roomseer_edge.errors import InputError
-from roomseer_trainer.learn.bayes_net import DiscreteClassifier, NaiveBayes, TreeAugmentedNaiveBayes
+from roomseer_trainer.learn.auto import Auto
+from roomseer_trainer.learn.base import Classifier
+from roomseer_trainer.learn.bayes_net import NaiveBayes, TreeAugmentedNaiveBayes
+from roomseer_trainer.learn.cbl import EMChengBellLiu
+from roomseer_trainer.learn.continuous import (
+    CauchyNaiveBayes,
+    GaussianNaiveBayes,
+    GaussianTreeAugmentedNaiveBayes,
+)
+from roomseer_trainer.learn.em import EMNaiveBayes, EMTreeAugmentedNaiveBayes
+from roomseer_trainer.learn.search import StochasticStructureSearch
 
-CLASSIFIERS: dict[str, type[DiscreteClassifier]] = {"nb": NaiveBayes, "tan": TreeAugmentedNaiveBayes}
+DEFAULT_CLASSIFIER = Auto.name
+_KINDS: list[type[Classifier]] = [
+    Auto,
+    NaiveBayes,
+    TreeAugmentedNaiveBayes,
+    GaussianNaiveBayes,
+    CauchyNaiveBayes,
+    GaussianTreeAugmentedNaiveBayes,
+    EMNaiveBayes,
+    EMTreeAugmentedNaiveBayes,
+    EMChengBellLiu,
+    StochasticStructureSearch,
+]
+CLASSIFIERS = {kind.name: kind for kind in _KINDS}
 
 
-def make_classifier(name: str, **parameters: Any) -> DiscreteClassifier:
+def make_classifier(name: str, **parameters: Any) -> Classifier:
+    """Every classifier takes `categorical` and `seed`."""
     if name not in CLASSIFIERS:
         raise InputError(f"--model {name}", "no such model", f"Choose one of {', '.join(CLASSIFIERS)}")
     return CLASSIFIERS[name](**parameters)

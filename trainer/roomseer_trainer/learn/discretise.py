@@ -46,6 +46,18 @@ def category_cuts(values: Array) -> Array:
     return _cuts_between(np.unique(values[~np.isnan(values)]))
 
 
+def quantile_cuts(values: Array, bin_count: int, cuts: Array) -> Array:
+    """`cuts` and more: the fullest bin is halved until there are `bin_count`, or none can be."""
+    levels, counts = np.unique(values[~np.isnan(values)].astype(np.float32), return_counts=True)
+    between, below = _cuts_between(levels), np.cumsum(counts)[:-1]
+    taken = np.isin(np.arange(len(between)), np.searchsorted(levels, cuts, side="right") - 1)
+    edges = np.array([0, *below[taken], counts.sum()])
+    for _ in range(min(bin_count, len(levels)) - 1 - len(cuts)):
+        farthest = np.abs(below[:, None] - edges).min(axis=1).argmax()
+        cuts, edges = np.append(cuts, between[farthest]), np.append(edges, below[farthest])
+    return np.sort(cuts)
+
+
 def to_bins(features: Array, cuts: Sequence[Array]) -> Array:
     """(samples, features) values -> (samples, features) bins, `MISSING` for NaN."""
     features = np.asarray(features, np.float32)

@@ -10,7 +10,13 @@ from scipy.sparse import csgraph
 from scipy.special import xlogy
 
 from roomseer_edge.arrays import Array
+from roomseer_export.graphs.lookup import MAX_CELLS, plan_marginalising
 from roomseer_trainer.learn.discretise import MISSING
+
+MAX_TABLE_CELLS = 2**12
+"""Searches give no feature a larger table, per class."""
+_NEGLIGIBLE_WEIGHT = 1e-9
+_ROWS_PER_BATCH = 4096
 
 
 class Parents(NamedTuple):
@@ -31,6 +37,24 @@ def check_structure(structure: Structure, feature_count: int) -> None:
     if any(len(graph.keys() & parents) != len(parents) for parents in graph.values()):
         raise ValueError("the structure names a parent twice, or one that is not a feature")
     graphlib.TopologicalSorter(graph).prepare()
+
+
+def table_cells(feature: int, parents: Parents, sizes: Sequence[int]) -> int:
+    """The size of a family's table, per class."""
+    return math.prod(sizes[member] for member in (*parents.features, feature))
+
+
+def is_affordable(structure: Structure, sizes: Sequence[int]) -> bool:
+    """Whether the exported graph can sum missing features out, and with room to spare."""
+    families = [(*parents.features, feature) for feature, parents in enumerate(structure)]
+    return plan_marginalising(families, sizes).cells <= MAX_CELLS // 16
+
+
+def likeliest_neighbours(information: Array, count: int) -> Array:
+    """(features, features), symmetric: whether either is among the `count` that say most about the other."""
+    itself = np.eye(len(information), dtype=bool)
+    ranks = np.where(itself, np.inf, -information).argsort(axis=1).argsort(axis=1)
+    return np.asarray(((ranks < count) | (count > ranks.T)) & ~itself)
 
 
 def count_family(bins: Array, sizes: Sequence[int], memberships: Array, family: Sequence[int]) -> Array:
@@ -56,9 +80,12 @@ def conditional_mutual_information(bins: Array, sizes: Sequence[int], membership
     level = np.arange(len(owner)) - starts[owner]
     information, samples = np.zeros((2, len(sizes), len(sizes)))
     for weights in memberships.T:
-        rows = weights > 0
-        indicators = (bins[rows][:, owner] == level).astype(np.float32)
-        pairs = ((indicators.T * weights[rows].astype(np.float32)) @ indicators).astype(np.float64)
+        pairs = np.zeros((len(owner), len(owner)))
+        rows = np.flatnonzero(weights > _NEGLIGIBLE_WEIGHT)
+        for batch in np.split(rows, range(_ROWS_PER_BATCH, len(rows), _ROWS_PER_BATCH)):
+            roots = np.sqrt(weights[batch, None]).astype(np.float32)
+            indicators = (np.repeat(bins[batch], sizes, axis=1) == level) * roots
+            pairs += indicators.T @ indicators
         singles = np.add.reduceat(pairs, starts, axis=1)  # n(x_i) over the rows that have feature j
         totals = np.add.reduceat(singles, starts)
         joint_term = np.add.reduceat(np.add.reduceat(xlogy(pairs, pairs), starts, axis=1), starts)

@@ -1,7 +1,7 @@
 """Tasks: media and labels in, a fitted task out."""
 
 import importlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, cast
@@ -9,6 +9,7 @@ from typing import Any, Protocol, cast
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.errors import InputError
 from roomseer_export.fitted import FittedTask
+from roomseer_trainer.report import Report
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class TrainOptions:
     model: str | None = None
     """A learner's name; None is the task's default."""
     seed: int = 0
+    on_report: Callable[[Report], None] | None = None
+    """A task hands its report to this. Without it, nobody will read one, and the task can save the work."""
 
     def chosen_model(self, known: Sequence[str]) -> str:
         """`model`, checked against a task's own; the first of those is the default."""

@@ -14,7 +14,7 @@ from roomseer_edge.expressions.features import UNIT_COUNT
 from roomseer_edge.expressions.reader import NEUTRAL
 from roomseer_export.fitted import FittedTask
 from roomseer_export.tasks.expressions import Part, assemble
-from roomseer_trainer.learn.bayes_net import DiscreteClassifier
+from roomseer_trainer.learn.base import Classifier
 from roomseer_trainer.learn.discriminants import Discriminants, Folds, cross_fitted_scores, grouped_folds
 
 logger = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ class Sample:
 
 @dataclass(frozen=True)
 class FitSettings:
-    classifier: DiscreteClassifier
+    classifier: Classifier
     seed: int
     shrinkage: float = 0.3
     """Of the discriminants. More suits training faces that are unlike those the device will see."""
@@ -64,9 +64,7 @@ def _fit_part(samples: Sequence[Sample], settings: FitSettings) -> Part:
     return Part(network.classes_.tolist(), weights, biases, columns, network.to_tables(), card)
 
 
-def _choose_columns(
-    classifier: DiscreteClassifier, inputs: Array, labels: Array, folds: Folds
-) -> tuple[Array, str]:
+def _choose_columns(classifier: Classifier, inputs: Array, labels: Array, folds: Folds) -> tuple[Array, str]:
     """The columns that cross-validate best, and a sentence that says how each choice fared."""
     every = np.arange(inputs.shape[1])
     choices = {"both": every, "the discriminants": every[UNIT_COUNT:], "the motion units": every[:UNIT_COUNT]}

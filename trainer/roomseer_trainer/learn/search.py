@@ -1,0 +1,146 @@
+"""Stochastic structure search: Metropolis-Hastings over structures, led by their error (Box 7.6)."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from roomseer_edge.arrays import Array
+from roomseer_trainer.learn.em import Pool, SemiSupervised
+from roomseer_trainer.learn.held_out_error import HeldOutError, deal_folds
+from roomseer_trainer.learn.moves import Change, Neighbourhood
+from roomseer_trainer.learn.samples import Samples
+from roomseer_trainer.learn.structure import (
+    MAX_TABLE_CELLS,
+    Parents,
+    Structure,
+    conditional_mutual_information,
+    is_affordable,
+    likeliest_neighbours,
+    maximum_spanning_tree,
+    table_cells,
+)
+
+VC_ETA = 0.05
+
+
+@dataclass(frozen=True)
+class _State:
+    structure: Structure
+    scorer: HeldOutError
+    terms: list[Array]
+    """Each family's share of `log_joint`, so that a move refits only those that it changes."""
+    log_joint: Array
+    error: float
+    """With the VC penalty."""
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class StochasticStructureSearch(SemiSupervised):
+    """Starts from the better of naive Bayes and TAN, and returns the best structure that it met.
+
+    Unlabelled rows count by their expected memberships. Updating those changes every family, so an E step
+    is proposed only now and then, and kept if it lowers the error.
+    """
+
+    name = "sss"
+
+    iterations: int = 1000
+    temperatures: tuple[float, float] = (3e-3, 1e-4)
+    """At the first iteration and the last."""
+    neighbours: int = 10
+    """A feature may be joined to this many others: those that say most about it."""
+    vc_weight: float = 0.3
+    """The c of equation 7.16."""
+    vc_per_parameter: float = 0.01
+    e_step_every: int = 50
+
+    def choose_structure(self, bins: Array, memberships: Array) -> Structure:
+        return [Parents()] * bins.shape[1]
+
+    def _fit(self, samples: Samples) -> None:
+        pool, rng = self._pool(samples), np.random.default_rng(self.seed)
+        folds = deal_folds(len(pool.known), samples.groups, rng)
+        information = conditional_mutual_information(pool.labelled_bins, self.sizes_, pool.known)
+        scorer = HeldOutError(self, pool.labelled_bins, pool.known, folds)
+        starts = [[Parents()] * len(information), maximum_spanning_tree(information)]
+        states = [self._state(start, scorer) for start in starts if is_affordable(start, self.sizes_)]
+        state = min(states or [self._state(starts[0], scorer)], key=lambda state: state.error)
+        if len(pool.repeats):
+            state = self._after_e_step(state, pool)
+        best = self._anneal(state, pool, likeliest_neighbours(information, self.neighbours), rng)
+        self.fit_bins(best.scorer.bins, best.scorer.memberships, best.structure)
+
+    def _anneal(self, state: _State, pool: Pool, allowed: Array, rng: np.random.Generator) -> _State:
+        best, moves = state, Neighbourhood.of(state.structure, allowed)
+        self.errors_ = [state.error]
+        for iteration, temperature in enumerate(np.geomspace(*self.temperatures, self.iterations), 1):
+            if len(pool.repeats) and iteration % self.e_step_every == 0:
+                state = min(state, self._after_e_step(state, pool), key=lambda state: state.error)
+            if proposal := self._moved(state, moves[int(rng.integers(len(moves)))]):
+                state, moves = self._accepted(state, moves, proposal, allowed, temperature, rng) or (
+                    state,
+                    moves,
+                )
+            best = min(best, state, key=lambda state: state.error)
+            self.errors_.append(state.error)
+        return best
+
+    def _accepted(
+        self,
+        state: _State,
+        moves: Neighbourhood,
+        proposal: _State,
+        allowed: Array,
+        temperature: float,
+        rng: np.random.Generator,
+    ) -> tuple[_State, Neighbourhood] | None:
+        """With probability min(1, (error / new error)^(1 / T) N / N_new), for N neighbours (eq. 7.14)."""
+        new_moves = Neighbourhood.of(proposal.structure, allowed)
+        log_odds = math.log(state.error / proposal.error) / temperature + math.log(
+            len(moves) / len(new_moves)
+        )
+        if -rng.exponential() < log_odds and is_affordable(proposal.structure, self.sizes_):
+            return proposal, new_moves
+        return None
+
+    def _moved(self, state: _State, change: Change) -> _State | None:
+        """None if a table would be too large, or the VC bound void."""
+        if any(
+            table_cells(feature, parents, self.sizes_) > MAX_TABLE_CELLS
+            for feature, parents in change.items()
+        ):
+            return None
+        structure, terms, log_joint = list(state.structure), list(state.terms), state.log_joint
+        for feature, parents in change.items():
+            structure[feature], terms[feature] = parents, state.scorer.term(feature, parents)
+            log_joint = log_joint + terms[feature] - state.terms[feature]
+        error = self._penalised(structure, state.scorer, log_joint)
+        return _State(structure, state.scorer, terms, log_joint, error) if error < math.inf else None
+
+    def _after_e_step(self, state: _State, pool: Pool) -> _State:
+        self.fit_bins(state.scorer.bins, state.scorer.memberships, state.structure)
+        return self._state(
+            state.structure, replace(state.scorer, bins=pool.bins, memberships=pool.expect(self)[0])
+        )
+
+    def _state(self, structure: Structure, scorer: HeldOutError) -> _State:
+        terms = [scorer.term(feature, parents) for feature, parents in enumerate(structure)]
+        log_joint = sum(terms, scorer.log_prior())
+        return _State(structure, scorer, terms, log_joint, self._penalised(structure, scorer, log_joint))
+
+    def _penalised(self, structure: Structure, scorer: HeldOutError, log_joint: Array) -> float:
+        """error / (1 - c sqrt((h (log(2n / h) + 1) - log(eta / 4)) / n)), equation 7.16.
+
+        h is in proportion to the free parameters in the class's Markov blanket; past 2n the bound stays flat.
+        One mistake is added, or else a structure without any would leave the penalty nothing to multiply.
+        """
+        sizes, n = self.sizes_, len(scorer.folds)
+        per_class = sum(
+            table_cells(feature, parents, sizes) * (1 - 1 / sizes[feature])
+            for feature, parents in enumerate(structure)
+            if parents.has_class
+        )
+        h = min(self.vc_per_parameter * len(self.classes_) * (per_class + 1), 2 * n)
+        room = 1 - self.vc_weight * math.sqrt((h * (math.log(2 * n / h) + 1) - math.log(VC_ETA / 4)) / n)
+        return (scorer.from_log_joint(log_joint) + 1 / n) / room if room > 0 else math.inf

@@ -1,0 +1,28 @@
+"""Predictions for rows that a model never saw."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from roomseer_edge.arrays import Array
+from roomseer_trainer.learn.base import Classifier
+from roomseer_trainer.learn.samples import Samples
+
+_LOG_ZERO = -1e30
+
+
+def held_out_scores(learner: Classifier, samples: Samples, folds: Sequence[Array]) -> Array:
+    """log p(c, x), (rows of the folds in turn, classes). A class left unlearned is ruled out."""
+    classes, parts = np.unique(samples.labels), []
+    for rows in folds:
+        model = learner.fitted_to(samples.without_rows(rows))
+        scores = np.full((len(rows), len(classes)), _LOG_ZERO)
+        scores[:, np.isin(classes, model.classes_)] = model.predict_joint_log_proba(samples.features[rows])
+        parts.append(scores)
+    return np.vstack(parts)
+
+
+def held_out_hits(learner: Classifier, samples: Samples, folds: Sequence[Array]) -> Array:
+    """Whether each row of the folds, in turn, was classified right."""
+    answers = np.unique(samples.labels)[held_out_scores(learner, samples, folds).argmax(axis=1)]
+    return np.asarray(answers == samples.labels[np.concatenate(folds)])

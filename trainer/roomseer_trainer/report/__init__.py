@@ -1,0 +1,72 @@
+"""What a training run found. Every section is optional; `page` turns a report into one HTML file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from roomseer_edge.arrays import Array
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Predictions for samples whose subjects and recordings the model never saw."""
+
+    classes: Sequence[str]
+    truths: Sequence[str]
+    scores: Array
+    """(samples, classes) Log-probabilities, give or take a constant for each sample. The highest wins."""
+    method: str
+    """A sentence on how the samples were held out."""
+
+    @property
+    def answers(self) -> Array:
+        return np.asarray(np.array(self.classes)[self.scores.argmax(axis=1)])
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.mean(self.answers == np.array(self.truths)))
+
+
+@dataclass(frozen=True)
+class Network:
+    names: Sequence[str]
+    edges: Sequence[tuple[int, int]]
+    """(parent, child), by position in `names`."""
+    class_children: Sequence[int]
+
+
+@dataclass(frozen=True)
+class Curve:
+    labelled_counts: Sequence[int]
+    accuracies: Mapping[str, tuple[Sequence[float], Sequence[float]]]
+    """By model: from that many labelled rows alone, and with the other rows as unlabelled."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    reason: str
+    accuracies: Mapping[str, float]
+    """Each candidate's, in validation."""
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A sample worth labelling."""
+
+    origin: str
+    """Where the user finds it: a file, a row or a time."""
+    likeliest: str
+    probability: float
+    runner_up: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    notes: Sequence[str] = ()
+    """Paragraphs of plain text."""
+    held_out: HeldOut | None = None
+    choice: Choice | None = None
+    network: Network | None = None
+    curve: Curve | None = None
+    worth_labelling: Sequence[Doubt] = ()

@@ -1,0 +1,115 @@
+"""A report as one HTML file that needs nothing beside it. All text is escaped on its way in."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from pathlib import Path
+
+import numpy as np
+
+from roomseer_edge.files import write_atomically
+from roomseer_trainer.report import Choice, Curve, Doubt, HeldOut, Network, Report
+from roomseer_trainer.report.charts import as_svg, draw_curve, draw_network, draw_roc
+
+_HEAD = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<style>
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 58rem; margin: 2rem auto; padding: 0 1rem }
+h2 { margin-top: 2.5rem; border-bottom: 1px solid #d5dbe1 }
+p { white-space: pre-line }
+svg { max-width: 100%; height: auto }
+table { display: block; overflow-x: auto; border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { padding: .25rem .7rem; border-bottom: 1px solid #e6eaee; text-align: right }
+tr > :first-child { text-align: left }
+</style>"""
+
+
+def write_report(path: Path, title: str, report: Report) -> Path:
+    parts = [_HEAD, _tag("title", title), _tag("h1", title), *(_tag("p", note) for note in report.notes)]
+    if report.held_out:
+        parts += _held_out(report.held_out)
+    if report.choice:
+        parts += _choice(report.choice)
+    if report.network:
+        parts += _network(report.network)
+    if report.curve:
+        parts += _curve(report.curve)
+    if report.worth_labelling:
+        parts += _worth_labelling(report.worth_labelling)
+    write_atomically(path, "\n".join([*parts, "</html>\n"]).encode(errors="replace"))
+    return path
+
+
+def _held_out(held_out: HeldOut) -> Iterator[str]:
+    yield _tag("h2", f"Accuracy: {held_out.accuracy:.1%} of {len(held_out.truths):,} held-out samples")
+    yield _tag("p", held_out.method)
+    yield _tag("h2", "Confusion matrix")
+    yield _tag("p", "Each row is a true class, and each column an answer.")
+    yield _table(["", *held_out.classes, "Recall"], _confusion_rows(held_out))
+    if len(set(held_out.truths)) > 1 and len(held_out.classes) > 1:
+        yield _tag("h2", "ROC")
+        yield _tag("p", "Each class against the rest, as its threshold falls.")
+        yield as_svg(draw_roc, held_out)
+
+
+def _confusion_rows(held_out: HeldOut) -> Iterator[str]:
+    truths, answers = np.array(held_out.truths), held_out.answers
+    for truth in dict.fromkeys([*held_out.classes, *sorted(set(held_out.truths))]):
+        if len(given := answers[truths == truth]):
+            counts = {name: int(np.sum(given == name)) for name in held_out.classes}
+            cells = [_shaded(count, count / len(given), name == truth) for name, count in counts.items()]
+            yield _tag("th", truth) + "".join(cells) + _tag("td", f"{np.mean(given == truth):.1%}")
+
+
+def _shaded(count: int, share: float, is_right: bool) -> str:
+    colour = f"hsl({210 if is_right else 10} 75% 60% / {0.7 * share**0.5:.2f})"
+    return f'<td style="background: {colour}">{count:,}</td>'
+
+
+def _choice(choice: Choice) -> Iterator[str]:
+    yield _tag("h2", "What auto chose, and why")
+    yield _tag("p", choice.reason)
+    if choice.accuracies:
+        rows = (_cells(name, f"{accuracy:.1%}") for name, accuracy in choice.accuracies.items())
+        yield _table(["Candidate", "Accuracy in validation"], rows)
+
+
+def _network(network: Network) -> Iterator[str]:
+    yield _tag("h2", "The learned graph")
+    yield _tag(
+        "p", "Edges run down from a feature to those that depend on it. Shaded ones depend on the class."
+    )
+    yield as_svg(draw_network, network)
+
+
+def _curve(curve: Curve) -> Iterator[str]:
+    yield _tag("h2", "Labelled and unlabelled samples")
+    yield _tag(
+        "p",
+        "Each model learned from a part of the labels, alone and with the other samples as unlabelled. "
+        "Where a solid line still climbs, more labels will help. Where its dashed line lies below it, "
+        "unlabelled samples do harm: a sign that the model's structure is wrong for these data.",
+    )
+    yield as_svg(draw_curve, curve)
+
+
+def _worth_labelling(doubts: Sequence[Doubt]) -> Iterator[str]:
+    yield _tag("h2", "Samples most worth labelling")
+    yield _tag("p", "The unlabelled samples that the model is most torn about, the hardest first.")
+    rows = (_cells(each.origin, each.likeliest, f"{each.probability:.0%}", each.runner_up) for each in doubts)
+    yield _table(["Sample", "Likeliest", "Probability", "Runner-up"], rows)
+
+
+def _table(header: Sequence[str], rows_html: Iterable[str]) -> str:
+    rows = ["".join(_tag("th", name) for name in header), *rows_html]
+    return "\n".join(["<table>", *(f"<tr>{row}</tr>" for row in rows), "</table>"])
+
+
+def _cells(*texts: str) -> str:
+    return "".join(_tag("td", text) for text in texts)
+
+
+def _tag(name: str, text: str) -> str:
+    return f"<{name}>{escape(text)}</{name}>"
