@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from roomseer_cli import demo, run, samples, training
+from roomseer_cli import demo, fit, run, samples, training
 from roomseer_edge import __version__
 from roomseer_edge.errors import InputError
 
@@ -26,6 +26,7 @@ for command in (
     samples.detect,
     samples.listen,
     training.train,
+    fit.fit,
     training.export,
     training.evaluate,
 ):

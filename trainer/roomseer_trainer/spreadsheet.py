@@ -47,3 +47,8 @@ def parse_seconds(text: str) -> float:
     if len(parts) > 3 or not all(math.isfinite(part) and part >= 0 for part in parts):
         raise ValueError(text)
     return sum(part * 60.0**place for place, part in enumerate(reversed(parts)))
+
+
+def as_text(cell: str) -> str:
+    """A cell for a CSV file, marked as text where a spreadsheet would run it as a formula."""
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

@@ -1,0 +1,1 @@
+"""`roomseer fit`: a table in, a classifier out."""

@@ -1,0 +1,124 @@
+"""What a training table's columns mean, and the arrays that any table with those columns gives."""
+
+import logging
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from roomseer_edge.arrays import Array
+from roomseer_edge.errors import InputError
+from roomseer_trainer.tabular.numbers import is_number, plain, read_numbers
+from roomseer_trainer.tabular.sheet import Sheet, folded
+
+logger = logging.getLogger(__name__)
+
+SUBJECT = "subject"
+MIN_LABELLED_ROWS = 6
+MAX_CLASSES = 200
+MAX_CATEGORIES = 64
+"""Of a column with more, the rarest count as missing."""
+FEW_VALUES = 12
+"""Up to this many distinct numbers may well be the names of categories."""
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    categories: list[str] | None
+    """A category's code is its place in this list. None for a column of numbers."""
+
+    def values(self, sheet: Sheet) -> Array:
+        if self.categories is None:
+            return read_numbers(sheet, self.name)
+        codes = {category: code for code, category in enumerate(self.categories)}
+        return np.array([codes.get(key, np.nan) for key in _keys(sheet.column(self.name))])
+
+
+@dataclass(frozen=True)
+class Schema:
+    features: list[Feature]
+    answer: str
+    classes: dict[str, str]
+    """The commonest spelling of each class, by the form in which it is compared."""
+    subject: str | None
+
+    @classmethod
+    def of(cls, sheet: Sheet) -> "Schema":
+        *names, answer = sheet.columns
+        classes = _classes(sheet, answer)
+        subject = next((name for name in names if folded(name) == SUBJECT), None)
+        features = [feature for name in names if name != subject and (feature := _feature(sheet, name))]
+        if not features:
+            raise InputError(
+                sheet.path, "has no column to learn from", "Add columns of numbers or categories"
+            )
+        return cls(features, answer, classes, subject)
+
+    @property
+    def categorical(self) -> list[int]:
+        return [place for place, feature in enumerate(self.features) if feature.categories is not None]
+
+    def values(self, sheet: Sheet) -> Array:
+        """(rows, features), NaN for what is missing and for categories that training did not see."""
+        return np.column_stack([feature.values(sheet) for feature in self.features]).astype(np.float32)
+
+    def labels(self, sheet: Sheet) -> Array:
+        """Empty for an unlabelled row."""
+        return np.array([self.classes.get(key, key) for key in _keys(sheet.column(self.answer))])
+
+    def groups(self, sheet: Sheet) -> Array | None:
+        """A row without a subject stands alone."""
+        if self.subject is None:
+            return None
+        return np.array(
+            [key or sheet.origin(row) for row, key in enumerate(_keys(sheet.column(self.subject)))]
+        )
+
+
+def _keys(cells: list[str]) -> list[str]:
+    keys = {cell: folded(plain(cell)) for cell in set(cells)}
+    return [keys[cell] for cell in cells]
+
+
+def _feature(sheet: Sheet, name: str) -> Feature | None:
+    """None for a column that no model could use."""
+    counts = Counter(filter(None, _keys(sheet.column(name))))
+    numbers = [key for key in counts if is_number(key)]
+    number_share = sum(counts[key] for key in numbers) / max(counts.total(), 1)
+    # A stray word among numbers is a mistake, which reading them will name; in `2, 3, 4, more` it is not.
+    if number_share > (0.5 if len(numbers) > FEW_VALUES else 0.9):
+        return Feature(name, None)
+    if not counts or len(counts) > max(FEW_VALUES, counts.total() / 2):
+        cause = "holds text that seldom repeats" if counts else "is empty"
+        logger.warning("%s: the column %r %s, and is left out.", sheet.path, name, cause)
+        return None
+    return Feature(name, sorted(key for key, _ in counts.most_common(MAX_CATEGORIES)))
+
+
+def _classes(sheet: Sheet, answer: str) -> dict[str, str]:
+    cells = sheet.columns[answer]
+    keys = _keys(cells)
+    counts = Counter(filter(None, keys))
+    _check_answers(sheet, answer, counts)
+    for key in (key for key, count in counts.items() if count == 1):
+        logger.warning("%s: no other row has the class %r.", sheet.origin(keys.index(key)), key)
+    rarest_first = Counter(zip(keys, cells, strict=True)).most_common()[::-1]
+    return {key: " ".join(plain(cell).split()) for (key, cell), _ in rarest_first if key}
+
+
+def _check_answers(sheet: Sheet, answer: str, counts: Counter[str]) -> None:
+    column, move_it = f"the last column, {answer!r},", "Put a column of classes last"
+    if counts.total() < MIN_LABELLED_ROWS:
+        cause = f"too few rows have an answer in the last column, {answer!r} ({counts.total()})"
+        raise InputError(sheet.path, cause, f"Label {MIN_LABELLED_ROWS} or more")
+    if len(counts) == 1:
+        raise InputError(sheet.path, f"{column} holds only one class, {min(counts)!r}", "Add rows of another")
+    if len(counts) > FEW_VALUES and all(map(is_number, counts)):
+        are_codes = min(counts.values()) > 1 and all(key.isdigit() for key in counts)
+        if not are_codes:
+            cause = f"{column} holds {len(counts):,} different numbers, like a measurement or an ID"
+            raise InputError(sheet.path, cause, f"{move_it}: these models do no regression")
+    if len(counts) > min(MAX_CLASSES, counts.total() / 2):
+        cause = f"{column} has {len(counts):,} different values in {counts.total():,} rows, like an ID"
+        raise InputError(sheet.path, cause, move_it)
