@@ -15,13 +15,14 @@ import numpy as np
 from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
 from roomseer_edge.faces.detector import FaceDetector
-from roomseer_edge.faces.tracker import FaceTracker
 from roomseer_edge.sources.pictures import read_picture
 from roomseer_edge.sources.recordings import Recording
-from roomseer_export.bundle import build_bundle, network_members
+from roomseer_edge.watcher import Watcher
+from roomseer_export.bundle import network_members
 from roomseer_export.fitted import FittedTask
 from roomseer_export.networks import face_networks
-from roomseer_trainer.starter.faces import FAIRFACE_TEST, fairface
+from roomseer_trainer.starter.faces import both_detectors
+from roomseer_trainer.starter.fairface import recall_table
 
 _CMU_POINTS = ("left_eye", "right_eye", "mouth_centre")
 _MAX_BOX_PER_FACE = 4.0
@@ -55,33 +56,33 @@ def scenes(data: Path, bundle: Bundle) -> str:
 
 
 def avdiar(data: Path, bundle: Bundle) -> str:
-    """With no motion mask, so the whole frame is searched: the most that the tracker can cost."""
-    tracker, recording = FaceTracker(bundle), Recording(data / "avdiar-clip" / "seq21.mp4")
+    """As a device runs it. The CPU time includes the motion mask that guides the tracker."""
+    watcher, recording = Watcher(bundle, {"faces"}), Recording(data / "avdiar-clip" / "seq21.mp4")
     counts, ids, cpu_s = [], set(), 0.0
     for frame in recording.frames():
         start_s = time.process_time()
-        tracks = tracker.update(frame)
+        tracks = watcher.push(frame).tracks or []
         cpu_s += time.process_time() - start_s
         counts.append(len(tracks))
         ids |= {track.id for track in tracks}
+    two, more = np.mean(np.equal(counts, 2)), np.mean(np.greater(counts, 2))
     return (
-        f"{np.mean(counts):.2f} faces, exactly two in {np.mean(np.equal(counts, 2)):.0%} of frames, "
+        f"{np.mean(counts):.2f} faces, exactly two in {two:.0%} of frames and more in {more:.0%}, "
         f"{len(ids)} tracks, {cpu_s / frame.time_s:.2f} s of CPU per second"
     )
 
 
-def groups(data: Path, bundle: Bundle) -> dict[str, str]:
-    """Recall on FairFace's test part: grey 40x40 crops in all poses."""
-    detector = FaceDetector(bundle)
-    found = np.array([len(detector.detect(crop)) > 0 for crop in fairface(data)[FAIRFACE_TEST]])
-    people = _rows(data / "fairface-40x40" / "labels.csv")[FAIRFACE_TEST]
-    figures = {"FairFace, held out": f"{found.mean():.1%} of {len(found)}"}
-    for column in ("race", "gender", "age"):
-        labels = np.array([person[column] for person in people])
-        recalls = {name: found[labels == name].mean() for name in np.unique(labels)}
-        figures |= {f"{column}: {name}": f"{recalls[name]:.1%} of {sum(labels == name)}" for name in recalls}
-        figures[f"{column}: widest gap"] = f"{100 * np.ptp(list(recalls.values())):.1f} points"
-    return figures
+def thumbnails(data: Path, bundle: Bundle) -> str:
+    """What the lower threshold for small pictures costs: parts of the photos, at FairFace's size."""
+    detector, counts = FaceDetector(bundle), []
+    for photo in map(read_picture, data.glob("non-face-scenes/images/*.jpg")):
+        side = min(photo.shape[:2]) // 2
+        quarters = (photo[y : y + side, x : x + side] for y in (0, side) for x in (0, side))
+        counts += [
+            len(detector.detect(cv2.resize(each, (40, 40), interpolation=cv2.INTER_AREA)))
+            for each in quarters
+        ]
+    return f"a false face in {np.mean(np.greater(counts, 0)):.1%} of {len(counts)}"
 
 
 def _holds(box_xywh: Array, points_xy: Array) -> bool:
@@ -102,15 +103,17 @@ def main() -> None:
     cv2.setNumThreads(1)
     source = Bundle.read(arguments.bundle)
     task = FittedTask.from_bundle(source, "faces")
-    bundles = [
-        build_bundle("", [task], networks) for networks in (network_members(source) or face_networks(), {})
-    ]
-    print("| Test | With BlazeFace | Cascade alone |\n|---|---|---|")
-    for name, measure in {"cmu-mit-frontal": cmu, "non-face-scenes": scenes, "avdiar-clip": avdiar}.items():
-        print(f"| `{name}` |", *(f"{measure(arguments.data, bundle)} |" for bundle in bundles), flush=True)
-    merged, alone = (groups(arguments.data, bundle) for bundle in bundles)
-    for name in merged:
-        print(f"| {name} | {merged[name]} | {alone[name]} |")
+    bundles = both_detectors(task, network_members(source) or face_networks())
+    tests = {
+        "`cmu-mit-frontal`": cmu,
+        "`non-face-scenes`": scenes,
+        "`non-face-scenes`, as 40x40 crops": thumbnails,
+        "`avdiar-clip`": avdiar,
+    }
+    print("| Test |", *(f"{name} |" for name in bundles), "\n|---|---|---|")
+    for name, measure in tests.items():
+        print(f"| {name} |", *(f"{measure(arguments.data, each)} |" for each in bundles.values()), flush=True)
+    print(f"\n{recall_table(arguments.data, bundles)}")
 
 
 if __name__ == "__main__":

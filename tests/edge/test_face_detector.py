@@ -3,12 +3,14 @@ from functools import reduce
 import cv2
 import numpy as np
 import pytest
+from scipy.special import logit
 
 from roomseer_edge.faces.blazeface import BlazeFace
 from roomseer_edge.faces.boxes import Faces, distinct, overlaps
 from roomseer_edge.faces.crops import Crop
 from roomseer_edge.faces.detector import FaceDetector
 from roomseer_edge.faces.patterns import pattern_planes, window_codes
+from roomseer_edge.faces.pixels import window_pixels
 from support.cascades import drawn_bundle, tight_face, wall, with_face
 
 
@@ -45,6 +47,34 @@ def test_blazeface_adds_a_tilted_head_and_tells_its_roll(networks):
     assert np.degrees(FaceDetector(drawn_bundle(networks)).detect(image).rolls_rad) == pytest.approx(
         [40], abs=20
     )
+
+
+def test_a_thumbnail_needs_less_evidence_than_the_same_pixels_in_a_photo():
+    detector = FaceDetector(drawn_bundle())
+    photo = with_face(wall(), [9, 9, 28, 28])
+    small, large = (detector.detect(image, min_score=0).scores[0] for image in (photo[:46, :46], photo))
+    assert logit(small) - logit(large) > 2
+
+
+def test_the_mirror_shows_blazeface_the_same_face_tilted_the_other_way(networks):
+    image = cv2.warpAffine(
+        with_face(wall(), [60, 80, 80, 80]), cv2.getRotationMatrix2D((100, 120), -25, 1), (320, 240)
+    )
+    network, box = BlazeFace(drawn_bundle(networks)), np.array([60.0, 80, 80, 80])
+    assert (
+        network.look_closely(image, box).rolls_rad[0]
+        > 0.1
+        > -0.1
+        > network.look_in_mirror(image, box).rolls_rad[0]
+    )
+
+
+def test_pixels_ignore_the_contrast_and_light_from_one_side():
+    grey = cv2.cvtColor(tight_face(50, 24), cv2.COLOR_BGR2GRAY)
+    side_lit = (0.6 * grey + 4 * np.arange(24)).astype(np.uint8)
+    even, uneven = (window_pixels(each, np.array([[0, 0]])) for each in (grey, side_lit))
+    assert even.shape == (1, 361)
+    assert np.abs(even - uneven).mean() < 0.05 < even.std() / 10
 
 
 def test_codes_hardly_change_with_the_lighting():

@@ -111,6 +111,15 @@ def test_a_face_that_outruns_its_track_counts_once(bundle):
     assert [track.seen for track in seen[1.9]] == [True]
 
 
+def test_a_box_that_slipped_off_its_face_gives_way_to_it(bundle):
+    def scene(time_s):
+        beside = walking(time_s) - np.array([100, 0, 0, 0])
+        return with_face(turning_away(time_s), beside) if time_s >= 2 else turning_away(time_s)
+
+    seen = play(bundle, scene, 3)
+    assert [[track.seen for track in seen[time_s]] for time_s in (1.9, 2.9)] == [[False], [True]]
+
+
 @pytest.mark.parametrize("turns", [False, True])
 def test_a_poster_and_a_head_that_crosses_it_keep_their_own_tracks(bundle, turns):
     poster = np.array([150.0, 60, 44, 44])

@@ -1,3 +1,6 @@
+from dataclasses import replace
+from itertools import chain
+
 import cv2
 import numpy as np
 import pytest
@@ -5,10 +8,14 @@ import pytest
 from roomseer_edge.errors import InputError
 from roomseer_edge.faces.cascade import MIN_FACE_PX, Cascade
 from roomseer_export.bundle import build_bundle
+from roomseer_trainer.examples import Example
+from roomseer_trainer.starter import fairface
 from roomseer_trainer.starter.backdrops import backdrop_paths
 from roomseer_trainer.tasks import TrainOptions, faces
+from roomseer_trainer.tasks.faces import training
 from roomseer_trainer.tasks.faces.bootstrap import FALSE_ALARMS_PER_MEGAPIXEL, calibrate
 from roomseer_trainer.tasks.faces.patches import Aligner
+from roomseer_trainer.tasks.faces.pictures import Album
 from roomseer_trainer.tasks.faces.scenes import SCENE_WH, Scenes
 from support.cascades import QUICK_PLAN, drawn_bundle, tight_face, wall, with_face
 
@@ -28,14 +35,70 @@ def patches(people):
     return {"faces": [tight_face(person, 19) for person in people], "walls": others}
 
 
-def test_training_on_tight_patches_tells_new_ones_apart(tmp_path, monkeypatch):
-    monkeypatch.setitem(faces.PLANS, "boosted", QUICK_PLAN)
-    task = faces.train(write_folder(tmp_path / "train", **patches(range(40))), BARE)
-    figures = faces.evaluate(
-        build_bundle("1", [task], {}), write_folder(tmp_path / "test", **patches(range(40, 60)))
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    root, unlabelled = tmp_path_factory.mktemp("patches"), chain(*patches(range(60, 70)).values())
+    train = write_folder(root / "train", **patches(range(40)), rooms=[wall(90, 70)], unlabelled=unlabelled)
+    return train, write_folder(root / "test", **patches(range(40, 60)))
+
+
+@pytest.fixture
+def quick(monkeypatch):
+    stages = QUICK_PLAN.stages[:2]
+    monkeypatch.setattr(
+        training, "PLAN", replace(QUICK_PLAN, stages=stages, windows=800, calibration_scenes=4)
     )
-    assert figures["accuracy"] >= 0.9
+
+
+@pytest.mark.usefixtures("quick")
+def test_auto_trains_the_boosted_cascade_and_says_why(folders):
+    reports = []
+    task = faces.train(folders[0], replace(BARE, on_report=reports.append))
+    assert faces.evaluate(build_bundle("1", [task], {}), folders[1])["accuracy"] >= 0.9
     assert "40 faces" in task.card
+    (report,) = reports
+    assert report.choice.reason.startswith("Chose boosted")
+    assert report.held_out.accuracy >= 0.8
+    assert len(report.held_out.truths) == 17
+    assert all("unlabelled" in doubt.origin for doubt in report.worth_labelling)
+    assert report.worth_labelling
+
+
+@pytest.mark.usefixtures("quick")
+@pytest.mark.parametrize(("model", "uses_unlabelled"), [("em-nb", True), ("gaussian-nb", False)])
+def test_a_pixel_network_is_the_devices_last_stage(folders, model, uses_unlabelled):
+    task = faces.train(folders[0], replace(BARE, model=model))
+    assert ("20 unlabelled" in task.card) == uses_unlabelled
+    assert faces.evaluate(build_bundle("1", [task], {}), folders[1])["accuracy"] >= 0.9
+    barred = task.entry.model_copy(update={"settings": task.entry.settings | {"min_log_odds": 1e9}})
+    assert faces.evaluate(build_bundle("1", [replace(task, entry=barred)], {}), folders[1])["recall"] == 0
+
+
+def test_no_subject_is_on_both_sides_of_the_split(tmp_path):
+    def examples(label):
+        return [
+            Example(tmp_path / f"{label}{index}.png", label, subject=str(index % 5)) for index in range(20)
+        ]
+
+    parts = Album(examples("face"), examples("other"), examples(None)).split(tmp_path, 0)
+    kept, held = ({each.subject for each in [*part.faces, *part.others, *part.unlabelled]} for part in parts)
+    assert (len(kept), len(held), kept & held) == (4, 1, set())
+
+
+def test_the_card_gives_recall_by_group(tmp_path, monkeypatch):
+    folder = tmp_path / "fairface-40x40"
+    folder.mkdir()
+    crops = [tight_face(50, 40)] * 3 + [np.zeros((40, 40, 3), np.uint8)]
+    np.savez(folder / "faces.npz", images=[cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY) for crop in crops])
+    (folder / "labels.csv").write_text("age,gender,race\n3-9,F,A\n3-9,M,A\n10-19,F,B\n10-19,F,B\n")
+    monkeypatch.setattr(fairface, "HELD_OUT", slice(1, None))
+    rows = fairface.recall_table(tmp_path, {"Drawn": drawn_bundle()}).splitlines()
+    assert rows[2] == "| all | 3 | 66.7% |"
+    assert rows[-3:] == [
+        "| age: 3-9 | 1 | 100.0% |",
+        "| age: 10-19 | 2 | 50.0% |",
+        "| **age: widest gap** |  | 50.0 points |",
+    ]
 
 
 @pytest.mark.parametrize("use_networks", [False, True])
@@ -47,7 +110,7 @@ def test_a_face_is_aligned_alike_wherever_it_is_in_a_portrait(request, use_netwo
 
 def test_calibrated_evidence_foretells_the_false_alarms_in_new_scenes():
     graph, scenes, rng = drawn_bundle().graph("faces/cascade"), Scenes([]), np.random.default_rng(7)
-    cascade = Cascade(graph, **calibrate(graph, scenes, 25, rng))
+    cascade = Cascade(graph, **calibrate(Cascade(graph), scenes, 25, rng))
     evidence = np.concatenate([cascade.candidates(scenes.draw(rng), MIN_FACE_PX).scores for _ in range(25)])
     foretold = FALSE_ALARMS_PER_MEGAPIXEL * 25 * np.prod(SCENE_WH) / 1e6 * np.exp(3)
     assert foretold / 3 < (evidence > -3).sum() < foretold * 3
@@ -76,7 +139,7 @@ def test_a_bad_file_is_named(tmp_path, name, message):
 
 
 def test_an_unknown_model_is_refused(tmp_path):
-    with pytest.raises(InputError, match="Choose boosted"):
+    with pytest.raises(InputError, match="Choose from auto, boosted, nb, tan"):
         faces.train(tmp_path, TrainOptions(BARE.base, model="forest"))
 
 

@@ -71,6 +71,13 @@ class BlazeFace:
         faces = self.detect(image_bgr, crop, _MIN_CLOSE_SCORE)
         return faces[overlaps(faces.boxes_xywh, box_xywh[None])[:, 0] > _MIN_CLOSE_OVERLAP][:1]
 
+    def look_in_mirror(self, image_bgr: Array, box_xywh: Array) -> Faces:
+        """A second opinion, in its own coordinates: a face bears reflection better than a likeness does."""
+        surroundings = Crop.square(centres_xy(box_xywh), _CLOSE_CROP_PER_FACE * box_xywh[2], _CLOSE_SIZE)
+        mirrored = cv2.flip(surroundings.cut(image_bgr, cv2.BORDER_CONSTANT), 1)
+        middle_xywh = squares_xywh(np.full(2, _CLOSE_SIZE / 2), _CLOSE_SIZE / _CLOSE_CROP_PER_FACE)
+        return self.look_closely(mirrored, middle_xywh)
+
 
 def _tiles(region_xywh: Array, step_px: float) -> list[Crop]:
     """Crops that cover a region, and overlap enough for any face to lie whole in one."""

@@ -12,9 +12,11 @@ from roomseer_edge.bundle.graph import Graph
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.faces.boxes import Faces, blend, clusters, squares_xywh
 from roomseer_edge.faces.patterns import FEATURES, WINDOW, pattern_planes
+from roomseer_edge.faces.pixels import PIXEL_FEATURES, PixelStage
 
 TASK = "faces"
-GRAPH = "cascade"
+GRAPH, PIXEL_GRAPH = "cascade", "pixels"
+FEATURES_WITH_PIXELS = f"{FEATURES}+{PIXEL_FEATURES}"
 MIN_FACE_PX = 18.0
 LEVEL_RATIO = 1.19
 STRIDE = 2
@@ -28,6 +30,7 @@ _NEIGHBOURS_YX = np.mgrid[-1:2, -1:2].reshape(2, -1).T
 class Level:
     """One size of the picture, with the overhang around it."""
 
+    grey: Array
     planes: Array
     step_xy: Array
     """The picture's pixels for each of the level's."""
@@ -50,12 +53,11 @@ def pyramid(grey: Array, min_face_px: float, max_face_px: float = math.inf) -> I
     face_px = min_face_px
     while face_px <= min(max_face_px, full_wh.min() * WINDOW / (WINDOW - 2 * _OVERHANG)):
         width, height = np.rint(full_wh * WINDOW / face_px).astype(int).tolist()
-        while (
-            grey.shape[1] >= 2 * width
-        ):  # halving averages every pixel, and keeps the next step from aliasing
+        # Halving averages every pixel, and keeps the next step from aliasing.
+        while grey.shape[1] >= 2 * width:
             grey = cv2.resize(grey, (grey.shape[1] // 2, grey.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
         padded = np.pad(cv2.resize(grey, (width, height)), _OVERHANG, "edge")
-        yield Level(pattern_planes(padded), full_wh / (width, height))
+        yield Level(padded, pattern_planes(padded), full_wh / (width, height))
         face_px *= LEVEL_RATIO
 
 
@@ -74,11 +76,15 @@ class Cascade:
     graph: Graph
     threshold: float = 0.0
     spread: float = 1.0
+    last_stage: PixelStage | None = None
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> "Cascade":
-        settings = bundle.task(TASK, FEATURES).settings
-        return cls(bundle.graph(f"{TASK}/{GRAPH}"), settings["threshold"], settings["spread"])
+        pixels = f"{TASK}/{PIXEL_GRAPH}"
+        has_pixels = bundle.has_graph(pixels)
+        settings = bundle.task(TASK, FEATURES_WITH_PIXELS if has_pixels else FEATURES).settings
+        last_stage = PixelStage(bundle.graph(pixels), settings["min_log_odds"]) if has_pixels else None
+        return cls(bundle.graph(f"{TASK}/{GRAPH}"), settings["threshold"], settings["spread"], last_stage)
 
     def candidates(self, grey: Array, min_face_px: float, max_face_px: float = math.inf) -> Faces:
         """Every place that passes all the stages, however weak its evidence."""
@@ -87,11 +93,19 @@ class Cascade:
 
     def _scan(self, level: Level) -> Faces:
         """A coarse grid first, then every pixel around what passed."""
-        corners_yx, margins = surviving_windows(self.graph, level, level.grid_yx())
+        corners_yx, margins = self._judge(level, level.grid_yx())
         if len(corners_yx):
             around = np.clip(corners_yx[:, None] + _NEIGHBOURS_YX, 0, level.last_corner_yx).reshape(-1, 2)
-            corners_yx, margins = surviving_windows(self.graph, level, np.unique(around, axis=0))
+            corners_yx, margins = self._judge(level, np.unique(around, axis=0))
         return Faces.upright(level.boxes_xywh(corners_yx), margins)
+
+    def _judge(self, level: Level, corners_yx: Array) -> tuple[Array, Array]:
+        corners_yx, margins = surviving_windows(self.graph, level, corners_yx)
+        return (
+            self.last_stage.surviving_windows(level.grey, corners_yx)
+            if self.last_stage
+            else (corners_yx, margins)
+        )
 
     def _merge(self, cluster: Faces) -> Faces:
         # A face passes at many neighbouring places and sizes, and a chance likeness at few.

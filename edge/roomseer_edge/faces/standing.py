@@ -9,6 +9,7 @@ MIN_COAST_S, COAST_S = 0.35, 1.5
 """How long a head may be neither seen nor followed. It gets as long as it had been known for."""
 FOLLOW_S = 10.0
 """How long a head may go without a sure sighting of its face. The box may have slid onto something else."""
+RETRY_EVERY_S = 0.19
 
 _SURE_SCORE = 0.5
 _CONFIRMING_EVIDENCE = 3.0
@@ -20,11 +21,14 @@ _FOLLOW_S_PER_SURE_S = 10.0
 class Standing:
     def __init__(self, time_s: float) -> None:
         self._first_s = self._previous_s = self._now_s = self._seen_s = self._held_s = time_s
+        self._looked_s = time_s
         self._first_sure_s, self._last_sure_s = math.inf, -math.inf
         self._sure_total_s = self._evidence = 0.0
 
     def advance(self, time_s: float, is_followed: bool) -> None:
         self._previous_s, self._now_s = self._now_s, time_s
+        if self._seen_s == self._previous_s or time_s - self._looked_s >= RETRY_EVERY_S:
+            self._looked_s = time_s
         if is_followed:
             self._held_s = time_s
 
@@ -43,6 +47,11 @@ class Standing:
     def is_held(self) -> bool:
         """Seen or followed in this frame."""
         return self._held_s == self._now_s
+
+    @property
+    def is_worth_a_look(self) -> bool:
+        """A look that fails costs the most, so a face that is missing is not sought in every frame."""
+        return self._looked_s == self._now_s
 
     @property
     def is_convincing(self) -> bool:

@@ -21,8 +21,8 @@ MIN_FACE_OF_FRAME = 1 / 40
 _START_SCORE, _KEEP_SCORE = 0.2, 0.03
 _REJOIN_FACES = 1.5
 """How far from an unseen face, in face widths, a new sighting is taken for it."""
-_OUTRUN_FACES = 6.0
-"""How far a head may get in the time that it takes to lose it and confirm it again."""
+_SLIP_FACES, _OUTRUN_FACES = 3.0, 6.0
+"""How far a box may be from its face: after slipping round a turning head, and after losing it."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class FaceTracker:
 
     def _follow(self, frame: Frame) -> None:
         """A look may catch a neighbour's face, which is left to the trail that expects it most nearly."""
-        for trail in self._trails:
+        for trail in (trail for trail in self._trails if trail.standing.is_worth_a_look):
             found = self._detector.follow(frame.image, trail.expected_xywh)
             found = found[found.scores >= _KEEP_SCORE]
             if len(found) and _nearest(self._trails, found.boxes_xywh[0]) is trail:
@@ -102,11 +102,16 @@ class FaceTracker:
         self._trails = kept
 
     def _confirm(self, new: Trail) -> None:
-        """A head that was lost nearby has most likely outrun its track, and must not count twice."""
+        """A face that appears near a box without one is most likely its own, and must not count twice."""
         new.id = next(self._ids)
-        lost = [trail for trail in self._trails if trail.has_moved and not trail.standing.is_held]
-        if (nearest := _nearest(lost, new.box_xywh)) and nearest.faces_from(new.box_xywh) <= _OUTRUN_FACES:
+        astray = [trail for trail in self._trails if _may_have_strayed(trail, new.box_xywh)]
+        if nearest := _nearest(astray, new.box_xywh):
             self._trails.remove(nearest)
+
+
+def _may_have_strayed(trail: Trail, box_xywh: Array) -> bool:
+    reach_faces = _SLIP_FACES if trail.standing.is_held else _OUTRUN_FACES
+    return trail.has_moved and not trail.standing.is_seen and trail.faces_from(box_xywh) <= reach_faces
 
 
 def _may_rejoin(trail: Trail, box_xywh: Array) -> bool:

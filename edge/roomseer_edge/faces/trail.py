@@ -29,6 +29,7 @@ class Trail:
         self._stride_xy = np.zeros(2)
         """How far the head has lately moved in a frame."""
         self._rest_xy, self._stirred_s = centres_xy(box_xywh), frame.time_s
+        self._view: HeadView
         self._movement = MovementWatch(frame.time_s, frame.image, box_xywh)
         self.sight(frame, box_xywh, score)
 

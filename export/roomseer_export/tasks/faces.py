@@ -1,16 +1,19 @@
-"""`faces`: the cascade's graph."""
+"""`faces`: the cascade's graph, and that of any pixel network behind it."""
 
 from collections.abc import Mapping
 
 from roomseer_edge.arrays import Array
-from roomseer_edge.faces.cascade import GRAPH
+from roomseer_edge.faces.cascade import GRAPH, PIXEL_GRAPH
 from roomseer_edge.faces.patterns import SITES_PYX, pattern_planes
-from roomseer_export.fitted import FittedTask
+from roomseer_edge.faces.pixels import SIDE
+from roomseer_export.fitted import FittedTask, under
 from roomseer_export.graphs.builder import ExportedGraph
 from roomseer_export.graphs.cascade import cascade_graph
+from roomseer_export.graphs.classifier import classifier_graph
 
 MEAN_FACE = "mean_face"
 """The table that holds the average of the training faces: a self-test input that reaches the last stage."""
+PIXEL_NETWORK = "pixel_network"
 
 
 def face_graph(tables: Mapping[str, Array]) -> ExportedGraph:
@@ -18,7 +21,10 @@ def face_graph(tables: Mapping[str, Array]) -> ExportedGraph:
 
 
 def graphs(task: FittedTask) -> dict[str, ExportedGraph]:
-    return {GRAPH: face_graph(task.tables)}
+    exported = {GRAPH: face_graph(task.tables)}
+    if network := under(PIXEL_NETWORK, task.tables):
+        exported[PIXEL_GRAPH] = classifier_graph(network, SIDE**2)
+    return exported
 
 
 def merge(base: FittedTask, trained: FittedTask) -> FittedTask:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -14,16 +15,17 @@ from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.errors import InputError
 from roomseer_edge.sources.pictures import read_picture
 from roomseer_edge.sources.recordings import Recording
+from roomseer_export.bundle import build_bundle, network_members
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.learn.boosting import Stage
 from roomseer_trainer.progress import with_progress
+from roomseer_trainer.starter import fairface
 from roomseer_trainer.starter.backdrops import DEBIAN_PACKAGES, backdrop_paths
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.faces.bootstrap import FALSE_ALARMS_PER_MEGAPIXEL, Material, Plan, fit_cascade
 from roomseer_trainer.tasks.faces.patches import Aligner
 from roomseer_trainer.tasks.faces.scenes import Backdrop, Scenes, collages, shrink
 
-FAIRFACE_TRAINING, FAIRFACE_VALIDATION, FAIRFACE_TEST = slice(7500), slice(7500, 8200), slice(8200, None)
 PLAN = Plan(
     stages=[
         (Stage(5, candidates=2200, recall=0.99, learning_rate=1.0), 200),
@@ -64,34 +66,43 @@ Face-free pictures, besides generated clutter and inverted or shuffled faces fro
 
 Recall is lower for small, dark, blurred and covered faces. Photographs, drawings and screens count as
 faces.
+
+Recall by group, on FairFace's held-out crops: grey, 40x40 and in all poses. Groups are as FairFace's
+annotators perceived them. So small a picture needs less evidence than a photo or a video frame, where recall
+is lower. In a group of 50 faces, one face is 2 points.
 """
 
 
 def fit(data: Path, options: TrainOptions) -> FittedTask:
     training, held_out = gather(data, options.base)
-    return fit_cascade(training, held_out, PLAN, options.seed, CARD)
+    task = fit_cascade(training, held_out, PLAN, options.seed, CARD)
+    table = fairface.recall_table(data, both_detectors(task, network_members(options.base)))
+    return replace(task, card=f"{CARD}\n{table}\n")
+
+
+def both_detectors(task: FittedTask, networks: dict[str, bytes]) -> dict[str, Bundle]:
+    """By the heading of its column in a table."""
+    return {
+        "With BlazeFace": build_bundle("", [task], networks),
+        "Cascade alone": build_bundle("", [task], {}),
+    }
 
 
 def gather(data: Path, networks: Bundle) -> tuple[Material, Material]:
     """What to train on, and what to set thresholds on. Neither holds FairFace's test part."""
     if not networks.has_graph(FACE_MESH):
         raise InputError("faces", "the starter's faces are aligned by the face networks", "Fetch them first")
-    aligner, crops = Aligner(networks), fairface(data)
+    aligner, crops = Aligner(networks), fairface.read_crops(data)
     pictures = [Backdrop(shrink(_grey(read_picture(path)))) for path in backdrop_paths()]
     rooms = [_inverted_frames(path) for path in _room_clips(data)]
     groups = [[picture] for picture in pictures] + rooms
     kept = [backdrop for index, group in enumerate(groups) if index % _HELD_OUT_EVERY for backdrop in group]
     held_out = [backdrop for group in groups[::_HELD_OUT_EVERY] for backdrop in group]
-    faces = _align(aligner, [*crops[FAIRFACE_TRAINING], *_portraits(data)])
-    kept += [*_empty_room(data), *_inverted_crowd(crops[FAIRFACE_TRAINING]), *_face_parts(data)]
+    faces = _align(aligner, [*crops[fairface.TRAINING], *_portraits(data)])
+    kept += [*_empty_room(data), *_inverted_crowd(crops[fairface.TRAINING]), *_face_parts(data)]
     return Material(faces, Scenes(kept)), Material(
-        _align(aligner, crops[FAIRFACE_VALIDATION]), Scenes(held_out)
+        _align(aligner, crops[fairface.VALIDATION]), Scenes(held_out)
     )
-
-
-def fairface(data: Path) -> Array:
-    """(10000, 40, 40, 3) BGR"""
-    return np.repeat(np.load(data / "fairface-40x40" / "faces.npz")["images"][..., None], 3, axis=-1)
 
 
 def _align(aligner: Aligner, pictures: Iterable[Array]) -> Array:

@@ -10,10 +10,19 @@ import numpy as np
 from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.graph import Graph
 from roomseer_edge.bundle.manifest import TaskEntry
-from roomseer_edge.faces.cascade import MIN_FACE_PX, TASK, Cascade, pyramid, surviving_windows
+from roomseer_edge.faces.cascade import (
+    FEATURES_WITH_PIXELS,
+    MIN_FACE_PX,
+    TASK,
+    Cascade,
+    Level,
+    pyramid,
+    surviving_windows,
+)
 from roomseer_edge.faces.patterns import FEATURES, SITES_PYX, WINDOW, window_codes
-from roomseer_export.fitted import FittedTask, Tables
-from roomseer_export.tasks.faces import MEAN_FACE, face_graph
+from roomseer_export.bundle import build_bundle
+from roomseer_export.fitted import FittedTask, Tables, under
+from roomseer_export.tasks.faces import MEAN_FACE, PIXEL_NETWORK, face_graph
 from roomseer_trainer.learn.boosting import Stage, TableCascade
 from roomseer_trainer.progress import with_progress
 from roomseer_trainer.tasks.faces.patches import jittered_codes, mean_window
@@ -48,31 +57,49 @@ class Plan:
 
 def fit_cascade(training: Material, held_out: Material, plan: Plan, seed: int, card: str) -> FittedTask:
     rng = np.random.default_rng(seed)
+    return calibrated_task(fit_stages(training, held_out, plan, rng), {}, held_out.scenes, plan, rng, card)
+
+
+def fit_stages(training: Material, held_out: Material, plan: Plan, rng: np.random.Generator) -> Tables:
     cascade, extras = TableCascade(), {MEAN_FACE: mean_window(training.faces)}
     negatives = np.empty((len(SITES_PYX), 0), np.uint8)
     for stage, scene_count in with_progress(plan.stages, "Fitting the cascade"):
-        mined = _mine(_graph(cascade.parameters() | extras), training, scene_count, plan.windows, rng)
+        mined = _mine(cascade_of(cascade.parameters() | extras), training, scene_count, plan.windows, rng)
         negatives = cascade.survivors(np.hstack([mined, negatives]))[:, : 2 * plan.windows]
-        logger.info(
-            "%d tables: %d new negatives, %d in all", len(cascade.votes), mined.shape[1], negatives.shape[1]
-        )
+        logger.debug("%d tables let %d negatives through", len(cascade.votes), negatives.shape[1])
         if negatives.shape[1] < _MIN_NEGATIVES:
             break
         positives = cascade.survivors(jittered_codes(training.faces, plan.windows, rng))
         unseen = cascade.survivors(jittered_codes(held_out.faces, plan.windows // 4, rng))
         cascade = cascade.extended(stage, positives, negatives, unseen, rng)
-    tables = cascade.parameters() | extras
-    settings = calibrate(_graph(tables), held_out.scenes, plan.calibration_scenes, rng)
-    return FittedTask(TASK, TaskEntry(labels=LABELS, features=FEATURES, settings=settings), tables, card)
+    return cascade.parameters() | extras
 
 
-def calibrate(graph: Graph, scenes: Scenes, count: int, rng: np.random.Generator) -> dict[str, float]:
+def calibrated_task(
+    tables: Tables,
+    settings: dict[str, float],
+    scenes: Scenes,
+    plan: Plan,
+    rng: np.random.Generator,
+    card: str,
+) -> FittedTask:
+    """The finished task, with a threshold that is set on held-out scenes by the code that a device runs."""
+
+    def task(calibration: dict[str, float]) -> FittedTask:
+        features = FEATURES_WITH_PIXELS if under(PIXEL_NETWORK, tables) else FEATURES
+        entry = TaskEntry(labels=LABELS, features=features, settings=settings | calibration)
+        return FittedTask(TASK, entry, tables, card)
+
+    raw = Cascade.from_bundle(build_bundle("raw", [task({"threshold": 0.0, "spread": 1.0})], {}))
+    return task(calibrate(raw, scenes, plan.calibration_scenes, rng))
+
+
+def calibrate(raw: Cascade, scenes: Scenes, count: int, rng: np.random.Generator) -> dict[str, float]:
     """The threshold for `FALSE_ALARMS_PER_MEGAPIXEL`, and the rise in strength that makes them e times rarer.
 
     So few false alarms are too few to count, so both come from an exponential tail fitted to the strongest.
     """
-    cascade = Cascade(graph)
-    found = [cascade.candidates(scenes.draw(rng), MIN_FACE_PX).scores for _ in range(count)]
+    found = [raw.candidates(scenes.draw(rng), MIN_FACE_PX).scores for _ in range(count)]
     strengths = np.sort(np.concatenate([*found, [0.0]]))[-_TAIL - 1 :]
     base, tail = float(strengths[0]), strengths[1:]
     spread = max(float((tail - base).sum()) / max(len(tail), 1), 0.5)
@@ -80,7 +107,7 @@ def calibrate(graph: Graph, scenes: Scenes, count: int, rng: np.random.Generator
     return {"threshold": base + spread * math.log(max(len(tail), 1) / allowed), "spread": spread}
 
 
-def _graph(tables: Tables) -> Graph:
+def cascade_of(tables: Tables) -> Graph:
     return Graph(face_graph(tables).model.SerializeToString())
 
 
@@ -94,8 +121,17 @@ def _mine(graph: Graph, material: Material, scene_count: int, wanted: int, rng: 
 
 
 def _mine_scene(graph: Graph, scene: Array, quota: int, rng: np.random.Generator) -> Array:
+    return np.hstack(
+        [window_codes(level.planes, yx) for level, yx in mistaken_windows(graph, scene, quota, rng)]
+    )
+
+
+def mistaken_windows(
+    graph: Graph, scene: Array, quota: int, rng: np.random.Generator
+) -> list[tuple[Level, Array]]:
+    """By level, the corners of at most about `quota` windows of a face-free scene that pass the cascade."""
     levels = list(pyramid(scene, rng.uniform(MIN_FACE_PX, WINDOW)))
     passed = [surviving_windows(graph, level, level.grid_yx())[0] for level in levels]
     share = quota / max(sum(map(len, passed)), 1)
     kept = [corners_yx[rng.random(len(corners_yx)) < share] for corners_yx in passed]
-    return np.hstack([window_codes(level.planes, yx) for level, yx in zip(levels, kept, strict=True)])
+    return list(zip(levels, kept, strict=True))

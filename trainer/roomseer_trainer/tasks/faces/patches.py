@@ -1,6 +1,7 @@
 """Aligned patches, and the endless jittered windows that are drawn from them."""
 
 import math
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -79,14 +80,18 @@ def mean_window(patches: Array) -> Array:
     return crop.cut(patches.mean(axis=0).astype(np.uint8))
 
 
+def jittered_sheets(patches: Sequence[Array], rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
+    """Strips of the patches, and their windows' corners: as far off as the scan and a tilt put them."""
+    for start in range(0, len(patches), _SHEET_TILES):
+        tiles = [_jitter(patch, rng) for patch in patches[start : start + _SHEET_TILES]]
+        yield degrade(np.vstack(tiles), rng), np.outer(np.arange(len(tiles)), [_TILE, 0]) + _CONTEXT
+
+
 def jittered_codes(patches: Array, count: int, rng: np.random.Generator) -> Array:
-    """(sites, about `count`): windows as far off their patch as the scan's grid and a tilt put them."""
-    corners_yx = np.column_stack([np.arange(_SHEET_TILES) * _TILE, np.zeros(_SHEET_TILES, int)]) + _CONTEXT
-    sheets = []
-    for _ in range(math.ceil(count / _SHEET_TILES)):
-        sheet = np.vstack([_jitter(patch, rng) for patch in rng.choice(patches, _SHEET_TILES)])
-        sheets.append(window_codes(pattern_planes(degrade(sheet, rng)), corners_yx))
-    return np.hstack(sheets)
+    """(sites, about `count`), from patches drawn at random."""
+    draws = (list(rng.choice(patches, _SHEET_TILES)) for _ in range(math.ceil(count / _SHEET_TILES)))
+    sheets = (sheet for drawn in draws for sheet in jittered_sheets(drawn, rng))
+    return np.hstack([window_codes(pattern_planes(grey), corners_yx) for grey, corners_yx in sheets])
 
 
 def _jitter(patch: Array, rng: np.random.Generator) -> Array:

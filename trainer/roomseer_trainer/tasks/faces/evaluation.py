@@ -1,0 +1,75 @@
+"""Judging pictures with the detector that a device runs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from roomseer_edge.arrays import Array
+from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.faces.detector import FaceDetector
+from roomseer_edge.sources.pictures import read_picture
+from roomseer_trainer.examples import Example
+from roomseer_trainer.learn.active import most_worth_labelling
+from roomseer_trainer.progress import with_progress
+from roomseer_trainer.report import Doubt, HeldOut
+from roomseer_trainer.report.classifiers import DOUBTS
+from roomseer_trainer.tasks.faces.bootstrap import LABELS
+from roomseer_trainer.tasks.faces.pictures import Album
+
+_MAX_REPORTED = 500
+"""Of the pictures of each kind, so that a report takes seconds."""
+_LEAST_DOUBT = 1e-12
+
+
+def evaluate(bundle: Bundle, data: Path) -> dict[str, Any]:
+    """A picture is right if the detector finds a face in it exactly when it is labelled as one."""
+    album, detector = Album.read(data), FaceDetector(bundle)
+    examples = with_progress([*album.faces, *album.others], "Detecting")
+    counts = [len(detector.detect(read_picture(example.path))) for example in examples]
+    found, alarms = np.split(np.array(counts), [len(album.faces)])
+    return {
+        "accuracy": float(np.mean([*(found > 0), *(alarms == 0)])),
+        "recall": float(np.mean(found > 0)) if album.faces else None,
+        "false_alarms": int(alarms.sum()),
+        "faces": len(album.faces),
+        "others": len(album.others),
+    }
+
+
+def judge_held_out(detector: FaceDetector, album: Album) -> HeldOut:
+    faces, others = _spread(album.faces), _spread(album.others)
+    method = (
+        "Pictures of held-out subjects, each judged by its likeliest face. "
+        "They trained no table, but they did set the thresholds."
+    )
+    truths = np.repeat(LABELS, [len(faces), len(others)]).tolist()
+    return HeldOut(LABELS, truths, _log_scores(_best_scores(detector, [*faces, *others])), method)
+
+
+def worth_labelling(detector: FaceDetector, unlabelled: Sequence[Example]) -> list[Doubt]:
+    examples = _spread(unlabelled)
+    if not examples:
+        return []
+    scores, groups = _best_scores(detector, examples), np.array([example.group for example in examples])
+    doubts = []
+    for row in most_worth_labelling(_log_scores(scores), DOUBTS, groups):
+        likeliest, runner_up = LABELS if scores[row] >= 0.5 else LABELS[::-1]
+        doubts.append(Doubt(examples[row].origin, likeliest, max(scores[row], 1 - scores[row]), runner_up))
+    return doubts
+
+
+def _spread(examples: Sequence[Example]) -> Sequence[Example]:
+    return examples[:: (len(examples) - 1) // _MAX_REPORTED + 1] if examples else []
+
+
+def _best_scores(detector: FaceDetector, examples: Sequence[Example]) -> Array:
+    pictures = (read_picture(example.path) for example in with_progress(examples, "Detecting"))
+    return np.array([detector.detect(picture, min_score=0).scores.max(initial=0) for picture in pictures])
+
+
+def _log_scores(scores: Array) -> Array:
+    """(pictures, 2), in the order of `LABELS`."""
+    return np.column_stack([logit(scores.clip(_LEAST_DOUBT, 1 - _LEAST_DOUBT)), np.zeros(len(scores))])
