@@ -2,7 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from roomseer_edge.faces.boxes import overlaps
+from roomseer_edge.faces.boxes import Faces, overlaps
+from roomseer_edge.faces.detector import FaceDetector
 from roomseer_edge.faces.search import SWEEP_EVERY_S, SearchSchedule
 from roomseer_edge.faces.standing import Standing
 from roomseer_edge.faces.tracker import FaceTracker
@@ -144,6 +145,16 @@ def test_a_new_face_needs_repeated_and_ample_evidence(scores, is_convincing):
         standing.advance(step / 10, is_followed=False)
         standing.sight(score)
     assert standing.is_convincing == is_convincing
+
+
+@pytest.mark.parametrize(("left_px", "count"), [(60, 1), (180, 2)])
+def test_a_doubtful_small_face_counts_only_away_from_a_chest(monkeypatch, left_px, count):
+    faces = Faces.upright(np.array([[50.0, 10, 44, 44], [left_px, 110, 26, 26]]), np.array([0.99, 0.9]))
+    monkeypatch.setattr(FaceDetector, "search", lambda *_: faces)
+    monkeypatch.setattr(
+        FaceDetector, "follow", lambda _, __, box: faces[overlaps(faces.boxes_xywh, box[None])[:, 0] > 0]
+    )
+    assert len(play(drawn_bundle(), lambda time_s: ROOM, 0.6)[0.5]) == count
 
 
 def test_a_slight_sway_is_life_and_is_remembered(bundle):

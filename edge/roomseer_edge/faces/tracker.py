@@ -7,7 +7,7 @@ import numpy as np
 
 from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.faces.boxes import Faces, coincide
+from roomseer_edge.faces.boxes import Faces, centres_xy, coincide
 from roomseer_edge.faces.detector import FaceDetector
 from roomseer_edge.faces.search import SearchSchedule
 from roomseer_edge.faces.trail import Trail
@@ -19,6 +19,9 @@ MIN_FACE_OF_FRAME = 1 / 40
 
 # A known face needs less evidence to stay than a new one needs to start.
 _START_SCORE, _KEEP_SCORE = 0.2, 0.03
+_CHEST_SCORE = 0.98
+"""A small face on someone's chest is more often a hand, a badge or a print than a child."""
+_CHEST_FACES_XY, _CHEST_REACH_FACES_XY, _SMALL_FACE_RATIO = (0, 2.4), (1.3, 1.6), 0.75
 _REJOIN_FACES = 1.5
 """How far from an unseen face, in face widths, a new sighting is taken for it."""
 _SLIP_FACES, _OUTRUN_FACES = 3.0, 6.0
@@ -90,7 +93,7 @@ class FaceTracker:
         ]
         if nearest := _nearest(unseen, box_xywh):
             nearest.sight(frame, box_xywh, score)
-        else:
+        elif score >= _CHEST_SCORE or not any(_is_on_chest(trail, box_xywh) for trail in self._trails):
             self._trails.append(Trail(frame, box_xywh, score))
 
     def _prune(self) -> None:
@@ -112,6 +115,15 @@ class FaceTracker:
 def _may_have_strayed(trail: Trail, box_xywh: Array) -> bool:
     reach_faces = _SLIP_FACES if trail.standing.is_held else _OUTRUN_FACES
     return trail.has_moved and not trail.standing.is_seen and trail.faces_from(box_xywh) <= reach_faces
+
+
+def _is_on_chest(trail: Trail, box_xywh: Array) -> bool:
+    side_px = trail.box_xywh[2]
+    offset_faces_xy = (centres_xy(box_xywh) - centres_xy(trail.box_xywh)) / side_px - _CHEST_FACES_XY
+    is_small = box_xywh[2] < _SMALL_FACE_RATIO * side_px
+    return bool(
+        trail.standing.is_seen and is_small and (np.abs(offset_faces_xy) < _CHEST_REACH_FACES_XY).all()
+    )
 
 
 def _may_rejoin(trail: Trail, box_xywh: Array) -> bool:
