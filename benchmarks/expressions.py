@@ -62,13 +62,16 @@ def javanese(bundle: Bundle, data: Path) -> None:
     folder = data / "javanese-emotion-video"
     rows = {folder / "clips" / row["clip"]: row for row in read_rows(folder)}
     examples = [Example(path, row["expression"], subject=row["subject"]) for path, row in rows.items()]
-    report("Javanese, 6 classes, one actor left out", *cross_validate(bundle, examples, lambda e: e.group))
-
-    figures = []
+    by_clip, by_actor, by_sentence = [], [], []
     for actor in sorted({example.group for example in examples}):
+        stranger = retrained(bundle, (example for example in examples if example.group != actor))
         own = [replace(e, subject=rows[e.path]["sentence"]) for e in examples if e.group == actor]
-        figures += cross_validate(bundle, own, lambda e: e.group)
-    report("Javanese, 6 classes, per actor, one sentence left out", *figures)
+        by_clip.append(score(stranger, own))
+        by_actor.append(score(stranger, own, joined=True))
+        by_sentence += cross_validate(bundle, own, lambda e: e.group)
+    report("Javanese, 6 classes, one actor left out, a new track for each clip", *by_clip)
+    report("Javanese, 6 classes, one actor left out, one track for all their clips", *by_actor)
+    report("Javanese, 6 classes, per actor, one sentence left out", *by_sentence)
 
 
 BENCHMARKS = {run.__name__: run for run in (london, grid, genki, genki_trained, ferplus, javanese)}
@@ -103,9 +106,9 @@ def as_folder(examples: Iterable[Example]) -> Iterator[Path]:
         yield Path(folder)
 
 
-def score(bundle: Bundle, examples: Iterable[Example]) -> Figures:
+def score(bundle: Bundle, examples: Iterable[Example], joined: bool = False) -> Figures:
     with as_folder(examples) as folder:
-        return evaluate(bundle, folder)
+        return evaluate(bundle, folder, joined=joined)
 
 
 def retrained(bundle: Bundle, examples: Iterable[Example]) -> Bundle:

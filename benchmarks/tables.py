@@ -85,7 +85,7 @@ def table_7_3(options: argparse.Namespace) -> None:
 
 
 def table_11_2(options: argparse.Namespace) -> None:
-    models = ("nb", "tan", "sss", "em-nb", "em-tan", "auto")
+    models = ("nb", "tan", "sss", "em-nb", "em-tan")
     print_header("Table 11.2: detection at 1% false alarms", *models)
     splits = [cbcl_as_in_the_book(options.data, seed) for seed in range(3)]
     rows = {
@@ -172,7 +172,7 @@ def cbcl_official(data: Path) -> Problem:
 
 
 def with_jittered_faces(faces: Array, others: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-    """Patches, labels and groups. Copies, turned by up to 10 degrees and moved by up to a pixel, fill the class."""
+    """Patches, labels and groups. Copies of the faces are turned by up to 10 degrees and moved by a pixel."""
     sources = np.arange(CBCL_CLASS_SIZE) % len(faces)
     copies = []
     for face in faces[sources[len(faces) :]]:

@@ -5,7 +5,7 @@ from scipy.spatial.transform import Rotation
 from roomseer_edge.expressions.appearance import CELLS, PATCH_PX, gradient_histograms
 from roomseer_edge.expressions.features import FEATURE_COUNT, describe_face
 from roomseer_edge.expressions.head import DEFORMATIONS, MODEL_POINTS, MOTION_UNITS, REST_XYZ, fit_head
-from roomseer_edge.expressions.smoothing import RunningNeutral, StickyFilter
+from roomseer_edge.expressions.smoothing import RunningBaseline, StickyFilter
 from roomseer_edge.faces.mesh import Landmarks
 
 AT_REST = np.zeros(len(MOTION_UNITS))
@@ -73,9 +73,18 @@ def test_a_real_change_takes_the_same_time_at_any_rate(step_s):
 
 
 def test_the_running_neutral_takes_off_a_lasting_difference():
-    neutral, face = RunningNeutral(np.ones(2)), np.array([4.0, 1.0])
-    neutral.observe(np.array([np.nan, 9.0]), 5.0)
-    np.testing.assert_allclose(neutral.corrected(face), face)
+    baseline, face, at_rest = RunningBaseline({0: np.ones(2)}), np.array([4.0, 1.0]), np.array([0.9, 0.1])
+    baseline.observe(np.array([np.nan, 9.0]), at_rest, 5.0)
+    baseline.observe(face, at_rest[::-1], 5.0)
+    np.testing.assert_allclose(baseline.corrected(face), face)
     for _ in range(50):
-        neutral.observe(face, 0.2)
-    np.testing.assert_allclose(neutral.corrected(face), [2.5, 1.0])
+        baseline.observe(face, at_rest, 0.2)
+    np.testing.assert_allclose(baseline.corrected(face), [2.5, 1.0])
+
+
+def test_the_baseline_learns_the_face_and_not_its_expressions():
+    typical, own = np.array([[0.0, 0.0], [5.0, 0.0]]), np.array([0.0, 2.0])
+    baseline = RunningBaseline(dict(enumerate(typical)))
+    for shown in [0] * 5 + [1] * 45:
+        baseline.observe(typical[shown] + own, np.eye(2)[shown], 0.2)
+    np.testing.assert_allclose(baseline.corrected(typical[1] + own), [5.0, 1.0], atol=1e-6)

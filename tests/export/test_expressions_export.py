@@ -33,7 +33,7 @@ def fitted(*names):
     model = TreeAugmentedNaiveBayes().fit(inputs(features), labels)
     weights, biases = discriminants.weights, discriminants.biases
     part = Part(model.classes_.tolist(), weights, biases, columns, model.to_tables(), "+".join(names))
-    return assemble([part], None), lambda rows: model.predict_proba(inputs(rows))
+    return assemble([part], {}), lambda rows: model.predict_proba(inputs(rows))
 
 
 def run(task, features):

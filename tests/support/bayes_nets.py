@@ -17,3 +17,9 @@ def correlated_table(samples, seed=0, missing=0.0):
     features = labels[:, None] * [1, -2, 0.7, 1.5, 1, 0] + rng.normal(size=(samples, 6)).cumsum(axis=1) / 2
     features[rng.random(features.shape) < missing] = np.nan
     return features.astype(np.float32), labels
+
+
+def independent_bits(samples, seed):
+    """Two classes and twenty weak features, for which naive Bayes is the true structure."""
+    labels = np.arange(samples) % 2
+    return np.random.default_rng(seed).random((samples, 20)) < 0.35 + 0.3 * labels[:, None], labels

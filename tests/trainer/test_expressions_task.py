@@ -28,13 +28,29 @@ def retrained(base, data, model=None):
     return rebuild_bundle("1", base, [train(data, TrainOptions(base, model))])
 
 
-@pytest.mark.parametrize("model", ["nb", "tan"])
+@pytest.mark.parametrize("model", [None, "tan", "gaussian-tan"])
 def test_a_new_class_joins_and_the_others_keep_working(base, tmp_path, model):
     first = retrained(base, write_portraits(tmp_path / "a", ["neutral", "smile"]), model)
     second = retrained(first, write_portraits(tmp_path / "b", ["neutral", "gape"]), model)
     figures = evaluate(second, write_portraits(tmp_path / "c", ["neutral", "smile", "gape"], STRANGERS))
     assert json.loads(json.dumps(figures))["read"] == 15
     assert min(figures["recall"].values()) >= 0.8
+
+
+def test_unlabelled_faces_reach_the_learner_and_the_report(base, tmp_path):
+    write_portraits(tmp_path, ["neutral", "smile"])
+    (tmp_path / "unlabelled").mkdir()
+    for person in STRANGERS:
+        cv2.imwrite(str(tmp_path / "unlabelled" / f"{person}.png"), draw_face("smile", person))
+    reports = []
+    task = train(tmp_path, TrainOptions(base, "em-nb", on_report=reports.append))
+    (report,) = reports
+    assert task.tables["parts/0/network/class_counts"].sum() == pytest.approx(
+        len(report.held_out.truths) + 10
+    )
+    assert report.held_out.accuracy > 0.9
+    assert sorted(doubt.origin[-6:] for doubt in report.worth_labelling) == [f"{n}.png" for n in STRANGERS]
+    assert report.network.names == ["smile score"]
 
 
 def test_spans_of_one_video_train_and_evaluate(base, tmp_path, caplog):

@@ -18,6 +18,8 @@ MAX_PITCH_RAD = math.radians(40)
 _SHAPE_POINTS = np.arange(0, 468, 3)  # neighbours move together, so a third of the mesh says as much as all
 UNIT_COUNT = len(MOTION_UNITS)
 FEATURE_COUNT = UNIT_COUNT + 3 * len(_SHAPE_POINTS) + HISTOGRAM_LENGTH
+OUTLINE = UNIT_COUNT + np.flatnonzero(np.arange(3 * len(_SHAPE_POINTS)) % 3 != 2)
+"""The features that give the mesh as seen from the front, without its depth."""
 
 
 def describe_face(image_bgr: Array, landmarks: Landmarks) -> Array | None:

@@ -1,22 +1,22 @@
 """Read the expression of a face in a picture, or of each track in a stream."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
 from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.expressions.features import FEATURES, MIN_EYE_SPAN_PX, describe_face
-from roomseer_edge.expressions.smoothing import EVIDENCE_PERIOD_S, RunningNeutral, StickyFilter
+from roomseer_edge.expressions.smoothing import EVIDENCE_PERIOD_S, RunningBaseline, StickyFilter
 from roomseer_edge.faces.mesh import FaceMesh, Landmarks
 from roomseer_edge.sources.chunks import Frame
 
 TASK = "expressions"
 CLASSIFIER = "classifier"
 NEUTRAL = "neutral"
-TYPICAL_NEUTRAL = "typical_neutral"
-"""The table of the mean features of the training faces at rest. A task without that class lacks it."""
+TYPICAL_PREFIX = "typical_"
+"""Before a class's name, this names the table of its mean features. A class may lack one."""
 
 READ_INTERVAL_S = 0.15
 RETRY_INTERVAL_S = 0.45
@@ -24,7 +24,6 @@ RETRY_INTERVAL_S = 0.45
 MAX_READS_PER_FRAME = 3
 HOLD_S = 1.0
 """How long an expression outlives the last reading."""
-SURELY_NEUTRAL = 0.8
 
 
 class TrackedFace(Protocol):
@@ -41,10 +40,16 @@ class TrackedFace(Protocol):
 @dataclass
 class _TrackState:
     filter: StickyFilter
-    neutral: RunningNeutral | None
+    baseline: RunningBaseline
     landmarks: Landmarks | None = None
     read_s: float = -math.inf
     due_s: float = -math.inf
+
+
+def typical_features(tables: Mapping[str, Array]) -> dict[str, Array]:
+    """By class."""
+    names = [name for name in tables if name.startswith(TYPICAL_PREFIX)]
+    return {name.removeprefix(TYPICAL_PREFIX): tables[name] for name in names}
 
 
 class ExpressionReader:
@@ -53,7 +58,8 @@ class ExpressionReader:
     def __init__(self, bundle: Bundle) -> None:
         self.labels = bundle.task(TASK, FEATURES).labels
         self._classifier = bundle.graph(f"{TASK}/{CLASSIFIER}")
-        self._typical_neutral = bundle.tables(TASK).get(TYPICAL_NEUTRAL)
+        typical = typical_features(bundle.tables(TASK))
+        self._typical = {self.labels.index(label): features for label, features in typical.items()}
         self._mesh = FaceMesh(bundle)
         self._states: dict[int, _TrackState] = {}
 
@@ -79,8 +85,7 @@ class ExpressionReader:
         }
 
     def _new_state(self) -> _TrackState:
-        neutral = None if self._typical_neutral is None else RunningNeutral(self._typical_neutral)
-        return _TrackState(StickyFilter(len(self.labels)), neutral)
+        return _TrackState(StickyFilter(len(self.labels)), RunningBaseline(self._typical))
 
     def _follow(self, state: _TrackState, frame: Frame, box_xywh: Array) -> None:
         state.landmarks, features = self._look(frame.image, box_xywh, state.landmarks)
@@ -88,12 +93,10 @@ class ExpressionReader:
         if features is None:
             return
         elapsed_s, state.read_s = frame.time_s - state.read_s, frame.time_s
-        probabilities = self._probabilities(state.neutral.corrected(features) if state.neutral else features)
+        probabilities = self._probabilities(state.baseline.corrected(features))
         state.filter.update(probabilities, elapsed_s)
-        if state.neutral:
-            index = self.labels.index(NEUTRAL)
-            if min(probabilities[index], state.filter.belief[index]) >= SURELY_NEUTRAL:
-                state.neutral.observe(features, min(elapsed_s, EVIDENCE_PERIOD_S))
+        if state.baseline.knows(state.filter.belief):
+            state.baseline.observe(features, probabilities, min(elapsed_s, EVIDENCE_PERIOD_S))
 
     def _look(
         self, image_bgr: Array, box_xywh: Array, previous: Landmarks | None

@@ -1,6 +1,7 @@
-"""What a track remembers between readings: its likely expression, and its own face at rest."""
+"""What a track remembers between readings: its likely expression, and how its face differs from others."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -12,9 +13,10 @@ EVIDENCE_PERIOD_S = 0.4
 MIN_PROBABILITY = 0.02
 """No reading rules a class out: one bad frame must not overturn a settled belief."""
 
-NEUTRAL_MEMORY_S = 20.0
-NEUTRAL_PRIOR_S = 10.0
-"""After this long at rest, half of a face's difference from the typical one is taken off."""
+BASELINE_MEMORY_S = 20.0
+BASELINE_PRIOR_S = 10.0
+"""After this long, half of a face's difference from the typical one is taken off."""
+SURE = 0.8
 
 
 class StickyFilter:
@@ -30,20 +32,31 @@ class StickyFilter:
         self.belief = predicted * evidence / (predicted @ evidence)
 
 
-class RunningNeutral:
-    """Learns how one face at rest differs from the typical one, and takes that off its features."""
+class RunningBaseline:
+    """Learns how one face differs from the typical one of the same expression, and takes that off.
 
-    def __init__(self, typical: Array) -> None:
-        self._typical = typical
-        self._difference = np.zeros_like(typical)
+    This is EM, a reading at a time: the classifier's probabilities say which typical face to compare with.
+    Where only `neutral` has one, it is a running neutral.
+    """
+
+    def __init__(self, typical: Mapping[int, Array]) -> None:
+        """`typical` holds mean features, by the class's number."""
+        self._classes, self._typical = list(typical), np.array(list(typical.values()))
+        self._difference: Array = np.zeros(())
         self._watched_s = 0.0
 
-    def observe(self, features: Array, duration_s: float) -> None:
-        """Take in a face at rest, unless it is turned far enough to hide a unit."""
-        if duration_s > 0 and not np.isnan(features).any():
-            self._watched_s = min(self._watched_s, NEUTRAL_MEMORY_S) + duration_s
-            self._difference += (features - self._typical - self._difference) * duration_s / self._watched_s
+    def knows(self, probabilities: Array) -> bool:
+        """Whether the expression is surely one that has a typical face."""
+        return bool(probabilities[self._classes].sum() >= SURE)
+
+    def observe(self, features: Array, probabilities: Array, duration_s: float) -> None:
+        """Take in a face, unless it is turned far enough to hide a unit."""
+        if duration_s > 0 and self.knows(probabilities) and not np.isnan(features).any():
+            expected = np.average(self._typical, axis=0, weights=probabilities[self._classes])
+            self._watched_s = min(self._watched_s, BASELINE_MEMORY_S) + duration_s
+            surprise = features - expected - self._difference
+            self._difference = self._difference + surprise * duration_s / self._watched_s
 
     def corrected(self, features: Array) -> Array:
-        trust = self._watched_s / (self._watched_s + NEUTRAL_PRIOR_S)
+        trust = self._watched_s / (self._watched_s + BASELINE_PRIOR_S)
         return np.asarray(features - trust * self._difference, np.float32)

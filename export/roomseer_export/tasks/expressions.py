@@ -4,7 +4,7 @@ Training makes one part. Merging puts it in front of the base's: the first part 
 and each later one adds those that are still missing, by their odds against the classes that it shares.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,7 @@ from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.manifest import TaskEntry
 from roomseer_edge.errors import InputError
 from roomseer_edge.expressions.features import FEATURE_COUNT, FEATURES, UNIT_COUNT
-from roomseer_edge.expressions.reader import CLASSIFIER, NEUTRAL, TASK, TYPICAL_NEUTRAL
+from roomseer_edge.expressions.reader import CLASSIFIER, NEUTRAL, TASK, TYPICAL_PREFIX, typical_features
 from roomseer_export.fitted import FittedTask, Tables, nest, under
 from roomseer_export.graphs.builder import ExportedGraph, GraphBuilder
 from roomseer_export.graphs.classifier import add_classifier
@@ -40,9 +40,10 @@ class Part:
         return cls(tables["labels"].tolist(), *arrays, under("network", tables), str(tables["card"]))
 
 
-def assemble(parts: Sequence[Part], typical_neutral: Array | None) -> FittedTask:
+def assemble(parts: Sequence[Part], typical: Mapping[str, Array]) -> FittedTask:
+    """`typical` holds the mean features of some or all of the classes."""
     labels = list(dict.fromkeys(label for part in parts for label in part.labels))
-    tables = {} if typical_neutral is None else {TYPICAL_NEUTRAL: typical_neutral}
+    tables = {TYPICAL_PREFIX + label: features for label, features in typical.items()}
     for number, part in enumerate(parts):
         tables |= nest(f"parts/{number}", part.to_tables())
     entry = TaskEntry(labels=labels, features=FEATURES, settings={"parts": len(parts)})
@@ -86,7 +87,7 @@ def merge(base: FittedTask, trained: FittedTask) -> FittedTask:
             )
         chain.append(link)
         known.update(link.labels)
-    return assemble(chain, trained.tables.get(TYPICAL_NEUTRAL, base.tables.get(TYPICAL_NEUTRAL)))
+    return assemble(chain, typical_features(base.tables) | typical_features(trained.tables))
 
 
 def _parts(task: FittedTask) -> list[Part]:

@@ -13,13 +13,15 @@ from roomseer_trainer.learn.continuous import GaussianNaiveBayes, GaussianTreeAu
 from roomseer_trainer.learn.em import EMNaiveBayes, EMTreeAugmentedNaiveBayes
 from roomseer_trainer.learn.samples import Samples
 from roomseer_trainer.learn.search import StochasticStructureSearch
-from roomseer_trainer.learn.validation import held_out_hits
+from roomseer_trainer.learn.validation import SURE_LEAD, held_out_hits, lead
 
 VALIDATION_ROWS = 1500
 """Folds are held out in turn until this many rows have been."""
-STANDARD_ERRORS_TO_SWITCH = 1.0
-STANDARD_ERRORS_TO_TRUST_UNLABELLED = 2.0
-"""Stricter: under a wrong structure unlabelled rows do harm that few labels cannot show (chapter 4)."""
+LEAD_TO_SEARCH = 1.0
+"""In standard errors. The search starts from naive Bayes or TAN, so it risks less than the other steps."""
+
+_Step = tuple[list[type[Classifier]], Samples, float]
+"""Some learners, the rows that they get, and the lead that they need."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Trial:
         return float(self.hits.mean())
 
     def __str__(self) -> str:
-        return f"{self.learner.name} {'with' if self.with_unlabelled else 'without'} unlabelled rows"
+        return self.learner.name + (" with unlabelled rows" if self.with_unlabelled else "")
 
 
 class Auto(Classifier):
@@ -52,41 +54,39 @@ class Auto(Classifier):
     def _fit(self, samples: Samples) -> None:
         self.trials_: list[Trial] = []
         if folds := samples.folds(self.seed, VALIDATION_ROWS):
-            winner = self._choose(samples, folds)
-            self.chosen_ = winner.learner.fitted_to(
-                samples if winner.with_unlabelled else samples.without_unlabelled()
-            )
-            self.with_unlabelled_ = winner.with_unlabelled
+            winner, self.reason_ = self._choose(samples, folds)
+            learner, self.with_unlabelled_ = winner.learner, winner.with_unlabelled
         else:
-            self.chosen_ = NaiveBayes(categorical=self.categorical).fitted_to(samples)
-            self.with_unlabelled_ = False
+            learner, self.with_unlabelled_ = NaiveBayes(categorical=self.categorical), False
             self.reason_ = "Chose nb, the simplest model: the rows or groups were too few to hold any out."
+        self.chosen_ = learner.fitted_to(samples if self.with_unlabelled_ else samples.without_unlabelled())
         self.structure_ = self.chosen_.structure_
 
-    def _choose(self, samples: Samples, folds: list[Array]) -> Trial:
-        held_out = np.concatenate(folds)
-        groups = held_out if samples.groups is None else samples.groups[held_out]
-        labelled = samples.without_unlabelled()
-        simple = self._best_of([NaiveBayes, TreeAugmentedNaiveBayes], labelled, folds)
-        has_numbers = len(self.categorical) < self.n_features_in_
-        gaussians = [GaussianNaiveBayes, GaussianTreeAugmentedNaiveBayes] if has_numbers else []
-        rival = self._best_of([*gaussians, StochasticStructureSearch], labelled, folds)
-        best = rival if _lead(rival, simple, groups) > STANDARD_ERRORS_TO_SWITCH else simple
-        reasons = [f"On {len(held_out):,} held-out rows, {_comparison(rival, simple, best)}."]
+    def _choose(self, samples: Samples, folds: list[Array]) -> tuple[Trial, str]:
+        """Each step's best learner takes over only with a lead that chance would hardly give it."""
+        labelled, groups = samples.without_unlabelled(), samples.groups_of(np.concatenate(folds))
+        steps: list[_Step] = [([StochasticStructureSearch], labelled, LEAD_TO_SEARCH)]
+        if len(self.categorical) < self.n_features_in_:
+            steps.append(([GaussianNaiveBayes, GaussianTreeAugmentedNaiveBayes], labelled, SURE_LEAD))
         if len(samples.unlabelled):
-            helped = self._best_of([EMNaiveBayes, EMTreeAugmentedNaiveBayes], samples, folds)
-            if _lead(helped, best, groups) <= STANDARD_ERRORS_TO_TRUST_UNLABELLED:
-                searched = self._best_of([StochasticStructureSearch], samples, folds)
-                helped = max(helped, searched, key=lambda trial: trial.accuracy)
-            labelled_best = best
-            best = helped if _lead(helped, best, groups) > STANDARD_ERRORS_TO_TRUST_UNLABELLED else best
-            verdict = "help" if best is helped else "were left out"
-            comparison = _comparison(helped, labelled_best, best)
-            reasons.append(
-                f"The {len(samples.unlabelled):,} unlabelled rows {verdict}: with them, {comparison}."
-            )
-        self.reason_ = " ".join([f"Chose {best.learner.name}.", *reasons])
-        return best
+            steps.append(([EMNaiveBayes, EMTreeAugmentedNaiveBayes], samples, SURE_LEAD))
+            steps.append(([StochasticStructureSearch], samples, SURE_LEAD))
+
+        best = self._best_of([NaiveBayes, TreeAugmentedNaiveBayes], labelled, folds)
+        story = [
+            f"On {len(groups):,} held-out rows, the better of nb and tan was {best}, at {best.accuracy:.1%}"
+        ]
+        for kinds, rows, lead_needed in steps:
+            if best.with_unlabelled:
+                break
+            rival = self._best_of(kinds, rows, folds)
+            if lead(rival.hits, best.hits, groups) > lead_needed:
+                best, verdict = rival, "took over"
+            else:
+                verdict = "led by no more than chance" if rival.accuracy > best.accuracy else "did no better"
+            story.append(f"{rival} {verdict}, at {rival.accuracy:.1%}")
+        left_out = ", since unlabelled rows were not shown to help" if len(samples.unlabelled) else ""
+        return best, f"Chose {best}{'' if best.with_unlabelled else left_out}. {'; '.join(story)}."
 
     def _best_of(self, kinds: Sequence[type[Classifier]], samples: Samples, folds: list[Array]) -> Trial:
         """A tie goes to the earlier, simpler one."""
@@ -96,16 +96,3 @@ class Auto(Classifier):
         ]
         self.trials_ += trials
         return max(trials, key=lambda trial: trial.accuracy)
-
-
-def _lead(challenger: Trial, holder: Trial, groups: Array) -> float:
-    """The challenger's lead in standard errors: McNemar's test, with the group as the unit of chance."""
-    gains = np.bincount(np.unique(groups, return_inverse=True)[1], 1.0 * challenger.hits - holder.hits)
-    return float(gains.sum() / np.linalg.norm(gains)) if gains.any() else 0.0
-
-
-def _comparison(challenger: Trial, holder: Trial, winner: Trial) -> str:
-    figures = f"{challenger.learner.name} scored {challenger.accuracy:.1%} "
-    figures += f"against {holder.accuracy:.1%} for {holder.learner.name}"
-    is_luck = winner is holder and challenger.accuracy > holder.accuracy
-    return f"{figures}, a lead that chance could explain" if is_luck else figures

@@ -10,7 +10,7 @@ from roomseer_edge.arrays import Array
 from roomseer_export.fitted import Tables
 from roomseer_export.graphs.lookup import LookupNetwork
 from roomseer_trainer.learn.base import Classifier
-from roomseer_trainer.learn.discretise import category_cuts, entropy_cuts, quantile_cuts, to_bins
+from roomseer_trainer.learn.discretise import category_cuts, entropy_cuts, to_bins, with_more_cuts
 from roomseer_trainer.learn.inference import joint_log_likelihood
 from roomseer_trainer.learn.samples import Samples
 from roomseer_trainer.learn.structure import (
@@ -23,19 +23,22 @@ from roomseer_trainer.learn.structure import (
 )
 
 Self = TypeVar("Self", bound="DiscreteClassifier")
+MANY_LABELS = 5000
+"""With this many, entropy finds all the cuts that are worth having."""
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class DiscreteClassifier(Classifier):
     """Everything but the choice of structure, which is a subclass's."""
 
-    alpha: float = 1.0
+    alpha: float = 0.2
     """The count added to every bin of p(x | c)."""
     backoff: float = 5.0
     """How many samples' worth of p(x | c) are mixed into each row of p(x | parents, c)."""
     max_cuts: int | None = None
-    min_bins: int = 1
-    """A feature that entropy cuts into fewer bins gets this many, equally full: it may matter in company."""
+    min_bins: int | None = None
+    """A feature that entropy cuts into fewer bins gets more, since it may matter beside its parents.
+    Unless labels are many, the default is a third of the cube root of the rows, unlabelled ones included."""
 
     @abstractmethod
     def choose_structure(self, bins: Array, memberships: Array) -> Structure: ...
@@ -84,7 +87,9 @@ class DiscreteClassifier(Classifier):
         if feature in self.categorical:
             return category_cuts(every_value)
         cuts = entropy_cuts(samples.features[:, feature], samples.labels, self.max_cuts)
-        return cuts if len(cuts) + 1 >= self.min_bins else quantile_cuts(every_value, self.min_bins, cuts)
+        usual = 1 if len(samples.labels) >= MANY_LABELS else round(len(every_value) ** (1 / 3) / 3)
+        wanted = (self.min_bins or usual) - 1
+        return with_more_cuts(cuts, every_value, min(wanted, self.max_cuts or wanted))
 
     def _log_joint(self, features: Array) -> Array:
         return joint_log_likelihood(self.network_, to_bins(features, self.cuts_))

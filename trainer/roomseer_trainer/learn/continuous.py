@@ -49,8 +49,7 @@ class ContinuousClassifier(Classifier):
         parents: dict[int, Parents] = {}
         if len(self.real_):
             values = np.ma.masked_invalid(samples.features[:, self.real_].astype(float))
-            centre, spread = values.mean(axis=0).filled(0), values.std(axis=0).filled(0)
-            spread[spread == 0] = 1
+            centre, spread = values.mean(axis=0).filled(0), self._spread(values)
             by_class = [(values[samples.labels == label] - centre) / spread for label in self.classes_]
             parents |= _renumbered(self._fit_density(by_class, centre, spread), self.real_)
         if len(self.coded_):
@@ -65,6 +64,10 @@ class ContinuousClassifier(Classifier):
         else:
             log_joint = np.log(self.class_counts_ / self.class_counts_.sum())
         return log_joint + self._log_density(features[:, None, self.real_]) if len(self.real_) else log_joint
+
+    def _spread(self, values: np.ma.MaskedArray) -> Array:
+        deviations = values.std(axis=0).filled(0)
+        return np.where(deviations > 0, deviations, 1)
 
     @abstractmethod
     def _fit_density(self, by_class: list[np.ma.MaskedArray], centre: Array, spread: Array) -> Structure:
@@ -86,11 +89,15 @@ class CauchyNaiveBayes(ContinuousClassifier):
         self.density_ = Cauchy(centre + spread * locations, spread * scales)
         return [Parents()] * len(centre)
 
+    def _spread(self, values: np.ma.MaskedArray) -> Array:
+        """The median distance from the median, which no outlier moves."""
+        distances = _medians(np.ma.abs(values - _medians(values)))
+        return np.where(distances > 0, distances, super()._spread(values))
+
     def _likeliest(self, values: np.ma.MaskedArray) -> Array:
         """Location and scale by EM, which weighs each value by 2 / (1 + z^2)."""
         x, seen = values.filled(0), ~np.ma.getmaskarray(values)
-        location = np.nanmedian(np.where(seen | ~seen.any(axis=0), x, np.nan), axis=0)
-        variance = np.ones(x.shape[1])
+        location, variance = _medians(values), np.ones(x.shape[1])
         for _ in range(_CAUCHY_ROUNDS):
             weights = seen * 2 / (1 + (x - location) ** 2 / variance)
             location = (weights * x).sum(axis=0) / np.where(seen.any(axis=0), weights.sum(axis=0), 1)
@@ -162,6 +169,11 @@ class GaussianTreeAugmentedNaiveBayes(GaussianNaiveBayes):
         known = residuals.filled(0)
         squares = known.T**2 @ ~np.ma.getmaskarray(residuals) + self.prior_count
         return np.asarray(known.T @ known / np.sqrt(squares * squares.T))
+
+
+def _medians(values: np.ma.MaskedArray) -> Array:
+    """Of each column; zero for an empty one."""
+    return np.asarray(np.nanmedian(np.where(values.count(axis=0), values.filled(np.nan), 0), axis=0))
 
 
 def _renumbered(structure: Structure, columns: Array) -> dict[int, Parents]:

@@ -46,15 +46,18 @@ def category_cuts(values: Array) -> Array:
     return _cuts_between(np.unique(values[~np.isnan(values)]))
 
 
-def quantile_cuts(values: Array, bin_count: int, cuts: Array) -> Array:
-    """`cuts` and more: the fullest bin is halved until there are `bin_count`, or none can be."""
-    levels, counts = np.unique(values[~np.isnan(values)].astype(np.float32), return_counts=True)
-    between, below = _cuts_between(levels), np.cumsum(counts)[:-1]
-    taken = np.isin(np.arange(len(between)), np.searchsorted(levels, cuts, side="right") - 1)
-    edges = np.array([0, *below[taken], counts.sum()])
-    for _ in range(min(bin_count, len(levels)) - 1 - len(cuts)):
-        farthest = np.abs(below[:, None] - edges).min(axis=1).argmax()
-        cuts, edges = np.append(cuts, between[farthest]), np.append(edges, below[farthest])
+def with_more_cuts(cuts: Array, values: Array, count: int) -> Array:
+    """At least `count` cuts, if the values allow. Each new one is as far in rank from the rest as can be."""
+    if len(cuts) >= count:
+        return cuts
+    levels, repeats = np.unique(values[~np.isnan(values)].astype(np.float32), return_counts=True)
+    between, ranks = _cuts_between(levels), np.cumsum(repeats)[:-1]
+    taken = [0, *ranks[np.searchsorted(levels, cuts, side="right") - 1], repeats.sum()]
+    distances = np.abs(np.subtract.outer(taken, ranks)).min(axis=0)
+    while len(cuts) < min(count, len(between)):
+        farthest = distances.argmax()
+        cuts = np.append(cuts, between[farthest])
+        distances = np.minimum(distances, np.abs(ranks - ranks[farthest]))
     return np.sort(cuts)
 
 

@@ -58,10 +58,10 @@ class HeldOutError:
         return term
 
     def from_log_joint(self, log_joint: Array) -> float:
-        """The mean of 1 - p(true class | x). Unlike a count of mistakes, it notices small gains."""
+        """Half the Brier score: the error rate of a sure classifier, but one that notices small gains."""
         odds = np.exp(log_joint - log_joint.max(axis=0))
-        right = odds[self.truths, np.arange(len(self.truths))] / odds.sum(axis=0)
-        return float(1 - right.mean())
+        misses = odds / odds.sum(axis=0) - self.memberships[: len(self.folds)].T
+        return float(np.square(misses).sum(axis=0).mean() / 2)
 
     def _looked_up(self, family: tuple[int, ...]) -> Array:
         count, classes, sizes = len(self.folds), self.memberships.shape[1], self.model.sizes_

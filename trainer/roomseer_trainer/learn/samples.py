@@ -25,6 +25,9 @@ class Samples:
     def labelled_only(cls, features: Array, labels: Array, groups: Array | None = None) -> "Samples":
         return cls(features, labels, features[:0], groups)
 
+    def groups_of(self, rows: Array) -> Array:
+        return rows if self.groups is None else self.groups[rows]
+
     def without_unlabelled(self) -> "Samples":
         return self.labelled_only(self.features, self.labels, self.groups)
 
@@ -47,7 +50,7 @@ class Samples:
 
         With `enough_rows`, there are only as many folds as it takes to hold that many out.
         """
-        groups = np.arange(len(self.labels)) if self.groups is None else self.groups
+        groups = self.groups_of(np.arange(len(self.labels)))
         _, class_of, class_sizes = np.unique(self.labels, return_inverse=True, return_counts=True)
         count = min(FOLDS, len(np.unique(groups)), class_sizes.max())
         if count < 2:

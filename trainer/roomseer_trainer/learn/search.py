@@ -22,6 +22,8 @@ from roomseer_trainer.learn.structure import (
 )
 
 VC_ETA = 0.05
+TRIES_PER_MOVE = 15
+"""Among few features there is little to search, so the iterations are capped by the number of moves."""
 
 
 @dataclass(frozen=True)
@@ -56,16 +58,18 @@ class StochasticStructureSearch(SemiSupervised):
     e_step_every: int = 50
 
     def choose_structure(self, bins: Array, memberships: Array) -> Structure:
-        return [Parents()] * bins.shape[1]
+        """Refitting keeps what the search found."""
+        return self.structure_
 
     def _fit(self, samples: Samples) -> None:
         pool, rng = self._pool(samples), np.random.default_rng(self.seed)
         folds = deal_folds(len(pool.known), samples.groups, rng)
         information = conditional_mutual_information(pool.labelled_bins, self.sizes_, pool.known)
         scorer = HeldOutError(self, pool.labelled_bins, pool.known, folds)
-        starts = [[Parents()] * len(information), maximum_spanning_tree(information)]
-        states = [self._state(start, scorer) for start in starts if is_affordable(start, self.sizes_)]
-        state = min(states or [self._state(starts[0], scorer)], key=lambda state: state.error)
+        starts, tree = [[Parents()] * len(information)], maximum_spanning_tree(information)
+        if is_affordable(tree, self.sizes_):
+            starts.append(tree)
+        state = min((self._state(start, scorer) for start in starts), key=lambda state: state.error)
         if len(pool.repeats):
             state = self._after_e_step(state, pool)
         best = self._anneal(state, pool, likeliest_neighbours(information, self.neighbours), rng)
@@ -74,35 +78,18 @@ class StochasticStructureSearch(SemiSupervised):
     def _anneal(self, state: _State, pool: Pool, allowed: Array, rng: np.random.Generator) -> _State:
         best, moves = state, Neighbourhood.of(state.structure, allowed)
         self.errors_ = [state.error]
-        for iteration, temperature in enumerate(np.geomspace(*self.temperatures, self.iterations), 1):
+        iterations = min(self.iterations, TRIES_PER_MOVE * len(moves))
+        for iteration, temperature in enumerate(np.geomspace(*self.temperatures, iterations), 1):
             if len(pool.repeats) and iteration % self.e_step_every == 0:
                 state = min(state, self._after_e_step(state, pool), key=lambda state: state.error)
             if proposal := self._moved(state, moves[int(rng.integers(len(moves)))]):
-                state, moves = self._accepted(state, moves, proposal, allowed, temperature, rng) or (
-                    state,
-                    moves,
-                )
+                new_moves = Neighbourhood.of(proposal.structure, allowed)
+                chance = acceptance(state.error, proposal.error, len(moves), len(new_moves), temperature)
+                if rng.random() < chance and is_affordable(proposal.structure, self.sizes_):
+                    state, moves = proposal, new_moves
             best = min(best, state, key=lambda state: state.error)
             self.errors_.append(state.error)
         return best
-
-    def _accepted(
-        self,
-        state: _State,
-        moves: Neighbourhood,
-        proposal: _State,
-        allowed: Array,
-        temperature: float,
-        rng: np.random.Generator,
-    ) -> tuple[_State, Neighbourhood] | None:
-        """With probability min(1, (error / new error)^(1 / T) N / N_new), for N neighbours (eq. 7.14)."""
-        new_moves = Neighbourhood.of(proposal.structure, allowed)
-        log_odds = math.log(state.error / proposal.error) / temperature + math.log(
-            len(moves) / len(new_moves)
-        )
-        if -rng.exponential() < log_odds and is_affordable(proposal.structure, self.sizes_):
-            return proposal, new_moves
-        return None
 
     def _moved(self, state: _State, change: Change) -> _State | None:
         """None if a table would be too large, or the VC bound void."""
@@ -144,3 +131,8 @@ class StochasticStructureSearch(SemiSupervised):
         h = min(self.vc_per_parameter * len(self.classes_) * (per_class + 1), 2 * n)
         room = 1 - self.vc_weight * math.sqrt((h * (math.log(2 * n / h) + 1) - math.log(VC_ETA / 4)) / n)
         return (scorer.from_log_joint(log_joint) + 1 / n) / room if room > 0 else math.inf
+
+
+def acceptance(error: float, new_error: float, moves: int, new_moves: int, temperature: float) -> float:
+    """min(1, (error / new error)^(1 / T) N / N_new), where N counts a structure's moves (equation 7.14)."""
+    return math.exp(min(0, math.log(error / new_error) / temperature + math.log(moves / new_moves)))

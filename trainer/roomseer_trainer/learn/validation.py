@@ -9,6 +9,8 @@ from roomseer_trainer.learn.base import Classifier
 from roomseer_trainer.learn.samples import Samples
 from roomseer_trainer.progress import with_progress
 
+SURE_LEAD = 2.0
+"""In standard errors."""
 _LOG_ZERO = -1e30
 
 
@@ -27,3 +29,9 @@ def held_out_hits(learner: Classifier, samples: Samples, folds: Sequence[Array])
     """Whether each row of the folds, in turn, was classified right."""
     answers = np.unique(samples.labels)[held_out_scores(learner, samples, folds).argmax(axis=1)]
     return np.asarray(answers == samples.labels[np.concatenate(folds)])
+
+
+def lead(hits: Array, rival_hits: Array, groups: Array) -> float:
+    """The lead over a rival on the same rows, in standard errors: McNemar's test, by groups."""
+    gains = np.bincount(np.unique(groups, return_inverse=True)[1], 1.0 * hits - rival_hits)
+    return float(gains.sum() / np.linalg.norm(gains)) if gains.any() else 0.0

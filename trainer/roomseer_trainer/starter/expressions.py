@@ -1,6 +1,7 @@
 """The starter's `expressions`: `neutral` and `smile`."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -17,7 +18,8 @@ from roomseer_trainer.learn.discriminants import Discriminants
 from roomseer_trainer.progress import with_progress
 from roomseer_trainer.starter.portraits import degraded
 from roomseer_trainer.tasks import TrainOptions
-from roomseer_trainer.tasks.expressions.fitting import DEFAULT_MODEL, FitSettings, Sample, fit_task
+from roomseer_trainer.tasks.expressions.fitting import Sample, fit_expressions
+from roomseer_trainer.tasks.expressions.inputs import WHOLE_FACE
 from roomseer_trainer.tasks.expressions.sightings import FaceFinder
 
 LONDON, GRID, FAIRFACE = "london-neutral-smiling/images", "grid-talking/s1", "fairface-40x40/faces.npz"
@@ -26,6 +28,7 @@ SMILE = "smile"
 COPIES_PER_PORTRAIT = 32
 TALKING_FPS = 10.0
 SHRINKAGE = 1.5
+"""More than usual, because the training faces are unlike those that a device will see."""
 SELF_TRAINING_ROUNDS = 2
 SURE_SCORE = 0.3
 """How far from the boundary, towards a target of 1, a face must score to be model-labelled."""
@@ -55,13 +58,16 @@ def fit(data: Path, options: TrainOptions) -> FittedTask:
     for name in (LONDON, GRID, FAIRFACE):
         if not (data / name).exists():
             raise InputError(data, f"holds no {name}", "Give the folder of public data sets")
-    settings = FitSettings(make_classifier(options.model or DEFAULT_MODEL), options.seed, SHRINKAGE)
+    learner = make_classifier(options.model or "tan", seed=options.seed)
     finder, rng = FaceFinder(options.base), np.random.default_rng(options.seed)
     labelled = [
         *_roughened(finder, london_portraits(data, held_out=False), COPIES_PER_PORTRAIT, rng),
         *_roughened(finder, grid_clips(data, held_out=False), 1, rng),
     ]
-    return fit_task(labelled + _model_labelled(labelled, _fairface(finder, data)), settings, CARD)
+    samples = labelled + _model_labelled(labelled, _fairface(finder, data))
+    fitted = fit_expressions(samples, learner, [replace(WHOLE_FACE, shrinkage=SHRINKAGE)])
+    # Posed smiles are broader than everyday ones, so only a face at rest may teach a track its baseline.
+    return replace(fitted, typical={NEUTRAL: fitted.typical[NEUTRAL]}).task(CARD)
 
 
 def london_portraits(data: Path, held_out: bool) -> list[Example]:

@@ -67,7 +67,7 @@ def _usual_width(rows: Sequence[Row]) -> tuple[int, int]:
 
 
 def _header_index(rows: Sequence[Row], width: int) -> int:
-    """A title fills a cell or two. The header fills most columns, or all but a first that numbers the rows."""
+    """A title fills a cell or two. The header fills most columns, though not a first that numbers rows."""
     filled = [sum(map(bool, row.cells)) for row in rows]
     fullest = max(count for count, row in zip(filled, rows, strict=True) if len(row.cells) == width)
     enough = min(fullest, max(3, 0.7 * fullest))

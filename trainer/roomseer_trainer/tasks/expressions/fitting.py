@@ -1,4 +1,4 @@
-"""From the features of labelled faces to a fitted task."""
+"""From the features of faces to a fitted task, and its report."""
 
 import logging
 from collections import Counter
@@ -6,77 +6,115 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.model_selection import cross_val_predict
 
 from roomseer_edge.arrays import Array
-from roomseer_edge.expressions.features import UNIT_COUNT
-from roomseer_edge.expressions.reader import NEUTRAL
+from roomseer_edge.expressions.features import FEATURE_COUNT
+from roomseer_edge.expressions.head import MOTION_UNITS
 from roomseer_export.fitted import FittedTask
 from roomseer_export.tasks.expressions import Part, assemble
+from roomseer_trainer.learn.auto import Auto
 from roomseer_trainer.learn.base import Classifier
-from roomseer_trainer.learn.discriminants import Discriminants, Folds, cross_fitted_scores, grouped_folds
+from roomseer_trainer.learn.discriminants import grouped_folds
+from roomseer_trainer.learn.samples import Samples
+from roomseer_trainer.report import Report
+from roomseer_trainer.report.classifiers import cross_validated, describe, doubts
+from roomseer_trainer.tasks.expressions.inputs import VIEWS, Inputs, View, choose_inputs, unvalidated_inputs
 
 logger = logging.getLogger(__name__)
-
-DEFAULT_MODEL = "tan"
 
 
 @dataclass(frozen=True)
 class Sample:
     features: Array
-    label: str
+    label: str | None
     group: str
+    file: str = ""
+    time_s: float | None = None
 
 
 @dataclass(frozen=True)
-class FitSettings:
-    classifier: Classifier
-    seed: int
-    shrinkage: float = 0.3
-    """Of the discriminants. More suits training faces that are unlike those the device will see."""
+class ExpressionFit:
+    model: Classifier
+    inputs: Inputs
+    typical: dict[str, Array]
+    """Each class's mean features."""
+    unlabelled: Sequence[Sample]
+    is_validated: bool
+
+    @property
+    def summary(self) -> str:
+        counts = _tally(self.inputs.samples.labels.tolist())
+        if self.unlabelled and self.model.uses_unlabelled:
+            counts += f" and {len(self.unlabelled):,} unlabelled"
+        return f"`{self.model.name}` was given {counts} faces, mirror images included. {self.inputs.finding}"
+
+    def task(self, card: str | None = None) -> FittedTask:
+        """A task of one part. Its card describes the fit, unless one is given."""
+        card = card or (
+            f"{self.summary} {self.model.reason_}" if isinstance(self.model, Auto) else self.summary
+        )
+        discriminants, classes = self.inputs.discriminants, self.model.classes_.tolist()
+        part = Part(
+            classes,
+            discriminants.weights,
+            discriminants.biases,
+            self.inputs.columns,
+            self.model.to_tables(),
+            card,
+        )
+        return assemble([part], self.typical)
+
+    def report(self) -> Report:
+        samples, scored = self.inputs.samples, self.model.classes_[-len(self.inputs.discriminants.biases) :]
+        names = [*(unit.name for unit in MOTION_UNITS), *(f"{label} score" for label in scored)]
+        origins = [s.file if s.time_s is None else f"{s.file} at {s.time_s:.1f} s" for s in self.unlabelled]
+        to_label = doubts(
+            self.model, samples.unlabelled, origins, np.array([s.file for s in self.unlabelled])
+        )
+        if self.is_validated:
+            report = describe(self.model, samples, [names[column] for column in self.inputs.columns])
+            report = replace(report, held_out=cross_validated(self.model, samples))
+        else:  # the discriminants saw every face, so any figure would flatter
+            report = replace(
+                describe(self.model, samples, names[len(MOTION_UNITS) :]), curve=None, choice=None
+            )
+        return replace(report, notes=[self.summary.replace("`", "")], worth_labelling=to_label)
 
 
-def fit_task(samples: Sequence[Sample], settings: FitSettings, card: str | None = None) -> FittedTask:
-    """A task of one part. Its card describes the fit, unless one is given."""
-    part = _fit_part(samples, settings)
-    at_rest = [s.features for s in samples if s.label == NEUTRAL and not np.isnan(s.features).any()]
-    return assemble([replace(part, card=card or part.card)], np.mean(at_rest, axis=0) if at_rest else None)
+def fit_expressions(
+    samples: Sequence[Sample], learner: Classifier, views: Sequence[View] = VIEWS
+) -> ExpressionFit:
+    labelled, unlabelled = [s for s in samples if s.label], [s for s in samples if not s.label]
+    labels, groups = np.array([s.label for s in labelled]), np.array([s.group for s in labelled])
+    faces = Samples(
+        _features(labelled),
+        labels,
+        _features(unlabelled),
+        groups,
+        np.array([s.group for s in unlabelled], str),
+    )
+    folds = grouped_folds(labels, groups, learner.seed)
+    inputs = choose_inputs(learner, faces, views, folds) if folds else unvalidated_inputs(faces, views[0])
+    logger.log(logging.INFO if folds else logging.WARNING, inputs.finding)
+    if unlabelled and not learner.uses_unlabelled:
+        logger.warning(
+            "%s learns nothing from the %d unlabelled faces; auto may.", learner.name, len(unlabelled)
+        )
+    model = learner.fitted_to(inputs.for_training)
+    if isinstance(model, Auto):
+        logger.info(model.reason_)
+    return ExpressionFit(model, inputs, _typical(faces), unlabelled, bool(folds))
 
 
-def _fit_part(samples: Sequence[Sample], settings: FitSettings) -> Part:
-    units, others = np.split(np.stack([sample.features for sample in samples]), [UNIT_COUNT], axis=1)
-    labels = np.array([sample.label for sample in samples])
-    folds = grouped_folds(labels, np.array([sample.group for sample in samples]), settings.seed)
-    discriminants = Discriminants.fit(others, labels, settings.shrinkage)
-    if folds:
-        inputs = np.hstack([units, cross_fitted_scores(others, labels, settings.shrinkage, folds)])
-        columns, finding = _choose_columns(settings.classifier, inputs, labels, folds)
-        logger.info(finding)
-    else:
-        inputs = np.hstack([units, discriminants(others)])
-        columns = np.arange(UNIT_COUNT, inputs.shape[1])
-        finding = "The subjects or files were too few to hold any out, so the accuracy is unknown."
-        logger.warning(finding)
-    network = clone(settings.classifier).fit(inputs[:, columns], labels)
-    card = f"{type(network).__name__}, trained on {_tally(labels.tolist())}. {finding}"
-    weights, biases = discriminants.weights, discriminants.biases
-    return Part(network.classes_.tolist(), weights, biases, columns, network.to_tables(), card)
+def _features(samples: Sequence[Sample]) -> Array:
+    return np.array([sample.features for sample in samples], np.float32).reshape(-1, FEATURE_COUNT)
 
 
-def _choose_columns(classifier: Classifier, inputs: Array, labels: Array, folds: Folds) -> tuple[Array, str]:
-    """The columns that cross-validate best, and a sentence that says how each choice fared."""
-    every = np.arange(inputs.shape[1])
-    choices = {"both": every, "the discriminants": every[UNIT_COUNT:], "the motion units": every[:UNIT_COUNT]}
-    accuracy = {
-        name: np.mean(cross_val_predict(classifier, inputs[:, columns], labels, cv=folds) == labels)
-        for name, columns in choices.items()
-    }
-    best = max(accuracy, key=accuracy.__getitem__)
-    figures = ", ".join(f"{accuracy[name]:.1%} with {name}" for name in reversed(choices))
-    return choices[best], f"Accuracy on held-out subjects or files: {figures}. The model uses {best}."
+def _typical(faces: Samples) -> dict[str, Array]:
+    whole = ~np.isnan(faces.features).any(axis=1)
+    labels = np.unique(faces.labels[whole]).tolist()
+    return {label: faces.features[whole & (faces.labels == label)].mean(axis=0) for label in labels}
 
 
 def _tally(labels: Iterable[str]) -> str:
-    counts = ", ".join(f"{count:,} `{label}`" for label, count in sorted(Counter(labels).items()))
-    return f"{counts} faces, mirror images included"
+    return ", ".join(f"{count:,} `{label}`" for label, count in sorted(Counter(labels).items()))

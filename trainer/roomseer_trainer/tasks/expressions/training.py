@@ -1,6 +1,5 @@
 """Train on pictures and videos."""
 
-import logging
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,40 +10,35 @@ from roomseer_edge.errors import InputError
 from roomseer_edge.expressions.features import describe_face
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.examples import Example, read_examples
-from roomseer_trainer.learn.classifiers import make_classifier
+from roomseer_trainer.learn.classifiers import DEFAULT_CLASSIFIER, make_classifier
 from roomseer_trainer.tasks import TrainOptions
-from roomseer_trainer.tasks.expressions.fitting import DEFAULT_MODEL, FitSettings, Sample, fit_task
+from roomseer_trainer.tasks.expressions.fitting import Sample, fit_expressions
 from roomseer_trainer.tasks.expressions.sightings import Face, FaceFinder, count_frames, report_unread
-
-logger = logging.getLogger(__name__)
 
 TRAINING_FPS = 5.0
 MIN_FACES_PER_CLASS = 5
 
 
 def train(data: Path, options: TrainOptions) -> FittedTask:
-    settings = FitSettings(make_classifier(options.model or DEFAULT_MODEL), options.seed)
+    learner = make_classifier(options.model or DEFAULT_CLASSIFIER, seed=options.seed)
     finder = FaceFinder(options.base)
-    examples = labelled_examples(data)
+    examples = list(dict.fromkeys(read_examples(data)))
     _check_classes(data, {e: count_frames(e, TRAINING_FPS) for e in examples}, "pictures or frames")
 
     samples: list[Sample] = []
     faces_in = dict.fromkeys(examples, 0)
     for sighting in finder.sightings(examples, TRAINING_FPS):
-        example = sighting.example
-        views = both_views(finder, sighting.frame.image, sighting.face) if sighting.face else []
-        samples += [Sample(features, str(example.label), example.group) for features in views]
+        example, frame = sighting.example, sighting.frame
+        views = both_views(finder, frame.image, sighting.face) if sighting.face else []
+        place = str(example.path), None if example.is_picture else frame.time_s
+        samples += [Sample(features, example.label, example.group, *place) for features in views]
         faces_in[example] += bool(views)
     report_unread([example for example in examples if not faces_in[example]], len(examples))
     _check_classes(data, faces_in, "readable faces")
-    return fit_task(samples, settings)
-
-
-def labelled_examples(data: Path) -> list[Example]:
-    examples = read_examples(data)
-    if unlabelled := sum(example.label is None for example in examples):
-        logger.warning("%d examples have no label and are left out.", unlabelled)
-    return list(dict.fromkeys(example for example in examples if example.label))
+    fit = fit_expressions(samples, learner)
+    if options.on_report:
+        options.on_report(fit.report())
+    return fit.task()
 
 
 def both_views(finder: FaceFinder, image_bgr: Array, face: Face) -> list[Array]:
@@ -61,7 +55,7 @@ def both_views(finder: FaceFinder, image_bgr: Array, face: Face) -> list[Array]:
 
 
 def _check_classes(data: Path, counts: Mapping[Example, float], counted: str) -> None:
-    labels = sorted({str(example.label) for example in counts})
+    labels = sorted({example.label for example in counts if example.label})
     if len(labels) < 2:
         raise InputError(data, f"holds only the class `{labels[0]}`", "Add examples of another")
     for label in labels:

@@ -1,0 +1,114 @@
+"""What the classifier reads: the motion units, discriminants of the other features, or both."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from roomseer_edge.arrays import Array
+from roomseer_edge.expressions.features import FEATURE_COUNT, OUTLINE, UNIT_COUNT
+from roomseer_trainer.learn.base import Classifier
+from roomseer_trainer.learn.bayes_net import TreeAugmentedNaiveBayes
+from roomseer_trainer.learn.discriminants import Discriminants, Folds, cross_fitted_scores
+from roomseer_trainer.learn.samples import Samples
+from roomseer_trainer.learn.validation import SURE_LEAD, held_out_hits, lead
+
+
+@dataclass(frozen=True)
+class View:
+    """The features that discriminants are fitted to, and how firmly their weights are held back."""
+
+    name: str
+    features: Array
+    shrinkage: float
+    centres_subjects: bool = False
+
+    def fit(self, faces: Samples) -> Discriminants:
+        """With weights for every feature but the units, as the graph expects."""
+        fitted = Discriminants.fit(faces.features[:, self.features], faces.labels, self.shrinkage)
+        weights = np.zeros((FEATURE_COUNT, len(fitted.biases)), np.float32)
+        weights[self.features] = fitted.weights
+        return replace(fitted, weights=weights[UNIT_COUNT:])
+
+
+WHOLE_FACE = View("shape and appearance", np.arange(UNIT_COUNT, FEATURE_COUNT), 0.3)
+# Skin and depth say much about who a face is. Among few people, that drowns what they say of its expression.
+VIEWS = (WHOLE_FACE, View("the outline", OUTLINE, 0.7, centres_subjects=True))
+
+
+@dataclass(frozen=True)
+class Inputs:
+    view: View
+    discriminants: Discriminants
+    columns: Array
+    """Those of [motion units, discriminants] that the classifier reads."""
+    samples: Samples
+    """The faces, in those columns."""
+    finding: str
+
+    @property
+    def for_training(self) -> Samples:
+        """Centring uses the labels, so it must never touch the faces that measure a model."""
+        return _centred(self.samples) if self.view.centres_subjects else self.samples
+
+
+def choose_inputs(learner: Classifier, faces: Samples, views: Sequence[View], folds: Folds) -> Inputs:
+    """The view and the columns that do best on held-out groups."""
+    scores = [
+        cross_fitted_scores(faces.features[:, v.features], faces.labels, v.shrinkage, folds) for v in views
+    ]
+    best = int(np.argmax([_argmax_accuracy(own, faces.labels) for own in scores]))
+    view, discriminants = views[best], views[best].fit(faces)
+    samples = _with_scores(faces, scores[best], discriminants)
+    columns, finding = _choose_columns(learner, samples, [test for _, test in folds])
+    finding = f"The discriminants read {view.name}. {finding}"
+    return Inputs(view, discriminants, columns, samples.with_columns(columns), finding)
+
+
+def unvalidated_inputs(faces: Samples, view: View) -> Inputs:
+    discriminants = view.fit(faces)
+    samples = _with_scores(faces, discriminants(faces.features[:, UNIT_COUNT:]), discriminants)
+    columns = np.arange(UNIT_COUNT, samples.features.shape[1])
+    finding = "The subjects or files were too few to hold any out, so the accuracy is unknown."
+    return Inputs(view, discriminants, columns, samples.with_columns(columns), finding)
+
+
+def _choose_columns(learner: Classifier, samples: Samples, folds: list[Array]) -> tuple[Array, str]:
+    """The discriminants, unless the motion units clearly help. TAN stands in for the slower learners."""
+    probe = TreeAugmentedNaiveBayes() if learner.uses_unlabelled else learner
+    every, plain = np.arange(samples.features.shape[1]), "the discriminants"
+    choices = {plain: every[UNIT_COUNT:], "the motion units": every[:UNIT_COUNT], "both": every}
+    hits = {name: held_out_hits(probe, samples.with_columns(own), folds) for name, own in choices.items()}
+    best = max(hits, key=lambda name: hits[name].mean())
+    chosen = (
+        best if lead(hits[best], hits[plain], samples.groups_of(np.concatenate(folds))) > SURE_LEAD else plain
+    )
+    figures = ", ".join(f"{own.mean():.1%} with {name}" for name, own in hits.items())
+    return choices[
+        chosen
+    ], f"On held-out subjects or files, {probe.name} scored {figures}. The model uses {chosen}."
+
+
+def _centred(samples: Samples) -> Samples:
+    """Takes off how each subject differs from the class means, as a track's running baseline will."""
+    values = np.ma.masked_invalid(samples.features)
+    residuals, groups = values.copy(), samples.groups_of(np.arange(len(values)))
+    for label in np.unique(samples.labels):
+        residuals[samples.labels == label] -= values[samples.labels == label].mean(axis=0)
+    for group in np.unique(groups):
+        if (
+            len(np.unique(samples.labels[groups == group])) > 1
+        ):  # else face and expression cannot be told apart
+            values[groups == group] -= residuals[groups == group].mean(axis=0)
+    return replace(samples, features=values.filled(np.nan))
+
+
+def _with_scores(faces: Samples, scores: Array, discriminants: Discriminants) -> Samples:
+    units, others = np.split(faces.unlabelled, [UNIT_COUNT], axis=1)
+    features = np.hstack([faces.features[:, :UNIT_COUNT], scores])
+    return replace(faces, features=features, unlabelled=np.hstack([units, discriminants(others)]))
+
+
+def _argmax_accuracy(scores: Array, labels: Array) -> float:
+    answers = scores.argmax(axis=1) if scores.shape[1] > 1 else scores.ravel() > 0
+    return float(np.mean(answers == np.unique(labels, return_inverse=True)[1]))
