@@ -157,6 +157,17 @@ def test_a_doubtful_small_face_counts_only_away_from_a_chest(monkeypatch, left_p
     assert len(play(drawn_bundle(), lambda time_s: ROOM, 0.6)[0.5]) == count
 
 
+def test_a_track_that_is_left_on_a_long_hidden_poster_stops_counting_as_moved():
+    def scene(time_s):
+        return turning_away(time_s) if time_s < 2.5 else with_face(ROOM, walking(2.5), 51)
+
+    seen = play(drawn_bundle(), scene, 8.2, fps=5)
+    assert [[(track.id, track.has_moved) for track in seen[time_s]] for time_s in (2.4, 8.0)] == [
+        [(1, True)],
+        [(1, False)],
+    ]
+
+
 def test_a_slight_sway_is_life_and_is_remembered(bundle):
     def scene(time_s):
         return with_face(ROOM, BOX + np.array([2 * (0.5 < time_s < 1.2), 0, 0, 0]))

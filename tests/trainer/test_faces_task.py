@@ -74,6 +74,13 @@ def test_a_pixel_network_is_the_devices_last_stage(folders, model, uses_unlabell
     assert faces.evaluate(build_bundle("1", [replace(task, entry=barred)], {}), folders[1])["recall"] == 0
 
 
+def test_evaluate_also_measures_the_trained_part_alone(tmp_path, networks):
+    turn = cv2.getRotationMatrix2D((160, 120), -40, 1)
+    write_folder(tmp_path, face=[cv2.warpAffine(with_face(wall(), [120, 80, 80, 80]), turn, (320, 240))])
+    figures = faces.evaluate(drawn_bundle(networks), tmp_path)
+    assert (figures["recall"], figures["without_blazeface"]["recall"]) == (1, 0)
+
+
 def test_no_subject_is_on_both_sides_of_the_split(tmp_path):
     def examples(label):
         return [

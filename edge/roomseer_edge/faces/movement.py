@@ -21,6 +21,8 @@ _MOVED_SHARE = 0.35
 _PERSISTENCE_S = 0.15
 _RENEW_AFTER_S = 1.0
 """A face that is seen but unlike its reference for this long has turned, or is lit anew."""
+_LONGEST_GAP_S, _PROVE_WITHIN_S = 0.35, 5.0
+"""A face that returns after a gap may be a poster that the head was hiding, and must move again."""
 
 
 class _Reference:
@@ -58,24 +60,34 @@ class MovementWatch:
 
     def __init__(self, time_s: float, image_bgr: Array, box_xywh: Array) -> None:
         self.has_moved = False
-        self._first_box_xywh = box_xywh
+        self._start(time_s, image_bgr, box_xywh)
+
+    def _start(self, time_s: float, image_bgr: Array, box_xywh: Array) -> None:
+        self.first_box_xywh = box_xywh
         self._reference = _Reference(image_bgr, box_xywh)
-        self._matched_s = time_s
+        self._started_s = self._matched_s = self._observed_s = time_s
         self._displaced_since_s = math.inf
+        self._is_proven = False
 
     def observe(self, time_s: float, image_bgr: Array, box_xywh: Array) -> None:
         """Call it only with frames in which the face was seen."""
-        if self.has_moved:
-            return
+        if self.has_moved and time_s - self._observed_s > _LONGEST_GAP_S:
+            self._start(time_s, image_bgr, box_xywh)
+        self._observed_s = time_s
+        if not self._is_proven:
+            self._compare(time_s, image_bgr, box_xywh)
+        self.has_moved = self._is_proven or (self.has_moved and time_s - self._started_s < _PROVE_WITHIN_S)
+
+    def _compare(self, time_s: float, image_bgr: Array, box_xywh: Array) -> None:
         followed, shifted = self._reference.compare(image_bgr)
         is_displaced = shifted >= _MOVED_SHARE or self._has_left(box_xywh)
         self._displaced_since_s = min(self._displaced_since_s, time_s) if is_displaced else math.inf
-        self.has_moved = time_s - self._displaced_since_s >= _PERSISTENCE_S
+        self._is_proven = time_s - self._displaced_since_s >= _PERSISTENCE_S
         if followed >= 0.5:
             self._matched_s = time_s
         elif time_s - self._matched_s >= _RENEW_AFTER_S:
             self._reference, self._matched_s = _Reference(image_bgr, box_xywh), time_s
 
     def _has_left(self, box_xywh: Array) -> bool:
-        distance_px = np.linalg.norm(centres_xy(box_xywh) - centres_xy(self._first_box_xywh))
-        return bool(distance_px > 0.5 * max(self._first_box_xywh[2], box_xywh[2]))
+        distance_px = np.linalg.norm(centres_xy(box_xywh) - centres_xy(self.first_box_xywh))
+        return bool(distance_px > 0.5 * max(self.first_box_xywh[2], box_xywh[2]))

@@ -37,7 +37,7 @@ class Track:
     seen: bool
     """Whether the face itself was detected in this frame. If not, the box follows the head or waits."""
     has_moved: bool
-    """Never true of a poster."""
+    """False of a poster. A track that strays onto one loses it within seconds."""
 
 
 class FaceTracker:

@@ -23,7 +23,7 @@ class Trail:
 
     def __init__(self, frame: Frame, box_xywh: Array, score: float) -> None:
         self.id: int | None = None
-        self.box_xywh = self._first_xywh = box_xywh
+        self.box_xywh = box_xywh
         self.standing = Standing(frame.time_s)
         self._size_wh = np.array(frame.image.shape[1::-1])
         self._stride_xy = np.zeros(2)
@@ -60,7 +60,7 @@ class Trail:
 
     def faces_from(self, box_xywh: Array) -> float:
         """The distance in face widths. What has not moved is also still where it was first seen."""
-        places_xywh = [self.expected_xywh] if self.has_moved else [self.expected_xywh, self._first_xywh]
+        places_xywh = [self.expected_xywh, *([] if self.has_moved else [self._movement.first_box_xywh])]
         distances_px = np.linalg.norm(centres_xy(np.array(places_xywh)) - centres_xy(box_xywh), axis=1)
         return float(distances_px.min() / self.box_xywh[2])
 

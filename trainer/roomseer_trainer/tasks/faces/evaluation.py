@@ -8,9 +8,13 @@ import numpy as np
 from scipy.special import logit
 
 from roomseer_edge.arrays import Array
+from roomseer_edge.bundle.manifest import BLAZEFACE
 from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.faces.cascade import TASK
 from roomseer_edge.faces.detector import FaceDetector
 from roomseer_edge.sources.pictures import read_picture
+from roomseer_export.bundle import build_bundle
+from roomseer_export.fitted import FittedTask
 from roomseer_trainer.examples import Example
 from roomseer_trainer.learn.active import most_worth_labelling
 from roomseer_trainer.progress import with_progress
@@ -25,8 +29,20 @@ _LEAST_DOUBT = 1e-12
 
 
 def evaluate(bundle: Bundle, data: Path) -> dict[str, Any]:
+    """BlazeFace makes up for much, so the part that training changes is also measured alone."""
+    album = Album.read(data)
+    figures = _figures(FaceDetector(bundle), album)
+    if bundle.has_graph(BLAZEFACE):
+        figures["without_blazeface"] = _figures(unaided_detector(FittedTask.from_bundle(bundle, TASK)), album)
+    return figures | {"faces": len(album.faces), "others": len(album.others)}
+
+
+def unaided_detector(task: FittedTask) -> FaceDetector:
+    return FaceDetector(build_bundle("unaided", [task], networks={}))
+
+
+def _figures(detector: FaceDetector, album: Album) -> dict[str, Any]:
     """A picture is right if the detector finds a face in it exactly when it is labelled as one."""
-    album, detector = Album.read(data), FaceDetector(bundle)
     examples = with_progress([*album.faces, *album.others], "Detecting")
     counts = [len(detector.detect(read_picture(example.path))) for example in examples]
     found, alarms = np.split(np.array(counts), [len(album.faces)])
@@ -34,15 +50,13 @@ def evaluate(bundle: Bundle, data: Path) -> dict[str, Any]:
         "accuracy": float(np.mean([*(found > 0), *(alarms == 0)])),
         "recall": float(np.mean(found > 0)) if album.faces else None,
         "false_alarms": int(alarms.sum()),
-        "faces": len(album.faces),
-        "others": len(album.others),
     }
 
 
 def judge_held_out(detector: FaceDetector, album: Album) -> HeldOut:
     faces, others = _spread(album.faces), _spread(album.others)
     method = (
-        "Pictures of held-out subjects, each judged by its likeliest face. "
+        "Pictures of held-out subjects, each judged by its likeliest face, without BlazeFace. "
         "They trained no table, but they did set the thresholds."
     )
     truths = np.repeat(LABELS, [len(faces), len(others)]).tolist()

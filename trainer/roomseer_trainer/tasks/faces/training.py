@@ -6,8 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from roomseer_edge.faces.detector import FaceDetector
-from roomseer_export.bundle import build_bundle, network_members
 from roomseer_export.fitted import FittedTask, nest
 from roomseer_export.tasks.faces import PIXEL_NETWORK
 from roomseer_trainer.learn.auto import Auto
@@ -17,7 +15,7 @@ from roomseer_trainer.report import Choice, Report
 from roomseer_trainer.report.classifiers import describe
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.faces import bootstrap, pixel_network
-from roomseer_trainer.tasks.faces.evaluation import judge_held_out, worth_labelling
+from roomseer_trainer.tasks.faces.evaluation import judge_held_out, unaided_detector, worth_labelling
 from roomseer_trainer.tasks.faces.patches import Aligner
 from roomseer_trainer.tasks.faces.pictures import Album, Sources, aligned
 
@@ -59,7 +57,7 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
         f"{bootstrap.FALSE_ALARMS_PER_MEGAPIXEL} false alarms per megapixel on held-out pictures."
     )
     if options.on_report:
-        detector = FaceDetector(build_bundle("trial", [task], network_members(options.base)))
+        detector = unaided_detector(task)
         judged, to_label = judge_held_out(detector, held_out), worth_labelling(detector, album.unlabelled)
         options.on_report(
             replace(report, notes=[card], choice=choice, held_out=judged, worth_labelling=to_label)
