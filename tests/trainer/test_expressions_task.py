@@ -28,7 +28,7 @@ def retrained(base, data, model=None):
     return rebuild_bundle("1", base, [train(data, TrainOptions(base, model))])
 
 
-@pytest.mark.parametrize("model", [None, "tan", "gaussian-tan"])
+@pytest.mark.parametrize("model", [None, "nb"])
 def test_a_new_class_joins_and_the_others_keep_working(base, tmp_path, model):
     first = retrained(base, write_portraits(tmp_path / "a", ["neutral", "smile"]), model)
     second = retrained(first, write_portraits(tmp_path / "b", ["neutral", "gape"]), model)
@@ -50,7 +50,7 @@ def test_unlabelled_faces_reach_the_learner_and_the_report(base, tmp_path):
     )
     assert report.held_out.accuracy > 0.9
     assert sorted(doubt.origin[-6:] for doubt in report.worth_labelling) == [f"{n}.png" for n in STRANGERS]
-    assert report.network.names == ["smile score"]
+    assert report.network.names[-1] == "smile score"
 
 
 def test_spans_of_one_video_train_and_evaluate(base, tmp_path, caplog):
@@ -58,7 +58,7 @@ def test_spans_of_one_video_train_and_evaluate(base, tmp_path, caplog):
     (tmp_path / "labels.csv").write_text(
         "file,label,start_s,end_s\nclip.mp4,neutral,0,2\nclip.mp4,smile,2,4\n"
     )
-    figures = evaluate(retrained(base, tmp_path), tmp_path)
+    figures = evaluate(retrained(base, tmp_path, "gaussian-tan"), tmp_path)
     assert "too few to hold any out" in caplog.text
     assert figures["read"] == 40
     assert figures["accuracy"] >= 0.85

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
 
 from rich.console import Console
@@ -15,3 +16,8 @@ def with_progress(items: Iterable[Item], description: str, total: int | None = N
     if not sys.stderr.isatty():
         return items
     return track(items, description, total=total, console=Console(stderr=True), transient=True)
+
+
+def working_on(description: str) -> AbstractContextManager[object]:
+    """A spinner, for work whose length is not known."""
+    return Console(stderr=True).status(description) if sys.stderr.isatty() else nullcontext()

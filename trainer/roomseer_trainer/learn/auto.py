@@ -85,7 +85,9 @@ class Auto(Classifier):
             else:
                 verdict = "led by no more than chance" if rival.accuracy > best.accuracy else "did no better"
             story.append(f"{rival} {verdict}, at {rival.accuracy:.1%}")
-        left_out = ", since unlabelled rows were not shown to help" if len(samples.unlabelled) else ""
+        left_out = (
+            ", without the unlabelled rows: they were not shown to help" if len(samples.unlabelled) else ""
+        )
         return best, f"Chose {best}{'' if best.with_unlabelled else left_out}. {'; '.join(story)}."
 
     def _best_of(self, kinds: Sequence[type[Classifier]], samples: Samples, folds: list[Array]) -> Trial:

@@ -55,6 +55,7 @@ class StochasticStructureSearch(SemiSupervised):
     vc_weight: float = 0.3
     """The c of equation 7.16."""
     vc_per_parameter: float = 0.01
+    """Small, since the error is already a held-out one."""
     e_step_every: int = 50
 
     def choose_structure(self, bins: Array, memberships: Array) -> Structure:
@@ -77,7 +78,6 @@ class StochasticStructureSearch(SemiSupervised):
 
     def _anneal(self, state: _State, pool: Pool, allowed: Array, rng: np.random.Generator) -> _State:
         best, moves = state, Neighbourhood.of(state.structure, allowed)
-        self.errors_ = [state.error]
         iterations = min(self.iterations, TRIES_PER_MOVE * len(moves))
         for iteration, temperature in enumerate(np.geomspace(*self.temperatures, iterations), 1):
             if len(pool.repeats) and iteration % self.e_step_every == 0:
@@ -88,15 +88,11 @@ class StochasticStructureSearch(SemiSupervised):
                 if rng.random() < chance and is_affordable(proposal.structure, self.sizes_):
                     state, moves = proposal, new_moves
             best = min(best, state, key=lambda state: state.error)
-            self.errors_.append(state.error)
         return best
 
     def _moved(self, state: _State, change: Change) -> _State | None:
         """None if a table would be too large, or the VC bound void."""
-        if any(
-            table_cells(feature, parents, self.sizes_) > MAX_TABLE_CELLS
-            for feature, parents in change.items()
-        ):
+        if max(table_cells(*family, self.sizes_) for family in change.items()) > MAX_TABLE_CELLS:
             return None
         structure, terms, log_joint = list(state.structure), list(state.terms), state.log_joint
         for feature, parents in change.items():
@@ -107,9 +103,8 @@ class StochasticStructureSearch(SemiSupervised):
 
     def _after_e_step(self, state: _State, pool: Pool) -> _State:
         self.fit_bins(state.scorer.bins, state.scorer.memberships, state.structure)
-        return self._state(
-            state.structure, replace(state.scorer, bins=pool.bins, memberships=pool.expect(self)[0])
-        )
+        memberships, _ = pool.expect(self)
+        return self._state(state.structure, replace(state.scorer, bins=pool.bins, memberships=memberships))
 
     def _state(self, structure: Structure, scorer: HeldOutError) -> _State:
         terms = [scorer.term(feature, parents) for feature, parents in enumerate(structure)]

@@ -1,23 +1,22 @@
 """Predictions for rows that a model never saw."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from roomseer_edge.arrays import Array
 from roomseer_trainer.learn.base import Classifier
 from roomseer_trainer.learn.samples import Samples
-from roomseer_trainer.progress import with_progress
 
 SURE_LEAD = 2.0
 """In standard errors."""
 _LOG_ZERO = -1e30
 
 
-def held_out_scores(learner: Classifier, samples: Samples, folds: Sequence[Array]) -> Array:
+def held_out_scores(learner: Classifier, samples: Samples, folds: Iterable[Array]) -> Array:
     """log p(c, x), (rows of the folds in turn, classes). A class left unlearned is ruled out."""
     classes, parts = np.unique(samples.labels), []
-    for rows in with_progress(folds, f"Validating {learner.name}"):
+    for rows in folds:
         model = learner.fitted_to(samples.without_rows(rows))
         scores = np.full((len(rows), len(classes)), _LOG_ZERO)
         scores[:, np.isin(classes, model.classes_)] = model.predict_joint_log_proba(samples.features[rows])

@@ -75,7 +75,7 @@ def draw_network(figure: Figure, network: Network) -> None:
     places = _layered(network)
     width, depth = np.ptp(places, axis=0) + 1
     axes, is_small = figure.add_axes((0, 0, 1, 1)), len(places) <= MAX_NAMED_NODES
-    column_in = 0.3 + 0.075 * max(len(_short(name)) for name in network.names)
+    column_in = 0.6 + 0.07 * max(len(_short(name)) for name in network.names)
     figure.set_size_inches((column_in * width, 0.55 * depth) if is_small else (9, 7))
     colours = ["#cfe3f7" if node in network.class_children else "white" for node in range(len(places))]
     if is_small:
@@ -99,7 +99,7 @@ def _draw_named(axes: Axes, network: Network, places: Array, colours: list[str])
         bend = 0.25 if places[child, 1] - places[parent, 1] > 1 else 0  # round the layers in between
         arrow = {"arrowstyle": "-|>", "color": "grey", "connectionstyle": f"arc3,rad={bend}"}
         ends = {"patchA": boxes[parent], "patchB": boxes[child]}
-        axes.annotate("", tuple(places[child]), tuple(places[parent]), arrowprops={**arrow, **ends})
+        axes.annotate("", tuple(places[child]), tuple(places[parent]), arrowprops={**arrow, **ends}, zorder=1)
 
 
 def _layered(network: Network, widest: int = 8) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -12,9 +13,12 @@ from roomseer_trainer.learn.base import Classifier
 from roomseer_trainer.learn.em import EMNaiveBayes, EMTreeAugmentedNaiveBayes
 from roomseer_trainer.learn.samples import Samples
 from roomseer_trainer.learn.validation import held_out_scores
+from roomseer_trainer.progress import with_progress
 from roomseer_trainer.report import Choice, Curve, Doubt, HeldOut, Network, Report
 
 DOUBTS = 20
+CURVE_LEARNERS = {"nb": EMNaiveBayes, "tan": EMTreeAugmentedNaiveBayes}
+CURVE_HELD_OUT_ROWS = 500
 CURVE_SHARES = (1 / 27, 1 / 9, 1 / 3, 1)
 CURVE_MAX_CELLS = 300_000
 """The curve fits many models, so it draws no more rows of each kind than hold this many values."""
@@ -27,9 +31,8 @@ def describe(model: Classifier, samples: Samples, feature_names: Sequence[str]) 
     report = Report(network=Network(feature_names, edges, class_children), curve=_curve(model, samples))
     if not isinstance(model, Auto):
         return report
-    return replace(
-        report, choice=Choice(model.reason_, {str(trial): trial.accuracy for trial in model.trials_})
-    )
+    accuracies = {str(trial): trial.accuracy for trial in model.trials_}
+    return replace(report, choice=Choice(model.reason_, accuracies))
 
 
 def cross_validated(learner: Classifier, samples: Samples) -> HeldOut | None:
@@ -40,9 +43,8 @@ def cross_validated(learner: Classifier, samples: Samples) -> HeldOut | None:
     method = f"Cross-validated in {len(folds)} folds"
     method += "." if samples.groups is None else ", each with its own subjects or recordings."
     truths = samples.labels[np.concatenate(folds)].tolist()
-    return HeldOut(
-        np.unique(samples.labels).tolist(), truths, held_out_scores(learner, samples, folds), method
-    )
+    scores = held_out_scores(learner, samples, with_progress(folds, "Cross-validating"))
+    return HeldOut(np.unique(samples.labels).tolist(), truths, scores, method)
 
 
 def doubts(
@@ -61,32 +63,26 @@ def doubts(
 
 def _curve(model: Classifier, samples: Samples) -> Curve | None:
     """Section 4.6.4's test, at several numbers of labels."""
-    folds = samples.folds(model.seed, enough_rows=500)
+    folds = samples.folds(model.seed, enough_rows=CURVE_HELD_OUT_ROWS)
     if not folds:
         return None
-    rng, max_rows = np.random.default_rng(model.seed), CURVE_MAX_CELLS // model.n_features_in_ + 1
-    trainings = [samples.without_rows(rows) for rows in folds]
-    orders = [rng.permutation(len(training.labels))[:max_rows] for training in trainings]
-    most = min(map(len, orders))
+    max_rows = CURVE_MAX_CELLS // model.n_features_in_ + 1
+    most = min(max_rows, len(samples.labels) - max(map(len, folds)))
     counts = sorted({min(most, max(round(share * most), 2 * len(model.classes_))) for share in CURVE_SHARES})
-    learners = {"nb": EMNaiveBayes, "tan": EMTreeAugmentedNaiveBayes}
+    learners = [kind(categorical=model.categorical) for kind in CURVE_LEARNERS.values()]
     hits = np.zeros((len(learners), 2, len(counts)))
-    for rows, training, order in zip(folds, trainings, orders, strict=True):
-        spare = rng.permutation(training.unlabelled)[:max_rows]
-        for step, count in enumerate(counts):
-            kept, hidden = np.split(order, [count])
-            both = Samples(
-                training.features[kept], training.labels[kept], np.vstack([training.features[hidden], spare])
-            )
-            for own_hits, kind in zip(hits, learners.values(), strict=True):
-                own_hits[:, step] += _hits(kind(categorical=model.categorical), both, samples, rows)
-    shares = (hits / sum(map(len, folds))).tolist()
-    return Curve(
-        counts, {name: (alone, helped) for name, (alone, helped) in zip(learners, shares, strict=True)}
-    )
+    for rows, step in with_progress(list(product(folds, range(len(counts)))), "Drawing the curve"):
+        both = _with_few_labels(samples.without_rows(rows), counts[step], max_rows, model.seed)
+        for own_hits, learner in zip(hits, learners, strict=True):
+            for side, training in enumerate([both.without_unlabelled(), both]):
+                answers = learner.fitted_to(training).predict(samples.features[rows])
+                own_hits[side, step] += np.sum(answers == samples.labels[rows])
+    return Curve(counts, dict(zip(CURVE_LEARNERS, (hits / sum(map(len, folds))).tolist(), strict=True)))
 
 
-def _hits(learner: Classifier, training: Samples, samples: Samples, rows: Array) -> list[int]:
-    """How many of the rows are classified right, without the unlabelled ones in training and with them."""
-    models = (learner.fitted_to(each) for each in (training.without_unlabelled(), training))
-    return [int(np.sum(model.predict(samples.features[rows]) == samples.labels[rows])) for model in models]
+def _with_few_labels(samples: Samples, count: int, max_rows: int, seed: int) -> Samples:
+    """Under one seed, a larger count keeps the labels of a smaller one."""
+    rng = np.random.default_rng(seed)
+    kept, hidden = np.split(rng.permutation(len(samples.labels))[:max_rows], [count])
+    unlabelled = np.vstack([samples.features[hidden], rng.permutation(samples.unlabelled)[:max_rows]])
+    return Samples(samples.features[kept], samples.labels[kept], unlabelled)

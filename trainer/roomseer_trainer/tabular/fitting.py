@@ -10,6 +10,7 @@ from roomseer_edge.errors import InputError
 from roomseer_trainer.learn.base import Classifier
 from roomseer_trainer.learn.classifiers import make_classifier
 from roomseer_trainer.learn.samples import Samples
+from roomseer_trainer.progress import working_on
 from roomseer_trainer.report import HeldOut, Report
 from roomseer_trainer.report.classifiers import cross_validated, describe, doubts
 from roomseer_trainer.tabular.schema import Schema
@@ -78,12 +79,15 @@ def fit_table(train: Path, test: Path | None, model_name: str, seed: int) -> Tab
     learner.set_params(categorical=table.schema.categorical)
     if test:
         values, labels = table.read_test(test)
-        model = learner.fitted_to(table.samples)
-        scores = model.predict_joint_log_proba(values)
-        return TableFit(
-            table, model, HeldOut(model.classes_.tolist(), labels.tolist(), scores, f"Tested on {test.name}.")
-        )
+        model = _fitted(learner, table)
+        scores, method = model.predict_joint_log_proba(values), f"Tested on {test.name}."
+        return TableFit(table, model, HeldOut(model.classes_.tolist(), labels.tolist(), scores, method))
     held_out = cross_validated(learner, table.samples)
     if held_out is None:
         raise InputError(train, "has too few rows or subjects to hold any out", "Add more, or give --test")
-    return TableFit(table, learner.fitted_to(table.samples), held_out)
+    return TableFit(table, _fitted(learner, table), held_out)
+
+
+def _fitted(learner: Classifier, table: Table) -> Classifier:
+    with working_on(f"Fitting {learner.name}"):
+        return learner.fitted_to(table.samples)

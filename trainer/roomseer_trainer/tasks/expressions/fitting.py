@@ -16,11 +16,14 @@ from roomseer_trainer.learn.auto import Auto
 from roomseer_trainer.learn.base import Classifier
 from roomseer_trainer.learn.discriminants import grouped_folds
 from roomseer_trainer.learn.samples import Samples
+from roomseer_trainer.progress import working_on
 from roomseer_trainer.report import Report
 from roomseer_trainer.report.classifiers import cross_validated, describe, doubts
 from roomseer_trainer.tasks.expressions.inputs import VIEWS, Inputs, View, choose_inputs, unvalidated_inputs
 
 logger = logging.getLogger(__name__)
+
+MOMENT_S = 5.0
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,15 @@ class Sample:
     group: str
     file: str = ""
     time_s: float | None = None
+
+    @property
+    def origin(self) -> str:
+        return self.file if self.time_s is None else f"{self.file} at {self.time_s:.1f} s"
+
+    @property
+    def moment(self) -> str:
+        """The same for the faces that one label would cover: a picture's, or a few seconds' of a video."""
+        return f"{self.file} {(self.time_s or 0) // MOMENT_S}"
 
 
 @dataclass(frozen=True)
@@ -50,34 +62,23 @@ class ExpressionFit:
 
     def task(self, card: str | None = None) -> FittedTask:
         """A task of one part. Its card describes the fit, unless one is given."""
-        card = card or (
-            f"{self.summary} {self.model.reason_}" if isinstance(self.model, Auto) else self.summary
-        )
-        discriminants, classes = self.inputs.discriminants, self.model.classes_.tolist()
-        part = Part(
-            classes,
-            discriminants.weights,
-            discriminants.biases,
-            self.inputs.columns,
-            self.model.to_tables(),
-            card,
-        )
-        return assemble([part], self.typical)
+        if card is None:
+            card = f"{self.summary} {self.model.reason_}" if isinstance(self.model, Auto) else self.summary
+        inputs, classes, network = self.inputs, self.model.classes_.tolist(), self.model.to_tables()
+        weights, biases = inputs.discriminants.weights, inputs.discriminants.biases
+        return assemble([Part(classes, weights, biases, inputs.columns, network, card)], self.typical)
 
     def report(self) -> Report:
         samples, scored = self.inputs.samples, self.model.classes_[-len(self.inputs.discriminants.biases) :]
         names = [*(unit.name for unit in MOTION_UNITS), *(f"{label} score" for label in scored)]
-        origins = [s.file if s.time_s is None else f"{s.file} at {s.time_s:.1f} s" for s in self.unlabelled]
-        to_label = doubts(
-            self.model, samples.unlabelled, origins, np.array([s.file for s in self.unlabelled])
-        )
+        report = describe(self.model, samples, [names[column] for column in self.inputs.columns])
         if self.is_validated:
-            report = describe(self.model, samples, [names[column] for column in self.inputs.columns])
             report = replace(report, held_out=cross_validated(self.model, samples))
         else:  # the discriminants saw every face, so any figure would flatter
-            report = replace(
-                describe(self.model, samples, names[len(MOTION_UNITS) :]), curve=None, choice=None
-            )
+            report = Report(network=report.network)
+        origins = [sample.origin for sample in self.unlabelled]
+        moments = np.array([sample.moment for sample in self.unlabelled])
+        to_label = doubts(self.model, samples.unlabelled, origins, moments)
         return replace(report, notes=[self.summary.replace("`", "")], worth_labelling=to_label)
 
 
@@ -85,22 +86,16 @@ def fit_expressions(
     samples: Sequence[Sample], learner: Classifier, views: Sequence[View] = VIEWS
 ) -> ExpressionFit:
     labelled, unlabelled = [s for s in samples if s.label], [s for s in samples if not s.label]
-    labels, groups = np.array([s.label for s in labelled]), np.array([s.group for s in labelled])
-    faces = Samples(
-        _features(labelled),
-        labels,
-        _features(unlabelled),
-        groups,
-        np.array([s.group for s in unlabelled], str),
-    )
+    labels = np.array([sample.label for sample in labelled])
+    groups, other_groups = (np.array([s.group for s in each], str) for each in (labelled, unlabelled))
+    faces = Samples(_features(labelled), labels, _features(unlabelled), groups, other_groups)
     folds = grouped_folds(labels, groups, learner.seed)
     inputs = choose_inputs(learner, faces, views, folds) if folds else unvalidated_inputs(faces, views[0])
     logger.log(logging.INFO if folds else logging.WARNING, inputs.finding)
     if unlabelled and not learner.uses_unlabelled:
-        logger.warning(
-            "%s learns nothing from the %d unlabelled faces; auto may.", learner.name, len(unlabelled)
-        )
-    model = learner.fitted_to(inputs.for_training)
+        logger.warning("%s learns nothing from unlabelled faces; auto may.", learner.name)
+    with working_on(f"Fitting {learner.name}"):
+        model = learner.fitted_to(inputs.for_training)
     if isinstance(model, Auto):
         logger.info(model.reason_)
     return ExpressionFit(model, inputs, _typical(faces), unlabelled, bool(folds))

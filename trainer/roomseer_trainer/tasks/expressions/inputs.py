@@ -21,7 +21,8 @@ class View:
     name: str
     features: Array
     shrinkage: float
-    centres_subjects: bool = False
+    guards_identity: bool = False
+    """Centre each subject, and add the motion units, which also tell people apart, only for a sure gain."""
 
     def fit(self, faces: Samples) -> Discriminants:
         """With weights for every feature but the units, as the graph expects."""
@@ -33,7 +34,7 @@ class View:
 
 WHOLE_FACE = View("shape and appearance", np.arange(UNIT_COUNT, FEATURE_COUNT), 0.3)
 # Skin and depth say much about who a face is. Among few people, that drowns what they say of its expression.
-VIEWS = (WHOLE_FACE, View("the outline", OUTLINE, 0.7, centres_subjects=True))
+VIEWS = (WHOLE_FACE, View("the outline", OUTLINE, 0.7, guards_identity=True))
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Inputs:
     @property
     def for_training(self) -> Samples:
         """Centring uses the labels, so it must never touch the faces that measure a model."""
-        return _centred(self.samples) if self.view.centres_subjects else self.samples
+        return _centred(self.samples) if self.view.guards_identity else self.samples
 
 
 def choose_inputs(learner: Classifier, faces: Samples, views: Sequence[View], folds: Folds) -> Inputs:
@@ -60,7 +61,7 @@ def choose_inputs(learner: Classifier, faces: Samples, views: Sequence[View], fo
     best = int(np.argmax([_argmax_accuracy(own, faces.labels) for own in scores]))
     view, discriminants = views[best], views[best].fit(faces)
     samples = _with_scores(faces, scores[best], discriminants)
-    columns, finding = _choose_columns(learner, samples, [test for _, test in folds])
+    columns, finding = _choose_columns(learner, samples, view, [test for _, test in folds])
     finding = f"The discriminants read {view.name}. {finding}"
     return Inputs(view, discriminants, columns, samples.with_columns(columns), finding)
 
@@ -73,20 +74,21 @@ def unvalidated_inputs(faces: Samples, view: View) -> Inputs:
     return Inputs(view, discriminants, columns, samples.with_columns(columns), finding)
 
 
-def _choose_columns(learner: Classifier, samples: Samples, folds: list[Array]) -> tuple[Array, str]:
-    """The discriminants, unless the motion units clearly help. TAN stands in for the slower learners."""
+def _choose_columns(
+    learner: Classifier, samples: Samples, view: View, folds: list[Array]
+) -> tuple[Array, str]:
+    """The columns, and how each choice fared. TAN stands in for the slower learners."""
     probe = TreeAugmentedNaiveBayes() if learner.uses_unlabelled else learner
     every, plain = np.arange(samples.features.shape[1]), "the discriminants"
-    choices = {plain: every[UNIT_COUNT:], "the motion units": every[:UNIT_COUNT], "both": every}
+    choices = {"both": every, plain: every[UNIT_COUNT:], "the motion units": every[:UNIT_COUNT]}
     hits = {name: held_out_hits(probe, samples.with_columns(own), folds) for name, own in choices.items()}
     best = max(hits, key=lambda name: hits[name].mean())
-    chosen = (
-        best if lead(hits[best], hits[plain], samples.groups_of(np.concatenate(folds))) > SURE_LEAD else plain
-    )
-    figures = ", ".join(f"{own.mean():.1%} with {name}" for name, own in hits.items())
-    return choices[
-        chosen
-    ], f"On held-out subjects or files, {probe.name} scored {figures}. The model uses {chosen}."
+    is_sure = lead(hits[best], hits[plain], samples.groups_of(np.concatenate(folds))) > SURE_LEAD
+    if view.guards_identity and not is_sure:
+        best = plain
+    figures = ", ".join(f"{hits[name].mean():.1%} with {name}" for name in reversed(choices))
+    finding = f"On held-out subjects or files, {probe.name} scored {figures}. The model uses {best}."
+    return choices[best], finding
 
 
 def _centred(samples: Samples) -> Samples:
