@@ -48,6 +48,7 @@ def read_sheet(path: Path) -> Sheet:
         raise InputError(path, "has no rows below its header", _LAYOUT)
     names = header.cells[: max(place for place, cell in enumerate(header.cells, 1) if cell)]
     for row in body:
+        _check_quotes(path, row, delimiter, len(names))
         _check_width(path, row, len(names))
     if any(folded(row.cells[len(names) - 1]) == folded(names[-1]) for row in body):
         raise InputError(f"{path}, row {header.number}", "holds a sample where the header should be", _LAYOUT)
@@ -74,9 +75,17 @@ def _header_index(rows: Sequence[Row], width: int) -> int:
     return next(index for index, row in enumerate(rows) if filled[index] + (not row.cells[0]) >= enough)
 
 
+def _check_quotes(path: Path, row: Row, delimiter: str, width: int) -> None:
+    """A stray quote swallows the rows below it into one cell."""
+    for cell in row.cells:
+        if any(line.count(delimiter) == width - 1 for line in cell.splitlines()[1:]):
+            cause = f"the cell that starts with {cell.splitlines()[0][:30]!r} runs on over the next rows"
+            raise InputError(path, cause, "Close or remove its quote")
+
+
 def _check_width(path: Path, row: Row, width: int) -> None:
     if len(row.cells) < width or any(row.cells[width:]):
-        cause = f"has {len(row.cells)} cells, and the header {width}"
+        cause = f"has the wrong number of cells: {len(row.cells)}, where the header has {width}"
         remedy = "Give every row a cell for each column, with quotes around any that holds the delimiter"
         raise InputError(f"{path}, row {row.number}", cause, remedy)
 
