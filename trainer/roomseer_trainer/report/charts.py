@@ -89,17 +89,15 @@ def draw_network(figure: Figure, network: Network) -> None:
 
 
 def _draw_named(axes: Axes, network: Network, places: Array, colours: list[str]) -> None:
-    boxes = []
     for name, (x, y), colour in zip(network.names, places, colours, strict=True):
         box = {"boxstyle": "round", "facecolor": colour, "edgecolor": "C0"}
-        boxes.append(
-            axes.text(x, y, _short(name), ha="center", va="center", size=9, bbox=box).get_bbox_patch()
-        )
+        axes.text(x, y, _short(name), ha="center", va="center", size=9, bbox=box)
+    to_rim = np.array([0, 0.17])
     for parent, child in network.edges:
-        bend = 0.25 if places[child, 1] - places[parent, 1] > 1 else 0  # round the layers in between
+        bend = 0.15 if places[child, 1] - places[parent, 1] > 1 else 0  # round the layers in between
         arrow = {"arrowstyle": "-|>", "color": "grey", "connectionstyle": f"arc3,rad={bend}"}
-        ends = {"patchA": boxes[parent], "patchB": boxes[child]}
-        axes.annotate("", tuple(places[child]), tuple(places[parent]), arrowprops={**arrow, **ends}, zorder=1)
+        tail, head = tuple(places[parent] + to_rim), tuple(places[child] - to_rim)
+        axes.annotate("", head, tail, arrowprops=arrow, zorder=1)
 
 
 def _layered(network: Network, widest: int = 8) -> Array:

@@ -49,7 +49,7 @@ class Inputs:
 
     @property
     def for_training(self) -> Samples:
-        """Centring uses the labels, so it must never touch the faces that measure a model."""
+        """Centring uses the labels, so the report's accuracy comes from `samples` instead."""
         return _centred(self.samples) if self.view.guards_identity else self.samples
 
 
@@ -84,10 +84,11 @@ def _choose_columns(
     hits = {name: held_out_hits(probe, samples.with_columns(own), folds) for name, own in choices.items()}
     best = max(hits, key=lambda name: hits[name].mean())
     is_sure = lead(hits[best], hits[plain], samples.groups_of(np.concatenate(folds))) > SURE_LEAD
-    if view.guards_identity and not is_sure:
-        best = plain
+    choice = best
+    if view.guards_identity and not is_sure and best != plain:
+        best, choice = plain, f"{plain}, since chance could explain the gap"
     figures = ", ".join(f"{hits[name].mean():.1%} with {name}" for name in reversed(choices))
-    finding = f"On held-out subjects or files, {probe.name} scored {figures}. The model uses {best}."
+    finding = f"On held-out subjects or files, {probe.name} scored {figures}. The model uses {choice}."
     return choices[best], finding
 
 
