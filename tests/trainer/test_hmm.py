@@ -128,5 +128,8 @@ def test_the_bank_graph_equals_the_trainer_for_models_of_unequal_size(make, obse
     models = [make(rng, states=2), make(rng, states=4)] + ([make(rng, 3, 5)] if make is gaussian_hmm else [])
     sequences = np.array([observe(rng, 40) for _ in range(3)])
     graph = Graph(hmm_bank_graph([model.tables() for model in models]).model.SerializeToString())
-    (answer,) = graph(sequences=sequences.astype(np.float32 if observe is vectors else np.int64))
+    answer, last_states = graph(sequences=sequences.astype(np.float32 if observe is vectors else np.int64))
     assert_allclose(answer.T, [model.log_likelihoods(list(sequences)) for model in models], rtol=1e-5)
+    assert_allclose(
+        np.exp(last_states[0, 1, :4] - answer[0, 1]), models[1].filter(sequences[0])[-1], atol=1e-4
+    )

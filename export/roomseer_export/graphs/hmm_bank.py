@@ -14,6 +14,8 @@ LOG_ZERO = -1e30
 def hmm_bank_graph(models: Sequence[Mapping[str, Array]]) -> ExportedGraph:
     """`sequences` (batch, time, D), or (batch, time) symbols -> `log_likelihoods` (batch, models).
 
+    The second output, `last_states` (batch, models, states), splits each likelihood by the final state.
+
     Each model holds `start` and `transitions`, and either `probabilities` (discrete) or `counts`, `means`
     and `variances` (Gaussian mixtures). Models may differ in their numbers of states and Gaussians.
     """
@@ -30,12 +32,16 @@ def hmm_bank_graph(models: Sequence[Mapping[str, Array]]) -> ExportedGraph:
     )
     terms = step.op("Add", step.op("Unsqueeze", forward, [3]), log_transitions)
     step.output("next", step.op("ReduceLogSumExp", terms, axes=[2], keepdims=0), np.float32, shape)
+    step.output("forward", forward, np.float32, shape)
 
     start = graph.op("Expand", log_start, graph.op("Shape", graph.op("Gather", evidence, 0, axis=1)))
-    # Rows of transitions sum to one, so the last prediction still sums to the likelihood.
-    last = graph.op("Scan", start, evidence, body=step.graph(), num_scan_inputs=1, scan_input_axes=[1])
+    _, forwards = graph.op_with_outputs(
+        2, "Scan", start, evidence, body=step.graph(), num_scan_inputs=1, scan_input_axes=[1]
+    )
+    last = graph.op("Gather", forwards, -1, axis=0)
     total = graph.op("ReduceLogSumExp", last, axes=[2], keepdims=0)
     graph.output("log_likelihoods", total, np.float32, ["batch", len(models)])
+    graph.output("last_states", last, np.float32, shape)
     return graph.finish(sequences=example)
 
 

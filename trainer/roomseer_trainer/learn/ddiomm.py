@@ -50,6 +50,12 @@ class DDIOMM:
             estimate = normalised(self.counts.sum(axis=ignored, keepdims=True) + BACK_OFF_COUNT * estimate)
         return estimate
 
+    def as_hmm(self) -> Array:
+        """The baseline: P(next | state) P(symbols | next), an HMM's weights in the shape of `transitions`."""
+        moves = normalised(self.counts.sum(axis=(0, 1, 3), keepdims=True) + 0.5)
+        emitted = self.counts.sum(axis=(2, 3), keepdims=True) + 0.5
+        return np.asarray(np.broadcast_to(moves * emitted / emitted.sum(axis=(0, 1)), self.counts.shape))
+
 
 def viterbi(transitions: Array, symbols: Array) -> Array:
     """The likeliest states for a whole recording of (T, 2) symbols."""

@@ -23,6 +23,14 @@ def normalised(counts: Array) -> Array:
     return np.asarray(counts / counts.sum(axis=-1, keepdims=True))
 
 
+def clusters(observations: Array, count: int, seed: int) -> tuple[Array, Array]:
+    """The centres of k-means, repeated if there are too few distinct observations, and each one's cluster."""
+    found = KMeans(min(count, len(np.unique(observations, axis=0))), n_init=1, random_state=seed).fit(
+        observations
+    )
+    return np.resize(found.cluster_centers_, (count, observations.shape[1])), found.labels_
+
+
 class Emissions(Protocol):
     def log_likelihood(self, observations: Array) -> Array:
         """log p(observation | state), (S, N)."""
@@ -71,9 +79,7 @@ class GaussianMixtures:
         cls, by_state: list[Array], size: int, min_variance: float, seed: int
     ) -> "GaussianMixtures":
         """A starting point: `size` k-means centres among each state's observations."""
-        means = np.array(
-            [KMeans(size, n_init=1, random_state=seed).fit(part).cluster_centers_ for part in by_state]
-        )
+        means = np.array([clusters(part, size, seed)[0] for part in by_state])
         spreads = np.maximum([part.var(axis=0) for part in by_state], min_variance)
         return cls(np.ones(means.shape[:2]), means, np.repeat(spreads[:, None], size, axis=1), min_variance)
 

@@ -7,7 +7,15 @@ from itertools import pairwise
 import numpy as np
 
 from roomseer_edge.arrays import Array
-from roomseer_trainer.learn.emissions import TINY_COUNT, Emissions, GaussianMixtures, log_sum_exp, normalised
+from roomseer_trainer.learn.emissions import (
+    TINY_COUNT,
+    Categorical,
+    Emissions,
+    GaussianMixtures,
+    clusters,
+    log_sum_exp,
+    normalised,
+)
 
 
 class Batch:
@@ -129,16 +137,36 @@ class HMM:
 
 
 def fit_gaussian_hmm(
-    sequences: Sequence[Array], states: int, mixture_size: int, min_variance: float, seed: int = 0
+    sequences: Sequence[Array],
+    states: int,
+    mixture_size: int,
+    min_variance: float,
+    seed: int = 0,
+    staged: bool = True,
 ) -> HMM:
-    """Start with one state for each equal part of the sequences (beginning, middle, end), then Baum-Welch."""
+    """Baum-Welch, from a state for each stage of the sequences (beginning, middle, end) or each cluster."""
     observations = np.concatenate(sequences)
-    parts = np.concatenate([np.arange(len(sequence)) * states // len(sequence) for sequence in sequences])
+    if staged:
+        parts = np.concatenate([np.arange(len(sequence)) * states // len(sequence) for sequence in sequences])
+    else:
+        parts = clusters(observations, states, seed)[1]
     by_state = [observations[parts == state] for state in range(states)]
-    by_state = [part if len(part) >= mixture_size else observations for part in by_state]
+    by_state = [part if len(part) else observations for part in by_state]
     emissions = GaussianMixtures.from_clusters(by_state, mixture_size, min_variance, seed)
-    start = HMM(np.full(states, 1 / states), normalised(1 + 4 * states * np.eye(states)), emissions)
-    return start.fit(sequences, tolerance=1e-2, pseudo_count=1.0)
+    return _sticky(emissions, states).fit(sequences, tolerance=1e-2, pseudo_count=1.0)
+
+
+def fit_discrete_hmm(sequences: Sequence[Array], states: int, symbols: int, seed: int = 0) -> HMM:
+    """Start with states that each favour a random part of the symbols seen, then Baum-Welch."""
+    frequencies = np.bincount(np.concatenate(sequences), minlength=symbols) + 0.1
+    favoured = frequencies * np.random.default_rng(seed).uniform(0.1, 1, (states, symbols))
+    return _sticky(Categorical(normalised(favoured), pseudo_count=0.1), states).fit(
+        sequences, pseudo_count=1.0
+    )
+
+
+def _sticky(emissions: Emissions, states: int) -> HMM:
+    return HMM(np.full(states, 1 / states), normalised(1 + 4 * states * np.eye(states)), emissions)
 
 
 def _log(probabilities: Array) -> Array:
