@@ -1,14 +1,12 @@
 """Drawn figures that walk into a picture of a real room, stay a while and walk out."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from roomseer_edge.arrays import Array
-from roomseer_edge.sources.chunks import ANALYSED_FPS, Frame
-from roomseer_trainer.tasks.events.scenes import Span
+from roomseer_trainer.tasks.scenes import Span
 from roomseer_trainer.tasks.sounds.rooms import Rng
 
 WALK_S = 2.5
@@ -59,12 +57,3 @@ class Visit:
             )
         cv2.line(image, point(0, 0.72), point(0, 0.5), top, round(0.24 * height))
         cv2.circle(image, point(0, 0.92), round(0.075 * height), head, cv2.FILLED)
-
-
-def film(room: Array, visits: Sequence[Visit], duration_s: float, rng: Rng) -> Iterator[Frame]:
-    grain = rng.normal(0, 3, (8, *room.shape)).astype(np.int16)
-    for index in range(round(duration_s * ANALYSED_FPS)):
-        image = room.copy()
-        for visit in visits:
-            visit.draw(image, index / ANALYSED_FPS)
-        yield Frame(index / ANALYSED_FPS, np.clip(image + grain[index % len(grain)], 0, 255).astype(np.uint8))

@@ -38,7 +38,17 @@ def sliding_shut(samples: Array, rng: Rng) -> Array:
     rumble = equalised(rng.standard_normal(length), rng, spread_db=6, tilt_db=rng.uniform(-6, 0))
     rumble = at_unit_peak(rumble * roughness * np.linspace(rng.uniform(0, 1), 1, length))
     bump = at_unit_peak(_damped(_faster(_from_loudest(samples), rng.uniform(1, 1.6)), rng.uniform(0.04, 0.2)))
-    return np.concatenate([rumble * amplitude(rng.uniform(-20, -2)), bump])
+    return np.concatenate([rumble * amplitude(rng.uniform(-10, 2)), bump])
+
+
+def another_door(samples: Array, rng: Rng) -> Array:
+    """Heavier or lighter, and in a corridor: the open recordings have only a few doors."""
+    slam = equalised(_faster(samples, rng.uniform(0.6, 1.25)), rng, spread_db=3, tilt_db=rng.uniform(-2, 2))
+    time_s = np.arange(SAMPLE_RATE_HZ) / SAMPLE_RATE_HZ
+    echoes = rng.standard_normal(len(time_s)) * 10 ** (-3 * time_s / rng.uniform(0.3, 1.4))
+    echoes *= amplitude(rng.uniform(-12, 3)) / np.linalg.norm(echoes)
+    echoes[0] = 1
+    return np.asarray(signal.fftconvolve(slam, echoes))
 
 
 def dropped(samples: Array, rng: Rng) -> Array:
@@ -55,6 +65,7 @@ _RECIPES: list[tuple[Callable[[Array, Rng], Array], str, str, int]] = [
     # What to do, to clips of which kind, giving which class, how many times.
     (knocking, "DoorClapping", "knock", 1),
     (knocking, "door_wood_knock", "knock", 8),
+    (another_door, "DoorClapping", "door_slam", 1),
     (small_object, "DoorClapping", OTHER, 2),
     (sliding_shut, "DoorClapping", OTHER, 3),
     (dropped, "Keys", OTHER, 6),

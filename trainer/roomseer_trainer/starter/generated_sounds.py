@@ -43,13 +43,13 @@ def trill(rng: Rng) -> Array:
 
 def bell(rng: Rng) -> Array:
     """A telephone's two gongs, which a clapper strikes in turn."""
-    strikes = np.flatnonzero(np.diff((_TIME_S * rng.uniform(32, 55)).astype(int)) * _ring_cadence(rng)[1:])
-    pitch_hz, ring = rng.uniform(700, 1800), np.zeros_like(_TIME_S)
+    strikes = np.flatnonzero(np.diff((_TIME_S * rng.uniform(25, 70)).astype(int)) * _ring_cadence(rng)[1:])
+    pitch_hz, ring = rng.uniform(600, 2600), np.zeros_like(_TIME_S)
     for gong in range(2):
         partials_hz = (
             pitch_hz * rng.uniform(1, 1.3) * np.array([1, 2.4, 2.7, 4.3, 5.1]) * rng.uniform(0.93, 1.07, 5)
         )
-        response = _modes(partials_hz, rng.uniform(0.08, 0.5, 5), rng, click=rng.uniform(0, 2))
+        response = _modes(partials_hz, rng.uniform(0.03, 0.7, 5), rng, click=rng.uniform(0, 5))
         ring += _struck(strikes[gong::2], response, rng)
     return ring
 
