@@ -6,11 +6,11 @@ from typing import Any
 from roomseer_edge.messages import ALERTS, HEALTH, STATE, Payload
 
 _SHOWN_FIELDS = {
-    STATE: ("occupied", "people", "faces", "sound", "expressions"),
+    STATE: ("occupied", "people", "faces", "sound", "direction_deg", "activity", "speaking", "expressions"),
     ALERTS: ("rule", "message"),
     HEALTH: ("sensors", "fps", "cpu_percent", "bundle"),
 }
-_EVENT_FIELDS = ("phase", "duration_s", "confidence")
+_EVENT_FIELDS = ("phase", "duration_s", "confidence", "ok")
 
 
 def print_json_line(topic: str, payload: Payload | str) -> None:
@@ -22,7 +22,7 @@ def print_summary(topic: str, payload: Payload | str) -> None:
         print(f"{'':9} {topic}  {payload}", flush=True)
         return
     fields = _SHOWN_FIELDS.get(topic.split("/", 3)[3], _EVENT_FIELDS)
-    summary = " ".join(f"{key}={_compact(payload[key])}" for key in fields if payload[key] is not None)
+    summary = " ".join(f"{key}={_compact(payload[key])}" for key in fields if payload.get(key) is not None)
     print(f"{payload['t']:7.1f} s {topic}  {summary or 'nothing is known'}", flush=True)
 
 

@@ -10,7 +10,7 @@ import typer
 from roomseer_cli.options import JsonOption
 from roomseer_edge.errors import InputError
 
-TRAINABLE_TASKS = ("faces", "expressions", "sounds", "events")
+TRAINABLE_TASKS = ("faces", "expressions", "sounds", "presence", "speaker", "activity", "events")
 
 TaskArgument = Annotated[str, typer.Argument(help=f"One of {', '.join(TRAINABLE_TASKS)}.")]
 DataArgument = Annotated[Path, typer.Argument(help="A folder per class, or a folder with labels.csv.")]

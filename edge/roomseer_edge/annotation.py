@@ -84,9 +84,12 @@ class AnnotatedVideo:
 
     def _caption(self, time_s: float) -> Array:
         caption = np.zeros((2 * LINE_PX, WIDTH_PX, 3), np.uint8)
-        values = {key: self._state.get(key) for key in ("occupied", "people", "faces", "sound")}
+        values = {
+            key: self._state.get(key)
+            for key in ("occupied", "people", "faces", "speaking", "sound", "activity")
+        }
         fields = [f"{key}: {'?' if value is None else str(value).lower()}" for key, value in values.items()]
-        _write(caption, "    ".join([f"{time_s:.1f} s", *fields]), (10, LINE_PX - 8), _WHITE)
+        _write(caption, "  ".join([f"{time_s:.1f} s", *fields]), (10, LINE_PX - 8), _WHITE)
         self._notices = {
             notice: since_s for notice, since_s in self._notices.items() if time_s < since_s + NOTICE_S
         }
@@ -98,9 +101,9 @@ class AnnotatedVideo:
 
 def _write(image: Array, text: str, origin_xy: tuple[int, int], colour: Colour) -> int:
     """Returns the text's width in pixels."""
-    (width, height), descent = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.6, 1)
+    (width, height), descent = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.55, 1)
     cv2.rectangle(
         image, (origin_xy[0], origin_xy[1] - height - 2, width, height + descent + 2), (0, 0, 0), cv2.FILLED
     )
-    cv2.putText(image, text, origin_xy, cv2.FONT_HERSHEY_SIMPLEX, 0.6, colour, 1, cv2.LINE_AA)
+    cv2.putText(image, text, origin_xy, cv2.FONT_HERSHEY_SIMPLEX, 0.55, colour, 1, cv2.LINE_AA)
     return width

@@ -22,6 +22,7 @@ else:
     import tomli as tomllib
 
 _NAME = r"[A-Za-z0-9_-]{1,64}"
+_READS_FACES = {"expressions", "speaker"}
 _OFF_UNLESS_LISTED = {"expressions"}
 
 
@@ -37,6 +38,7 @@ class Config(BaseModel):
     device: str = Field(default_factory=_host_name)
     source: str = "0"
     microphone: bool | str = True
+    microphone_spacing_m: float | None = Field(default=None, gt=0.01, le=0.34)
     broker: str | None = Field(default=None, repr=False)
     bundle: Path | None = None
     state_dir: Path | None = None
@@ -90,11 +92,10 @@ class Config(BaseModel):
             raise InputError(
                 "tasks", f"bundle {bundle.version} cannot run {', '.join(sorted(lacking))}", remedy
             )
-        if "expressions" in tasks and "faces" not in tasks:
-            raise InputError("tasks", "expressions needs faces", "List both")
         for task in sorted(tasks):
-            inputs = bundle.task(task).inputs
-            if inputs and not tasks.intersection(inputs):
+            inputs = [*bundle.task(task).inputs, *(["faces"] if task in _READS_FACES else [])]
+            is_fed = any if task == "events" else all  # events carry on with one sense
+            if inputs and not is_fed(lower in tasks for lower in inputs):
                 raise InputError("tasks", f"{task} reads {' and '.join(inputs)}", "List those too")
         events = bundle.task("events").labels if "events" in tasks else []
         for rule in self.rules if "rules" in self.model_fields_set else []:

@@ -1,15 +1,18 @@
 """The pure core: timestamped frames and samples in, messages out. It reads no clock, device or network."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from itertools import count
 
+from roomseer_edge.activity.recogniser import ActivityRecogniser
 from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.config import Config
 from roomseer_edge.events.detector import Event, EventDetector
 from roomseer_edge.messages import ALERTS, EVENTS, SCHEMA_VERSION, STATE, Message, Payload
 from roomseer_edge.room_state import RoomState
-from roomseer_edge.rules import DEFAULT_RULES, Rule, Rules
+from roomseer_edge.rules import Rules
 from roomseer_edge.senses import Moment, Senses
 from roomseer_edge.sources.chunks import Chunk, Frame, Outage, Sensor, Source
+from roomseer_edge.speaker.detector import SpeakerDetector
 
 
 class Pipeline:
@@ -21,22 +24,29 @@ class Pipeline:
         tasks: Collection[str],
         source: Source,
         stream: str,
-        rules: Sequence[Rule] = DEFAULT_RULES,
+        config: Config,
         observer: Callable[[Moment, list[Message]], None] | None = None,
     ) -> None:
         self._version = bundle.version
         self._stream = stream
         self._observer = observer
         self._senses = Senses(bundle, tasks, source.has_video, source.has_sound)
-        self._state = RoomState(bundle.task("expressions").labels if "expressions" in tasks else [])
+        self._state = RoomState(
+            bundle.task("expressions").labels if "expressions" in tasks else [], config.microphone_spacing_m
+        )
+        self._activity = ActivityRecogniser(bundle) if "activity" in tasks else None
+        self._speaker = SpeakerDetector(bundle) if "speaker" in tasks else None
         self._events = EventDetector(bundle) if "events" in tasks else None
-        self._rules = Rules(rules)
+        self._rules = Rules(config.rules)
         self._serials = count(1)
         self._event_ids: dict[str, str] = {}
         self.failed_sensors: set[Sensor] = set()
 
     def push(self, chunk: Chunk) -> list[Message]:
         return [*self._check_sensor(chunk), *self._interpret(self._senses.push(chunk))]
+
+    def note_keyboard(self) -> None:
+        self._senses.note_keyboard()
 
     def finish(self) -> list[Message]:
         """What the end of the stream settles. Every event that started gets its end."""
@@ -49,12 +59,20 @@ class Pipeline:
     def _interpret(self, moments: list[Moment]) -> Iterator[Message]:
         for moment in moments:
             # Moments beyond the end only let the last sound settle; they say nothing of the room.
-            state = self._state.update(moment) if moment.time_s <= self._senses.clock_s else None
+            state = self._describe(moment) if moment.time_s <= self._senses.clock_s else None
             messages = [Message(STATE, self.stamped(moment.time_s, state))] if state else []
             messages += self._announce(self._events.push(moment) if self._events else [])
             if self._observer:
                 self._observer(moment, messages)
             yield from messages
+
+    def _describe(self, moment: Moment) -> Payload | None:
+        speakers = None
+        if self._speaker:
+            speaker = self._speaker.push(moment)
+            if moment.heard and moment.seen and moment.seen.mouths is not None:
+                speakers = [] if speaker is None else [speaker]
+        return self._state.update(moment, self._activity.push(moment) if self._activity else None, speakers)
 
     def _announce(self, events: list[Event]) -> Iterator[Message]:
         for event in events:

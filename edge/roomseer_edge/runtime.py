@@ -14,7 +14,18 @@ from roomseer_edge.annotation import AnnotatedVideo
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config import Config
 from roomseer_edge.health import Health
-from roomseer_edge.messages import AVAILABILITY, HEALTH, OFFLINE, ONLINE, Message, Payload, topic_prefix
+from roomseer_edge.messages import (
+    AVAILABILITY,
+    HEALTH,
+    KEYBOARD,
+    OFFLINE,
+    ONLINE,
+    REPLY,
+    Command,
+    Message,
+    Payload,
+    topic_prefix,
+)
 from roomseer_edge.mqtt.address import BrokerAddress
 from roomseer_edge.mqtt.outbox import Outbox
 from roomseer_edge.mqtt.publisher import Publisher
@@ -46,9 +57,7 @@ def run(job: Job, show: Show) -> None:
             stack.enter_context(closing(AnnotatedVideo(job.annotated_video))) if job.annotated_video else None
         )
         observer = video.add_moment if video else None
-        pipeline = Pipeline(
-            job.bundle, job.tasks, job.source, secrets.token_hex(6), job.config.rules, observer
-        )
+        pipeline = Pipeline(job.bundle, job.tasks, job.source, secrets.token_hex(6), job.config, observer)
         publisher = None
         if job.broker:
             outbox = Outbox(job.config.resolved_state_dir())
@@ -77,11 +86,23 @@ def run(job: Job, show: Show) -> None:
             if health.is_due or pipeline.failed_sensors != failed_before:
                 send_health()
             if publisher:
-                publisher.poll()
+                _obey(publisher.poll(), pipeline, health.time_s, send)
             if job.stop.is_set():
                 break
         send(pipeline.finish())
         send_health()
+
+
+def _obey(
+    commands: list[Command], pipeline: Pipeline, time_s: float, send: Callable[[list[Message]], None]
+) -> None:
+    for command in commands:
+        if command.name == KEYBOARD:
+            pipeline.note_keyboard()
+            if command.id is not None:
+                send(
+                    [Message(f"{REPLY}/{KEYBOARD}", pipeline.stamped(time_s, {"id": command.id, "ok": True}))]
+                )
 
 
 def _with_time(message: Message) -> Message:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.presence.occupancy import Presence
+from roomseer_edge.presence.classifier import Presence
+from roomseer_edge.sounds.direction import DirectionFinder, Located
 from roomseer_edge.sounds.listener import Heard, Listener
 from roomseer_edge.sources.chunks import Chunk, Frame, Sound
 from roomseer_edge.watcher import VIDEO_TASKS, Seen, Watcher
@@ -16,8 +17,11 @@ MAX_WAIT_S = 1.5
 """A sensor that falls this far behind no longer holds up the other."""
 PICTURE_VALID_S = 5.0
 SOUND_VALID_S = 0.5
+KEYBOARD_BUSY_S = 3.0
+KEYBOARD_KNOWN_S = 600.0
+"""After this long without word of a keyboard, typing sounds stand in for it again."""
 
-Reading = TypeVar("Reading", Heard, Seen)
+Reading = TypeVar("Reading", Heard, Located, Seen)
 
 
 @dataclass(frozen=True)
@@ -25,12 +29,17 @@ class Moment:
     time_s: float
     heard: Heard | None
     seen: Seen | None
+    delay_s: float | None = None
+    """Of the sound between two microphones."""
+    keyboard: bool | None = None
+
+    @property
+    def presence(self) -> Presence | None:
+        return self.seen.presence if self.seen else None
 
     def reading(self, task: str) -> Heard | Presence | None:
         """What an upper layer reads from `sounds` or `presence`."""
-        if task == "sounds":
-            return self.heard
-        return self.seen.presence if self.seen else None
+        return self.heard if task == "sounds" else self.presence
 
 
 class _Queue(Generic[Reading]):
@@ -57,6 +66,9 @@ class Senses:
         self._listener = Listener(bundle) if has_sound and "sounds" in tasks else None
         self._seen: _Queue[Seen] = _Queue(PICTURE_VALID_S, expected=self._watcher is not None)
         self._heard: _Queue[Heard] = _Queue(SOUND_VALID_S, expected=self._listener is not None)
+        self._direction = DirectionFinder()
+        self._located: _Queue[Located] = _Queue(SOUND_VALID_S, expected=False)
+        self._keyboard_s = -float("inf")
         self.clock_s = 0.0
         self._ticks = 0
 
@@ -67,9 +79,14 @@ class Senses:
             self._seen.extend([self._watcher.push(chunk)])
         if isinstance(chunk, Sound) and self._listener:
             self._heard.extend(self._listener.push(chunk))
+            self._located.extend(self._direction.push(chunk))
         newest = (self._seen.newest_s, self._heard.newest_s)
         awaited = [time_s for time_s in newest if time_s > self.clock_s - MAX_WAIT_S]
         return list(self._moments_until(min(awaited, default=self.clock_s)))
+
+    def note_keyboard(self) -> None:
+        """Somebody has just used a keyboard or a mouse."""
+        self._keyboard_s = self.clock_s
 
     def finish(self) -> list[Moment]:
         if self._listener:
@@ -79,4 +96,11 @@ class Senses:
     def _moments_until(self, end_s: float) -> Iterator[Moment]:
         while (time_s := self._ticks / TICKS_PER_S) <= end_s + 1e-6:
             self._ticks += 1
-            yield Moment(time_s, self._heard.at(time_s), self._seen.at(time_s))
+            located, idle_s = self._located.at(time_s), time_s - self._keyboard_s
+            yield Moment(
+                time_s,
+                self._heard.at(time_s),
+                self._seen.at(time_s),
+                delay_s=located.delay_s if located else None,
+                keyboard=idle_s < KEYBOARD_BUSY_S if idle_s < KEYBOARD_KNOWN_S else None,
+            )

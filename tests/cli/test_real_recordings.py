@@ -21,6 +21,7 @@ def test_two_people_talking(data):
     assert share_of_time(states, lambda state: state["occupied"] is True) > 0.95
     assert share_of_time(states, lambda state: state["faces"] == 2) > 0.6
     assert share_of_time(states, lambda state: state["sound"] == "speech") > 0.6
+    assert share_of_time(states, lambda state: state["activity"] == "face_to_face") > 0.8
     assert not payloads(messages, "alerts")
 
 

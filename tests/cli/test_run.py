@@ -9,8 +9,8 @@ import pytest
 
 from roomseer_edge.bundle.reader import STARTER_PATH
 from roomseer_edge.sources.recordings import Recording
+from roomseer_trainer.compose.camera import film
 from roomseer_trainer.compose.video_file import write_video
-from roomseer_trainer.compose.visits import film
 from support.broker import wait_until
 from support.command import COMMAND, payloads, refusal, roomseer, run_messages, starts
 from support.media import drawn_room, mixed, room_noise, smoke_alarm, visit, write_wav
@@ -114,3 +114,27 @@ def test_annotation_never_overwrites_its_source_or_stores_a_camera(clip):
     assert "is the source itself" in refusal("run", clip, "--annotate", clip)
     assert "never stored" in refusal("run", "0", "--annotate", clip)
     assert len(list(Recording(clip).frames())) == 130
+
+
+def test_keyboard_activity_is_taken_and_answered_when_it_has_an_id(alarm, mosquitto):
+    mosquitto.start()
+    received = mosquitto.subscribe()
+    arguments = ["run", alarm, *PLAIN, "--broker", mosquitto.url, "--device", "d", "--loop", "--realtime"]
+    publish = [
+        "mosquitto_pub",
+        "-h",
+        "127.0.0.1",
+        "-p",
+        str(mosquitto.port),
+        "-t",
+        "roomseer/local/d/set/keyboard",
+    ]
+    with subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.DEVNULL) as device:
+        try:
+            wait_until(received)
+            for payload in ("1", '{"id": "k7"}'):
+                subprocess.run([*publish, "-m", payload], check=True)
+            wait_until(lambda: payloads(received(), "reply/keyboard"))
+        finally:
+            device.terminate()
+    assert [reply["id"] for reply in payloads(received(), "reply/keyboard")] == ["k7"]

@@ -23,7 +23,7 @@ def camera():
 def microphone():
     for number in count():
         time.sleep(0.05)
-        yield np.full(800, number, np.float32)
+        yield np.full((1, 800), number, np.float32)
 
 
 def test_a_slow_reader_loses_frames_and_no_sound():

@@ -3,10 +3,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from roomseer_edge.config import Config
 from roomseer_edge.pipeline import Pipeline
 from roomseer_edge.rules import Rule
+from roomseer_edge.senses import Senses
 from roomseer_edge.sources.chunks import Frame, Outage, Sound
-from roomseer_trainer.compose.visits import film
+from roomseer_trainer.compose.camera import film
 from support.media import RATE, drawn_room, mixed, room_noise, smoke_alarm, visit
 
 TASKS = ["sounds", "presence", "events"]
@@ -15,7 +17,7 @@ TASKS = ["sounds", "presence", "events"]
 def messages(bundle, chunks, **options):
     kinds = {type(chunk) for chunk in chunks}
     source = SimpleNamespace(has_video=Frame in kinds, has_sound=Sound in kinds)
-    pipeline = Pipeline(bundle, TASKS, source, "s", **options)
+    pipeline = Pipeline(bundle, TASKS, source, "s", Config(**options))
     ordered = sorted(chunks, key=lambda chunk: chunk.time_s)
     return [message for chunk in ordered for message in pipeline.push(chunk)] + pipeline.finish()
 
@@ -79,3 +81,12 @@ def test_a_failed_camera_alerts_once_and_sound_carries_on(starter):
     sent = messages(starter, [*frames, *outages, *blocks(mixed(room_noise(15), (10, smoke_alarm())))])
     assert [alert["rule"] for alert in on("alerts", sent)] == ["sensor_failed", "alarm"]
     assert on("state", sent)[-1]["occupied"] is None
+
+
+def test_word_of_a_keyboard_lasts_a_few_seconds(starter):
+    senses, moments = Senses(starter, ["sounds"], has_video=False, has_sound=True), []
+    for block in blocks(room_noise(8)):
+        moments += senses.push(block)
+        if block.time_s == 2:
+            senses.note_keyboard()
+    assert [moments[tick].keyboard for tick in (15, 30, 70)] == [None, True, False]

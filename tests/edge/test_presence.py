@@ -3,9 +3,10 @@ from itertools import groupby
 import cv2
 import numpy as np
 
+from roomseer_edge.presence.appearance import Look
 from roomseer_edge.sources.chunks import Frame
 from roomseer_edge.watcher import Watcher
-from roomseer_trainer.compose.visits import film
+from roomseer_trainer.compose.camera import film
 from support.media import drawn_room, visit
 
 
@@ -62,3 +63,11 @@ def test_a_covered_lens_is_unknown_rather_than_empty(starter):
         return image // 100 if time_s > 7 else image
 
     assert changes(people(starter, filmed([visit(3, 20)], 9, covered))) == [None, 0, 1, None]
+
+
+def test_the_look_of_a_room_is_nothing_until_its_colours_change():
+    look, room = Look(), drawn_room()
+    assert not look.update(room, 0).any()
+    assert not look.update(room, 0.1).any()
+    room[40:120, 60:200] = (0, 90, 255)
+    assert look.update(room, 0.1)[0] > 1  # the reds and oranges

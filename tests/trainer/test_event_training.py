@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 
 from roomseer_edge.errors import InputError
-from roomseer_edge.presence.occupancy import LABELS, Presence
+from roomseer_edge.presence.classifier import LABELS, Presence
+from roomseer_edge.presence.occupancy import Occupants
 from roomseer_edge.senses import Moment
 from roomseer_edge.sounds.listener import Heard
 from roomseer_edge.watcher import Seen
 from roomseer_export.bundle import rebuild_bundle
 from roomseer_trainer.tasks import TrainOptions
-from roomseer_trainer.tasks.events import fit_scenes, score_scenes
-from roomseer_trainer.tasks.events.scenes import Scene, Span
+from roomseer_trainer.tasks.events import fit_scenes
+from roomseer_trainer.tasks.events.scoring import score_scenes
+from roomseer_trainer.tasks.scenes import Scene, Span
 
 
 def scene(seed, episodes):
@@ -26,16 +28,20 @@ def scene(seed, episodes):
             audio, video = (
                 rng.normal(3.0 * during * shows, 1, 8).astype(np.float32) for shows in (sound, movement)
             )
-            presence = Presence(0, dict.fromkeys(LABELS, 0.0), video)
-            moments.append(Moment(time_s, Heard(time_s, {}, -20.0, audio, -1e9), Seen(time_s, presence)))
+            presence = Presence(
+                0, dict.fromkeys(LABELS, 0.0), Occupants(0, np.zeros(4), video, np.zeros(2, np.float32))
+            )
+            moments.append(
+                Moment(time_s, Heard(time_s, {}, -20.0, -20.0, audio, -1e9), Seen(time_s, presence))
+            )
     return Scene(moments, spans)
 
 
 CRASH, SOUND_ONLY, MOVEMENT_ONLY, NOTHING = (1, 1, True), (1, 0, False), (0, 1, False), (0, 0, False)
 
 
-def trained(starter, episodes):
-    fitted = fit_scenes([scene(0, episodes)], TrainOptions(starter), "Simulated.")
+def trained(starter, episodes, model=None):
+    fitted = fit_scenes([scene(0, episodes)], TrainOptions(starter, model), "Simulated.")
     return rebuild_bundle("test", starter, [fitted], replace=True)
 
 
@@ -51,6 +57,14 @@ def test_one_modality_carries_on_without_the_other(starter, lost):
     halved = Scene([replace(moment, **{lost: None}) for moment in test.moments], test.spans)
     figures = score_scenes(trained(starter, [CRASH, NOTHING] * 8), [halved])
     assert figures["events"]["crash"] == {"found": 4, "missed": 0, "false": 0}
+
+
+@pytest.mark.parametrize("model", ["hmm", "iomm", "ddiomm"])
+def test_each_model_decodes_live_as_it_does_offline(starter, model):
+    bundle, test = trained(starter, [CRASH, NOTHING] * 8, model), [scene(1, [CRASH, NOTHING] * 4)]
+    live, offline = (score_scenes(bundle, test, offline) for offline in (False, True))
+    assert live["accuracy"] == offline["accuracy"] == 1
+    assert live["frame_error"] == pytest.approx(offline["frame_error"], abs=0.01)
 
 
 def test_labels_that_mark_nothing_are_refused(starter):

@@ -53,6 +53,17 @@ def test_a_label_past_the_end_of_its_file_is_named(tmp_path):
         example.span_s(5)
 
 
+def test_audacity_label_files_name_their_recordings(tmp_path):
+    for name in ("a.wav", "b.mp4", "b.txt"):
+        (tmp_path / name).touch()
+    (tmp_path / "a.txt").write_bytes(b"1,500000\t2,000000\tDoor bell\r\n\\\t100\t900\r\n7.0\t7.0\tknock\r\n")
+    found = [(row.path.name, row.label, row.start_s, row.end_s) for row in read_examples(tmp_path)]
+    assert found == [("a.wav", "door_bell", 1.5, 2), ("a.wav", "knock", 7, 7.2), ("b.mp4", None, None, None)]
+    (tmp_path / "b.txt").write_text("1\t2\n")
+    with pytest.raises(InputError, match=r"b\.txt, row 1"):
+        read_examples(tmp_path)
+
+
 def test_class_folders_ignore_what_desktops_leave_in_them(tmp_path):
     for name in (
         "Door Slam/a.WAV",

@@ -1,4 +1,4 @@
-"""Training data: a folder per class, or a folder with labels.csv."""
+"""Training data: a folder per class, a folder with labels.csv, or recordings with Audacity label files."""
 
 import re
 import unicodedata
@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from roomseer_edge.errors import InputError
-from roomseer_trainer.spreadsheet import Row, parse_seconds, rows_from_header
+from roomseer_edge.files import read_text
+from roomseer_trainer.spreadsheet import Row, parse_seconds, rows_from_header, split_rows
 
 LABELS_FILE = "labels.csv"
 UNLABELLED = "unlabelled"
@@ -21,6 +22,7 @@ SOUND_SUFFIXES = frozenset(
 _MEDIA_SUFFIXES = PICTURE_SUFFIXES | VIDEO_SUFFIXES | SOUND_SUFFIXES
 _LAYOUTS = f"Give a folder per class, or a folder with {LABELS_FILE}"
 _END_TOLERANCE_S = 0.25
+_POINT_LABEL_S = 0.2
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def read_examples(folder: Path) -> list[Example]:
     if not folder.is_dir():
         raise InputError(folder, "is not a folder", _LAYOUTS)
     tables = [path for path in folder.iterdir() if path.name.lower() == LABELS_FILE]
-    examples = _from_table(tables[0]) if tables else _from_folders(folder)
+    examples = _from_table(tables[0]) if tables else _from_label_tracks(folder) or _from_folders(folder)
     if not any(example.label for example in examples):
         raise InputError(folder, "holds no labelled examples", _LAYOUTS)
     return examples
@@ -89,6 +91,43 @@ def _from_folders(folder: Path) -> list[Example]:
             raise InputError(class_folder, "holds no pictures or recordings", "Fill it or remove it")
         examples += [Example(path, None if name in (UNLABELLED, "unlabeled") else name) for path in paths]
     return examples
+
+
+def _from_label_tracks(folder: Path) -> list[Example]:
+    """Audacity exports `start<tab>end<tab>label` lines: `a.txt` for `a.wav`."""
+    recordings = [
+        path
+        for path in sorted(folder.glob("[!.]*"))
+        if path.suffix.lower() in VIDEO_SUFFIXES | SOUND_SUFFIXES
+    ]
+    tracks = {path.stem: path for path in folder.iterdir() if path.suffix.lower() == ".txt"}
+    if not any(path.stem in tracks for path in recordings):
+        return []
+    examples = []
+    for path in recordings:
+        if path.stem not in tracks:
+            raise InputError(
+                path, f"has no label file {path.stem}.txt", "Add one, empty if nothing happens in it"
+            )
+        track = tracks[path.stem]
+        rows = [
+            row for row in split_rows(track, read_text(track), "\t") if row.cells[0] != "\\"
+        ]  # frequency ranges
+        examples += [_from_label(path, f"{track}, row {row.number}", row.cells) for row in rows] or [
+            Example(path, None)
+        ]
+    return examples
+
+
+def _from_label(path: Path, origin: str, cells: list[str]) -> Example:
+    start_s, end_s = (_seconds(cell, origin) for cell in [*cells, ""][:2])
+    if start_s is None or end_s is None or end_s < start_s or len(cells) < 3 or not cells[2]:
+        raise InputError(
+            origin, "is not a start, an end and a name, with tabs between", "Export the labels again"
+        )
+    return Example(
+        path, class_name(cells[2], origin), start_s, max(end_s, start_s + _POINT_LABEL_S), row=origin
+    )
 
 
 def _column_names(cells: Sequence[str]) -> list[str]:

@@ -7,9 +7,10 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from roomseer_edge.arrays import Array
 from roomseer_edge.banks import TrailingBank, posteriors
 from roomseer_edge.bundle.graph import Graph
-from roomseer_edge.presence.occupancy import Presence
+from roomseer_edge.presence.classifier import Presence
 from roomseer_edge.senses import TICKS_PER_S, Moment
 from roomseer_edge.sounds.listener import SILENCE_DBFS, Heard
 
@@ -21,14 +22,26 @@ class Cue(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     task: Literal["sounds", "presence"]
-    kind: Literal["score", "rise", "fall", "own_hmm"]
-    """A class's score, its change over a second, or the event's own HMM against one of everything else."""
+    kind: Literal["score", "rise", "fall", "own_hmm", "look_hmm"]
+    """A class's score, its change over a second, or the event's own HMM against one of everything else.
+
+    Own HMMs read the sound's embedding or the foreground's shape; `look_hmm` reads colour, edges and texture.
+    """
     label: str
     cuts: list[float] = []
 
     @property
     def name(self) -> str:
         return f"{self.task}.{self.label}" + ("" if self.kind == "score" else f".{self.kind}")
+
+    @property
+    def has_own_hmm(self) -> bool:
+        return self.kind in ("own_hmm", "look_hmm")
+
+    def features(self, reading: Heard | Presence) -> Array:
+        if isinstance(reading, Heard):
+            return reading.features
+        return reading.occupants.look if self.kind == "look_hmm" else reading.occupants.shape
 
     def symbol(self, value: float | None) -> int:
         return MISSING if value is None else 1 + bisect_left(self.cuts, value)
@@ -42,7 +55,7 @@ class CueReader:
 
     def read(self, moment: Moment) -> float | None:
         reading = moment.reading(self.cue.task)
-        if reading is None or (isinstance(reading, Presence) and reading.is_correction):
+        if reading is None or (isinstance(reading, Presence) and reading.occupants.is_correction):
             self._scores.clear()
             if self._own_bank:
                 self._own_bank.forget()
@@ -51,7 +64,7 @@ class CueReader:
         if isinstance(reading, Heard) and reading.peak_dbfs < SILENCE_DBFS:
             return 0.0
         if self._own_bank:
-            event, rest = self._own_bank.log_likelihoods(reading.features[None])[0]
+            event, rest = self._own_bank.log_likelihoods(self.cue.features(reading)[None])[0]
             if isinstance(reading, Heard):  # the sound bank has heard far more than the event's recordings
                 rest = max(rest, reading.log_likelihood)
             return float(posteriors(np.array([event, rest]))[0])

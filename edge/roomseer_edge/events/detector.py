@@ -43,12 +43,21 @@ class Event:
     """The highest value of each cue."""
 
 
+def event_models(bundle: Bundle) -> dict[str, EventModel]:
+    models = bundle.task("events", FEATURES).settings["events"]
+    return {name: EventModel.model_validate(model) for name, model in models.items()}
+
+
+def cue_readers(bundle: Bundle, name: str, model: EventModel) -> list[CueReader]:
+    return [
+        CueReader(cue, bundle.graph(f"events/{name}/{cue.task}") if cue.has_own_hmm else None)
+        for cue in model.cues
+    ]
+
+
 class EventDetector:
     def __init__(self, bundle: Bundle) -> None:
-        models = bundle.task("events", FEATURES).settings["events"]
-        self._decoders = [
-            _Decoder(bundle, name, EventModel.model_validate(model)) for name, model in models.items()
-        ]
+        self._decoders = [_Decoder(bundle, name, model) for name, model in event_models(bundle).items()]
 
     def push(self, moment: Moment) -> list[Event]:
         return [event for decoder in self._decoders for event in decoder.push(moment)]
@@ -63,28 +72,26 @@ class _Decoder:
         self._name = name
         self._delay_s = model.delay_s
         self._step = bundle.graph(f"events/{name}/ddiomm")
-        self._readers = [
-            CueReader(cue, bundle.graph(f"events/{name}/{cue.task}") if cue.kind == "own_hmm" else None)
-            for cue in model.cues
-        ]
+        self._readers = cue_readers(bundle, name, model)
         long_off = np.arange(2 * model.durations) == model.durations - 1
         self._scores: Array = np.where(long_off, 0, -1e30).astype(np.float32)
         self._paths: Array = np.zeros((len(long_off), LAG_TICKS + 1), np.int64)
         self._best_path: Array = self._paths[0]
+        self._idle_symbols: list[int] | None = None
+        """Symbols that have stopped changing anything, as they do whenever nothing happens."""
         self._undecided: deque[tuple[float, dict[str, float]]] = deque()
         self._open: Event | None = None
         self._last_on_s = 0.0
 
     def push(self, moment: Moment) -> list[Event]:
-        symbols, values = np.full(len(MODALITIES), MISSING, np.int64), {}
+        symbols, values = [MISSING] * len(MODALITIES), {}
         for reader in self._readers:
             value = reader.read(moment)
             symbols[MODALITIES.index(reader.cue.task)] = reader.cue.symbol(value)
             if value is not None:
                 values[reader.cue.name] = value
-        self._scores, self._paths, self._best_path = self._step(
-            symbols=symbols, scores=self._scores, paths=self._paths
-        )
+        if symbols != self._idle_symbols:
+            self._advance(symbols)
         self._undecided.append((moment.time_s, values))
         return self._decide_oldest() if len(self._undecided) > LAG_TICKS else []
 
@@ -93,6 +100,13 @@ class _Decoder:
         while self._undecided:
             events += self._decide_oldest()
         return events + self._close()
+
+    def _advance(self, symbols: list[int]) -> None:
+        scores, paths, self._best_path = self._step(
+            symbols=np.array(symbols, np.int64), scores=self._scores, paths=self._paths
+        )
+        is_idle = np.array_equal(scores, self._scores) and np.array_equal(paths, self._paths)
+        self._scores, self._paths, self._idle_symbols = scores, paths, symbols if is_idle else None
 
     def _decide_oldest(self) -> list[Event]:
         is_on = self._best_path[-len(self._undecided)]

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Protocol
 
-from paho.mqtt.client import Client
+from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
@@ -24,6 +24,8 @@ FIRST_ANSWER_S = 2.0
 
 class Owner(Protocol):
     def on_connected(self) -> None: ...
+
+    def on_message(self, topic: str, payload: bytes, was_retained: bool) -> None: ...
 
     def on_answer(self, ticket: int, refusal: str | None) -> None:
         """The broker has taken, or refused, the message for which `publish` returned this ticket."""
@@ -48,6 +50,9 @@ class Connection:
     def publish(self, topic: str, payload: str, retain: bool) -> int:
         """If the link drops first, paho sends the message again when it is back."""
         return self._client.publish(topic, payload, qos=1, retain=retain).mid
+
+    def subscribe(self, topic_filter: str) -> None:
+        self._client.subscribe(topic_filter, qos=1)
 
     def poll(self, wait_s: float = 0.0) -> None:
         try:
@@ -76,6 +81,7 @@ class Connection:
         client.on_socket_open = queued(self._on_socket_open)
         client.on_disconnect = queued(self._on_disconnect)
         client.on_publish = queued(self._on_publish)
+        client.on_message = queued(self._on_message)
         client.will_set(self._will_topic, OFFLINE, qos=1, retain=True)
         client.reconnect_delay_set(1, MAX_RECONNECT_DELAY_S)
         if self._address.username:
@@ -109,6 +115,9 @@ class Connection:
         self.is_up = False
         if self._protocol_is_agreed and not self.fault:
             self._note_fault("the connection was lost")
+
+    def _on_message(self, message: MQTTMessage) -> None:
+        self._owner.on_message(message.topic, bytes(message.payload), message.retain)
 
     def _on_publish(self, ticket: int, reason: ReasonCode, _properties: Any) -> None:
         self._owner.on_answer(ticket, str(reason).lower() if reason.is_failure else None)

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Callable
 
-from roomseer_edge.messages import AVAILABILITY, Message
+from roomseer_edge.messages import AVAILABILITY, SET, Command, Message
 from roomseer_edge.mqtt.address import BrokerAddress
 from roomseer_edge.mqtt.connection import Connection
 from roomseer_edge.mqtt.outbox import Outbox
@@ -24,7 +24,8 @@ class Publisher:
         self.outbox = outbox
         self._retained: dict[str, str] = {}
         self._unanswered: dict[int, int | None] = {}
-        """Each ticket's letter in the outbox; None for a retained message."""
+        """Each ticket's letter in the outbox; None for a message that is not kept there."""
+        self._commands: list[Command] = []
         self._last_sent_number = 0
         self._retry_at_s: float | None = None
         self._connection = Connection(address, prefix.strip("/"), prefix + AVAILABILITY, owner=self)
@@ -36,15 +37,20 @@ class Publisher:
         if message.is_retained:
             self._retained[topic] = payload
             self._send_retained(topic)
-        else:
+        elif message.must_arrive:
             self.outbox.add(topic, payload)
             self._send_letters()
+        elif self._connection.is_up:
+            self._unanswered[self._connection.publish(topic, payload, retain=False)] = None
 
-    def poll(self) -> None:
+    def poll(self) -> list[Command]:
+        """Do what is due, and hand over the commands that have come."""
         self._connection.poll()
         if self._retry_at_s and time.monotonic() > self._retry_at_s and not self._unanswered:
             self._last_sent_number, self._retry_at_s = 0, None
             self._send_letters()
+        commands, self._commands = self._commands, []
+        return commands
 
     def close(self) -> None:
         """Return once everything is delivered, or is safe in the outbox."""
@@ -55,7 +61,12 @@ class Publisher:
             logger.warning("%d messages wait in %s for the next run.", waiting, self.outbox.path)
         self.outbox.close()
 
+    def on_message(self, topic: str, payload: bytes, was_retained: bool) -> None:
+        if not was_retained:  # the broker replays a retained one at every connect
+            self._commands.append(Command.parse(topic.rpartition("/")[2], payload))
+
     def on_connected(self) -> None:
+        self._connection.subscribe(f"{self._prefix}{SET}/+")
         # The broker may have restarted empty, or have published the will meanwhile.
         for topic in self._retained:
             self._send_retained(topic)

@@ -28,10 +28,12 @@ _BODY_GAPS = np.ones((9, 5), np.uint8)
 
 @dataclass(frozen=True)
 class Changes:
-    """Boolean masks at the analysis size."""
+    """Two boolean masks and the BGR picture, at the analysis size."""
 
     foreground: Array
     motion: Array
+    picture: Array
+    frame_pixels: int
 
 
 class Background:
@@ -62,17 +64,18 @@ class Background:
         foreground = _unlike_room(picture - self._room, max(FOREGROUND_THRESHOLD, noise))
         motion = _without_specks(movement > max(MOTION_THRESHOLD, noise), _SPECK[:2, :2])
 
+        view = small.astype(np.uint8), image.shape[0] * image.shape[1]
         newly_changed = (foreground & ~self._foreground).mean()
         if np.abs(exposure_step).max() > LIGHT_SWITCH_STEP or newly_changed > LIGHT_SWITCH_SHARE:
             self._settled_at_s = time_s + SETTLING_S
         if time_s < self._settled_at_s:
             # The light has changed: learn the room again, round whoever was in it.
             self.absorb(~self._foreground)
-            return Changes(self._foreground, np.zeros_like(motion))
+            return Changes(self._foreground, np.zeros_like(motion), *view)
         free = cv2.dilate(foreground.view(np.uint8), _SPECK) == 0
         cv2.accumulateWeighted(picture, self._room, min(elapsed_s / ADAPTATION_S, 1), free.view(np.uint8))
         self._foreground = foreground
-        return Changes(foreground, motion)
+        return Changes(foreground, motion, *view)
 
     def absorb(self, mask: Array) -> None:
         """Take what the latest frame shows there as part of the room."""

@@ -1,17 +1,18 @@
-"""Bodies and faces -> whether the room is occupied, and by how many."""
+"""Bodies and faces -> the evidence of people in the room."""
 
+import math
 import statistics
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from roomseer_edge.arrays import Array
+from roomseer_edge.faces.tracker import Track
+from roomseer_edge.presence.appearance import Look, skin_share
 from roomseer_edge.presence.background import Background, Changes
 from roomseer_edge.presence.bodies import Bodies, Body
-
-FEATURES = "bodies-1"
-NOBODY, ONE_STILL, ONE_ACTIVE, SEVERAL = LABELS = ("nobody", "one_still", "one_active", "several")
 
 WARM_UP_S = 2.0
 """Until then, an occupant may simply not have moved yet, so an empty room is unknown."""
@@ -20,66 +21,78 @@ DISCOVERY_S = 300.0
 EXIT_HOLD_S = 1.0
 SEATED_HOLD_S = 120.0
 """Someone seated since start-up is part of the background, and shows only when they shift."""
-COUNT_WINDOW_S = 1.5
-ACTIVE_MOTION_SHARE = 0.005
+WINDOW_S = 1.5
+SHAPE_CHANGE_S = 0.5
 FRAGMENT_SHARE = 0.3
 MAX_STEP_S = 0.3
 """One changed frame must not count as sustained movement, however long after the last it comes."""
 
 
 @dataclass(frozen=True)
-class Presence:
-    people: int
-    scores: dict[str, float]
-    features: Array
-    """How the foreground is placed and moves, for events that have their own video HMM."""
+class Occupants:
+    count: int
+    """By tracking alone."""
+    densities: Array
+    """Of motion, foreground, skin and faces, lately: shares of the picture, on a log scale from 0 to 1."""
+    shape: Array
+    """How the foreground and the motion are placed, and how that changes."""
+    look: Array
     is_correction: bool = False
-    """Somebody has turned out to have been there all along: the change from `nobody` is no arrival."""
+    """Somebody has turned out to have been there all along: the change from an empty room is no arrival."""
+
+
+@dataclass(frozen=True)
+class _Glance:
+    time_s: float
+    count: int
+    shares: Array
+    shape: Array
 
 
 class Occupancy:
     def __init__(self, background: Background) -> None:
         self._bodies = Bodies(background)
-        self._latest_s = -np.inf
-        self._known_from_s: float | None = None
-        self._held_until_s = -np.inf
-        self._recent: deque[tuple[float, int, float]] = deque()
-        self._shapes: deque[tuple[float, Array]] = deque()
+        self._look = Look()
+        self._recent: deque[_Glance] = deque()
+        self._started_s = self._held_until_s = self._corrected_s = -math.inf
 
-    def update(self, time_s: float, changes: Changes, living_faces: int) -> Presence | None:
-        bodies = self._bodies.update(changes, min(time_s - self._latest_s, MAX_STEP_S))
-        self._latest_s = time_s
-        if self._known_from_s is None:
-            self._known_from_s = time_s + WARM_UP_S
-        count = max(_head_count(bodies), living_faces)
-        is_first = count > 0 and self._held_until_s < 0 and time_s < self._known_from_s + DISCOVERY_S
-        is_correction = is_first and self._was_there(changes, bodies)
+    def update(self, time_s: float, changes: Changes, tracks: Sequence[Track]) -> Occupants | None:
+        """None while the room may be empty or not."""
+        if not self._recent:
+            self._started_s = time_s
+        elapsed_s = min(time_s - self._recent[-1].time_s, MAX_STEP_S) if self._recent else 0.0
+        bodies = self._bodies.update(changes, elapsed_s)
+        faces = [track for track in tracks if track.has_moved]
+        count = max(_head_count(bodies), len(faces))
         if count:
-            self._known_from_s = time_s
-            seated = bodies and not any(body.has_travelled or body.touches_edge for body in bodies)
-            self._held_until_s = time_s + (SEATED_HOLD_S if seated else EXIT_HOLD_S)
-        self._recent.append((time_s, count, float(changes.motion.mean())))
-        while self._recent[0][0] < time_s - COUNT_WINDOW_S:
-            self._recent.popleft()
-        features = self._features(time_s, changes)
-        if time_s < self._known_from_s:
-            return None
-        _, counts, motions = zip(*self._recent, strict=True)
-        people = max(statistics.median_low(counts), 1) if time_s < self._held_until_s else 0
-        alone = ONE_ACTIVE if statistics.fmean(motions) > ACTIVE_MOTION_SHARE else ONE_STILL
-        label = (NOBODY, alone, SEVERAL)[min(people, 2)]
-        return Presence(people, {name: float(name == label) for name in LABELS}, features, is_correction)
-
-    def _was_there(self, changes: Changes, bodies: list[Body]) -> bool:
-        # A face with no foreground round it is part of the background.
-        return any(map(self._bodies.was_in_background, bodies)) if bodies else not changes.foreground.any()
-
-    def _features(self, time_s: float, changes: Changes) -> Array:
+            self._hold(time_s, changes, bodies)
         shape = np.array([*_spread(changes.foreground), *_spread(changes.motion)])
-        self._shapes.append((time_s, shape))
-        while self._shapes[0][0] < time_s - 0.5:
-            self._shapes.popleft()
-        return np.concatenate([shape, shape - self._shapes[0][1]]).astype(np.float32) * 10
+        self._recent.append(_Glance(time_s, count, _shares(changes, faces), shape))
+        while self._recent[0].time_s < time_s - WINDOW_S:
+            self._recent.popleft()
+        look = self._look.update(changes.picture, elapsed_s)
+        if self._held_until_s < 0 and time_s < self._started_s + WARM_UP_S:
+            return None
+        usual_count = statistics.median_low(glance.count for glance in self._recent)
+        shares = np.mean([glance.shares for glance in self._recent], axis=0)
+        earlier = next(glance for glance in self._recent if glance.time_s >= time_s - SHAPE_CHANGE_S)
+        return Occupants(
+            count=max(usual_count, 1) if time_s < self._held_until_s else 0,
+            densities=np.clip(1 + np.log10(shares + 1e-4) / 4, 0, 1).astype(np.float32),
+            shape=10 * np.concatenate([shape, shape - earlier.shape]).astype(np.float32),
+            look=look,
+            is_correction=time_s < self._corrected_s + WINDOW_S,
+        )
+
+    def _hold(self, time_s: float, changes: Changes, bodies: list[Body]) -> None:
+        if self._held_until_s < 0 and time_s < self._started_s + DISCOVERY_S:
+            # A face with no foreground round it is part of the background too.
+            was_there = (
+                any(map(self._bodies.was_in_background, bodies)) if bodies else not changes.foreground.any()
+            )
+            self._corrected_s = time_s if was_there else -math.inf
+        seated = bodies and not any(body.has_travelled or body.touches_edge for body in bodies)
+        self._held_until_s = time_s + (SEATED_HOLD_S if seated else EXIT_HOLD_S)
 
 
 def _head_count(bodies: list[Body]) -> int:
@@ -88,6 +101,12 @@ def _head_count(bodies: list[Body]) -> int:
     return max(
         sum(body.is_upright and body.area >= FRAGMENT_SHARE * largest for body in bodies), min(len(bodies), 1)
     )
+
+
+def _shares(changes: Changes, faces: Sequence[Track]) -> Array:
+    skin = skin_share(changes.picture, changes.foreground | changes.motion)
+    face_share = sum(track.box_xywh[2:].prod() for track in faces) / changes.frame_pixels
+    return np.array([changes.motion.mean(), changes.foreground.mean(), skin, face_share])
 
 
 def _spread(mask: Array) -> tuple[float, float, float, float]:

@@ -3,4 +3,6 @@
 SILENCE = "silence"
 AMBIENT = "ambient"
 SPEECH = "speech"
+PHONE_RING = "phone_ring"
+TYPING = "typing"
 OTHER = "other"

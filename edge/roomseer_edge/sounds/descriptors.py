@@ -33,6 +33,8 @@ class Descriptors:
     """(ticks, n) float32"""
     peak_dbfs: Array
     """(ticks,): the level of each window's loudest frame."""
+    level_dbfs: Array
+    """(ticks,): the level at each window's very end."""
 
 
 def windows(per_frame: Array) -> Array:
@@ -43,6 +45,7 @@ def windows(per_frame: Array) -> Array:
 def describe(frames: FrameFeatures) -> Descriptors:
     mel_power = windows(frames.mel_power)
     peak_power = mel_power.sum(axis=2).max(axis=1)
+    latest_power = mel_power[:, -3:].sum(axis=2).mean(axis=1)
     relative = mel_power / peak_power[:, None, None] + np.float32(10 ** (-RANGE_DB / 10) / MEL_BANDS)
     power = relative.sum(axis=2)
     # Statistics lean on the loud frames, so that they describe the sound and not the room behind it.
@@ -63,7 +66,7 @@ def describe(frames: FrameFeatures) -> Descriptors:
         _rhythm(envelopes),
     ]
     vectors = np.hstack([part.reshape(len(power), -1) for part in parts])
-    return Descriptors(vectors.astype(np.float32), 10 * np.log10(peak_power))
+    return Descriptors(vectors.astype(np.float32), 10 * np.log10(peak_power), 10 * np.log10(latest_power))
 
 
 def _moments(values: Array, weights: Array) -> tuple[Array, Array]:

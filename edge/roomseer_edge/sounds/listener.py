@@ -35,6 +35,8 @@ class Heard:
     time_s: float
     scores: dict[str, float]
     peak_dbfs: float
+    level_dbfs: float
+    """Of the last instant."""
     features: Array
     """The embedding, for events that have their own audio HMM."""
     log_likelihood: float
@@ -103,10 +105,15 @@ class Listener:
         for descriptors in batches:
             (embeddings,) = self._embed(vectors=descriptors.vectors)
             log_likelihoods = self._bank.log_likelihoods(embeddings)
-            peaks_dbfs = descriptors.peak_dbfs.tolist()
-            for embedding, row, peak_dbfs in zip(embeddings, log_likelihoods, peaks_dbfs, strict=True):
-                scores = self._class_scores(row, peak_dbfs)
-                yield Heard(next(self._stretch.tick_times_s), scores, peak_dbfs, embedding, float(row.max()))
+            for embedding, row, peak_dbfs, level_dbfs in zip(
+                embeddings,
+                log_likelihoods,
+                descriptors.peak_dbfs.tolist(),
+                descriptors.level_dbfs.tolist(),
+                strict=True,
+            ):
+                time_s, scores = next(self._stretch.tick_times_s), self._class_scores(row, peak_dbfs)
+                yield Heard(time_s, scores, peak_dbfs, level_dbfs, embedding, float(row.max()))
 
     def _class_scores(self, log_likelihoods: Array, peak_dbfs: float) -> dict[str, float]:
         probabilities = posteriors(log_likelihoods) @ self._label_of_model
@@ -122,7 +129,7 @@ def score_clip(bundle: Bundle, samples: Array) -> dict[str, float]:
     """How well each class describes a whole clip. Loud moments count most, and its first instant least."""
     listener = Listener(bundle)
     readings = listener.push(Sound(0.0, samples)) + listener.finish()
-    readings = readings[min(3, len(readings) - 1) :]
-    weights = 10 ** (np.array([heard.peak_dbfs for heard in readings]) / 20)
+    readings = readings[min(5, len(readings) - 1) :]
+    weights = 10 ** (np.array([heard.peak_dbfs for heard in readings]) / 10)
     scores = np.average([list(heard.scores.values()) for heard in readings], axis=0, weights=weights)
     return dict(zip(readings[0].scores, scores.tolist(), strict=True))

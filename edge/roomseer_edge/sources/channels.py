@@ -6,7 +6,7 @@ import av
 import numpy as np
 
 from roomseer_edge.arrays import Array
-from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ
+from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ, Sound
 
 _MEMORY_S = 2.0
 _OPPOSED_RATIO = 4.0
@@ -37,11 +37,11 @@ class Downmix:
     def __init__(self) -> None:
         self._energies = np.zeros(2)
 
-    def mono(self, channels: Array) -> Array:
-        """(channels, samples) -> (samples,)"""
+    def sound(self, time_s: float, channels: Array) -> Sound:
+        """`channels` is (1 or 2, samples)."""
         if len(channels) == 1:
-            return np.asarray(channels[0])
+            return Sound(time_s, channels[0])
         mixes = np.array([channels[0] + channels[1], channels[0] - channels[1]]) / 2
         self._energies *= np.exp(-channels.shape[1] / SAMPLE_RATE_HZ / _MEMORY_S)
         self._energies += (mixes**2).sum(axis=1)
-        return np.asarray(mixes[int(self._energies[1] > _OPPOSED_RATIO * self._energies[0])])
+        return Sound(time_s, mixes[int(self._energies[1] > _OPPOSED_RATIO * self._energies[0])], channels)

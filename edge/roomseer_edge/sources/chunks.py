@@ -22,6 +22,8 @@ class Sound:
     time_s: float
     samples: Array
     """Mono float32 at `SAMPLE_RATE_HZ`, with full scale at 1."""
+    pair: Array | None = None
+    """The same sound as two channels, (2, samples), if it has two."""
 
     @property
     def end_s(self) -> float:

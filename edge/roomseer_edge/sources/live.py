@@ -8,12 +8,13 @@ from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing
 
 from roomseer_edge.arrays import Array
+from roomseer_edge.sources.channels import Downmix
 from roomseer_edge.sources.chunks import ANALYSED_FPS, SAMPLE_RATE_HZ, Chunk, Frame, Outage, Sensor, Sound
 
 logger = logging.getLogger(__name__)
 
 Capture = Callable[[], Generator[Array, None, None]]
-"""Opens a sensor and yields its pictures or blocks of samples. It raises OSError when the sensor is lost."""
+"""Opens a sensor and yields pictures, or (channels, samples) blocks. A lost sensor raises OSError."""
 
 REOPEN_AFTER_S = 1.0
 OUTAGE_AFTER_S = 5.0
@@ -31,6 +32,7 @@ class LiveSource:
         self._arrivals: queue.SimpleQueue[Sound | None] = queue.SimpleQueue()
         """Sound itself, or None to say that a new frame waits."""
         self._newest_frame: Frame | None = None
+        self._downmix = Downmix()
         self._sound_end_s = 0.0
         self._last_data_s = dict.fromkeys(captures, 0.0)
         self._stopping = threading.Event()
@@ -89,10 +91,10 @@ class LiveSource:
             self._newest_frame = frame
             self._arrivals.put(None)
 
-    def _deliver_samples(self, samples: Array) -> None:
-        by_clock_s = max(self._now_s() - len(samples) / SAMPLE_RATE_HZ, 0.0)
+    def _deliver_samples(self, channels: Array) -> None:
+        by_clock_s = max(self._now_s() - channels.shape[1] / SAMPLE_RATE_HZ, 0.0)
         on_time = abs(by_clock_s - self._sound_end_s) <= MAX_DRIFT_S
-        sound = Sound(self._sound_end_s if on_time else by_clock_s, samples)
+        sound = self._downmix.sound(self._sound_end_s if on_time else by_clock_s, channels)
         self._sound_end_s = sound.end_s
         self._arrivals.put(sound)
 

@@ -16,18 +16,19 @@ def capture_microphone(name: str | None) -> Generator[Array, None, None]:
     import sounddevice  # raises OSError where PortAudio is not installed
 
     try:
-        # ALSA hardware opens only at its own rates.
-        rate_hz = int(sounddevice.query_devices(name, "input")["default_samplerate"])
+        device = sounddevice.query_devices(name, "input")
+        rate_hz = int(device["default_samplerate"])  # ALSA hardware opens only at its own rates
+        layout = av.AudioLayout("mono" if device["max_input_channels"] == 1 else "stereo")
         resampler = Resampler()
         with sounddevice.InputStream(
-            rate_hz, device=name, channels=1, dtype="float32", latency=0.5
+            rate_hz, device=name, channels=layout.nb_channels, dtype="float32", latency=0.5
         ) as stream:
             while True:
                 samples, _ = stream.read(int(BLOCK_S * rate_hz))
                 block = av.AudioFrame.from_ndarray(
-                    np.ascontiguousarray(samples.T), format="flt", layout="mono"
+                    np.ascontiguousarray(samples.T), format="fltp", layout=layout.name
                 )
                 block.sample_rate = rate_hz
-                yield from (resampled.to_ndarray()[0] for resampled in resampler.push(block))
+                yield from (resampled.to_ndarray() for resampled in resampler.push(block))
     except (sounddevice.PortAudioError, ValueError) as error:
         raise OSError(str(error)) from error

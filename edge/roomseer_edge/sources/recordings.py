@@ -76,7 +76,7 @@ class Recording:
         for block in self._resampled():
             if block.time is not None and block.time - self._start_s > time_s + MAX_DRIFT_S:
                 time_s = block.time - self._start_s
-            sound = Sound(time_s, downmix.mono(np.nan_to_num(block.to_ndarray())))
+            sound = downmix.sound(time_s, np.nan_to_num(block.to_ndarray()))
             time_s = sound.end_s
             yield sound
 

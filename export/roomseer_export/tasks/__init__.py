@@ -6,7 +6,7 @@ from typing import Protocol, cast
 from roomseer_export.fitted import FittedTask
 from roomseer_export.graphs.builder import ExportedGraph
 
-TASKS = ("faces", "expressions", "sounds", "presence", "events")
+TASKS = ("faces", "expressions", "sounds", "presence", "speaker", "activity", "events")
 """Lower layers first. Each is a module of this package."""
 
 

@@ -16,10 +16,10 @@ FittedEvent = tuple[EventModel, Tables]
 def assemble(events: Mapping[str, FittedEvent], sound_embedding: str | None, card: str) -> FittedTask:
     cues = [cue for model, _ in events.values() for cue in model.cues]
     inputs: dict[str, list[str]] = {
-        task: sorted({cue.label for cue in cues if cue.task == task and cue.kind != "own_hmm"})
+        task: sorted({cue.label for cue in cues if cue.task == task and not cue.has_own_hmm})
         for task in sorted({cue.task for cue in cues})
     }
-    reads_embedding = any(cue.task == "sounds" and cue.kind == "own_hmm" for cue in cues)
+    reads_embedding = any(cue.task == "sounds" and cue.has_own_hmm for cue in cues)
     settings = {
         "events": {name: model.model_dump() for name, (model, _) in events.items()},
         "reads_embeddings": {"sounds": sound_embedding} if reads_embedding else {},
@@ -38,7 +38,7 @@ def graphs(task: FittedTask) -> dict[str, ExportedGraph]:
     for name, (model, tables) in _events(task).items():
         exported[f"{name}/ddiomm"] = ddiomm_graph(tables["transitions"])
         for cue in model.cues:
-            if cue.kind == "own_hmm":
+            if cue.has_own_hmm:
                 exported[f"{name}/{cue.task}"] = own_bank_graph(under(cue.task, tables))
     return exported
 

@@ -1,12 +1,5 @@
-"""`presence` has no parameters: its entry names the classes that upper layers read."""
+"""`presence` is a plain bank of HMMs."""
 
-from roomseer_export.fitted import FittedTask
-from roomseer_export.graphs.builder import ExportedGraph
+from roomseer_export.tasks.banks import graphs, merge
 
-
-def graphs(task: FittedTask) -> dict[str, ExportedGraph]:
-    return {}
-
-
-def merge(base: FittedTask, trained: FittedTask) -> FittedTask:
-    return trained
+__all__ = ["graphs", "merge"]

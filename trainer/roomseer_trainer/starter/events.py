@@ -1,9 +1,10 @@
 """The starter's `events`, from composed scenes."""
 
+import csv
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from roomseer_edge.bundle.reader import Bundle
@@ -12,14 +13,17 @@ from roomseer_edge.sources.chunks import Sound
 from roomseer_edge.sources.recordings import Recording
 from roomseer_export.bundle import build_bundle
 from roomseer_export.fitted import FittedTask
+from roomseer_export.tasks.events import merge
+from roomseer_trainer.compose.camera import film
 from roomseer_trainer.compose.soundtrack import compose_soundtrack
-from roomseer_trainer.compose.visits import Visit, film
+from roomseer_trainer.compose.visits import Visit
 from roomseer_trainer.progress import with_progress
 from roomseer_trainer.starter import sounds
+from roomseer_trainer.starter.offices import empty_room
 from roomseer_trainer.starter.sound_library import load_library
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.events import fit_scenes
-from roomseer_trainer.tasks.events.scenes import Scene, perceive
+from roomseer_trainer.tasks.scenes import Scene, Span, perceive
 from roomseer_trainer.tasks.sounds.rooms import Rng, Rooms
 from roomseer_trainer.tasks.sounds.takes import Clip, draw_clips
 
@@ -27,12 +31,16 @@ SOUND_EVENTS = ("alarm", "applause", "door_slam", "glass_break", "knock", "phone
 PLAYS = {**dict.fromkeys(SOUND_EVENTS, 120), "other": 900, "speech": 200, "typing": 80, "music": 60}
 CLIPS_PER_SCENE = 10
 VISITS = 30
+FALL_S = 2.0
 
 CARD = """
-One duration-dependent input-output Markov model for each event, fitted on composed scenes. Sound events come
-from clips of the sets above as scored by a twin of the sound model that never heard them. Arrivals and departures are drawn figures
-walking through an empty frame of Intel's sample video (CC BY 4.0). `arrival` means that an empty room became
-occupied, and `departure` that the last person left.
+One duration-dependent input-output Markov model for each event. Sound events were fitted on composed scenes
+of the sets above, as scored by a twin of the sound model that never heard them. Arrivals and departures are
+drawn figures walking through an empty frame of Intel's sample video (CC BY 4.0). `arrival` means that an
+empty room became occupied, and `departure` that the last person left.
+
+`fall` is only an example, fitted on the pictures of 11 acted falls by three people (GMDCSA24, Ekram Alam
+and colleagues, MIT). It is no safety device, and raises no alert unless a rule asks for one.
 """
 
 
@@ -45,7 +53,34 @@ def fit(data: Path, options: TrainOptions) -> FittedTask:
     heard = sound_scenes(
         build_bundle("twin", [twin], networks={}), library.calibration, PLAYS, library.rooms, rng
     )
-    return fit_scenes([*heard, *_visit_scenes(options.base, data, rng)], options, CARD)
+    visits = list(_visit_scenes(options.base, data, rng))
+    common = fit_scenes([*heard, *visits], options, CARD)
+    # Falls are fitted apart, because their clips do not label the other events.
+    without_falls = [Scene(scene.moments, []) for scene in [*visits, *_upright_scenes(options.base, data)]]
+    fall = fit_scenes([*fall_scenes(options.base, data, with_sound=False), *without_falls], options, card="")
+    return replace(merge(common, fall), card=CARD)
+
+
+def fall_scenes(bundle: Bundle, data: Path, with_sound: bool) -> list[Scene]:
+    """GMDCSA24, grouped by person. Its spans go on while the person lies there, so they are cut short."""
+    folder = data / "gmdcsa24-falls"
+    rows = list(csv.DictReader((folder / "events.csv").read_text(encoding="utf-8").splitlines()))
+    scenes = []
+    for path in sorted(folder.glob("*.mp4")):
+        starts_s = [
+            float(row["start_s"]) for row in rows if (row["file"], row["label"]) == (path.name, "falling")
+        ]
+        moments = perceive(Senses(bundle, ["presence", "sounds"], True, with_sound), Recording(path))
+        scenes.append(
+            Scene(moments, [Span("fall", start_s, start_s + FALL_S) for start_s in starts_s], path.name[:2])
+        )
+    return scenes
+
+
+def _upright_scenes(bundle: Bundle, data: Path) -> Iterator[Scene]:
+    for path in sorted((data / "intel-sample-videos").glob("*.mp4")):
+        if not path.name.startswith("one-by-one"):  # a test
+            yield Scene(perceive(Senses(bundle, ["presence"], True, False), Recording(path)), [])
 
 
 def sound_scenes(
@@ -60,8 +95,7 @@ def sound_scenes(
 
 
 def _visit_scenes(bundle: Bundle, data: Path, rng: Rng) -> Iterator[Scene]:
-    empty_frame = next(Recording(data / "intel-indoor/one-by-one.mp4").frames())
-    room = cv2.resize(empty_frame.image, (320, 180), interpolation=cv2.INTER_AREA)
+    room = empty_room(data / "intel-indoor/one-by-one.mp4", duration_s=2)
     for _ in with_progress(range(VISITS), "Composing visits"):
         visit = Visit.at_random(enter_s=rng.uniform(3, 5), stay_s=rng.uniform(1, 5), rng=rng)
         frames = film(room, [visit], visit.leave_s + 5, rng)

@@ -2,13 +2,49 @@
 
 from pathlib import Path
 
-from roomseer_edge.bundle.manifest import TaskEntry
-from roomseer_edge.presence.occupancy import FEATURES, LABELS
-from roomseer_export.fitted import FittedTask
-from roomseer_trainer.tasks import TrainOptions
+import numpy as np
 
-CARD = "Nothing is trained: the device learns each room's background as it runs. It needs a fixed camera."
+from roomseer_edge.presence.classifier import ONE_ACTIVE, ONE_STILL, SEVERAL
+from roomseer_edge.senses import Senses
+from roomseer_edge.sources.recordings import Recording
+from roomseer_export.fitted import FittedTask
+from roomseer_trainer.starter.offices import office_scenes, training_office
+from roomseer_trainer.tasks import TrainOptions
+from roomseer_trainer.tasks.presence import fit_scenes
+from roomseer_trainer.tasks.scenes import Scene, Span, perceive
+
+REAL_CLIPS = {
+    ONE_STILL: [
+        "gmdcsa24-falls/s2_adl_23.mp4",
+        "gmdcsa24-falls/s3_adl_15.mp4",
+        "gmdcsa24-falls/s3_adl_20.mp4",
+        "grid-talking/s1/bb*.mp4",
+    ],
+    ONE_ACTIVE: [
+        "gmdcsa24-falls/s1_adl_1[06].mp4",
+        "gmdcsa24-falls/s3_adl_07.mp4",
+        "gmdcsa24-falls/s3_adl_19.mp4",
+        "intel-sample-videos/asl-*.mp4",
+    ],
+    SEVERAL: ["intel-indoor/face-*.mp4", "intel-indoor/head-*.mp4", "intel-indoor/classroom.mp4"],
+}
+
+CARD = """
+Gaussian HMMs on a head count by tracking and on the densities of motion, foreground, skin and faces. They
+were fitted on composed scenes (see `activity`), and on clips of GMDCSA24 (Ekram Alam and colleagues, MIT),
+GRID and Intel's samples (CC BY 4.0), whose classes are model-labelled.
+"""
 
 
 def fit(data: Path, options: TrainOptions) -> FittedTask:
-    return FittedTask("presence", TaskEntry(labels=list(LABELS), features=FEATURES), {}, CARD)
+    composed = office_scenes(
+        options.base, training_office(data), 3, np.random.default_rng(options.seed), tasks=["occupants"]
+    )
+    scenes = [by_presence for _, by_presence in composed]
+    for label, patterns in REAL_CLIPS.items():
+        for path in sorted(path for pattern in patterns for path in data.glob(pattern)):
+            moments = perceive(
+                Senses(options.base, ["faces"], has_video=True, has_sound=False), Recording(path).frames()
+            )
+            scenes.append(Scene(moments, [Span(label, 0, moments[-1].time_s)], path.name))
+    return fit_scenes(scenes, options, CARD, trust_tracker=True)

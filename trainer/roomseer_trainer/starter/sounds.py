@@ -26,9 +26,10 @@ TAKES = {
 }
 
 CARD = """
-Gaussian-mixture HMMs on a learned embedding of the last second of sound. Each clip was played through real and
-generated rooms, noise and a codec. Most of `alarm`, `phone_ring` and `knock` is generated sound, since open
-recordings of them are few, and part of `knock`, `typing` and `other` is cut and reshaped from real clips.
+Gaussian-mixture HMMs on a learned embedding of the last second of sound. Each clip was played through real
+and generated rooms, noise and a codec. Most of `alarm`, `phone_ring` and `knock` is generated sound, since
+open recordings of them are few, and part of `knock`, `typing` and `other` is cut and reshaped from real
+clips.
 
 | Trained on | By | Licence |
 |---|---|---|

@@ -7,16 +7,16 @@ import numpy as np
 
 from roomseer_edge.arrays import Array
 from roomseer_edge.events.cues import Cue, CueReader
-from roomseer_edge.presence.occupancy import NOBODY, SEVERAL
+from roomseer_edge.presence.classifier import NOBODY, SEVERAL
 from roomseer_edge.senses import TICKS_PER_S
 from roomseer_export.fitted import Tables, nest
 from roomseer_trainer.tasks.events.media import cross_fit_media_hmms
-from roomseer_trainer.tasks.events.scenes import Scene
+from roomseer_trainer.tasks.scenes import Scene
 
 BLOCK_TICKS = 2 * TICKS_PER_S
 SURE_ENOUGH = 0.9
 """A lower task's class that separates this well is preferred to an HMM fitted on a few examples."""
-GOOD_ENOUGH_SHARE = 0.85
+GOOD_ENOUGH_SHARE = 0.95
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,8 @@ def best_cues(
         ]
         visual = [_named(cue, label, scenes) for cue in changes]
         if max(candidate.separation for candidate in visual) < SURE_ENOUGH:
-            visual += _own_hmm(Cue(task="presence", kind="own_hmm", label=label), scenes, seed)
+            for kind in ("own_hmm", "look_hmm"):
+                visual += _own_hmm(Cue(task="presence", kind=kind, label=label), scenes, seed)
         found.append(max(visual, key=lambda candidate: candidate.separation))
     return sorted(found, key=lambda candidate: -candidate.separation)
 

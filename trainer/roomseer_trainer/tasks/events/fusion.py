@@ -8,18 +8,21 @@ from roomseer_edge.arrays import Array
 from roomseer_edge.errors import InputError
 from roomseer_edge.events.cues import MISSING, Cue
 from roomseer_edge.events.detector import MODALITIES, EventModel
+from roomseer_edge.rules import DEFAULT_RULES
 from roomseer_edge.senses import TICKS_PER_S
 from roomseer_export.tasks.events import FittedEvent
 from roomseer_trainer.learn.ddiomm import DDIOMM
 from roomseer_trainer.learn.discretise import entropy_cuts
+from roomseer_trainer.tasks.events.caution import cautious_transitions
 from roomseer_trainer.tasks.events.cues import Candidate
-from roomseer_trainer.tasks.events.scenes import Scene
+from roomseer_trainer.tasks.scenes import Scene
 
-DURATIONS = {"ddiomm": 2 * TICKS_PER_S, "iomm": 1}
+DURATIONS = {"ddiomm": 2 * TICKS_PER_S, "iomm": 1, "hmm": 1}
 MIN_SEPARATION = 0.5
 MAX_CUTS = 4
-FALSE_ALARM_COST = 3.0
-"""Each tick without the event counts this many times: events are far rarer in a room than in its examples."""
+FALSE_EVENT_COST = 2.0
+FALSE_ALERT_COST = 3.0
+"""In misses. The higher is for events that raise an alert by default."""
 
 
 def fit_event(
@@ -36,17 +39,20 @@ def fit_event(
     for lesson in lessons:
         taught = [kept[index] for index in lesson]
         for scene, states in enumerate(_align(label, scenes, taught)[0]):
-            symbols = _symbols(
+            symbols = symbol_pairs(
                 [cues[index] for index in lesson], [candidate.values[scene] for candidate in taught]
             )
             sequences.append((symbols, states))
     levels = {cue.task: len(cue.cuts) + 2 for cue in cues}
-    counts = DDIOMM.fit(
-        sequences, (levels.get("sounds", 1), levels.get("presence", 1)), 2, DURATIONS[model]
-    ).counts
-    costs = np.array([[FALSE_ALARM_COST, 1], [1, 1]])[:, None]
-    transitions = DDIOMM(counts * costs).transitions(leading_input=MODALITIES.index(cues[0].task))
-    tables = {"counts": counts.astype(np.float32), "transitions": transitions.astype(np.float32)}
+    fitted = DDIOMM.fit(sequences, (levels.get("sounds", 1), levels.get("presence", 1)), 2, DURATIONS[model])
+
+    def smooth(counted: DDIOMM) -> Array:
+        return counted.as_hmm() if model == "hmm" else counted.transitions(MODALITIES.index(cues[0].task))
+
+    cost = FALSE_ALERT_COST if any(rule.event == label for rule in DEFAULT_RULES) else FALSE_EVENT_COST
+    # Only the first lesson is judged: a cue on its own cannot help its false alarms.
+    transitions = cautious_transitions(fitted, smooth, sequences[: len(scenes)], cost)
+    tables = {"counts": fitted.counts.astype(np.float32), "transitions": transitions.astype(np.float32)}
     for candidate in kept:
         tables |= candidate.tables
     return EventModel(cues=cues, durations=DURATIONS[model], delay_s=_align(label, scenes, kept)[1]), tables
@@ -78,7 +84,7 @@ def _with_cuts(candidate: Candidate, states: Sequence[Array]) -> Cue:
     return candidate.cue.model_copy(update={"cuts": [candidate.threshold - 1e-6, *finer.tolist()]})
 
 
-def _symbols(cues: Sequence[Cue], values: Sequence[Array]) -> Array:
+def symbol_pairs(cues: Sequence[Cue], values: Sequence[Array]) -> Array:
     symbols = np.full((len(values[0]), len(MODALITIES)), MISSING)
     for cue, series in zip(cues, values, strict=True):
         symbols[:, MODALITIES.index(cue.task)] = [

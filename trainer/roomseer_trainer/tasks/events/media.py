@@ -11,7 +11,7 @@ from roomseer_edge.senses import TICKS_PER_S
 from roomseer_export.fitted import Tables, nest
 from roomseer_export.tasks.events import own_bank_graph
 from roomseer_trainer.learn.hmm import fit_gaussian_hmm
-from roomseer_trainer.tasks.events.scenes import Scene
+from roomseer_trainer.tasks.scenes import Scene
 
 STATES = 3
 MIN_VARIANCE = {"sounds": 0.4, "presence": 0.02}
@@ -48,7 +48,7 @@ def _ticks(cue: Cue, scenes: Sequence[Scene]) -> tuple[Array, Array, Array]:
     """Over all scenes end to end: the features, the ticks of the event, and those well clear of it."""
     readings = [moment.reading(cue.task) for scene in scenes for moment in scene.moments]
     present = np.array([reading is not None for reading in readings])
-    known = np.array([reading.features for reading in readings if reading], float)
+    known = np.array([cue.features(reading) for reading in readings if reading], float)
     features = np.zeros((len(readings), known.shape[1]))
     features[present] = known
     during = np.concatenate([scene.ticks_with(cue.label, early_s=-0.1, late_s=0.3) for scene in scenes])

@@ -19,7 +19,7 @@ from roomseer_trainer.learn.embedding import Embedding
 from roomseer_trainer.progress import with_progress
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.figures import classification_figures
-from roomseer_trainer.tasks.sounds.bank import fit_bank, fit_embedding
+from roomseer_trainer.tasks.sounds.bank import fit_bank, fit_embedding, report_on_takes
 from roomseer_trainer.tasks.sounds.rooms import Rooms
 from roomseer_trainer.tasks.sounds.takes import Clip, record_takes
 
@@ -47,6 +47,9 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
         embedding = Embedding(under("embedding", options.base.tables("sounds")))
     classes = ", ".join(f"`{label}` ({count} clips)" for label, count in sorted(clip_counts.items()))
     card = f"Gaussian-mixture HMMs for {classes}, each clip played in generated rooms."
+    if options.on_report:
+        caveat = " The new embedding has heard every clip, which flatters these scores." * (model == "tandem")
+        options.on_report(report_on_takes(takes, embedding, options.seed, card + caveat))
     return assemble(embedding.tables, fit_bank(takes, embedding, options.seed), card)
 
 

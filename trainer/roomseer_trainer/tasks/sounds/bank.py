@@ -4,10 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from roomseer_edge.arrays import Array
 from roomseer_export.tasks.sounds import Model
 from roomseer_trainer.learn.embedding import Embedding
-from roomseer_trainer.learn.hmm import fit_gaussian_hmm
+from roomseer_trainer.learn.hmm import HMM, fit_gaussian_hmm
 from roomseer_trainer.progress import with_progress
+from roomseer_trainer.report import Report
+from roomseer_trainer.tasks.banks import Run, report_on
 from roomseer_trainer.tasks.sounds.takes import Take
 
 STATES = 3
@@ -34,3 +37,14 @@ def fit_bank(takes: Sequence[Take], embedding: Embedding, seed: int) -> list[Mod
         mixture_size = int(np.clip(len({id(take.clip) for take in own}) ** 0.5, 2, 24))
         models.append((label, fit_gaussian_hmm(sequences, STATES, mixture_size, MIN_VARIANCE, seed).tables()))
     return models
+
+
+def report_on_takes(takes: Sequence[Take], embedding: Embedding, seed: int, card: str) -> Report:
+    def fit(sequences: Sequence[Array], states: int) -> HMM:
+        return fit_gaussian_hmm(sequences, states, 2, MIN_VARIANCE, seed)
+
+    runs = [
+        Run(take.clip.label, take.clip.group, embedding.transform(take.vectors).astype(float))
+        for take in takes
+    ]
+    return report_on(runs, fit, dict.fromkeys(sorted({run.label for run in runs}), STATES), card)

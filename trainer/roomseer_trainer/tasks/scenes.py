@@ -1,4 +1,4 @@
-"""A scene is a recording as the lower tasks perceived it, with the times of its events."""
+"""A scene is a recording as the lower tasks perceived it, with its timed labels."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -33,6 +33,14 @@ class Span:
 class Scene:
     moments: Sequence[Moment]
     spans: Sequence[Span]
+    group: str = ""
+    """Scenes of one group never stand on both sides of a split."""
+
+    def tick_labels(self) -> list[str | None]:
+        labels = np.full(len(self.moments), None)
+        for span in self.spans:
+            labels[span.ticks()] = span.label
+        return list(labels)
 
     def spans_of(self, label: str) -> list[Span]:
         return [span for span in self.spans if span.label == label]

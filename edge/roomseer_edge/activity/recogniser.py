@@ -1,0 +1,35 @@
+"""Score the last few seconds with one HMM for each activity."""
+
+from collections import deque
+
+import numpy as np
+
+from roomseer_edge.activity.observations import FEATURES, Observer
+from roomseer_edge.arrays import Array
+from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.senses import Moment
+
+WINDOW_S = 16
+MIN_WINDOW_S = 3
+
+
+class ActivityRecogniser:
+    def __init__(self, bundle: Bundle) -> None:
+        entry = bundle.task("activity", FEATURES)
+        self._labels = entry.labels
+        self._observer = Observer(entry.settings["model"])
+        self._bank = bundle.graph("activity/bank")
+        self._window: deque[Array] = deque(maxlen=WINDOW_S)
+        self._activity: str | None = None
+
+    def push(self, moment: Moment) -> str | None:
+        """None unless the room is both seen and heard: with one sense, most activities look alike."""
+        if moment.heard is None or moment.presence is None:
+            self._window.clear()
+            self._activity = None
+        elif (observation := self._observer.push(moment)) is not None:
+            self._window.append(observation)
+            if len(self._window) >= MIN_WINDOW_S:
+                log_likelihoods, _ = self._bank(sequences=np.array(self._window)[None])
+                self._activity = self._labels[log_likelihoods.argmax()]
+        return self._activity

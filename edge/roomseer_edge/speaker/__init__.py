@@ -1,0 +1,1 @@
+"""Mouths and voice -> who in view is speaking."""

@@ -1,0 +1,50 @@
+"""Filter each face's evidence through an HMM whose first state is `speaking`."""
+
+from collections import deque
+
+import numpy as np
+
+from roomseer_edge.arrays import Array, softmax
+from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.senses import TICKS_PER_S, Moment
+from roomseer_edge.speaker.features import FEATURES, SpeakerFeatures
+
+WINDOW_TICKS = TICKS_PER_S
+LAG_TICKS = 3
+"""A verdict is about this long ago, since a voice takes a syllable to be recognised."""
+
+
+def to_symbols(features: Array, cuts: list[list[float]]) -> Array:
+    """(ticks, features) -> (ticks,): one symbol for each combination of the features' levels."""
+    levels = [np.searchsorted(own, column) for own, column in zip(cuts, features.T, strict=True)]
+    return np.asarray(np.ravel_multi_index(levels, [len(own) + 1 for own in cuts]), np.int64)
+
+
+def reweighted(chance: Array, weight: float) -> Array:
+    """With its odds multiplied by `weight`."""
+    return np.asarray(weight * chance / (1 + (weight - 1) * chance))
+
+
+class SpeakerDetector:
+    def __init__(self, bundle: Bundle) -> None:
+        settings = bundle.task("speaker", FEATURES).settings
+        self._cuts, self._speaking_weight = settings["cuts"], settings["speaking_weight"]
+        self._hmm = bundle.graph("speaker/hmm")
+        self._features = SpeakerFeatures()
+        self._windows: dict[int, deque[Array]] = {}
+
+    def push(self, moment: Moment) -> int | None:
+        """The track that is speaking, if any. One voice is heard at a time, and the likeliest has it."""
+        features = self._features.push(moment)
+        tracks = (moment.seen and moment.seen.tracks) or []
+        self._windows = {
+            track.id: self._windows.get(track.id) or deque(maxlen=WINDOW_TICKS) for track in tracks
+        }
+        chances = {track_id: self._filter(self._windows[track_id], row) for track_id, row in features.items()}
+        return max((id_ for id_ in chances if chances[id_] > 0.5), key=chances.__getitem__, default=None)
+
+    def _filter(self, window: deque[Array], features: Array) -> float:
+        window.append(features)
+        sequence = np.array(window) if self._cuts is None else to_symbols(np.array(window), self._cuts)
+        _, last_states = self._hmm(sequences=sequence[None])
+        return float(reweighted(softmax(last_states[0, 0])[0], self._speaking_weight))

@@ -1,0 +1,66 @@
+"""How each tracked face's mouth changes, by its pixels, which needs no landmarks."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from roomseer_edge.arrays import Array
+from roomseer_edge.faces.boxes import centres_xy
+from roomseer_edge.faces.crops import Crop
+from roomseer_edge.faces.tracker import Track
+from roomseer_edge.sources.chunks import Frame
+
+_SIZE = 80
+_REACH = 1.25
+# Rows and columns of the crop, in which the box spans 8 to 72.
+_EYES_AND_NOSE = np.s_[16:44, 18:62]
+_MOUTH = np.s_[48:70, 26:54]
+_FACE = np.s_[8:72, 8:72]
+_SEARCH_PX = 8
+
+
+@dataclass(frozen=True)
+class Mouth:
+    change: float
+    """Since the last frame, once any shift is undone, against the face's contrast."""
+    upper_change: float
+    """The same for the eyes and nose, which change only with noise or a turn of the head."""
+    frontal: float
+    """The face's likeness to its mirror image, from -1 to 1."""
+
+
+class MouthWatcher:
+    def __init__(self) -> None:
+        self._previous: Frame | None = None
+
+    def update(self, frame: Frame, tracks: Sequence[Track]) -> dict[int, Mouth]:
+        """By track id, for the faces that are in sight."""
+        previous, self._previous = self._previous, frame
+        if previous is None or previous.image.shape != frame.image.shape:
+            return {}
+        return {track.id: _measure(previous, frame, track.box_xywh) for track in tracks if track.seen}
+
+
+def _measure(previous: Frame, frame: Frame, box_xywh: Array) -> Mouth:
+    # Both frames are cut at one place, because the box itself jitters more than a mouth moves. They are cut
+    # small and enlarged, so that near and far faces have the same detail.
+    crop = Crop.square(centres_xy(box_xywh), _REACH * box_xywh[2], _SIZE // 2)
+    now, before = (
+        cv2.resize(cv2.cvtColor(crop.cut(each.image), cv2.COLOR_BGR2GRAY).astype(np.float32), (_SIZE, _SIZE))
+        for each in (frame, previous)
+    )
+    contrast = float(now[_FACE].std()) + 5
+    likeness = cv2.matchTemplate(now[_FACE], now[_FACE][:, ::-1].copy(), cv2.TM_CCOEFF_NORMED).item()
+    return Mouth(
+        _residual(now, before, _MOUTH) / contrast, _residual(now, before, _EYES_AND_NOSE) / contrast, likeness
+    )
+
+
+def _residual(now: Array, before: Array, part: tuple[slice, slice]) -> float:
+    """The root mean square difference at the best shift."""
+    around = tuple(slice(axis.start - _SEARCH_PX, axis.stop + _SEARCH_PX) for axis in part)
+    squares = cv2.matchTemplate(before[around], now[part], cv2.TM_SQDIFF)
+    return math.sqrt(max(float(squares.min()), 0.0) / now[part].size)

@@ -1,0 +1,71 @@
+"""Fit one HMM for each class, from labelled runs of observations."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from roomseer_edge.arrays import Array
+from roomseer_export.fitted import Tables
+from roomseer_trainer.learn.hmm import HMM
+from roomseer_trainer.learn.hmm_selection import fit_best_hmm
+from roomseer_trainer.progress import with_progress
+from roomseer_trainer.report import HeldOut, Report
+
+Fit = Callable[[Sequence[Array], int], HMM]
+
+
+@dataclass(frozen=True)
+class Run:
+    label: str
+    group: str
+    observations: Array
+
+
+def cut_into_runs(label: str, group: str, observations: Array, length: int) -> list[Run]:
+    """Overlapping runs, since the device's window opens anywhere."""
+    starts = range(0, max(len(observations) - length, 0) + 1, max(length // 3, 1))
+    return [Run(label, group, observations[start : start + length]) for start in starts if len(observations)]
+
+
+def fit_class_hmms(runs: Sequence[Run], fit: Fit) -> dict[str, Tables]:
+    models = {}
+    for label in with_progress(sorted({run.label for run in runs}), "Fitting HMMs"):
+        own = [run for run in runs if run.label == label]
+        models[label] = fit_best_hmm(
+            fit, [run.observations for run in own], [run.group for run in own]
+        ).tables()
+    return models
+
+
+def report_on(runs: Sequence[Run], fit: Fit, states: Mapping[str, int], card: str) -> Report:
+    """Refit without a third of each class's groups, and score those."""
+    groups = {label: sorted({run.group for run in runs if run.label == label}) for label in states}
+    held_groups = {group for own in groups.values() for group in own[1::3]}
+    kept = {
+        label: [run.observations for run in runs if run.label == label and run.group not in held_groups]
+        for label in states
+    }
+    held = [run for run in runs if run.group in held_groups]
+    if len({run.label for run in held}) < 2 or not all(kept.values()):
+        return Report(
+            notes=[card, "There are too few classes or recordings to hold some out. Use `roomseer evaluate`."]
+        )
+    scores = [
+        fit(kept[label], states[label]).log_likelihoods([run.observations for run in held])
+        for label in states
+    ]
+    method = "Scored on a third of each class's recordings, by HMMs fitted without them."
+    return Report(
+        notes=[card],
+        held_out=HeldOut(list(states), [run.label for run in held], np.transpose(scores), method),
+    )
+
+
+def state_counts(models: Mapping[str, Tables]) -> dict[str, int]:
+    return {label: len(tables["start"]) for label, tables in models.items()}
+
+
+def describe_states(models: dict[str, Tables]) -> str:
+    counts = ", ".join(f"`{label}` {count}" for label, count in state_counts(models).items())
+    return f"States, chosen by cross-validation: {counts}."
