@@ -1,20 +1,27 @@
-"""Sound classes on collections that the starter never heard.
+"""Sound classes and direction, on recordings that the starter never heard.
 
 python -m benchmarks.sounds DATA [--bundle FILE]
 """
 
-import argparse
-import csv
 from collections import Counter
 from pathlib import Path
 
-from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
+import numpy as np
+from scipy import signal
+
+from benchmarks.common import data_and_bundle, report, rows
+from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.room_state import RoomState
 from roomseer_edge.senses import Senses
+from roomseer_edge.sounds.direction import DirectionFinder, azimuth_deg
 from roomseer_edge.sounds.listener import score_clip
+from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ, Sound
 from roomseer_edge.sources.recordings import Recording, read_samples
-from roomseer_trainer.tasks.events.scenes import perceive
+from roomseer_trainer.starter.offices import read_pair
+from roomseer_trainer.starter.sound_library import load_library
 from roomseer_trainer.tasks.figures import classification_figures
+from roomseer_trainer.tasks.scenes import perceive
+from roomseer_trainer.tasks.sounds.rooms import excerpt, pick
 
 DCASE_CLASSES = {
     "doorslam": "door_slam",
@@ -41,7 +48,7 @@ def office_clips(data: Path, bundle: Bundle) -> str:
 def meetings(data: Path, bundle: Bundle) -> str:
     """The published `state.sound` at each tick, against whether anybody's turn covers that tick."""
     folder, outcomes = data / "ami-excerpts", Counter()
-    turns = list(csv.DictReader((folder / "turns.csv").read_text().splitlines()))
+    turns = rows(folder / "turns.csv")
     for path in sorted(folder.glob("dev*.flac")):
         spans = [
             (float(turn["start_s"]), float(turn["end_s"])) for turn in turns if turn["file"] == path.name
@@ -54,15 +61,33 @@ def meetings(data: Path, bundle: Bundle) -> str:
     return f"{outcomes[True] / outcomes.total():.1%} of {outcomes.total() / 10:.0f} s"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--bundle", type=Path, default=STARTER_PATH)
-    arguments = parser.parse_args()
-    bundle = Bundle.read(arguments.bundle)
-    print("DCASE 2016 office sounds:", office_clips(arguments.data, bundle))
-    print("Speech against none, held-out AMI meetings:", meetings(arguments.data, bundle))
+def direction(data: Path) -> str:
+    """The dummy head's effective microphone spacing is fitted on the anechoic responses."""
+    speech = [clip.samples for clip in load_library(data).test if clip.kind == "reading"]
+    rng, measured = np.random.default_rng(0), {"anechoic": [], "room_a": []}
+    for row in rows(data / "surrey-brir/labels.csv"):
+        if abs(angle_deg := float(row["azimuth_deg"])) <= 60:
+            dry = excerpt(pick(speech, rng), 5 * SAMPLE_RATE_HZ, rng)
+            pair = signal.fftconvolve(dry[None], read_pair(data / "surrey-brir" / row["file"]), axes=1)
+            pair += rng.normal(0, pair.std() / 10, pair.shape)
+            located = DirectionFinder().push(Sound(0, pair[0], pair))
+            measured[row["room"]] += [(angle_deg, each.delay_s) for each in located]
+    known = {
+        room: np.array([pair for pair in pairs if pair[1] is not None]) for room, pairs in measured.items()
+    }
+
+    def median_error_deg(room: str, spacing_m: float) -> float:
+        return np.median(
+            [abs(azimuth_deg(delay_s, spacing_m) - angle_deg) for angle_deg, delay_s in known[room]]
+        )
+
+    spacing_m = min(np.arange(0.1, 0.3, 0.005), key=lambda spacing_m: median_error_deg("anechoic", spacing_m))
+    share = len(known["room_a"]) / len(measured["room_a"])
+    return f"median error {median_error_deg('room_a', spacing_m):.1f} degrees, given at {share:.0%} of ticks"
 
 
 if __name__ == "__main__":
-    main()
+    data, bundle = data_and_bundle(__doc__)
+    report("DCASE 2016 office sounds", office_clips(data, bundle))
+    report("Speech against none, held-out AMI meetings", meetings(data, bundle))
+    report("Direction, speech in Surrey room A at 20 dB SNR", direction(data))
