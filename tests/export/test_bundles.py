@@ -99,7 +99,12 @@ def test_trained_sounds_replace_or_join_and_other_only_grows(starter):
 
 def test_export_refuses_layers_that_no_longer_fit(starter):
     with pytest.raises(InputError, match=r"events: reads .*glass_break"):
-        rebuild_bundle("v", starter, [sounds_with(starter, "speech")], replace=True)
+        rebuild_bundle(
+            "v",
+            starter,
+            [sounds_with(starter, *set(starter.task("sounds").labels) - {"glass_break"})],
+            replace=True,
+        )
 
 
 def test_sounds_from_another_embedding_do_not_merge(starter):

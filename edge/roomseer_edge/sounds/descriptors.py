@@ -35,6 +35,8 @@ class Descriptors:
     """(ticks,): the level of each window's loudest frame."""
     level_dbfs: Array
     """(ticks,): the level at each window's very end."""
+    swell_db: Array
+    """(ticks,): how far the loudest frame stands over the median one."""
 
 
 def windows(per_frame: Array) -> Array:
@@ -66,7 +68,12 @@ def describe(frames: FrameFeatures) -> Descriptors:
         _rhythm(envelopes),
     ]
     vectors = np.hstack([part.reshape(len(power), -1) for part in parts])
-    return Descriptors(vectors.astype(np.float32), 10 * np.log10(peak_power), 10 * np.log10(latest_power))
+    return Descriptors(
+        vectors.astype(np.float32),
+        10 * np.log10(peak_power),
+        10 * np.log10(latest_power),
+        -10 * np.log10(np.median(power, axis=1)),
+    )
 
 
 def _moments(values: Array, weights: Array) -> tuple[Array, Array]:

@@ -9,7 +9,7 @@ import numpy as np
 from roomseer_edge.arrays import Array
 from roomseer_edge.banks import TrailingBank, posteriors
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.sounds.classes import AMBIENT, SILENCE
+from roomseer_edge.sounds.classes import AMBIENT, OTHER, SILENCE
 from roomseer_edge.sounds.descriptors import (
     FEATURES,
     TICK_SAMPLES,
@@ -24,6 +24,8 @@ SILENCE_DBFS = -60.0
 """Steady noise below this level is `silence`, not `ambient`, and no sound below it is an event."""
 INAUDIBLE_DBFS = -75.0
 """Whatever its shape, a sound below this level is `silence`."""
+STEADY_DB = 6.0
+"""An unknown sound that swells less than this is the noise of the room."""
 MAX_GAP_S = 0.2
 TAIL_SAMPLES = 6 * TICK_SAMPLES
 
@@ -105,21 +107,22 @@ class Listener:
         for descriptors in batches:
             (embeddings,) = self._embed(vectors=descriptors.vectors)
             log_likelihoods = self._bank.log_likelihoods(embeddings)
-            for embedding, row, peak_dbfs, level_dbfs in zip(
-                embeddings,
-                log_likelihoods,
-                descriptors.peak_dbfs.tolist(),
-                descriptors.level_dbfs.tolist(),
-                strict=True,
-            ):
-                time_s, scores = next(self._stretch.tick_times_s), self._class_scores(row, peak_dbfs)
+            for tick, (embedding, row) in enumerate(zip(embeddings, log_likelihoods, strict=True)):
+                peak_dbfs, level_dbfs = (
+                    float(descriptors.peak_dbfs[tick]),
+                    float(descriptors.level_dbfs[tick]),
+                )
+                scores = self._class_scores(row, peak_dbfs, descriptors.swell_db[tick] < STEADY_DB)
+                time_s = next(self._stretch.tick_times_s)
                 yield Heard(time_s, scores, peak_dbfs, level_dbfs, embedding, float(row.max()))
 
-    def _class_scores(self, log_likelihoods: Array, peak_dbfs: float) -> dict[str, float]:
+    def _class_scores(self, log_likelihoods: Array, peak_dbfs: float, is_steady: bool) -> dict[str, float]:
         probabilities = posteriors(log_likelihoods) @ self._label_of_model
         scores = dict(zip(self._labels, probabilities.tolist(), strict=True))
         if peak_dbfs < INAUDIBLE_DBFS:
             return {label: float(label == SILENCE) for label in scores}
+        if is_steady and {AMBIENT, OTHER} <= scores.keys():
+            scores[AMBIENT], scores[OTHER] = scores[AMBIENT] + scores[OTHER], 0.0
         if peak_dbfs < SILENCE_DBFS and AMBIENT in scores:
             scores[SILENCE], scores[AMBIENT] = scores[SILENCE] + scores[AMBIENT], 0.0
         return scores
