@@ -83,6 +83,7 @@ class Background:
 
     def ghost_share(self, mask: Array) -> float:
         """The share of the outline where the frame blends in and the memory does not: something has left."""
+        mask = mask & self._foreground  # a trail of mere motion looks like both
         rim = mask & (cv2.erode(mask.view(np.uint8), _SPECK) == 0)
         if not rim.any():
             return 0.0

@@ -14,7 +14,7 @@ PROOF_OF_LIFE_S = 0.5
 """A patch is a person once it has moved for this long. A lamp or a slide changes in one step."""
 GHOST_CHECK_S = 0.5
 GHOST_SHARE = 0.8
-SHIFTED_SHARE = 0.33
+SHIFTED_SHARE = 0.3
 FURNITURE_AFTER_S = 10.0
 MAX_STILL_S = 3600.0
 """Nobody alive is this still. Without a limit, a door left open would occupy the room for ever."""

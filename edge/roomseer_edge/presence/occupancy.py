@@ -18,7 +18,9 @@ WARM_UP_S = 2.0
 """Until then, an occupant may simply not have moved yet, so an empty room is unknown."""
 DISCOVERY_S = 300.0
 """For this long, the first person found may be one who kept still since the start."""
-EXIT_HOLD_S = 1.0
+EXIT_HOLD_S = 0.25
+"""For somebody last seen walking at the picture's edge."""
+LOST_HOLD_S = 1.0
 SEATED_HOLD_S = 120.0
 """Someone seated since start-up is part of the background, and shows only when they shift."""
 WINDOW_S = 1.5
@@ -91,8 +93,15 @@ class Occupancy:
                 any(map(self._bodies.was_in_background, bodies)) if bodies else not changes.foreground.any()
             )
             self._corrected_s = time_s if was_there else -math.inf
-        seated = bodies and not any(body.has_travelled or body.touches_edge for body in bodies)
-        self._held_until_s = time_s + (SEATED_HOLD_S if seated else EXIT_HOLD_S)
+        if not bodies:
+            hold_s = LOST_HOLD_S
+        elif any(body.has_travelled or body.touches_edge for body in bodies):
+            hold_s = (
+                EXIT_HOLD_S if all(body.touches_edge and body.is_moving for body in bodies) else LOST_HOLD_S
+            )
+        else:
+            hold_s = SEATED_HOLD_S
+        self._held_until_s = time_s + hold_s
 
 
 def _head_count(bodies: list[Body]) -> int:
