@@ -5,6 +5,7 @@ python -m benchmarks.hmm
 
 import resource
 import time
+from pathlib import Path
 
 import numpy as np
 from hmmlearn.hmm import GMMHMM, CategoricalHMM
@@ -53,7 +54,7 @@ def day() -> str:
     bundle = Bundle.read(STARTER_PATH)
     bank, detector = TrailingBank(bundle.graph("sounds/bank")), EventDetector(bundle)
     classes, tables = bundle.task("sounds").settings["models"], bundle.tables("sounds")
-    peaks_mb, events = [], 0
+    resident_mb, events = [], 0
     for block in range(24 * 360):
         mean = tables[f"bank/{RNG.integers(len(classes))}/means"][0, 0]
         vectors = RNG.normal(mean, 0.5, (10 * TICKS_PER_S, len(mean))).astype(np.float32)
@@ -62,12 +63,14 @@ def day() -> str:
             heard = Heard(time_s, dict(zip(classes, scores, strict=True)), -20, -20, vectors[tick], 0)
             events += len(detector.push(Moment(time_s, heard, None)))
         if block % 360 == 359:
-            peaks_mb.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
-    return f"peak {peaks_mb[0]:.1f} MB after 1 hour, {peaks_mb[-1]:.1f} MB after 24; {events // 2} events"
+            resident_mb.append(
+                int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e6
+            )
+    return f"{resident_mb[0]:.1f} MB after 1 hour, {resident_mb[-1]:.1f} MB after 24; {events // 2} events"
 
 
 if __name__ == "__main__":
-    report("A simulated day", day())  # first, since the peak never falls
+    report("A simulated day", day())
     for is_discrete, kind in ((False, "Gaussian mixtures"), (True, "Discrete")):
         for count, length in ((500, 40), (10, 2000)):
             report(f"{kind}, {count} sequences of {length}", race(count, length, is_discrete))

@@ -23,6 +23,7 @@ from roomseer_trainer.tasks.figures import classification_figures
 from roomseer_trainer.tasks.scenes import perceive
 from roomseer_trainer.tasks.sounds.rooms import excerpt, pick
 
+COLLAR_S = 0.5
 DCASE_CLASSES = {
     "doorslam": "door_slam",
     "keyboard": "typing",
@@ -47,7 +48,7 @@ def office_clips(data: Path, bundle: Bundle) -> str:
 
 def meetings(data: Path, bundle: Bundle) -> str:
     """The published `state.sound` at each tick, against whether anybody's turn covers that tick."""
-    folder, outcomes = data / "ami-excerpts", Counter()
+    folder, outcomes, clear_outcomes = data / "ami-excerpts", Counter(), Counter()
     turns = rows(folder / "turns.csv")
     for path in sorted(folder.glob("dev*.flac")):
         spans = [
@@ -57,8 +58,13 @@ def meetings(data: Path, bundle: Bundle) -> str:
         for moment in perceive(Senses(bundle, ["sounds"], False, True), Recording(path))[:300]:
             state = room.update(moment) or state
             talking = any(start_s <= moment.time_s < end_s for start_s, end_s in spans)
-            outcomes[talking == (state["sound"] == "speech")] += 1
-    return f"{outcomes[True] / outcomes.total():.1%} of {outcomes.total() / 10:.0f} s"
+            is_right = talking == (state["sound"] == "speech")
+            outcomes[is_right] += 1
+            clear_outcomes[is_right] += bool(np.abs(np.subtract(spans, moment.time_s)).min() > COLLAR_S)
+    whole, clear = (
+        f"{each[True] / each.total():.1%} of {each.total() / 10:.0f} s" for each in (outcomes, clear_outcomes)
+    )
+    return f"{whole}; {clear} further than {COLLAR_S} s from a turn's start or end"
 
 
 def direction(data: Path) -> str:

@@ -14,6 +14,8 @@ TINY_COUNT = 1e-10
 
 def log_sum_exp(terms: Array, axis: int) -> Array:
     """Several times faster than SciPy's on the small arrays of a recursion."""
+    if terms.size < 500:  # here the cost is the number of calls
+        return np.logaddexp.reduce(terms, axis=axis)  # type: ignore[no-any-return]
     peak = np.maximum(terms.max(axis=axis, keepdims=True), np.finfo(terms.dtype).min)
     with np.errstate(divide="ignore"):
         return np.asarray(np.log(np.exp(terms - peak).sum(axis=axis)) + peak.squeeze(axis))

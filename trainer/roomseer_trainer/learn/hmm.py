@@ -37,6 +37,8 @@ class Batch:
             for (before, after), count in zip(pairwise(offsets.tolist()), running[1:].tolist(), strict=False)
         ]
         """For each time step, the observations before and after it."""
+        self.predecessors = np.arange(len(lengths), offsets[-1]) - np.repeat(running[:-1], running[1:])
+        """For each observation after the first ones, the one before it in its sequence."""
 
 
 @dataclass(frozen=True)
@@ -101,18 +103,17 @@ class HMM:
     def expect(self, batch: Batch) -> Expectations:
         evidence = self.emissions.log_likelihood(batch.observations)
         forward = self._forward(batch, evidence)
-        backward = np.zeros_like(forward)
         log_transitions = _log(self.transitions)[:, :, None]
-        totals = log_sum_exp(forward[:, batch.last], axis=0)
-        transition_counts = np.zeros_like(self.transitions)
+        backward, onward = np.zeros_like(forward), evidence.copy()  # onward is evidence + backward
         for before, after in reversed(batch.steps):
-            onward = log_transitions + (evidence[:, after] + backward[:, after])
-            backward[:, before] = log_sum_exp(onward, axis=1)
-            so_far = forward[:, before] - totals[: onward.shape[2]]
-            transition_counts += np.exp(so_far[:, None] + onward).sum(axis=2)
+            backward[:, before] = step = log_sum_exp(log_transitions + onward[:, after], axis=1)
+            onward[:, before] += step
         joint = forward + backward
+        totals = log_sum_exp(joint, axis=0)  # each observation's is that of its whole sequence
+        later = slice(batch.first.stop, None)
+        moves = (forward - totals)[:, None, batch.predecessors] + log_transitions + onward[:, later]
         return Expectations(
-            float(totals.sum()), np.exp(joint - log_sum_exp(joint, axis=0)), transition_counts
+            float(totals[batch.first].sum()), np.exp(joint - totals), np.exp(moves).sum(axis=2)
         )
 
     def maximise(self, batch: Batch, expected: Expectations, pseudo_count: float) -> "HMM":
