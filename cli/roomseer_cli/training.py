@@ -1,6 +1,7 @@
 """`roomseer train`, `export` and `evaluate`."""
 
 import json
+import logging
 import re
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +10,8 @@ import typer
 
 from roomseer_cli.options import JsonOption
 from roomseer_edge.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 TRAINABLE_TASKS = ("faces", "expressions", "sounds", "presence", "speaker", "activity", "events")
 
@@ -46,6 +49,8 @@ def train(
     saved = fitted.save(out)
     report = reports[-1] if reports else Report(notes=[fitted.card])
     page = write_report(out / f"{task}.report.html", f"Training report: {task}", report)
+    if report.held_out:
+        print(f"{report.held_out.accuracy:.1%} right on held-out examples. {report.held_out.method}")
     print(f"Wrote {saved} and {page}. Next: roomseer export {out} --version V --out FILE")
 
 
@@ -89,8 +94,16 @@ def evaluate(bundle: Path, task: TaskArgument, data: DataArgument, as_json: Json
     from roomseer_trainer.tasks import trainer_for
 
     trainer, models = trainer_for(_checked(task)), Bundle.read(bundle)
-    models.task(task)
-    print(json.dumps(trainer.evaluate(models, data), indent=None if as_json else 2))
+    known = models.task(task).labels
+    figures = trainer.evaluate(models, data)
+    by_class = figures.get("events", figures.get("recall"))
+    if isinstance(by_class, dict) and (unknown := sorted(by_class.keys() - known)):
+        logger.warning(
+            "The bundle has no class %s, so that counts as wrong. It has %s.",
+            ", ".join(unknown),
+            ", ".join(known),
+        )
+    print(json.dumps(figures, indent=None if as_json else 2))
 
 
 def _checked(task: str) -> str:

@@ -6,7 +6,7 @@ import pytest
 from roomseer_edge.errors import InputError
 from roomseer_edge.expressions.features import FEATURE_COUNT, UNIT_COUNT
 from roomseer_export.bundle import build_bundle
-from roomseer_export.fitted import FittedTask
+from roomseer_export.fitted import FittedTask, under
 from roomseer_export.tasks.expressions import Part, assemble, merge
 from roomseer_trainer.learn.bayes_net import TreeAugmentedNaiveBayes
 from roomseer_trainer.learn.discriminants import Discriminants
@@ -80,3 +80,13 @@ def test_merging_other_features_is_refused():
     task, _ = fitted("neutral", "smile")
     with pytest.raises(InputError, match="fitted on features old"):
         merge(replace(task, entry=task.entry.model_copy(update={"features": "old"})), task)
+
+
+def test_a_new_name_for_an_old_look_keeps_its_own_odds():
+    (base, _), (trained, trained_proba) = fitted("neutral", "smile"), fitted("neutral", "smile")
+    part = Part.from_tables(under("parts/0", trained.tables))
+    renamed = assemble([replace(part, labels=["neutral", "smiling"])], {"smiling": CENTRES["smile"]})
+    features, _ = faces(["neutral", "smile"], 10, seed=2)
+    answers = run(merge(base, renamed), features)
+    np.testing.assert_allclose(answers["smiling"], trained_proba(features)[:, 1], atol=1e-4)
+    assert "smile" in answers

@@ -67,6 +67,19 @@ def test_each_model_decodes_live_as_it_does_offline(starter, model):
     assert live["frame_error"] == pytest.approx(offline["frame_error"], abs=0.01)
 
 
+def test_a_retrained_event_may_not_lose_a_sense(starter):
+    seen = scene(0, [CRASH, NOTHING] * 8)
+    silent = Scene(
+        [replace(moment, heard=None) for moment in seen.moments],
+        [replace(span, label="door_slam") for span in seen.spans],
+    )
+    reports = []
+    fitted = fit_scenes([silent], TrainOptions(starter, on_report=reports.append), "")
+    assert reports[0].held_out.accuracy == 1
+    with pytest.raises(InputError, match="would no longer read `sounds`"):
+        rebuild_bundle("v", starter, [fitted])
+
+
 def test_labels_that_mark_nothing_are_refused(starter):
     with pytest.raises(InputError, match="neither sound nor picture"):
         trained(starter, [(0, 0, True), NOTHING, NOTHING] * 8)

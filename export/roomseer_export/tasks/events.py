@@ -44,6 +44,7 @@ def graphs(task: FittedTask) -> dict[str, ExportedGraph]:
 
 
 def merge(base: FittedTask, trained: FittedTask) -> FittedTask:
+    _check_senses(_events(base), _events(trained))
     kept = {name: event for name, event in _events(base).items() if name not in trained.entry.labels}
     parts = (assemble(kept, _sound_embedding(base), base.card), trained)
     embeddings = {_sound_embedding(part) for part in parts} - {None}
@@ -52,6 +53,15 @@ def merge(base: FittedTask, trained: FittedTask) -> FittedTask:
         raise InputError("events", "was trained on another sound embedding than the base's events", remedy)
     card = f"{trained.card}\n\nThe remaining events come from the base:\n\n{base.card}"
     return assemble(kept | _events(trained), next(iter(embeddings), None), card)
+
+
+def _check_senses(base: Mapping[str, FittedEvent], trained: Mapping[str, FittedEvent]) -> None:
+    """A door slam retrained on silent video would quietly stop alerting on the sound of one."""
+    for name in sorted(base.keys() & trained.keys()):
+        before, after = ({cue.task for cue in events[name][0].cues} for events in (base, trained))
+        if lost := before - after:
+            remedy = "Train it on recordings that show it there too, give it another name, or use --replace"
+            raise InputError(f"event {name}", f"would no longer read `{lost.pop()}`", remedy)
 
 
 def _sound_embedding(task: FittedTask) -> str | None:

@@ -2,14 +2,17 @@
 
 Training makes one part. Merging puts it in front of the base's: the first part scores its own classes,
 and each later one adds those that are still missing, by their odds against the classes that it shares.
+If a trained class looks to the base like one of its own (`smiling` and `smile`), the two would split those faces.
+That base part then yields: it only divides up what the parts before it leave to the shared classes.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from roomseer_edge.arrays import Array
+from roomseer_edge.bundle.graph import Graph
 from roomseer_edge.bundle.manifest import TaskEntry
 from roomseer_edge.errors import InputError
 from roomseer_edge.expressions.features import FEATURE_COUNT, FEATURES, UNIT_COUNT
@@ -29,15 +32,22 @@ class Part:
     columns: Array
     network: Tables
     card: str
+    yields: bool = False
 
     def to_tables(self) -> Tables:
-        names = ("labels", "weights", "biases", "columns", "card")
+        names = ("labels", "weights", "biases", "columns", "card", "yields")
         return {name: np.asarray(getattr(self, name)) for name in names} | nest("network", self.network)
 
     @classmethod
     def from_tables(cls, tables: Tables) -> "Part":
         arrays = tables["weights"], tables["biases"], tables["columns"]
-        return cls(tables["labels"].tolist(), *arrays, under("network", tables), str(tables["card"]))
+        return cls(
+            tables["labels"].tolist(),
+            *arrays,
+            under("network", tables),
+            str(tables["card"]),
+            bool(tables["yields"]),
+        )
 
 
 def assemble(parts: Sequence[Part], typical: Mapping[str, Array]) -> FittedTask:
@@ -64,6 +74,11 @@ def graphs(task: FittedTask) -> dict[str, ExportedGraph]:
             graph.op("ReduceLogSumExp", _select(graph, values, names, shared), axes=[1])
             for values, names in ((scores, labels), (own_scores, part.labels))
         )
+        if part.yields:
+            whole = graph.op("ReduceLogSumExp", own_scores, axes=[1])
+            is_shared = np.isin(labels, shared).astype(np.float32)
+            scores = graph.op("Add", scores, graph.op("Mul", graph.op("Sub", shared_here, whole), is_shared))
+            shared_here = whole
         log_odds = graph.op("Sub", _select(graph, own_scores, part.labels, added), shared_here)
         scores = graph.op("Concat", scores, graph.op("Add", log_odds, shared_before), axis=1)
         labels = labels + added
@@ -85,9 +100,19 @@ def merge(base: FittedTask, trained: FittedTask) -> FittedTask:
             raise InputError(
                 TASK, cause, f"Add `{anchor}` examples and train again, or export with --replace"
             )
-        chain.append(link)
+        chain.append(replace(link, yields=link.yields or _claims_a_trained_class(link, trained, known)))
         known.update(link.labels)
     return assemble(chain, typical_features(base.tables) | typical_features(trained.tables))
+
+
+def _claims_a_trained_class(part: Part, trained: FittedTask, known: set[str]) -> bool:
+    """Whether the part takes the typical face of a class that is new to it for a class that it would add."""
+    faces = [face for label, face in typical_features(trained.tables).items() if label not in part.labels]
+    if not faces:
+        return False
+    classifier = Graph(graphs(assemble([part], {}))[CLASSIFIER].model.SerializeToString())
+    answers = classifier(features=np.array(faces, np.float32))[0].argmax(axis=1)
+    return any(part.labels[answer] not in known for answer in answers)
 
 
 def _parts(task: FittedTask) -> list[Part]:

@@ -3,7 +3,6 @@
 from functools import reduce
 
 import numpy as np
-from scipy.special import logsumexp
 
 from roomseer_edge.arrays import Array
 from roomseer_export.graphs.elimination import plan_elimination
@@ -32,16 +31,22 @@ def _log_likelihood(network: LookupNetwork, bins: Array) -> Array:
     batch_size = max(1, _CELLS_PER_BATCH // plan.cells)
 
     results = []
+    tables = [np.exp(table.astype(float)) for table in network.log_tables]
     for batch in np.split(bins, range(batch_size, len(bins), batch_size)):
         factors = [
             _given_observed(table, family, hidden, batch)
-            for table, family in zip(network.log_tables, families, strict=True)
+            for table, family in zip(tables, families, strict=True)
         ]
-        factors += [_log_evidence(batch[:, feature], sizes[feature]) for feature in hidden]
+        factors += [_evidence(batch[:, feature], sizes[feature]) for feature in hidden]
+        log_scales = []
+        # Products and sums are far cheaper than their logarithmic twins, and rescaling keeps them in range.
         for step in plan.steps:
             aligned = (np.expand_dims(factors[number], axes) for number, axes in step.new_axes.items())
-            factors.append(logsumexp(reduce(np.add, aligned), axis=step.summed_axis))
-        results.append(reduce(np.add, (factors[number] for number in plan.remaining)))
+            summed = reduce(np.multiply, aligned).sum(axis=step.summed_axis)
+            scale = summed.max(axis=tuple(range(2, summed.ndim)), keepdims=True)
+            factors.append(summed / scale)
+            log_scales.append(np.log(scale.reshape(scale.shape[:2])))
+        results.append(reduce(np.add, [*log_scales, *(np.log(factors[number]) for number in plan.remaining)]))
     return np.concatenate(results)
 
 
@@ -54,7 +59,7 @@ def _given_observed(table: Array, family: tuple[int, ...], hidden: list[int], bi
     return table[tuple(bins[:, observed].T)] if observed else table[None]
 
 
-def _log_evidence(bins: Array, size: int) -> Array:
-    """(samples, 1, size): zero for the bins that each sample allows, and minus infinity for the others."""
+def _evidence(bins: Array, size: int) -> Array:
+    """(samples, 1, size): whether each sample allows each bin."""
     column = bins[:, None, None]
-    return np.where((column == MISSING) | (column == np.arange(size)), 0.0, -np.inf)
+    return np.asarray((column == MISSING) | (column == np.arange(size)), float)

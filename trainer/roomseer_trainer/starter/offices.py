@@ -1,4 +1,4 @@
-"""What composed office scenes are made of. Training and testing share no picture, person or clip."""
+"""What composed office scenes are made of. The two offices share no picture, person or clip."""
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import takewhile

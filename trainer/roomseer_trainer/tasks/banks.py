@@ -68,4 +68,4 @@ def state_counts(models: Mapping[str, Tables]) -> dict[str, int]:
 
 def describe_states(models: dict[str, Tables]) -> str:
     counts = ", ".join(f"`{label}` {count}" for label, count in state_counts(models).items())
-    return f"States, chosen by cross-validation: {counts}."
+    return f"States, by cross-validation where a class has several recordings: {counts}."

@@ -39,7 +39,7 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
     recordings = read_recordings(data, needs_video=True)
     check_labels(data, recordings, LABELS)
     scenes = play(options.base, ["faces", "presence"], recordings)
-    return fit_scenes(scenes, options, f"Gaussian HMMs, from {len(scenes)} recordings.")
+    return fit_scenes(scenes, options, f"Gaussian HMMs, from {len(scenes)} recording(s).")
 
 
 def fit_scenes(
@@ -67,7 +67,9 @@ def fit_scenes(
 
 def evaluate(bundle: Bundle, data: Path) -> dict[str, Any]:
     """Tick by tick, wherever presence is known."""
-    scenes = play(bundle, ["faces", "presence"], read_recordings(data, needs_video=True))
+    recordings = read_recordings(data, needs_video=True)
+    check_labels(data, recordings, LABELS)
+    scenes = play(bundle, ["faces", "presence"], recordings)
     ticks = [
         (span.label, moment.presence)
         for scene in scenes
@@ -77,7 +79,7 @@ def evaluate(bundle: Bundle, data: Path) -> dict[str, Any]:
     ]
     answers = [max(presence.scores, key=presence.scores.__getitem__) for _, presence in ticks]
     figures = classification_figures([label for label, _ in ticks], answers)
-    agrees = [(PEOPLE.get(label, 1) > 0) == (presence.people > 0) for label, presence in ticks]
+    agrees = [(PEOPLE[label] > 0) == (presence.people > 0) for label, presence in ticks]
     return {**figures, "occupied_accuracy": float(np.mean(agrees))}
 
 

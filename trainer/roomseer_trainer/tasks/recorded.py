@@ -28,8 +28,10 @@ def read_recordings(data: Path, needs_video: bool = False, needs_sound: bool = F
         by_path[example.path].append(example)
     labelled = []
     for path, examples in by_path.items():
+        if examples[0].is_picture:
+            raise InputError(examples[0].origin, f"{path.name} is a picture", "This task needs recordings")
         recording = Recording(path)
-        if needs_video and (examples[0].is_picture or not recording.has_video):
+        if needs_video and not recording.has_video:
             raise InputError(examples[0].origin, f"{path.name} is not a video", "This task learns from video")
         if needs_sound and not recording.has_sound:
             raise InputError(

@@ -84,9 +84,9 @@ def fit_scenes(scenes: Sequence[Scene], options: TrainOptions, card: str) -> Fit
 
 
 def evaluate(bundle: Bundle, data: Path) -> dict[str, Any]:
-    return score_scenes(
-        bundle, play(bundle, _LOWER_TASKS, read_recordings(data, needs_video=True, needs_sound=True))
-    )
+    recordings = read_recordings(data, needs_video=True, needs_sound=True)
+    check_labels(data, recordings, LABELS)
+    return score_scenes(bundle, play(bundle, _LOWER_TASKS, recordings))
 
 
 def largest_face(moment: Moment) -> int:

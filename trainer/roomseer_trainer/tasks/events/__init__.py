@@ -1,5 +1,6 @@
 """Train and evaluate `events` on recordings with timed labels."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,13 +12,15 @@ from roomseer_edge.errors import InputError
 from roomseer_export.fitted import FittedTask
 from roomseer_export.tasks.events import assemble
 from roomseer_trainer.progress import with_progress
-from roomseer_trainer.report import Report
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.events.cues import best_cues
 from roomseer_trainer.tasks.events.fusion import DURATIONS, fit_event
+from roomseer_trainer.tasks.events.report import report_on_cues
 from roomseer_trainer.tasks.events.scoring import score_scenes
 from roomseer_trainer.tasks.recorded import Labelled, play, read_recordings
 from roomseer_trainer.tasks.scenes import Scene
+
+logger = logging.getLogger(__name__)
 
 NO_EVENT = ("none", "background", "other")
 """Labels that list a recording without marking an event in it."""
@@ -42,20 +45,15 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
 def fit_scenes(scenes: Sequence[Scene], options: TrainOptions, card: str) -> FittedTask:
     model = options.chosen_model(list(DURATIONS))
     sounds = options.base.manifest.tasks.get("sounds")
-    events, notes = {}, [card]
+    events, candidates = {}, {}
     for label in with_progress(
         sorted({span.label for scene in scenes for span in scene.spans}), "Fitting events"
     ):
-        candidates = best_cues(label, scenes, sounds.labels if sounds else [], options.seed)
-        events[label] = fit_event(label, scenes, candidates, model)
-        kept = [cue.name for cue in events[label][0].cues]
-        notes += [
-            f"{label}: {each.cue.name} tells it from other time with an F1 of {each.separation:.2f}, "
-            f"and is {'kept' if each.cue.name in kept else 'dropped'}."
-            for each in candidates
-        ]
+        candidates[label] = best_cues(label, scenes, sounds.labels if sounds else [], options.seed)
+        events[label] = fit_event(label, scenes, candidates[label], model)
+        logger.info("%s reads %s.", label, " and ".join(cue.name for cue in events[label][0].cues))
     if options.on_report:
-        options.on_report(Report(notes=notes))
+        options.on_report(report_on_cues(scenes, candidates, card))
     return assemble(events, sounds.settings["embedding"] if sounds else None, card)
 
 

@@ -33,7 +33,7 @@ def cautious_transitions(
         [_unmatched(states, path) + false_alarm_cost * _unmatched(path, states) for path in paths]
     )
     best = np.flatnonzero(costs == costs.min())
-    return tables[best[len(best) // 2]]
+    return tables[int(best[len(best) // 2])]
 
 
 def _without_long_waits(sequences: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
