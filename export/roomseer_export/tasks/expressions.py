@@ -2,8 +2,8 @@
 
 Training makes one part. Merging puts it in front of the base's: the first part scores its own classes,
 and each later one adds those that are still missing, by their odds against the classes that it shares.
-If a trained class looks to the base like one of its own (`smiling` and `smile`), the two would split those faces.
-That base part then yields: it only divides up what the parts before it leave to the shared classes.
+If a trained class looks to the base like one of its own (`smiling` and `smile`), the two would split those
+faces. That base part then yields: it only divides what the parts before it leave to the shared classes.
 """
 
 from collections.abc import Mapping, Sequence
