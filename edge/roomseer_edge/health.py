@@ -8,6 +8,7 @@ from pathlib import Path
 
 from roomseer_edge import __version__
 from roomseer_edge.messages import Payload
+from roomseer_edge.mqtt.outbox import Outbox
 from roomseer_edge.sources.chunks import Chunk, Frame, Sensor, Source
 
 INTERVAL_S = 60.0
@@ -34,7 +35,7 @@ class Health:
         self._frames += isinstance(chunk, Frame)
         self.time_s = max(self.time_s, chunk.time_s)
 
-    def report(self, failed_sensors: Collection[Sensor], outbox_depth: int) -> Payload:
+    def report(self, failed_sensors: Collection[Sensor], outbox: Outbox | None) -> Payload:
         """Covers the time since the last report."""
         elapsed_s, cpu_s = self.time_s - self._since_s, time.process_time() - self._since_cpu_s
         payload = {
@@ -46,7 +47,8 @@ class Health:
             "cpu_percent": round(100 * cpu_s / elapsed_s, 1) if elapsed_s else None,
             "memory_mb": _peak_memory_mb(),
             "temperature_c": _temperature_c(),
-            "outbox_depth": outbox_depth,
+            "outbox_depth": 0 if outbox is None else len(outbox),
+            "outbox_dropped": 0 if outbox is None else outbox.dropped,
             "clock_synced": (_TIMESYNCD / "synchronized").exists() if _TIMESYNCD.is_dir() else None,
             "bundle": self._bundle_version,
             "software": __version__,

@@ -71,7 +71,7 @@ def run(job: Job, show: Show) -> None:
                 show(prefix + message.topic, message.payload)
 
         def send_health() -> None:
-            report = health.report(pipeline.failed_sensors, len(publisher.outbox) if publisher else 0)
+            report = health.report(pipeline.failed_sensors, publisher.outbox if publisher else None)
             send([Message(HEALTH, pipeline.stamped(health.time_s, report))])
 
         send([Message(AVAILABILITY, ONLINE)])

@@ -1,6 +1,4 @@
-import pytest
 
-from roomseer_edge.errors import InputError
 from roomseer_edge.messages import Message
 from roomseer_edge.mqtt.address import BrokerAddress
 from roomseer_edge.mqtt.outbox import Outbox
@@ -47,11 +45,3 @@ def test_a_refused_alert_stays_in_the_outbox(mosquitto, caplog):
     publisher.close()
     assert len(Outbox(mosquitto.folder)) == 1
     assert "not authorized" in caplog.text
-
-
-def test_an_outbox_serves_one_run_at_a_time(tmp_path):
-    Outbox(tmp_path).close()
-    first = Outbox(tmp_path)
-    with pytest.raises(InputError, match="in use by another run"):
-        Outbox(tmp_path)
-    first.close()

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Callable
 
-from roomseer_edge.messages import AVAILABILITY, SET, Command, Message
+from roomseer_edge.messages import ALERTS, AVAILABILITY, SET, Command, Message
 from roomseer_edge.mqtt.address import BrokerAddress
 from roomseer_edge.mqtt.connection import Connection
 from roomseer_edge.mqtt.outbox import Outbox
@@ -38,7 +38,7 @@ class Publisher:
             self._retained[topic] = payload
             self._send_retained(topic)
         elif message.must_arrive:
-            self.outbox.add(topic, payload)
+            self.outbox.add(topic, payload, is_alert=message.topic == ALERTS)
             self._send_letters()
         elif self._connection.is_up:
             self._unanswered[self._connection.publish(topic, payload, retain=False)] = None
@@ -57,8 +57,6 @@ class Publisher:
         self._connection.poll()
         self._wait_while(lambda: self._connection.is_up and bool(self._unanswered))
         self._connection.close()
-        if waiting := len(self.outbox):
-            logger.warning("%d messages wait in %s for the next run.", waiting, self.outbox.path)
         self.outbox.close()
 
     def on_message(self, topic: str, payload: bytes, was_retained: bool) -> None:
