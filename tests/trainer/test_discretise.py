@@ -52,5 +52,5 @@ def test_a_limit_keeps_the_most_useful_cut():
 
 def test_neighbouring_floats_get_different_bins():
     values = np.float32(1) + np.arange(4, dtype=np.float32) * np.finfo(np.float32).eps
-    bins = to_bins(np.append(values, np.nan)[:, None], [category_cuts(values)])
+    bins = to_bins(np.append(values, [np.nan])[:, None], [category_cuts(values)])
     assert bins.ravel().tolist() == [0, 1, 2, 3, MISSING]

@@ -72,7 +72,7 @@ class TableCascade:
         return TableCascade(
             np.append(self.features, features),
             np.vstack([self.votes, votes]),
-            np.append(self.stage_ends, len(self.features) + stage.tables),
+            np.append(self.stage_ends, [len(self.features) + stage.tables]),
             np.append(self.thresholds, threshold),
         )
 
