@@ -1,4 +1,3 @@
-
 from roomseer_edge.messages import Message
 from roomseer_edge.mqtt.address import BrokerAddress
 from roomseer_edge.mqtt.outbox import Outbox

@@ -75,6 +75,12 @@ def test_the_starter_knows_the_plain_cases(starter, presence, sounds, activity):
     assert recognised(starter, moments(presence, sounds)) == activity
 
 
+def test_the_activity_never_contradicts_occupancy(starter):
+    meeting, empty = list(moments("several", ["speech"])), list(moments("nobody", ["silence"]))
+    assert recognised(starter, [*meeting, empty[0]]) in ("nobody", "distant_conversation")
+    assert recognised(starter, [*empty, meeting[0]]) not in ("nobody", "distant_conversation", None)
+
+
 def test_without_sound_the_activity_is_unknown(starter):
     assert (
         recognised(starter, (replace(moment, heard=None) for moment in moments("several", ["speech"])))

@@ -11,6 +11,11 @@ from roomseer_edge.senses import Moment
 
 WINDOW_S = 16
 MIN_WINDOW_S = 3
+RULED_OUT = {
+    True: {"nobody", "distant_conversation"},
+    False: {"phone_call", "face_to_face", "presentation", "working"},
+}
+"""By whether the room is occupied now. The window alone would contradict that for seconds after a change."""
 
 
 class ActivityRecogniser:
@@ -20,16 +25,18 @@ class ActivityRecogniser:
         self._observer = Observer(entry.settings["model"])
         self._bank = bundle.graph("activity/bank")
         self._window: deque[Array] = deque(maxlen=WINDOW_S)
-        self._activity: str | None = None
+        self._ranking: list[str] = []
 
     def push(self, moment: Moment) -> str | None:
         """None unless the room is both seen and heard: with one sense, most activities look alike."""
         if moment.heard is None or moment.presence is None:
             self._window.clear()
-            self._activity = None
-        elif (observation := self._observer.push(moment)) is not None:
+            self._ranking = []
+            return None
+        if (observation := self._observer.push(moment)) is not None:
             self._window.append(observation)
             if len(self._window) >= MIN_WINDOW_S:
                 log_likelihoods, _ = self._bank(sequences=np.array(self._window)[None])
-                self._activity = self._labels[log_likelihoods.argmax()]
-        return self._activity
+                self._ranking = [self._labels[index] for index in np.argsort(-log_likelihoods[0])]
+        ruled_out = RULED_OUT[moment.presence.people > 0]
+        return next((label for label in self._ranking if label not in ruled_out), None)
