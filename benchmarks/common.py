@@ -1,7 +1,6 @@
 """What the benchmarks of the sound and video tasks share."""
 
 import argparse
-import csv
 from pathlib import Path
 
 import cv2
@@ -17,10 +16,6 @@ def data_and_bundle(description: str | None) -> tuple[Path, Bundle]:
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     return arguments.data, Bundle.read(arguments.bundle) if arguments.bundle else completed_starter()
-
-
-def rows(table: Path) -> list[dict[str, str]]:
-    return list(csv.DictReader(table.read_text(encoding="utf-8").splitlines()))
 
 
 def report(name: str, figure: str) -> None:

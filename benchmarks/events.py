@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import data_and_bundle, report, rows
+from benchmarks.common import data_and_bundle, report
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.errors import InputError
 from roomseer_edge.senses import Senses
@@ -21,6 +21,7 @@ from roomseer_export.bundle import rebuild_bundle
 from roomseer_trainer.compose.actors import OFF_STAGE_X, WALK_S, Part
 from roomseer_trainer.compose.camera import film
 from roomseer_trainer.compose.office import Office
+from roomseer_trainer.spreadsheet import read_records
 from roomseer_trainer.starter.events import FALL_S, fall_scenes
 from roomseer_trainer.starter.offices import test_office, training_office
 from roomseer_trainer.tasks import TrainOptions
@@ -96,7 +97,7 @@ def _errors(bundle: Bundle, model: str, splits: Sequence[Split]) -> str:
 def unseen_falls(data: Path, bundle: Bundle) -> str:
     """UR Fall's clips are short, so a fall can come before occupancy is known."""
     scenes = []
-    for row in rows(data / "ur-fall/events.csv"):
+    for row in read_records(data / "ur-fall/events.csv"):
         if row["label"] == "falling":
             moments = perceive(
                 Senses(bundle, ["presence"], True, False), Recording(data / "ur-fall" / row["file"])

@@ -21,6 +21,7 @@ from roomseer_export.bundle import build_bundle, rebuild_bundle
 from roomseer_export.fitted import FittedTask
 from roomseer_export.networks import face_networks
 from roomseer_trainer.examples import Example
+from roomseer_trainer.spreadsheet import read_records
 from roomseer_trainer.starter.expressions import NEUTRAL, SMILE, grid_clips, london_portraits
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.expressions import evaluate, train
@@ -60,7 +61,7 @@ def ferplus(bundle: Bundle, data: Path) -> None:
 
 def javanese(bundle: Bundle, data: Path) -> None:
     folder = data / "javanese-emotion-video"
-    rows = {folder / "clips" / row["clip"]: row for row in read_rows(folder)}
+    rows = {folder / "clips" / row["clip"]: row for row in read_records(folder / "labels.csv")}
     examples = [Example(path, row["expression"], subject=row["subject"]) for path, row in rows.items()]
     by_clip, by_actor, by_sentence = [], [], []
     for actor in sorted({example.group for example in examples}):
@@ -80,12 +81,10 @@ BENCHMARKS = {run.__name__: run for run in (london, grid, genki, genki_trained, 
 def genki_examples(data: Path) -> list[Example]:
     folder = data / "genki-4k-smile"
     labels = {"0": NEUTRAL, "1": SMILE}
-    return [Example(folder / "images" / row["image"], labels[row["smile"]]) for row in read_rows(folder)]
-
-
-def read_rows(folder: Path) -> list[dict[str, str]]:
-    with (folder / "labels.csv").open(newline="") as file:
-        return list(csv.DictReader(file))
+    return [
+        Example(folder / "images" / row["image"], labels[row["smile"]])
+        for row in read_records(folder / "labels.csv")
+    ]
 
 
 def unpack_faces(archive: Path, folder: Path) -> list[Example]:

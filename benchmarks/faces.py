@@ -4,7 +4,6 @@ python -m benchmarks.faces DATA [--bundle FILE]
 """
 
 import argparse
-import csv
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -21,6 +20,7 @@ from roomseer_edge.watcher import Watcher
 from roomseer_export.bundle import network_members
 from roomseer_export.fitted import FittedTask
 from roomseer_export.networks import face_networks
+from roomseer_trainer.spreadsheet import read_records
 from roomseer_trainer.starter.faces import both_detectors
 from roomseer_trainer.starter.fairface import recall_table
 
@@ -33,12 +33,12 @@ def cmu(data: Path, bundle: Bundle) -> str:
     """A face is found by a box of fitting size that holds both eyes and the mouth. Others are false."""
     folder, detector = data / "cmu-mit-frontal", FaceDetector(bundle)
     truth = defaultdict(list)
-    for row in _rows(folder / "faces.csv"):
+    for row in read_records(folder / "faces.csv"):
         truth[row["image"]].append(
             [[float(row[f"{point}_{axis}"]) for axis in "xy"] for point in _CMU_POINTS]
         )
     total, found, false = sum(map(len, truth.values())), 0, 0
-    for row in _rows(folder / "images.csv"):
+    for row in read_records(folder / "images.csv"):
         unclaimed = truth[row["image"]]
         for box in detector.detect(read_picture(folder / "images" / row["image"])).boxes_xywh:
             if claimed := next((points for points in unclaimed if _holds(box, np.array(points))), None):
@@ -89,10 +89,6 @@ def _holds(box_xywh: Array, points_xy: Array) -> bool:
     inside = ((points_xy >= box_xywh[:2]) & (points_xy <= box_xywh[:2] + box_xywh[2:])).all()
     span = np.linalg.norm(points_xy[:, None] - points_xy, axis=-1).max()
     return bool(inside and box_xywh[2] <= _MAX_BOX_PER_FACE * span)
-
-
-def _rows(path: Path) -> list[dict[str, str]]:
-    return list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
 
 
 def main() -> None:

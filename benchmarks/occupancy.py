@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import data_and_bundle, report, rows
+from benchmarks.common import data_and_bundle, report
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.senses import Senses
 from roomseer_edge.sources.chunks import Frame
 from roomseer_edge.sources.recordings import Recording
+from roomseer_trainer.spreadsheet import read_records
 from roomseer_trainer.tasks.events.scoring import detect_live
 from roomseer_trainer.tasks.scenes import Scene, perceive
 
@@ -35,9 +36,8 @@ def spoiled(
 def visits(data: Path, bundle: Bundle, frames: Iterable[Frame]) -> str:
     """Time at which occupancy is unknown counts as wrong."""
     moments = perceive(Senses(bundle, ["faces", "presence"], True, False), frames)
-    stays = [
-        row for row in rows(data / "intel-indoor/people.csv") if row["file"] == CLIP and row["people"] != "0"
-    ]
+    table = read_records(data / "intel-indoor/people.csv")
+    stays = [row for row in table if row["file"] == CLIP and row["people"] != "0"]
     right = [
         moment.presence is not None
         and (moment.presence.people > 0)

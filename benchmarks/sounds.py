@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from scipy import signal
 
-from benchmarks.common import data_and_bundle, report, rows
+from benchmarks.common import data_and_bundle, report
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.room_state import RoomState
 from roomseer_edge.senses import Senses
@@ -17,6 +17,7 @@ from roomseer_edge.sounds.direction import DirectionFinder, azimuth_deg
 from roomseer_edge.sounds.listener import score_clip
 from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ, Sound
 from roomseer_edge.sources.recordings import Recording, read_samples
+from roomseer_trainer.spreadsheet import read_records
 from roomseer_trainer.starter.offices import read_pair
 from roomseer_trainer.starter.sound_library import load_library
 from roomseer_trainer.tasks.figures import classification_figures
@@ -49,7 +50,7 @@ def office_clips(data: Path, bundle: Bundle) -> str:
 def meetings(data: Path, bundle: Bundle) -> str:
     """The published `state.sound` at each tick, against whether anybody's turn covers that tick."""
     folder, outcomes, clear_outcomes = data / "ami-excerpts", Counter(), Counter()
-    turns = rows(folder / "turns.csv")
+    turns = read_records(folder / "turns.csv")
     for path in sorted(folder.glob("dev*.flac")):
         spans = [
             (float(turn["start_s"]), float(turn["end_s"])) for turn in turns if turn["file"] == path.name
@@ -71,7 +72,7 @@ def direction(data: Path) -> str:
     """The dummy head's effective microphone spacing is fitted on the anechoic responses."""
     speech = [clip.samples for clip in load_library(data).test if clip.kind == "reading"]
     rng, measured = np.random.default_rng(0), {"anechoic": [], "room_a": []}
-    for row in rows(data / "surrey-brir/labels.csv"):
+    for row in read_records(data / "surrey-brir/labels.csv"):
         if abs(angle_deg := float(row["azimuth_deg"])) <= 60:
             dry = excerpt(pick(speech, rng), 5 * SAMPLE_RATE_HZ, rng)
             pair = signal.fftconvolve(dry[None], read_pair(data / "surrey-brir" / row["file"]), axes=1)

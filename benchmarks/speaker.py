@@ -8,13 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import data_and_bundle, report, rows
+from benchmarks.common import data_and_bundle, report
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.faces.boxes import coincide
 from roomseer_edge.senses import Moment, Senses
 from roomseer_edge.sounds.classes import SPEECH
 from roomseer_edge.sources.recordings import Recording
 from roomseer_export.bundle import rebuild_bundle
+from roomseer_trainer.spreadsheet import read_records
 from roomseer_trainer.starter.sound_library import load_library
 from roomseer_trainer.starter.speaker import timed_clips, training_scenes, versions
 from roomseer_trainer.tasks import TrainOptions
@@ -38,7 +39,7 @@ def grid_scenes(data: Path, bundle: Bundle) -> list[Scene]:
 
 def avdiar(data: Path, bundle: Bundle) -> tuple[list[Scene], Callable[[Moment], int]]:
     """The clip, and which track lies on the box of the one person who is labelled."""
-    table = rows(data / "avdiar-clip/speaking.csv")
+    table = read_records(data / "avdiar-clip/speaking.csv")
     times_s = np.array([float(row["time_s"]) for row in table])
 
     def row_at(time_s: float) -> dict[str, str]:

@@ -52,3 +52,8 @@ def parse_seconds(text: str) -> float:
 def as_text(cell: str) -> str:
     """A cell for a CSV file, marked as text where a spreadsheet would run it as a formula."""
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
+def read_records(path: Path) -> list[dict[str, str]]:
+    """A clean, comma-separated table, such as a public data set's, with each row by column name."""
+    return list(csv.DictReader(read_text(path).splitlines()))

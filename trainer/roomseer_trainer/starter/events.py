@@ -1,6 +1,5 @@
 """The starter's `events`, from composed scenes."""
 
-import csv
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +17,7 @@ from roomseer_trainer.compose.camera import film
 from roomseer_trainer.compose.soundtrack import compose_soundtrack
 from roomseer_trainer.compose.visits import Visit
 from roomseer_trainer.progress import with_progress
+from roomseer_trainer.spreadsheet import read_records
 from roomseer_trainer.starter import sounds
 from roomseer_trainer.starter.offices import empty_room
 from roomseer_trainer.starter.sound_library import load_library
@@ -64,7 +64,7 @@ def fit(data: Path, options: TrainOptions) -> FittedTask:
 def fall_scenes(bundle: Bundle, data: Path, with_sound: bool) -> list[Scene]:
     """GMDCSA24, grouped by person. Its spans go on while the person lies there, so they are cut short."""
     folder = data / "gmdcsa24-falls"
-    rows = list(csv.DictReader((folder / "events.csv").read_text(encoding="utf-8").splitlines()))
+    rows = read_records(folder / "events.csv")
     scenes = []
     for path in sorted(folder.glob("*.mp4")):
         starts_s = [

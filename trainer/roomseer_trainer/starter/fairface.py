@@ -1,6 +1,5 @@
 """FairFace's crops, their three parts, and a detector's recall by group on the part that is held out."""
 
-import csv
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.faces.detector import FaceDetector
 from roomseer_trainer.progress import with_progress
+from roomseer_trainer.spreadsheet import read_records
 
 TRAINING, VALIDATION, HELD_OUT = slice(7500), slice(7500, 8200), slice(8200, None)
 _FOLDER = "fairface-40x40"
@@ -24,8 +24,7 @@ def read_crops(data: Path) -> Array:
 def recall_table(data: Path, bundles: dict[str, Bundle]) -> str:
     """Markdown, with a column for each bundle."""
     crops = read_crops(data)[HELD_OUT]
-    lines = (data / _FOLDER / "labels.csv").read_text(encoding="utf-8").splitlines()
-    people = list(csv.DictReader(lines))[HELD_OUT]
+    people = read_records(data / _FOLDER / "labels.csv")[HELD_OUT]
     found = np.column_stack([_found(FaceDetector(bundle), crops) for bundle in bundles.values()])
     rows = [["Group", "Faces", *bundles], ["---"] * (2 + len(bundles)), _recall_row("all", found)]
     for grouping in _GROUPINGS:

@@ -1,6 +1,5 @@
 """The recordings that the starter may learn from, as clips of its classes."""
 
-import csv
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ import numpy as np
 from roomseer_edge.sounds.classes import AMBIENT, OTHER, SPEECH
 from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ
 from roomseer_edge.sources.recordings import read_samples
+from roomseer_trainer.spreadsheet import read_records
 from roomseer_trainer.starter import generated_sounds
 from roomseer_trainer.starter.derived_sounds import derive
 from roomseer_trainer.tasks.sounds.rooms import Rooms
@@ -95,13 +95,9 @@ def _assign_folds(clips: list[Clip]) -> dict[str, int]:
     return folds
 
 
-def _rows(table: Path) -> list[dict[str, str]]:
-    return list(csv.DictReader(table.read_text(encoding="utf-8").splitlines()))
-
-
 def _everyday(data: Path) -> Iterator[Clip]:
     folder = data / "noise-of-life"
-    for row in _rows(folder / "labels.csv"):
+    for row in read_records(folder / "labels.csv"):
         kind, number = row["label"], int(re.findall(r"\d+", row["file"])[-1])
         label = _CLASS_OF_KIND.get(kind, OTHER)
         yield Clip(
@@ -115,7 +111,7 @@ def _everyday(data: Path) -> Iterator[Clip]:
 
 def _esc50(data: Path) -> Iterator[Clip]:
     folder = data / "esc50-part"
-    for row in _rows(folder / "labels.csv"):
+    for row in read_records(folder / "labels.csv"):
         kind = row["label"]
         if row["clip_licence"] in ("CC0", "CC-BY") and kind not in _TOO_LIKE_A_CLASS:
             yield Clip(
@@ -125,14 +121,14 @@ def _esc50(data: Path) -> Iterator[Clip]:
 
 def _readers(data: Path) -> Iterator[Clip]:
     folder = data / "librispeech-excerpts"
-    for row in _rows(folder / "labels.csv"):
+    for row in read_records(folder / "labels.csv"):
         yield Clip(read_samples(folder / row["file"]), SPEECH, "reading", f"reader {row['speaker']}")
 
 
 def _meetings(data: Path) -> Iterator[Clip]:
     """Turns are speech. Between them are people who keep quiet: breath, chairs, bumps."""
     folder = data / "ami-excerpts"
-    turns = _rows(folder / "turns.csv")
+    turns = read_records(folder / "turns.csv")
     for path in sorted(folder.glob("trn*.flac")):  # dev* are a test
         samples = read_samples(path)
         talking = np.zeros(len(samples), bool)
@@ -155,9 +151,9 @@ def _meetings(data: Path) -> Iterator[Clip]:
 
 
 def _tunes(data: Path) -> Iterator[Clip]:
-    for row in _rows(data / "music/labels.csv"):
+    for row in read_records(data / "music/labels.csv"):
         yield Clip(read_samples(data / "music" / row["file"]), "music", "music", row["file"])
-    for row in _rows(data / "ringtones/labels.csv"):
+    for row in read_records(data / "ringtones/labels.csv"):
         if "GPL" not in row["licence"]:
             # Two of the wake-up alarms are tunes like any ring tone, and must not raise an alert.
             label = "alarm" if row["file"].startswith("freedesktop") else "phone_ring"
@@ -165,7 +161,7 @@ def _tunes(data: Path) -> Iterator[Clip]:
 
 
 def _tones(data: Path) -> Iterator[Clip]:
-    for row in _rows(data / "room-tone/labels.csv"):
+    for row in read_records(data / "room-tone/labels.csv"):
         yield Clip(read_samples(data / "room-tone" / row["file"]), AMBIENT, "room_tone", row["file"])
 
 

@@ -1,6 +1,5 @@
 """The starter's `speaker`: real talking faces, with their own sound, with none, and with another's."""
 
-import csv
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,6 +16,7 @@ from roomseer_edge.sources.chunks import Frame, Sound
 from roomseer_edge.sources.recordings import Recording, read_samples
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.progress import with_progress
+from roomseer_trainer.spreadsheet import read_records
 from roomseer_trainer.starter.sound_library import load_library
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.scenes import Scene, Span, perceive
@@ -63,7 +63,7 @@ def timed_clips(data: Path, held_out: bool) -> dict[Path, Span]:
     """When each clip's sentence is spoken. Every fourth clip of s1 is held out, and all other talkers."""
     folder = data / "grid-talking"
     words: dict[str, list[float]] = defaultdict(list)
-    for row in csv.DictReader((folder / "words.csv").read_text(encoding="utf-8").splitlines()):
+    for row in read_records(folder / "words.csv"):
         if row["word"] not in ("sil", "sp"):
             words[row["file"]] += [float(row["start_s"]), float(row["end_s"])]
     names = sorted(words, key=lambda name: (not name.startswith("s1/"), name))
