@@ -18,12 +18,12 @@ def load_bundle(path: Path | None) -> Bundle:
     """On a workstation, the starter is completed with the face networks on first use."""
     if path is not None:
         return Bundle.read(path)
-    fingerprint = hashlib.sha256(STARTER_PATH.read_bytes()).hexdigest()[:16]
-    completed = cache_dir() / f"starter-{fingerprint}.zip"
     if not (importlib.util.find_spec("onnx") and importlib.util.find_spec("tflite")):
         return _plain_starter(
             "Only a workstation install fetches them; a bundle from `roomseer export` has them."
         )
+    fingerprint = hashlib.sha256(STARTER_PATH.read_bytes()).hexdigest()[:16]
+    completed = cache_dir() / f"starter-{fingerprint}.zip"
     try:
         return Bundle.read(completed)
     except InputError:

@@ -34,11 +34,11 @@ class Rules:
 
     def alerts_for(self, event: Payload) -> list[Payload]:
         """The alerts that the payload of an event raises."""
+        if event["phase"] != "start":
+            return []
         alerts = []
         for rule in self._rules:
-            if (event["type"], event["phase"]) != (rule.event, "start") or event[
-                "confidence"
-            ] < rule.min_confidence:
+            if event["type"] != rule.event or event["confidence"] < rule.min_confidence:
                 continue
             if event["t"] < self._quiet_until_s.get(rule, 0.0):
                 self._suppressed[rule] += 1

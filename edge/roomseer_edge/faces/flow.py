@@ -28,8 +28,8 @@ class HeadView:
     def find(self, image_bgr: Array, guess_xy: Array) -> Array | None:
         """The head's centre in a later frame, or None if too little of it is found again."""
         pixels = self._look(image_bgr, guess_xy)
-        there_xy, mismatch = _flow(self._pixels, pixels, _POINTS_XY)
-        back_xy, _ = _flow(pixels, self._pixels, there_xy)
+        there_xy, mismatch = follow_points(self._pixels, pixels, _POINTS_XY)
+        back_xy, _ = follow_points(pixels, self._pixels, there_xy)
         followed = (np.linalg.norm(back_xy - _POINTS_XY, axis=1) < _MAX_ROUND_TRIP) & (
             mismatch < _MAX_MISMATCH
         )
@@ -42,7 +42,7 @@ class HeadView:
         return cv2.cvtColor(Crop.square(centre_xy, self._side_px, _SIZE).cut(image_bgr), cv2.COLOR_BGR2GRAY)
 
 
-def _flow(before: Array, after: Array, points_xy: Array) -> tuple[Array, Array]:
+def follow_points(before: Array, after: Array, points_xy: Array) -> tuple[Array, Array]:
     """Where the points went, and by how many grey levels they differ there."""
     moved_xy, found, mismatch = cv2.calcOpticalFlowPyrLK(
         before, after, points_xy, points_xy.copy(), winSize=_FLOW_WINDOW, maxLevel=2

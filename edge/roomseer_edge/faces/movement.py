@@ -8,11 +8,11 @@ import numpy as np
 from roomseer_edge.arrays import Array
 from roomseer_edge.faces.boxes import centres_xy
 from roomseer_edge.faces.crops import Crop
+from roomseer_edge.faces.flow import follow_points
 from roomseer_edge.faces.patterns import normalise_lighting
 
 _SIZE = 64
 _REACH = 1.3
-_FLOW_WINDOW = (13, 13)
 _MIN_SHIFT_OF_FACE = 0.02
 _MIN_SHIFT_PX = 0.8
 _MAX_MISMATCH = 14.0
@@ -38,16 +38,9 @@ class _Reference:
         """The share of the points that are found again, and the share that are found elsewhere."""
         if self._points is None:
             return 0.0, 0.0
-        points, found, mismatch = cv2.calcOpticalFlowPyrLK(
-            self._pixels,
-            self._look(image_bgr),
-            self._points,
-            self._points.copy(),
-            winSize=_FLOW_WINDOW,
-            maxLevel=2,
-        )
+        points, mismatch = follow_points(self._pixels, self._look(image_bgr), self._points)
         shifts_px = np.linalg.norm((points - self._points).reshape(-1, 2), axis=1) * self._crop.step_px
-        followed = (found.ravel() == 1) & (mismatch.ravel() < _MAX_MISMATCH)
+        followed = mismatch < _MAX_MISMATCH
         return float(followed.mean()), float(np.mean(followed & (shifts_px > self._min_shift_px)))
 
     def _look(self, image_bgr: Array) -> Array:
