@@ -47,7 +47,7 @@ def train(
     reports: list[Report] = []
     fitted = trainer.train(data, TrainOptions(load_bundle(base), model, seed, reports.append))
     saved = fitted.save(out)
-    report = reports[-1] if reports else Report(notes=[fitted.card])
+    (report,) = reports
     page = write_report(out / f"{task}.report.html", f"Training report: {task}", report)
     if report.held_out:
         print(f"{report.held_out.accuracy:.1%} right on held-out examples. {report.held_out.method}")
