@@ -7,7 +7,8 @@ from typing import Any
 SCHEMA_VERSION = 1
 MAX_COMMAND_BYTES = 1024
 AVAILABILITY, STATE, EVENTS, ALERTS, HEALTH = "availability", "state", "events", "alerts", "health"
-SET, REPLY, KEYBOARD = "set", "reply", "keyboard"
+SET, REPLY = "set", "reply"
+KEYBOARD, PAUSE = "keyboard", "pause"
 ONLINE, OFFLINE = "online", "offline"
 
 Payload = dict[str, Any]
@@ -34,15 +35,23 @@ class Command:
     """A message to the device, under `set/`."""
 
     name: str
-    id: str | None = None
-    """Given by a sender who wants a reply."""
+    payload: bytes = b""
+    is_replay: bool = False
+    """The broker had retained it, and hands it over again at every connect."""
 
-    @classmethod
-    def parse(cls, name: str, payload: bytes) -> "Command":
+    @property
+    def fields(self) -> Payload:
+        """Empty unless the payload is a short JSON object."""
         try:
-            return cls(name, str(json.loads(payload[:MAX_COMMAND_BYTES])["id"]))
-        except (ValueError, LookupError, TypeError, RecursionError):
-            return cls(name)
+            fields = json.loads(self.payload[:MAX_COMMAND_BYTES])
+        except (ValueError, RecursionError):
+            return {}
+        return fields if isinstance(fields, dict) else {}
+
+    @property
+    def id(self) -> str | None:
+        """Given by a sender who wants a reply."""
+        return str(self.fields["id"]) if "id" in self.fields else None
 
 
 def topic_prefix(site: str, device: str) -> str:

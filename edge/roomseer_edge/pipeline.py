@@ -11,7 +11,7 @@ from roomseer_edge.messages import ALERTS, EVENTS, SCHEMA_VERSION, STATE, Messag
 from roomseer_edge.room_state import RoomState
 from roomseer_edge.rules import Rules
 from roomseer_edge.senses import Moment, Senses
-from roomseer_edge.sources.chunks import Chunk, Frame, Outage, Sensor, Source
+from roomseer_edge.sources.chunks import Chunk, Frame, Idle, Outage, Sensor, Source
 from roomseer_edge.speaker.detector import SpeakerDetector
 
 
@@ -93,6 +93,8 @@ class Pipeline:
             yield from (self._alert(event.onset_s, alert) for alert in self._rules.alerts_for(payload))
 
     def _check_sensor(self, chunk: Chunk) -> Iterator[Message]:
+        if isinstance(chunk, Idle):
+            return
         if not isinstance(chunk, Outage):
             self.failed_sensors.discard("camera" if isinstance(chunk, Frame) else "microphone")
         elif chunk.sensor not in self.failed_sensors:

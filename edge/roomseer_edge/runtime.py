@@ -97,7 +97,7 @@ def _obey(
     commands: list[Command], pipeline: Pipeline, time_s: float, send: Callable[[list[Message]], None]
 ) -> None:
     for command in commands:
-        if command.name == KEYBOARD:
+        if command.name == KEYBOARD and not command.is_replay:
             pipeline.note_keyboard()
             if command.id is not None:
                 send(

@@ -60,8 +60,7 @@ class Publisher:
         self.outbox.close()
 
     def on_message(self, topic: str, payload: bytes, was_retained: bool) -> None:
-        if not was_retained:  # the broker replays a retained one at every connect
-            self._commands.append(Command.parse(topic.rpartition("/")[2], payload))
+        self._commands.append(Command(topic.rpartition("/")[2], payload, was_retained))
 
     def on_connected(self) -> None:
         self._connection.subscribe(f"{self._prefix}{SET}/+")

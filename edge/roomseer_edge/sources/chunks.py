@@ -15,6 +15,8 @@ class Frame:
     time_s: float
     image: Array
     """Upright BGR pixels, (height, width, 3) uint8."""
+    overview: Array | None = None
+    """The same view at a low resolution, from a camera that makes one for free."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,17 @@ class Outage:
 
     time_s: float
     sensor: Sensor
+    cause: str = ""
 
 
-Chunk = Frame | Sound | Outage
+@dataclass(frozen=True)
+class Idle:
+    """Time passes, and the live sensors have nothing to give: they are opening, or paused."""
+
+    time_s: float
+
+
+Chunk = Frame | Sound | Outage | Idle
 
 
 class Source(Protocol):
