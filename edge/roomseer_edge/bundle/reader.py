@@ -6,6 +6,7 @@ import json
 import zipfile
 import zlib
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,8 @@ import numpy as np
 from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.graph import Graph
 from roomseer_edge.bundle.manifest import (
+    BLAZEFACE,
+    FACE_MESH,
     FORMAT_VERSION,
     GRAPH_SUFFIX,
     MANIFEST,
@@ -20,6 +23,7 @@ from roomseer_edge.bundle.manifest import (
     Manifest,
     TaskEntry,
 )
+from roomseer_edge.bundle.providers import load_graph
 from roomseer_edge.errors import InputError
 
 STARTER_PATH = Path(__file__).parent / "starter.zip"
@@ -56,6 +60,12 @@ class Bundle:
     def version(self) -> str:
         return self.manifest.version
 
+    @property
+    def provider(self) -> str:
+        """`tensorrt`, `cuda` or `cpu`: what runs the networks loaded so far; the slower, if they differ."""
+        in_use = {graph.provider for name, graph in self._graphs.items() if name in (BLAZEFACE, FACE_MESH)}
+        return min(in_use, key=["cpu", "cuda", "tensorrt"].index, default="cpu")
+
     def task(self, name: str, features: str | None = None) -> TaskEntry:
         """A task's entry, checked against the feature extractor that the caller is about to use."""
         entry = self.manifest.tasks.get(name)
@@ -76,8 +86,8 @@ class Bundle:
         """Load a graph once, after checking that it answers here as it did where it was exported."""
         if name not in self._graphs:
             try:
-                graph = Graph(self.members[name + GRAPH_SUFFIX])
-                _self_test(graph, self._arrays(name + SELF_TEST_SUFFIX))
+                self_test = partial(_self_test, arrays=self._arrays(name + SELF_TEST_SUFFIX))
+                graph = load_graph(name, self.members[name + GRAPH_SUFFIX], self_test)
             except Exception as error:  # ONNX Runtime's errors share no narrower base class
                 raise InputError(self.origin, f"graph {name} fails its self-test", _REMEDY) from error
             self._graphs[name] = graph
