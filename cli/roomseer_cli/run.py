@@ -47,9 +47,10 @@ def run(
     from roomseer_cli.bundles import load_bundle
     from roomseer_cli.display import print_json_line, print_summary
     from roomseer_edge import runtime
-    from roomseer_edge.config import Config, runnable_tasks
+    from roomseer_edge.config import Config
+    from roomseer_edge.settings.tasks import enabled_tasks, runnable_tasks
     from roomseer_edge.mqtt.address import BrokerAddress
-    from roomseer_edge.sources.opening import is_camera, open_source
+    from roomseer_edge.sources import opening
     from roomseer_edge.sources.replay import Replay
 
     settings = Config.read(config) if config else Config()
@@ -57,7 +58,7 @@ def run(
         source=source, bundle=bundle, broker=broker, device=device, state_dir=state_dir
     )
     address = None if settings.broker is None else BrokerAddress.parse(settings.broker)
-    is_live = is_camera(settings.source)
+    is_live = opening.is_live(settings.source)
     if address and config and source and not is_live and not publish:
         logger.warning("A trial: nothing is published as %s. Add --publish to do so.", settings.device)
         address = None
@@ -68,11 +69,11 @@ def run(
         )
     if annotate and is_live:
         raise InputError("--annotate", "a camera's pictures are never stored", "Use it with a video file")
-    opened = open_source(settings.source, settings.microphone)
+    opened = opening.open_source(settings.source, settings.microphone)
     if annotate:
         _check_annotation(annotate, Path(settings.source), opened.has_video)
     models = load_bundle(settings.bundle)
-    tasks = settings.enabled_tasks(models) if config else runnable_tasks(models)
+    tasks = enabled_tasks(settings, models) if config else runnable_tasks(models)
     played = opened if is_live else Replay(opened, realtime, loop)
     job = runtime.Job(settings, models, tasks, played, address, annotate, _stop_on_signal())
     runtime.run(job, print_json_line if jsonl else print_summary)

@@ -1,10 +1,13 @@
 """What every source yields. Times are seconds since the stream began."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
-from roomseer_edge.arrays import Array
+if TYPE_CHECKING:  # a capture process reads the constants, and may have no other use for numpy
+    from roomseer_edge.arrays import Array
 
 SAMPLE_RATE_HZ = 16_000
 ANALYSED_FPS = 10.0

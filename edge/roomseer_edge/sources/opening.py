@@ -1,58 +1,95 @@
 """From what a user names as SOURCE to a source."""
 
-import logging
 import re
-from contextlib import closing
-from functools import partial
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from roomseer_edge.errors import InputError
+from roomseer_edge.sources import drivers
 from roomseer_edge.sources.chunks import Sensor
-from roomseer_edge.sources.live import Capture, LiveSource
-from roomseer_edge.sources.microphone import capture_microphone
+from roomseer_edge.sources.live import LiveSource
+from roomseer_edge.sources.process import Capture
 from roomseer_edge.sources.recordings import Recording
-from roomseer_edge.sources.webcam import capture_webcam
 
-logger = logging.getLogger(__name__)
+MAX_NAME_LENGTH = 1000
 
-_REMEDY = "Give a video or sound file, a camera's number or a path such as /dev/video0"
+_RTSP = re.compile(r"rtsps?:", re.IGNORECASE)
+_V4L2 = re.compile(r"[0-9]{1,3}|/dev/.+")
+_RIBBON_CAMERA = re.compile(r"(picamera|jetson)(?::(.*))?")
+_RIBBON_REMEDIES = {
+    "picamera": "With the power off, reseat its ribbon cable; then try `rpicam-hello --list-cameras`",
+    "jetson": "Reseat its ribbon cable, enable it with jetson-io.py, and restart nvargus-daemon",
+}
 
 
-def is_camera(name: str) -> bool:
-    return bool(re.fullmatch(r"[0-9]{1,3}|/dev/(video[0-9]+|v4l/.+)", name)) and not Path(name).is_file()
+def is_live(name: str) -> bool:
+    if name == "none" or _RTSP.match(name) or _RIBBON_CAMERA.fullmatch(name):
+        return True
+    return bool(_V4L2.fullmatch(name)) and not Path(name).is_file()
 
 
-def open_source(name: str, microphone: str | bool = True) -> Recording | LiveSource:
-    """`microphone` goes with a camera: part of a device's name, True for the default, or False for none."""
-    if scheme := re.match(r"(\w+://|picamera$|jetson$)", name):
-        # Only the scheme is named, since a camera's URL often holds its password.
-        raise InputError(scheme[0], "this kind of source is not supported", _REMEDY)
-    if not is_camera(name):
+def open_source(name: str, microphone: bool | str = True) -> Recording | LiveSource:
+    """A live source's names are checked, and nothing is opened.
+
+    `microphone` is part of a local device's name, False for no sound, or True for an RTSP stream's own
+    sound and otherwise the default microphone.
+    """
+    if max(len(name), len(str(microphone))) > MAX_NAME_LENGTH:
+        raise InputError("source", f"a name is over {MAX_NAME_LENGTH} characters long", "Shorten it")
+    if not is_live(name):
+        if scheme := re.match(r"\w+://", name):  # the rest of a URL may hold a password
+            remedy = "Give a file, picamera, jetson, a path such as /dev/video0, or an rtsp:// address"
+            raise InputError(scheme[0], "this kind of source is not supported", remedy)
         return Recording(Path(name))
-    captures: dict[Sensor, Capture] = {
-        "camera": partial(capture_webcam, int(name) if name.isdigit() else name)
-    }
-    if fault := _fault(captures["camera"]):
-        raise InputError(
-            f"camera {name}", fault, "Check its cable, and that this user is in the group `video`"
-        )
-    if microphone:
-        listen = partial(capture_microphone, None if microphone is True else microphone)
-        if not (fault := _fault(listen)):
-            captures["microphone"] = listen
-        elif microphone is True:
-            logger.warning("Running without sound: no default microphone (%s).", fault)
-        else:
-            raise InputError(
-                f"microphone {microphone!r}", fault, "List the names with `python -m sounddevice`"
-            )
+    captures: dict[Sensor, Capture] = {} if name == "none" else {"camera": _camera(name)}
+    if microphone is True and _RTSP.match(name):
+        captures["microphone"] = _stream(name, "audio")
+    elif microphone is not False:
+        captures["microphone"] = _microphone(microphone, is_optional=microphone is True and bool(captures))
+    if not captures:
+        raise InputError("source none", "with the microphone off there is nothing to sense", "Turn one on")
     return LiveSource(captures)
 
 
-def _fault(capture: Capture) -> str | None:
+def _camera(name: str) -> Capture:
+    if _RTSP.match(name):
+        return _stream(name, "video")
+    if ribbon := _RIBBON_CAMERA.fullmatch(name):
+        kind, number = ribbon.groups("0")
+        if not re.fullmatch(r"[0-9]{1,2}", number):
+            raise InputError(name, "not a camera's number", f"Write {kind}, or {kind}:1 for the second")
+        return Capture(name, f"{drivers.__name__}.{kind}", {"number": int(number)}, _RIBBON_REMEDIES[kind])
+    remedy = "Check its cable, that no other program has it, and that this user is in the group `video`"
+    return Capture(
+        name, f"{drivers.__name__}.webcam", {"device": int(name) if name.isdigit() else name}, remedy
+    )
+
+
+def _stream(url: str, media: str) -> Capture:
     try:
-        with closing(capture()) as blocks:
-            next(blocks)
-    except OSError as error:
-        return str(error)
-    return None
+        parts = urlsplit(url)
+        # An @ further on means that a / ? or # in the password has cut it in two.
+        is_valid = parts.hostname and parts.port != 0 and url.count("@") == parts.netloc.count("@")
+    except ValueError:
+        is_valid = False
+    if not is_valid or not url.isprintable() or " " in url:
+        remedy = "Write rtsp://USER:PASSWORD@HOST:PORT/PATH, with / ? # @ in the password as %2F %3F %23 %40"
+        raise InputError("rtsp://", "not a camera's address", remedy)
+    return Capture(
+        f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}",  # some cameras take the password in the path
+        f"{drivers.__name__}.rtsp",
+        {"url": parts.scheme + url[len(parts.scheme) :], "media": media},
+        "Check that the camera is on and in reach, and that RTSP is turned on in its settings",
+        is_optional=media == "audio",
+    )
+
+
+def _microphone(name: bool | str, is_optional: bool) -> Capture:
+    wanted = name if isinstance(name, str) else None
+    if wanted is not None and re.fullmatch(r"\s*(\d*|\(?(plug)?hw:[\d,]+\)?)\s*", wanted):
+        remedy = "Give part of its name, as listed by `python -m sounddevice`"
+        raise InputError(f"microphone {wanted!r}", "not a name, and numbers change between boots", remedy)
+    remedy = "Check its cable, that no other program has it, and that this user is in the group `audio`"
+    return Capture(
+        wanted or "default", f"{drivers.__name__}.microphone", {"wanted": wanted}, remedy, is_optional
+    )

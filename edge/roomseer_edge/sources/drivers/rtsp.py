@@ -1,0 +1,81 @@
+"""Network cameras. Picture and sound each have a session, so either is reopened without the other."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import av
+
+from roomseer_edge.sources.drivers.timing import BLOCK_S, Pacer, RemoteClock
+from roomseer_edge.sources.wire import Picture, Report, Samples, SensorError
+
+MAX_SIDE = 1920
+MAX_LAG_S = 1.0
+"""A decoder that is further behind skips to the next key frame."""
+OPEN_TIMEOUT_S = 10.0
+READ_TIMEOUT_S = 5.0
+
+_FAULTS: dict[type[Exception], tuple[str, str]] = {
+    av.error.HTTPUnauthorizedError: ("it refuses the user or password", "Correct them in its address"),
+    av.error.HTTPNotFoundError: ("it has no stream at that path", "Look up the path in the camera's manual"),
+    av.error.ExitError: ("it does not answer", ""),
+}
+
+
+def capture(url: str, media: str) -> Iterator[Report]:
+    """`media` is "video" or "audio"."""
+    options = {"rtsp_transport": "tcp", "allowed_media_types": media, "probesize": "32", "fpsprobesize": "0"}
+    try:
+        with av.open(url, options=options, timeout=(OPEN_TIMEOUT_S, READ_TIMEOUT_S)) as container:
+            if not container.streams:
+                raise SensorError(f"the stream has no {media}", f"Turn {media} on in the camera's settings")
+            clock = RemoteClock()
+            packets = _timed(container.demux(container.streams[0]), clock)
+            yield from (_pictures if media == "video" else _samples)(packets, clock)
+    except av.FFmpegError as error:  # its full text holds the address, and so the password
+        raise SensorError(*_FAULTS.get(type(error), [f"the stream fails ({error.strerror})"])) from None
+    raise SensorError("the stream has ended")
+
+
+def _timed(packets: Iterator[Any], clock: RemoteClock) -> Iterator[Any]:
+    for packet in packets:
+        if packet.pts is not None:
+            clock.note(float(packet.pts * packet.time_base), time.monotonic())
+        yield packet
+
+
+def _decoded(packet: Any, clock: RemoteClock) -> Iterator[tuple[float, Any]]:
+    try:
+        frames = packet.decode()
+    except av.error.InvalidDataError:  # joined between key frames, or damaged
+        return
+    yield from ((frame.time + clock.offset_s, frame) for frame in frames if frame.time is not None)
+
+
+def _pictures(packets: Iterator[Any], clock: RemoteClock) -> Iterator[Picture]:
+    pacer, reformatter, is_skipping = Pacer(), av.video.reformatter.VideoReformatter(), False
+    for packet in packets:
+        is_skipping &= not packet.is_keyframe
+        if is_skipping:
+            continue
+        for time_s, frame in _decoded(packet, clock):
+            is_skipping = clock.lag_s > MAX_LAG_S
+            if pacer.admits(time_s):
+                scale = min(MAX_SIDE / max(frame.width, frame.height), 1)
+                width, height = round(frame.width * scale), round(frame.height * scale)
+                plane = reformatter.reformat(frame, width, height, "bgr24").planes[0]
+                yield Picture(time_s, "bgr", width, height, plane.line_size, memoryview(plane))
+
+
+def _samples(packets: Iterator[Any], clock: RemoteClock) -> Iterator[Samples]:
+    resampler, block = None, bytearray()
+    for packet in packets:
+        for time_s, frame in _decoded(packet, clock):
+            channels, rate_hz = min(frame.layout.nb_channels, 2), frame.sample_rate
+            resampler = resampler or av.AudioResampler("flt", "mono" if channels == 1 else "stereo")
+            for interleaved in resampler.resample(frame):
+                block += memoryview(interleaved.planes[0])[: 4 * channels * interleaved.samples]
+            if (block_s := len(block) / (4 * channels * rate_hz)) >= BLOCK_S:
+                # A packet cannot leave before its last sample, so the clock's time is that of its end.
+                yield Samples(time_s - block_s, rate_hz, channels, memoryview(block))
+                block = bytearray()

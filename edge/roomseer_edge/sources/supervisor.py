@@ -1,0 +1,140 @@
+"""Keep one sensor open for good, and know when it has failed."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from roomseer_edge.sources.chunks import Frame, Sensor, Sound
+from roomseer_edge.sources.process import Capture, CaptureProcess
+from roomseer_edge.sources.unpacking import Unpacker
+from roomseer_edge.sources.wire import Opened, Picture, Samples
+
+logger = logging.getLogger(__name__)
+
+UNKILLABLE = "its driver is stuck in the kernel and cannot be killed; replug it or reboot"
+
+
+@dataclass(frozen=True)
+class Patience:
+    opening_s: float = 20.0
+    """For the first data after a start, a resume or a reopening."""
+    stall_s: float = 5.0
+    """Without data for this long, a capture is killed."""
+    outage_s: float = 15.0
+    """Without data for this long, a sensor has failed. A quick reopening raises no alert."""
+    first_retry_s: float = 0.5
+    longest_retry_s: float = 10.0
+    absent_retry_s: float = 30.0
+    muted_s: float = 60.0
+
+
+class Supervisor:
+    """All calls come from one thread, and none waits for the sensor. Times are `time.monotonic()`."""
+
+    def __init__(
+        self, sensor: Sensor, capture: Capture, deliver: Callable[[Frame | Sound], None], patience: Patience
+    ) -> None:
+        self._sensor = sensor
+        self._capture = capture
+        self._deliver = deliver
+        self._patience = patience
+        self._process: CaptureProcess | None = None
+        self._is_open = False
+        self._has_worked = False
+        self._logged_causes: set[str] = set()
+        self.is_absent = False
+        self.is_muted = False
+        self.start(origin_s=0.0)
+
+    def start(self, origin_s: float) -> None:
+        """Begins the start-up grace. The next `tend` opens the sensor."""
+        self._origin_s = origin_s
+        self._open_at_s = self._last_signal_s = time.monotonic()
+        self._failed_at_s = self._open_at_s + self._patience.opening_s
+        self._retry_s = self._patience.first_retry_s
+        self._cause = ""
+
+    def stop(self) -> None:
+        self._is_open = False
+        if self._process:
+            self._process.stop()
+
+    def join(self) -> None:
+        if self._process:
+            self._process.join()
+
+    def tend(self) -> str | None:
+        """Kills and reopens as needed. Returns the cause for as long as the sensor has failed."""
+        now_s = time.monotonic()
+        if self._process and self._is_open:
+            if self._process.fault:
+                self._give_up(self._process.fault.cause, now_s)
+            elif now_s > self._kill_at_s:
+                self._give_up(f"it gives no {'picture' if self._sensor == 'camera' else 'sound'}", now_s)
+        elif now_s >= self._open_at_s:
+            if not (self._process and self._process.is_alive):
+                self._open(now_s)
+            elif now_s > self._open_at_s + self._patience.stall_s:
+                self._note(UNKILLABLE)  # a second process would only get stuck beside it
+        if now_s < self._failed_at_s or self._may_be_absent:
+            return None
+        return self._cause or "it does not open"
+
+    @property
+    def _may_be_absent(self) -> bool:
+        return self._capture.is_optional and not self._has_worked
+
+    def _open(self, now_s: float) -> None:
+        self._unpacker = Unpacker(self._origin_s)
+        self._opened_s, self._kill_at_s = now_s, now_s + self._patience.opening_s
+        self._name = self._capture.name
+        self._process, self._is_open = CaptureProcess(self._capture, self._receive), True
+
+    def _give_up(self, cause: str, now_s: float) -> None:
+        self.stop()
+        self._note(cause)
+        self._open_at_s = now_s + (self._patience.absent_retry_s if self.is_absent else self._retry_s)
+        self._retry_s = min(2 * self._retry_s, self._patience.longest_retry_s)
+
+    def _note(self, cause: str) -> None:
+        self._cause = cause
+        if self._may_be_absent:
+            if not self.is_absent:
+                logger.warning("Running without a %s until one appears: %s.", self._sensor, cause)
+            self.is_absent = True
+        elif cause not in self._logged_causes:
+            self._logged_causes.add(cause)
+            logger.warning("The %s (%s) is lost: %s. Trying again.", self._sensor, self._capture.name, cause)
+
+    def _receive(self, report: Opened | Picture | Samples) -> None:
+        """Runs in the capture's thread, so a slow reader never looks like a slow sensor."""
+        if isinstance(report, Opened):
+            self._name = report.name
+            self._capture = replace(
+                self._capture, arguments={**self._capture.arguments, **report.reopen_with}
+            )
+        elif chunk := self._unpacker.unpack(report):
+            now_s = time.monotonic()
+            self._note_data(now_s)
+            if isinstance(chunk, Sound):
+                self._note_level(chunk, now_s)
+            self._deliver(chunk)
+
+    def _note_data(self, now_s: float) -> None:
+        self._kill_at_s = now_s + self._patience.stall_s
+        self._failed_at_s = now_s + self._patience.outage_s
+        if self._cause or not self._has_worked:
+            logger.info("The %s is %s: %s.", self._sensor, "back" if self._has_worked else "open", self._name)
+        self._has_worked, self.is_absent, self._cause = True, False, ""
+        if (
+            now_s - self._opened_s > self._patience.longest_retry_s
+        ):  # one that keeps dropping keeps backing off
+            self._retry_s = self._patience.first_retry_s
+            self._logged_causes.clear()
+
+    def _note_level(self, sound: Sound, now_s: float) -> None:
+        # A noise gate in an empty room gives exact zeros too, so they are no failure.
+        if sound.samples.any():
+            self._last_signal_s = now_s
+        self.is_muted = now_s - self._last_signal_s > self._patience.muted_s
