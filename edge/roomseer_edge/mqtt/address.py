@@ -1,10 +1,13 @@
-"""A broker's URL."""
+"""Where a broker is, and how to log in to it."""
 
 import re
-from dataclasses import dataclass, field
+import ssl
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from roomseer_edge.errors import InputError
+from roomseer_edge.files import read_text
 
 _DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
 _REMEDY = "Write mqtt://HOST[:PORT] or mqtts://[USER:PASSWORD@]HOST[:PORT], with %-escapes in a password"
@@ -17,6 +20,10 @@ class BrokerAddress:
     tls: bool = False
     username: str | None = None
     password: str | None = field(default=None, repr=False)
+    ca_file: Path | None = None
+    certificate_file: Path | None = None
+    key_file: Path | None = None
+    password_file: Path | None = None
 
     @classmethod
     def parse(cls, url: str) -> "BrokerAddress":
@@ -36,5 +43,75 @@ class BrokerAddress:
         username, password = (unquote(part) if part else None for part in (parts.username, parts.password))
         return cls(host, port or _DEFAULT_PORTS[parts.scheme], parts.scheme == "mqtts", username, password)
 
+    def with_files(
+        self,
+        ca_file: Path | None = None,
+        certificate_file: Path | None = None,
+        key_file: Path | None = None,
+        password_file: Path | None = None,
+    ) -> "BrokerAddress":
+        """The files are checked now, and read again at each connect, so a renewal needs no restart."""
+        if not self.tls and (unused := ca_file or certificate_file or key_file):
+            raise InputError(unused, "is of no use with mqtt://, which is not encrypted", "Write mqtts://")
+        if key_file and not certificate_file:
+            raise InputError(key_file, "is a key without its certificate", "Give certificate_file too")
+        if password_file and (self.password or not self.username):
+            raise InputError(
+                password_file, "needs a URL with a user and no password", "Write mqtts://USER@HOST"
+            )
+        address = replace(
+            self,
+            ca_file=ca_file,
+            certificate_file=certificate_file,
+            key_file=key_file,
+            password_file=password_file,
+        )
+        address.read_password()
+        if address.tls:
+            address.read_tls_context()
+        return address
+
+    def read_password(self) -> str | None:
+        if not self.password_file:
+            return self.password
+        lines = read_text(self.password_file).strip("\r\n").splitlines()
+        if len(lines) != 1:
+            raise InputError(self.password_file, "does not hold one line", "Put the password alone in it")
+        return lines[0]
+
+    def read_tls_context(self) -> ssl.SSLContext:
+        """It verifies the broker's certificate and name. With a `ca_file`, no other authority is trusted."""
+        # Not `create_default_context`, which from Python 3.13 refuses most home-made authorities.
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        if self.ca_file:
+            _trust(context, self.ca_file)
+        else:
+            context.load_default_certs()
+        if self.certificate_file:
+            _identify(context, self.certificate_file, self.key_file or self.certificate_file)
+        return context
+
     def __str__(self) -> str:
         return f"{self.host}:{self.port}"
+
+
+def _trust(context: ssl.SSLContext, certificates: Path) -> None:
+    try:
+        context.load_verify_locations(certificates)
+    except ssl.SSLError:
+        raise InputError(certificates, "holds no certificate", "Give one in PEM format") from None
+    except OSError as error:
+        raise InputError(certificates, f"cannot read the file ({error.strerror})", "Check the path") from None
+
+
+def _identify(context: ssl.SSLContext, certificate: Path, key: Path) -> None:
+    # OpenSSL does not say which of the two files is at fault, so each is first read alone.
+    _trust(ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), certificate)
+    if "PRIVATE KEY" not in read_text(key):
+        raise InputError(key, "holds no private key", "Give key_file, in PEM format")
+    try:
+        context.load_cert_chain(certificate, key, password="")  # without one, OpenSSL would prompt
+    except OSError:
+        raise InputError(
+            key, f"is not the key of {certificate}, or has a passphrase", "Give its key, unencrypted"
+        ) from None

@@ -1,139 +1,249 @@
-"""A connection to a broker that keeps itself up, and reports to the thread that polls it."""
+"""A connection to a broker that keeps itself up, for a device or a workstation."""
 
+import enum
+import itertools
 import logging
-import math
 import queue
+import random
+import secrets
+import threading
 import time
-from collections.abc import Callable
-from functools import partial
-from typing import Any, Protocol
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
-from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.enums import MQTTProtocolVersion
 
-from roomseer_edge.messages import OFFLINE
+from roomseer_edge.mqtt import faults
 from roomseer_edge.mqtt.address import BrokerAddress
+from roomseer_edge.mqtt.faults import Fault
+from roomseer_edge.mqtt.link import Acknowledged, Ended, Link, Login, News, Opened
+from roomseer_edge.mqtt.link import Received as Received
 
 logger = logging.getLogger(__name__)
 
-KEEPALIVE_S = 30
-MAX_RECONNECT_DELAY_S = 30
+FIRST_RETRY_S, MAX_RETRY_S = 0.5, 30.0
 FIRST_ANSWER_S = 2.0
+"""A 3.1.1 broker may meet MQTT 5 with silence, so the first attempts do not wait long."""
+ANSWER_S = 20.0
+"""A broker that is silent for this long has gone, whatever the socket says."""
+STEADY_S = 60.0
+"""A link that has lasted this long shows that earlier trouble is over."""
+STRIKES = 3
+_HEADER_BYTES = 10
+"""The most that a PUBLISH packet adds to its topic and payload."""
 
 
-class Owner(Protocol):
-    def on_connected(self) -> None: ...
+class Outcome(enum.Enum):
+    TAKEN = enum.auto()
+    REFUSED = enum.auto()
+    TOO_LARGE = enum.auto()
+    HUNG_UP_ON = enum.auto()
+    """Several times in a row, which is how some brokers refuse."""
+    UNKNOWN = enum.auto()
+    """The link was down, or dropped before the answer."""
 
-    def on_message(self, topic: str, payload: bytes, was_retained: bool) -> None: ...
 
-    def on_answer(self, ticket: int, refusal: str | None) -> None:
-        """The broker has taken, or refused, the message for which `publish` returned this ticket."""
+@dataclass(frozen=True)
+class Answer:
+    ticket: int
+    outcome: Outcome
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Connected:
+    """And subscribed."""
+
+
+Happening = Connected | Received | Answer
+
+
+@dataclass(frozen=True)
+class _Sent:
+    ticket: int
+    content: tuple[str, bytes]
 
 
 class Connection:
-    """paho's thread only queues what happens, so no fault of ours can kill it and nothing needs a lock."""
+    """A thread of its own does all that can block, and only queues what happens, so nothing needs a lock.
 
-    def __init__(self, address: BrokerAddress, client_id: str, will_topic: str, owner: Owner) -> None:
-        self._address = address
-        self._client_id = client_id
-        self._will_topic = will_topic
-        self._owner = owner
-        self.is_up = False
-        self.fault: str | None = None
-        """Why the connection is down, once an attempt has failed."""
-        self._protocol_is_agreed = False
-        self._answer_within_s = FIRST_ANSWER_S
-        self._answer_due_s = math.inf
-        self._open(MQTTProtocolVersion.MQTTv5)
+    Without a `client_id` it takes a random one, and so displaces no other client.
+    """
 
-    def publish(self, topic: str, payload: str, retain: bool) -> int:
-        """If the link drops first, paho sends the message again when it is back."""
-        return self._client.publish(topic, payload, qos=1, retain=retain).mid
-
-    def subscribe(self, topic_filter: str) -> None:
-        self._client.subscribe(topic_filter, qos=1)
-
-    def poll(self, wait_s: float = 0.0) -> None:
-        try:
-            self._happenings.get(timeout=wait_s)()
-            while True:
-                self._happenings.get_nowait()()
-        except queue.Empty:
-            if time.monotonic() > self._answer_due_s:
-                self._try_other_protocol()
-
-    def close(self) -> None:
-        self._client.disconnect()
-        self._client.loop_stop()
-
-    def _open(self, protocol: MQTTProtocolVersion) -> None:
-        # A new queue, so that what the previous client still reports is never read.
-        happenings: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._happenings = happenings
-
-        def queued(handler: Callable[..., None]) -> Callable[..., None]:
-            return lambda _client, _userdata, *details: happenings.put(partial(handler, *details))
-
-        client = self._client = Client(CallbackAPIVersion.VERSION2, self._client_id, protocol=protocol)
-        client.on_connect = queued(self._on_connect)
-        client.on_connect_fail = queued(partial(self._note_fault, "it cannot be reached" + self._tls_hint))
-        client.on_socket_open = queued(self._on_socket_open)
-        client.on_disconnect = queued(self._on_disconnect)
-        client.on_publish = queued(self._on_publish)
-        client.on_message = queued(self._on_message)
-        client.will_set(self._will_topic, OFFLINE, qos=1, retain=True)
-        client.reconnect_delay_set(1, MAX_RECONNECT_DELAY_S)
-        if self._address.username:
-            client.username_pw_set(self._address.username, self._address.password)
-        if self._address.tls:
-            client.tls_set()
-        client.connect_async(self._address.host, self._address.port, KEEPALIVE_S)
-        client.loop_start()
+    def __init__(
+        self,
+        address: BrokerAddress,
+        filters: Sequence[str] = (),
+        client_id: str | None = None,
+        will_topic: str | None = None,
+        is_quiet: bool = False,
+    ) -> None:
+        self.address = address
+        self.fault: Fault | None = None
+        """Why the last attempt failed or the link ended. A clone stays the fault until a link is steady."""
+        self._is_quiet = is_quiet
+        self._link: Link | None = None
+        self._opened_s = self._heard_s = 0.0
+        self._tickets = itertools.count(1)
+        self._unanswered: dict[int, _Sent] = {}
+        self._happenings: list[Happening] = []
+        self._logged: set[Fault] = set()
+        self._owes_all_clear = False
+        self._links_cut_short = 0
+        self._hung_up_on: list[tuple[str, bytes]] = []
+        self._dialler = _Dialler(
+            Login(address, client_id or f"roomseer-{secrets.token_hex(6)}", filters, will_topic)
+        )
+        self._dialler.start()
 
     @property
-    def _tls_hint(self) -> str:
-        return ", or its certificate is not trusted" if self._address.tls else ""
+    def is_up(self) -> bool:
+        return self._link is not None
 
-    def _on_socket_open(self, _socket: Any) -> None:
-        if not self._protocol_is_agreed:
-            self._answer_due_s = min(self._answer_due_s, time.monotonic() + self._answer_within_s)
+    def wait_for_first_attempt(self, patience_s: float = 3 * ANSWER_S) -> None:
+        """Afterwards see `is_up` and `fault`. What happens meanwhile is kept for `poll`."""
+        deadline_s = time.monotonic() + patience_s
+        while not (self.is_up or self.fault) and (left_s := deadline_s - time.monotonic()) > 0:
+            self._read_news(left_s)
 
-    def _on_connect(self, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
-        if reason == "Unsupported protocol version" and not self._protocol_is_agreed:
+    def publish(self, topic: str, payload: str | bytes, retain: bool = False) -> int:
+        """With QoS 1, and never a second time. `poll` gives exactly one `Answer` with the returned ticket."""
+        ticket = next(self._tickets)
+        content = payload.encode() if isinstance(payload, str) else payload
+        if not self._link:
+            self._happenings.append(Answer(ticket, Outcome.UNKNOWN, "not connected"))
+        elif len(topic.encode()) + len(content) + _HEADER_BYTES > self._link.max_packet_bytes:
+            reason = f"larger than its limit of {self._link.max_packet_bytes} bytes"
+            self._happenings.append(Answer(ticket, Outcome.TOO_LARGE, reason))
+        else:
+            if not self._unanswered:
+                self._heard_s = time.monotonic()
+            self._unanswered[self._link.publish(topic, content, retain)] = _Sent(ticket, (topic, content))
+        return ticket
+
+    def poll(self, wait_s: float = 0.0) -> list[Happening]:
+        """What has happened since the last call. It waits only until something does."""
+        self._read_news(0.0 if self._happenings else wait_s)
+        if self._link and self._unanswered and time.monotonic() > self._heard_s + ANSWER_S:
+            self._link.abandon()
+        if self._link and self._logged and time.monotonic() > self._opened_s + STEADY_S:
+            self._logged.clear()
+            self._links_cut_short = 0
+            if self.fault in (faults.CLONE, faults.LIKELY_CLONE):
+                self.fault = None
+        happenings, self._happenings = self._happenings, []
+        return happenings
+
+    def close(self) -> None:
+        """If something is still unanswered, perhaps `offline`, the will is left to speak."""
+        self._dialler.stop(in_good_order=self.is_up and not self._unanswered)
+        self._link = None
+
+    def _read_news(self, wait_s: float) -> None:
+        news = self._dialler.news
+        try:
+            self._note(news.get(timeout=wait_s))
+        except queue.Empty:
             return
-        self._protocol_is_agreed, self._answer_due_s = True, math.inf
-        if reason.is_failure:
-            self._note_fault(f"it refused the connection: {str(reason).lower()}")
-            return
-        if self.fault:
-            logger.warning("Broker %s: connected.", self._address)
-        self.is_up, self.fault = True, None
-        self._owner.on_connected()
+        for _ in range(news.qsize()):
+            self._note(news.get_nowait())
 
-    def _on_disconnect(self, _flags: Any, _reason: ReasonCode, _properties: Any) -> None:
-        self.is_up = False
-        if self._protocol_is_agreed and not self.fault:
-            self._note_fault("the connection was lost")
+    def _note(self, news: News) -> None:
+        if isinstance(news, Opened):
+            self._on_opened(news.link)
+        elif isinstance(news, Acknowledged):
+            self._heard_s = time.monotonic()
+            sent = self._unanswered.pop(news.message_id)
+            if sent.content in self._hung_up_on:
+                self._hung_up_on.clear()
+            outcome = Outcome.REFUSED if news.refusal else Outcome.TAKEN
+            self._happenings.append(Answer(sent.ticket, outcome, news.refusal or ""))
+        elif isinstance(news, Ended):
+            self._on_ended(news)
+        else:
+            self._happenings.append(news)
 
-    def _on_message(self, message: MQTTMessage) -> None:
-        self._owner.on_message(message.topic, bytes(message.payload), message.retain)
+    def _on_opened(self, link: Link) -> None:
+        self._link, self._opened_s = link, time.monotonic()
+        self._happenings.append(Connected())
+        if link.refused_filters:
+            refused = " and ".join(link.refused_filters)
+            self._set_fault(Fault(f"it refused the subscription to {refused}", "Check its access rules"))
+        elif self._links_cut_short >= STRIKES and self.fault != faults.CLONE:
+            self._set_fault(faults.LIKELY_CLONE)
+        elif self.fault != faults.CLONE:
+            self.fault = None
+            if self._owes_all_clear:
+                logger.warning("Broker %s: connected.", self.address)
+            self._owes_all_clear = False
 
-    def _on_publish(self, ticket: int, reason: ReasonCode, _properties: Any) -> None:
-        self._owner.on_answer(ticket, str(reason).lower() if reason.is_failure else None)
+    def _on_ended(self, ended: Ended) -> None:
+        self._link = None
+        unanswered, self._unanswered = list(self._unanswered.values()), {}
+        # Few brokers say that a clone took over. They just hang up, and then take the next call at once.
+        is_cut_short = ended.was_hung_up_on and time.monotonic() < self._opened_s + STEADY_S
+        self._links_cut_short = self._links_cut_short + 1 if is_cut_short else 0
+        if ended.was_hung_up_on and unanswered and self._is_last_strike(unanswered[0].content):
+            self._happenings.append(Answer(unanswered.pop(0).ticket, Outcome.HUNG_UP_ON, "it hangs up"))
+            self._links_cut_short = 0
+        self._happenings += [Answer(sent.ticket, Outcome.UNKNOWN, ended.fault.cause) for sent in unanswered]
+        if not (is_cut_short and self.fault in (faults.CLONE, faults.LIKELY_CLONE)):
+            self._set_fault(ended.fault)
 
-    def _try_other_protocol(self) -> None:
-        """A 3.1.1 broker may refuse MQTT 5, hang up or keep silent. So may a slow one, hence the way back."""
-        protocol = MQTTProtocolVersion.MQTTv311
-        if self._client.protocol == protocol:
-            protocol = MQTTProtocolVersion.MQTTv5
-            self._answer_within_s = min(2 * self._answer_within_s, KEEPALIVE_S)
-            self._note_fault("it does not answer as an MQTT broker")
-        self._answer_due_s = math.inf
-        self.close()
-        self._open(protocol)
+    def _is_last_strike(self, content: tuple[str, bytes]) -> bool:
+        if content in self._hung_up_on:
+            self._links_cut_short = 0
+        else:
+            self._hung_up_on.clear()
+        self._hung_up_on = [*self._hung_up_on[-STRIKES:], content]
+        return len(self._hung_up_on) >= STRIKES
 
-    def _note_fault(self, fault: str) -> None:
-        if fault != self.fault:
-            logger.warning("Broker %s: %s. Events and alerts wait in the outbox.", self._address, fault)
+    def _set_fault(self, fault: Fault) -> None:
         self.fault = fault
+        if fault not in self._logged and not self._is_quiet:
+            logger.warning("Broker %s: %s", self.address, fault)
+            self._owes_all_clear = True
+        self._logged.add(fault)
+
+
+class _Dialler(threading.Thread):
+    """Opens one link after another."""
+
+    def __init__(self, login: Login) -> None:
+        super().__init__(name="mqtt", daemon=True)  # nothing can interrupt a DNS query
+        self.news: queue.SimpleQueue[News] = queue.SimpleQueue()
+        self._login = login
+        self._link: Link | None = None
+        self._is_stopping = threading.Event()
+        self._speaks_mqtt_5 = False
+
+    def run(self) -> None:
+        delay_s = FIRST_RETRY_S
+        while not self._is_stopping.is_set():
+            began_s = time.monotonic()
+            self.news.put(self._dial(answer_within_s=min(FIRST_ANSWER_S * delay_s / FIRST_RETRY_S, ANSWER_S)))
+            if time.monotonic() > began_s + STEADY_S:
+                delay_s = FIRST_RETRY_S
+            # After a power cut, a site's devices must not all call at once.
+            self._is_stopping.wait(delay_s * random.uniform(0.5, 1))
+            delay_s = min(2 * delay_s, MAX_RETRY_S)
+
+    def stop(self, in_good_order: bool) -> None:
+        self._is_stopping.set()
+        if self._link:
+            if in_good_order:
+                self._link.say_goodbye()
+                self.join(FIRST_ANSWER_S)
+            self._link.abandon()
+
+    def _dial(self, answer_within_s: float) -> Ended:
+        """On 3.1.1 refusals go unseen, so a broker known to speak MQTT 5 is never offered less."""
+        for protocol in (MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311):
+            link = self._link = Link(self._login, protocol, self.news.put)
+            if self._is_stopping.is_set():
+                return Ended(faults.LOST, was_hung_up_on=False)
+            ended = link.run(ANSWER_S if self._speaks_mqtt_5 else answer_within_s)
+            self._speaks_mqtt_5 |= link.was_answered and protocol == MQTTProtocolVersion.MQTTv5
+            if not link.was_told_wrong_protocol and (self._speaks_mqtt_5 or not link.may_want_other_protocol):
+                break
+        return ended

@@ -1,176 +1,211 @@
-"""Events and alerts wait on disk until the broker has acknowledged them."""
+"""Events and alerts wait here until the broker has acknowledged them."""
 
+import json
 import logging
-import sqlite3
+import math
 import time
-from collections.abc import Callable
-from contextlib import closing, suppress
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from roomseer_edge.errors import InputError
+from roomseer_edge.messages import Payload
+from roomseer_edge.mqtt.outbox_file import (
+    FILE_ERRORS,
+    Contents,
+    Letter,
+    Notes,
+    OutboxFile,
+    is_damage,
+    salvage,
+    set_aside,
+)
 
 logger = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
 MAX_LETTERS = 20_000
-"""About 10 MB: weeks of a busy room."""
-RETRY_DISK_S = 60.0
-
-_SCHEMA = f"""
-    CREATE TABLE IF NOT EXISTS letters (
-        number INTEGER PRIMARY KEY, is_alert INTEGER NOT NULL, topic TEXT NOT NULL, payload TEXT NOT NULL
-    );
-    CREATE TABLE IF NOT EXISTS tally AS SELECT 0 AS dropped;
-    PRAGMA user_version = {FORMAT_VERSION};
-"""
-_DROP_OVERFLOW = """
-    DELETE FROM letters WHERE number IN (
-        SELECT number FROM letters ORDER BY is_alert, number LIMIT max((SELECT count(*) FROM letters) - ?, 0)
-    )
-"""
-Result = TypeVar("Result")
-
-
-@dataclass(frozen=True)
-class Letter:
-    number: int
-    topic: str
-    payload: str
+"""About 10 MB: ten days of a busy room."""
+SAVE_WITHIN_S = 60.0
+"""How long a delivered letter may stay on disk, and how often a failing disk is tried."""
+REPORT_FOR_S = 3600.0
+"""How long damage or an overflow stays the `fault`."""
 
 
 class Outbox:
-    """When it is full the oldest event goes, and an alert only if no event is left.
+    """The letters are in memory and the file is their copy, so a disk that fails during a run loses none.
 
-    On a full or failing disk it carries on in memory, until the disk takes writes again.
+    When it is full the oldest event goes, and an alert only if no event is left.
     """
 
     def __init__(self, state_dir: Path, max_letters: int = MAX_LETTERS) -> None:
         self.path = state_dir / "outbox.sqlite"
         self._max_letters = max_letters
-        self._database = self._disk = _open(self.path)
-        self._retry_disk_at_s = 0.0
-        self._last_number = self._scalar("SELECT coalesce(max(number), 0) FROM letters")
+        self._letters: dict[int, Letter] = {}
+        self._notes, self._saved_notes = Notes(), Notes()
+        self._last_number = 0
+        self._file: OutboxFile | None = None
+        self._has_inherited = False
+        self._unsaved: set[int] = set()
+        self._removed: set[int] | None = set()
+        """What the next write takes off the disk; None for everything."""
+        self._save_at_s = math.inf
+        self._disk_fault: str | None = None
+        self._incident, self._incident_ends_s = "", -math.inf
+        self._save(is_start=True)
 
     def __len__(self) -> int:
-        return self._scalar("SELECT count(*) FROM letters")
+        return len(self._letters)
+
+    def __iter__(self) -> Iterator[Letter]:
+        """Oldest first."""
+        return iter(self._letters.values())
 
     @property
     def dropped(self) -> int:
         """How many letters it has ever had no room for."""
-        return self._scalar("SELECT dropped FROM tally")
+        return self._notes.dropped
 
     @property
-    def is_on_disk(self) -> bool:
-        return self._database is self._disk
+    def fault(self) -> str | None:
+        return self._disk_fault or (self._incident if time.monotonic() < self._incident_ends_s else None)
 
-    def add(self, topic: str, payload: str, is_alert: bool) -> None:
+    def add(self, topic: str, payload: Payload) -> Letter:
+        """Unless the disk has failed, the letter is safe against a power cut when this returns."""
         self._last_number += 1
-
-        def insert(database: sqlite3.Connection) -> None:
-            database.execute(
-                "INSERT INTO letters VALUES (?, ?, ?, ?)", (self._last_number, is_alert, topic, payload)
-            )
-            if overflow := database.execute(_DROP_OVERFLOW, (self._max_letters,)).rowcount:
-                database.execute("UPDATE tally SET dropped = dropped + ?", (overflow,))
-
-        self._transact(insert)
-
-    def after(self, number: int, limit: int) -> list[Letter]:
-        """The oldest letters beyond a number."""
-        query = "SELECT number, topic, payload FROM letters WHERE number > ? ORDER BY number LIMIT ?"
-        return self._transact(
-            lambda database: [Letter(*row) for row in database.execute(query, (number, limit))]
-        )
+        letter = self._letters[self._last_number] = Letter(self._last_number, topic, json.dumps(payload))
+        self._unsaved.add(letter.number)
+        if payload.get("phase") == "start":
+            self._notes.ends_owed[payload["id"]] = (topic, json.dumps(_interrupted_end(payload)))
+        elif payload.get("phase") == "end":
+            self._notes.ends_owed.pop(payload["id"], None)
+        self._drop_overflow()
+        if not self._disk_fault:
+            self._save()
+        return letter
 
     def remove(self, number: int) -> None:
-        self._transact(lambda database: database.execute("DELETE FROM letters WHERE number = ?", (number,)))
+        """It leaves the disk with the next write. That halves the wear, and a crash only repeats it."""
+        if self._letters.pop(number, None):
+            if number not in self._unsaved and self._removed is not None:
+                self._removed.add(number)
+            self._unsaved.discard(number)
+            self._save_at_s = min(self._save_at_s, time.monotonic() + SAVE_WITHIN_S)
+
+    def save_if_due(self) -> None:
+        if time.monotonic() >= self._save_at_s:
+            self._save()
 
     def close(self) -> None:
-        self._return_to_disk()
-        if waiting := len(self):
-            fate = f"wait in {self.path} for the next run" if self.is_on_disk else "could not all be saved"
-            logger.warning("%d undelivered messages %s.", waiting, fate)
-        self._database.close()
-        self._disk.close()
+        self._save()
+        if self._letters:
+            # SQLite trusts its cache, so only opening the file again shows that it was damaged or deleted.
+            self._close_file()
+            self._save()
+            fate = "could not all be saved" if self._disk_fault else f"wait in {self.path} for the next run"
+            logger.warning("%d undelivered messages %s.", len(self), fate)
+        self._close_file()
 
-    def _scalar(self, query: str) -> int:
-        return int(self._transact(lambda database: database.execute(query).fetchone()[0]))
+    def _drop_overflow(self) -> None:
+        while len(self) > self._max_letters:
+            self.remove(next((letter for letter in self if not letter.is_alert), next(iter(self))).number)
+            self._notes.dropped += 1
+            self._report("The outbox is full, and drops its oldest messages, events before alerts.")
 
-    def _transact(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
-        if time.monotonic() > self._retry_disk_at_s:
-            self._return_to_disk()
+    def _save(self, is_start: bool = False) -> None:
         try:
-            with self._database:
-                return work(self._database)
-        except sqlite3.DatabaseError as error:
-            logger.warning("%s: %s. Messages wait in memory until it can be written.", self.path, error)
-            self._move_to_memory()
-            with self._database:
-                return work(self._database)
+            try:
+                self._write()
+            except FILE_ERRORS as error:
+                if not is_damage(error):
+                    raise
+                self._replace_damaged_file()
+        except (*FILE_ERRORS, InputError) as error:
+            if is_start:
+                self._refuse_if_users_error(error)
+            self._on_disk_failure(error)
+        else:
+            if self._disk_fault:
+                logger.warning("%s can be written again.", self.path)
+            self._disk_fault, self._save_at_s = None, math.inf
 
-    def _move_to_memory(self) -> None:
-        self._database = sqlite3.connect(":memory:")
-        self._database.executescript(_SCHEMA)
-        self._retry_disk_at_s = time.monotonic() + RETRY_DISK_S
-        _copy_rows(self._disk, self._database)
+    def _write(self) -> None:
+        file = self._file or self._open_file()
+        added = list(self) if self._removed is None else [self._letters[n] for n in sorted(self._unsaved)]
+        if added or self._removed != set() or self._notes != self._saved_notes:
+            file.write(added, self._removed, self._notes)
+        self._unsaved, self._removed = set(), set()
+        self._saved_notes = replace(self._notes, ends_owed=dict(self._notes.ends_owed))
 
-    def _return_to_disk(self) -> None:
-        if not self.is_on_disk:
-            self._retry_disk_at_s = time.monotonic() + RETRY_DISK_S
-            with suppress(sqlite3.DatabaseError):
-                self._database.backup(self._disk)
-                self._database.close()
-                self._database = self._disk
-
-
-def _open(path: Path) -> sqlite3.Connection:
-    try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    def _open_file(self) -> OutboxFile:
+        file = OutboxFile(self.path)
         try:
-            return _connect(path)
-        except sqlite3.OperationalError:  # locked or out of reach, which is no sign of damage
+            letters, notes = file.read()
+        except Exception:
+            file.close()
             raise
-        except sqlite3.DatabaseError:
-            return _start_again(path)
-    except (OSError, sqlite3.Error) as error:
-        if "locked" in str(error):
-            raise InputError(path, "is in use by another run", "Stop it, or give another --device") from error
-        raise InputError(path, f"cannot open the outbox ({error})", "Give another --state-dir") from error
+        self._file, self._saved_notes = file, notes
+        self._inherit((letters, notes))
+        if letters != list(self):
+            self._removed = None
+        else:
+            self._unsaved, self._removed = set(), set()
+        return file
+
+    def _inherit(self, contents: Contents) -> None:
+        """Take over what earlier runs left, ahead of anything that this run added while the disk was away."""
+        if self._has_inherited:
+            return
+        self._has_inherited = True
+        letters, notes = contents
+        last_number = letters[-1].number if letters else 0
+        ends = [Letter(number, *end) for number, end in enumerate(notes.ends_owed.values(), last_number + 1)]
+        inherited = [*letters, *ends]
+        if self._last_number or (inherited and inherited[0].number < 0):
+            inherited = [replace(letter, number=n) for n, letter in enumerate(inherited, -len(inherited))]
+        self._letters = {letter.number: letter for letter in (*inherited, *self)}
+        self._last_number = max([self._last_number, *self._letters])
+        self._notes.dropped += notes.dropped
+        self._drop_overflow()
+
+    def _replace_damaged_file(self) -> None:
+        self._close_file()
+        fate = "No message was lost"
+        if not self._has_inherited:
+            letters, notes = salvage(self.path)
+            self._inherit((letters, notes))
+            fate = f"{len(letters)} messages were saved from it, and any others are lost"
+        self._report(f"{self.path} was damaged, and is now {set_aside(self.path).name}. {fate}.")
+        self._write()
+
+    def _refuse_if_users_error(self, error: Exception) -> None:
+        if isinstance(error, InputError):
+            raise error
+        if isinstance(error, FileExistsError | NotADirectoryError):
+            raise InputError(self.path.parent, "is not a folder", "Give another --state-dir") from error
+        if "database is locked" in str(error):
+            raise InputError(self.path, "is in use by another run", "Stop it, or give another --device")
+
+    def _on_disk_failure(self, error: Exception) -> None:
+        if not self._disk_fault:
+            cause = error.strerror if isinstance(error, OSError) else error
+            self._disk_fault = (
+                f"{self.path} cannot be written ({cause}). Messages wait in memory, and a restart would lose "
+                "them. Free some space, or check the disk and the folder's permissions."
+            )
+            logger.warning("%s", self._disk_fault)
+        self._save_at_s = time.monotonic() + SAVE_WITHIN_S
+
+    def _report(self, incident: str) -> None:
+        if incident != self._incident or time.monotonic() > self._incident_ends_s:
+            logger.warning("%s", incident)
+        self._incident, self._incident_ends_s = incident, time.monotonic() + REPORT_FOR_S
+
+    def _close_file(self) -> None:
+        if self._file:
+            self._file.close()
+        self._file = None
 
 
-def _connect(path: Path) -> sqlite3.Connection:
-    database = sqlite3.connect(path, timeout=1)
-    try:
-        # Two runs would send each other's messages twice, so the lock is taken for good.
-        database.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT;")
-        version = database.execute("PRAGMA user_version").fetchone()[0]
-        if version > FORMAT_VERSION:
-            raise InputError(path, "was written by a newer roomseer", "Upgrade, or give another --state-dir")
-        if database.execute("PRAGMA quick_check").fetchone()[0] != "ok":
-            raise sqlite3.DatabaseError("it is damaged")
-        if not version:  # an outbox that exists needs no write, and so opens on a full disk
-            database.executescript(_SCHEMA)
-    except (sqlite3.Error, InputError):
-        database.close()
-        raise
-    return database
-
-
-def _start_again(path: Path) -> sqlite3.Connection:
-    """Set a damaged outbox aside, and keep what can still be read of it."""
-    aside = path.replace(path.with_name(f"outbox-damaged-{int(time.time())}.sqlite"))
-    database = _connect(path)
-    with closing(sqlite3.connect(aside)) as damaged:
-        saved = _copy_rows(damaged, database)
-    logger.warning("%s was damaged, and is now %s. %d of its messages were saved.", path, aside.name, saved)
-    return database
-
-
-def _copy_rows(source: sqlite3.Connection, target: sqlite3.Connection) -> int:
-    """As many as can be read. Returns the number of letters copied."""
-    with target, suppress(sqlite3.DatabaseError):
-        target.executemany("INSERT INTO letters VALUES (?, ?, ?, ?)", source.execute("SELECT * FROM letters"))
-        target.execute("UPDATE tally SET dropped = ?", source.execute("SELECT dropped FROM tally").fetchone())
-    return int(target.execute("SELECT count(*) FROM letters").fetchone()[0])
+def _interrupted_end(start: Payload) -> Payload:
+    """The event lasted at least until its start was sent, so it keeps that `time` and duration."""
+    return {**start, "phase": "end", "t": round(start["t"] + start["duration_s"], 2), "interrupted": True}

@@ -2,97 +2,190 @@
 
 import json
 import logging
+import math
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import islice
 
-from roomseer_edge.messages import ALERTS, AVAILABILITY, SET, Command, Message
+from roomseer_edge.messages import AVAILABILITY, SET, Command, Message
 from roomseer_edge.mqtt.address import BrokerAddress
-from roomseer_edge.mqtt.connection import Connection
+from roomseer_edge.mqtt.connection import Answer, Connected, Connection, Outcome
 from roomseer_edge.mqtt.outbox import Outbox
 
 logger = logging.getLogger(__name__)
 
 PATIENCE_S = 5.0
 """How long the start waits for the broker, and the end for its next acknowledgement."""
-MAX_UNANSWERED = 200
-RETRY_REFUSED_S = 30.0
+LATE_S = 5.0
+MAX_UNANSWERED_LETTERS = 50
+RETRY_S = {Outcome.REFUSED: 30.0, Outcome.TOO_LARGE: 300.0, Outcome.HUNG_UP_ON: 300.0}
+
+
+@dataclass(frozen=True)
+class _Sent:
+    topic: str
+    length: int
+    letter_number: int | None
+
+
+@dataclass
+class _Hold:
+    """What the broker refuses on one topic waits, in order, while the other topics go on."""
+
+    answer: Answer
+    from_length: int
+    until_s: float
 
 
 class Publisher:
-    def __init__(self, address: BrokerAddress, prefix: str, outbox: Outbox) -> None:
-        self._prefix = prefix
+    """`announcements` are retained messages on whole topics, which the broker is free to refuse."""
+
+    def __init__(
+        self,
+        address: BrokerAddress,
+        prefix: str,
+        outbox: Outbox,
+        announcements: Mapping[str, str] | None = None,
+    ) -> None:
         self.outbox = outbox
+        self._prefix = prefix
         self._retained: dict[str, str] = {}
-        self._unanswered: dict[int, int | None] = {}
-        """Each ticket's letter in the outbox; None for a message that is not kept there."""
+        self._announcements = dict(announcements or {})
+        self._unanswered: dict[int, _Sent] = {}
+        self._holds: dict[str, _Hold] = {}
+        self._fresh: deque[tuple[float, int]] = deque()
+        """When each letter that is not late yet was added, and its number."""
         self._commands: list[Command] = []
-        self._last_sent_number = 0
-        self._retry_at_s: float | None = None
-        self._connection = Connection(address, prefix.strip("/"), prefix + AVAILABILITY, owner=self)
-        self._wait_while(lambda: not self._connection.is_up and not self._connection.fault)
+        client_id = prefix.strip("/").replace("/", ":")
+        self._connection = Connection(address, [f"{prefix}{SET}/+"], client_id, prefix + AVAILABILITY)
+        self._connection.wait_for_first_attempt(PATIENCE_S)
+        self._catch_up(0.0)
+
+    @property
+    def fault(self) -> str | None:
+        if self._connection.fault:
+            return f"Broker {self._connection.address}: {self._connection.fault}"
+        return next((self._refusal(topic) for topic in self._holds if topic not in self._announcements), None)
 
     def send(self, message: Message) -> None:
-        topic = self._prefix + message.topic
-        payload = message.payload if isinstance(message.payload, str) else json.dumps(message.payload)
+        topic, payload = self._prefix + message.topic, message.payload
+        if message.must_arrive and not isinstance(payload, str):
+            number = self.outbox.add(topic, payload).number
+            if self._connection.is_up:
+                self._fresh.append((time.monotonic(), number))
+            self._send_letters()
+            return
+        text = payload if isinstance(payload, str) else json.dumps(payload)
         if message.is_retained:
-            self._retained[topic] = payload
-            self._send_retained(topic)
-        elif message.must_arrive:
-            self.outbox.add(topic, payload, is_alert=message.topic == ALERTS)
-            self._send_letters()
-        elif self._connection.is_up:
-            self._unanswered[self._connection.publish(topic, payload, retain=False)] = None
+            self._retained[topic] = text
+        self._offer(topic, text, message.is_retained)
 
-    def poll(self) -> list[Command]:
-        """Do what is due, and hand over the commands that have come."""
-        self._connection.poll()
-        if self._retry_at_s and time.monotonic() > self._retry_at_s and not self._unanswered:
-            self._last_sent_number, self._retry_at_s = 0, None
-            self._send_letters()
+    def announce(self, announcements: Mapping[str, str]) -> None:
+        """Add to the announcements, or replace those on the same topics."""
+        for topic, payload in announcements.items():
+            if self._announcements.get(topic) != payload:
+                self._announcements[topic] = payload
+                self._offer(topic, payload, retain=True)
+
+    def poll(self, wait_s: float = 0.0) -> list[Command]:
+        """Do what is due, and hand over the commands that have come. Any news ends the wait."""
+        self._catch_up(0.0 if self._commands else wait_s)
         commands, self._commands = self._commands, []
         return commands
 
     def close(self) -> None:
         """Return once everything is delivered, or is safe in the outbox."""
-        self._connection.poll()
-        self._wait_while(lambda: self._connection.is_up and bool(self._unanswered))
+        self._catch_up(0.0)
+        deadline_s = time.monotonic() + PATIENCE_S
+        while self._unanswered and time.monotonic() < deadline_s:
+            oldest = next(iter(self._unanswered))
+            self._catch_up(0.1)
+            if oldest not in self._unanswered:
+                deadline_s = time.monotonic() + PATIENCE_S
         self._connection.close()
         self.outbox.close()
 
-    def on_message(self, topic: str, payload: bytes, was_retained: bool) -> None:
-        self._commands.append(Command(topic.rpartition("/")[2], payload, was_retained))
+    def _catch_up(self, wait_s: float) -> None:
+        happenings = self._connection.poll(wait_s)
+        is_new_link = any(isinstance(happening, Connected) for happening in happenings)
+        for happening in happenings:
+            if isinstance(happening, Answer):
+                self._on_answer(happening)
+            elif not isinstance(happening, Connected):
+                name = happening.topic.rpartition("/")[2]
+                self._commands.append(Command(name, happening.payload, happening.was_retained))
+        if is_new_link or not self._connection.is_up:
+            self._fresh.clear()
+        released = self._release_holds(is_new_link)
+        # A new link's broker may have restarted empty, or have published the will meanwhile.
+        self._send_again(self._retained, None if is_new_link else released)
+        if happenings or released:
+            self._send_letters()
+        self._send_again(self._announcements, None if is_new_link else released)
+        self.outbox.save_if_due()
 
-    def on_connected(self) -> None:
-        self._connection.subscribe(f"{self._prefix}{SET}/+")
-        # The broker may have restarted empty, or have published the will meanwhile.
-        for topic in self._retained:
-            self._send_retained(topic)
-        self._send_letters()
+    def _on_answer(self, answer: Answer) -> None:
+        sent = self._unanswered.pop(answer.ticket)
+        hold = self._holds.get(sent.topic)
+        if answer.outcome is Outcome.TAKEN:
+            if sent.letter_number is not None:
+                self.outbox.remove(sent.letter_number)
+            is_outdated = sent.letter_number is None
+            if hold and hold.until_s == -math.inf and (is_outdated or sent.length >= hold.from_length):
+                del self._holds[sent.topic]
+        elif answer.outcome is not Outcome.UNKNOWN:
+            # If its size may be the cause, shorter messages on the topic must not wait behind it for ever.
+            from_length = 0 if answer.outcome is Outcome.REFUSED else sent.length
+            if hold and hold.until_s > -math.inf:
+                from_length = min(from_length, hold.from_length)
+            self._holds[sent.topic] = _Hold(answer, from_length, time.monotonic() + RETRY_S[answer.outcome])
+            if not hold:
+                logger.warning("%s", self._refusal(sent.topic))
 
-    def on_answer(self, ticket: int, refusal: str | None) -> None:
-        self._waiting_since_s = time.monotonic()
-        number = self._unanswered.pop(ticket, None)
-        if refusal and self._retry_at_s is None:
-            logger.warning("The broker refuses messages under %s: %s.", self._prefix, refusal)
-            self._retry_at_s = time.monotonic() + RETRY_REFUSED_S
-        if number is not None and not refusal:
-            self.outbox.remove(number)
-        self._send_letters()
+    def _refusal(self, topic: str) -> str:
+        reason = self._holds[topic].answer.reason
+        remedy = "Check its access rules and limits"
+        return f"Broker {self._connection.address}: it refuses messages on {topic} ({reason}). {remedy}."
 
-    def _send_retained(self, topic: str) -> None:
-        if self._connection.is_up:
-            self._unanswered[self._connection.publish(topic, self._retained[topic], retain=True)] = None
+    def _release_holds(self, is_new_link: bool) -> set[str]:
+        """A released hold is remembered until the broker relents, so that it is logged only once."""
+        released = set()
+        for topic, hold in self._holds.items():
+            may_have_new_rules = is_new_link and hold.answer.outcome is not Outcome.HUNG_UP_ON
+            if may_have_new_rules or -math.inf < hold.until_s < time.monotonic():
+                hold.until_s = -math.inf
+                released.add(topic)
+        return released
+
+    def _is_held(self, topic: str, payload: str) -> bool:
+        hold = self._holds.get(topic)
+        return hold is not None and hold.until_s > -math.inf and len(payload) >= hold.from_length
+
+    def _send_again(self, retained: Mapping[str, str], only_topics: set[str] | None) -> None:
+        for topic, payload in retained.items():
+            if only_topics is None or topic in only_topics:
+                self._offer(topic, payload, retain=True)
+
+    def _offer(self, topic: str, payload: str, retain: bool) -> None:
+        if self._connection.is_up and not self._is_held(topic, payload):
+            ticket = self._connection.publish(topic, payload, retain)
+            self._unanswered[ticket] = _Sent(topic, len(payload), None)
 
     def _send_letters(self) -> None:
-        if self._connection.is_up:
-            room = max(MAX_UNANSWERED - len(self._unanswered), 0)
-            for letter in self.outbox.after(self._last_sent_number, room):
-                self._unanswered[self._connection.publish(letter.topic, letter.payload, retain=False)] = (
-                    letter.number
-                )
-                self._last_sent_number = letter.number
-
-    def _wait_while(self, condition: Callable[[], bool]) -> None:
-        self._waiting_since_s = time.monotonic()
-        while condition() and time.monotonic() < self._waiting_since_s + PATIENCE_S:
-            self._connection.poll(wait_s=0.1)
+        if not self._connection.is_up:
+            return
+        while self._fresh and self._fresh[0][0] < time.monotonic() - LATE_S:
+            self._fresh.popleft()
+        fresh = {number for _, number in self._fresh}
+        on_their_way = {sent.letter_number for sent in self._unanswered.values()} - {None}
+        ready = (
+            letter
+            for letter in self.outbox
+            if letter.number not in on_their_way and not self._is_held(letter.topic, letter.payload)
+        )
+        for letter in islice(ready, MAX_UNANSWERED_LETTERS - len(on_their_way)):
+            payload = json.dumps({**json.loads(letter.payload), "late": letter.number not in fresh})
+            ticket = self._connection.publish(letter.topic, payload)
+            self._unanswered[ticket] = _Sent(letter.topic, len(letter.payload), letter.number)

@@ -1,0 +1,174 @@
+"""One network connection to a broker, from its first byte to its last.
+
+Each has a paho client of its own. paho would otherwise keep unanswered messages in memory and send them again
+behind the outbox's back, and it hides why an attempt failed.
+"""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from paho.mqtt.client import MQTT_LOG_ERR, Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
+from paho.mqtt.reasoncodes import ReasonCode
+
+from roomseer_edge.messages import OFFLINE
+from roomseer_edge.mqtt import faults
+from roomseer_edge.mqtt.address import BrokerAddress
+from roomseer_edge.mqtt.faults import Fault
+
+KEEPALIVE_S = 30
+_TICK_S = 0.2
+
+
+@dataclass(frozen=True)
+class Login:
+    address: BrokerAddress
+    client_id: str
+    filters: Sequence[str]
+    will_topic: str | None
+
+
+@dataclass(frozen=True)
+class Received:
+    topic: str
+    payload: bytes
+    was_retained: bool
+
+
+@dataclass(frozen=True)
+class Opened:
+    link: "Link"
+
+
+@dataclass(frozen=True)
+class Acknowledged:
+    message_id: int
+    refusal: str | None
+
+
+@dataclass(frozen=True)
+class Ended:
+    fault: Fault
+    was_hung_up_on: bool
+
+
+News = Opened | Received | Acknowledged | Ended
+
+
+class Link:
+    """`run` blocks the network thread. Any thread may call the rest."""
+
+    def __init__(self, login: Login, protocol: MQTTProtocolVersion, report: Callable[[News], None]) -> None:
+        self._login = login
+        self._report = report
+        self._deadline_s = math.inf
+        self._socket_error = ""
+        self._fault: Fault | None = None
+        self.was_answered = False
+        self.was_opened = False
+        self.may_want_other_protocol = False
+        self.was_told_wrong_protocol = False
+        self.max_packet_bytes = math.inf
+        self.refused_filters: list[str] = []
+        client = self._client = Client(
+            CallbackAPIVersion.VERSION2, login.client_id, protocol=protocol, reconnect_on_failure=False
+        )
+        # One at a time keeps the order and any broker's quota, and shows which message a broker chokes on.
+        client.max_inflight_messages = 1
+        client.on_socket_register_write = lambda *_: None  # or `publish` writes on its caller's thread
+        client.on_log = self._on_log
+        client.on_connect = self._on_connect
+        client.on_subscribe = self._on_subscribe
+        client.on_publish = self._on_publish
+        client.on_message = self._on_message
+        client.on_disconnect = self._on_disconnect
+
+    def run(self, answer_within_s: float) -> Ended:
+        address = self._login.address
+        try:
+            self._connect()
+            self._deadline_s = min(self._deadline_s, time.monotonic() + answer_within_s)
+            self.may_want_other_protocol = True
+            while self._client.loop(_TICK_S) == MQTTErrorCode.MQTT_ERR_SUCCESS:
+                if time.monotonic() > self._deadline_s:
+                    break
+        except Exception as error:  # paho raises all kinds at a packet that it cannot parse
+            self._fault = faults.LOST if self.was_opened else faults.of_error(error, address)
+        finally:
+            if connected_socket := self._client.socket():
+                connected_socket.close()
+        fault = faults.LOST if self.was_opened else faults.of_hang_up(self._socket_error, address)
+        return Ended(self._fault or fault, self.was_opened and time.monotonic() < self._deadline_s)
+
+    def publish(self, topic: str, payload: bytes, retain: bool) -> int:
+        return self._client.publish(topic, payload, qos=1, retain=retain).mid
+
+    def say_goodbye(self) -> None:
+        """The broker discards the will."""
+        self._client.disconnect()
+
+    def abandon(self) -> None:
+        """The broker publishes the will."""
+        self._deadline_s = -math.inf
+
+    def _connect(self) -> None:
+        address = self._login.address
+        if self._login.will_topic:
+            self._client.will_set(self._login.will_topic, OFFLINE, qos=1, retain=True)
+        if address.username:
+            self._client.username_pw_set(address.username, address.read_password())
+        if address.tls:
+            self._client.tls_set_context(address.read_tls_context())
+        self._client.connect(address.host, address.port, KEEPALIVE_S)
+
+    def _on_log(self, _client: Client, _userdata: Any, level: int, text: str) -> None:
+        """In TLS 1.3 a client certificate is refused after the handshake, and paho only logs that."""
+        if level == MQTT_LOG_ERR:
+            self._socket_error += text
+
+    def _on_connect(
+        self, client: Client, _userdata: Any, _flags: Any, reason: ReasonCode, limits: Any
+    ) -> None:
+        if reason == "Unsupported protocol version":
+            self.was_told_wrong_protocol = True
+            return
+        self.was_answered, self.may_want_other_protocol = True, False
+        self.max_packet_bytes = getattr(limits, "MaximumPacketSize", math.inf)
+        if reason.is_failure:
+            self._fault = faults.of_refusal(str(reason), self._login.address)
+        elif self._login.filters:
+            self._deadline_s += KEEPALIVE_S
+            client.subscribe([(topic_filter, 1) for topic_filter in self._login.filters])
+        else:
+            self._open()
+
+    def _on_subscribe(
+        self, _client: Client, _userdata: Any, _id: int, reasons: Any, _properties: Any
+    ) -> None:
+        pairs = zip(self._login.filters, reasons, strict=False)
+        self.refused_filters = [topic_filter for topic_filter, reason in pairs if reason.is_failure]
+        self._open()
+
+    def _open(self) -> None:
+        if self._deadline_s > -math.inf:
+            self.was_opened, self._deadline_s = True, math.inf
+            self._report(Opened(self))
+
+    def _on_publish(
+        self, _client: Client, _userdata: Any, message_id: int, reason: ReasonCode, _: Any
+    ) -> None:
+        self._report(Acknowledged(message_id, str(reason).lower() if reason.is_failure else None))
+
+    def _on_message(self, _client: Client, _userdata: Any, message: MQTTMessage) -> None:
+        self._report(Received(message.topic, bytes(message.payload), bool(message.retain)))
+
+    def _on_disconnect(
+        self, _client: Client, _userdata: Any, _flags: Any, reason: ReasonCode, _: Any
+    ) -> None:
+        if reason == "Session taken over":
+            self._fault = faults.CLONE
+        elif reason == "Keep alive timeout":
+            self.abandon()

@@ -1,0 +1,153 @@
+"""The outbox's copy on disk."""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from roomseer_edge.errors import InputError
+from roomseer_edge.messages import ALERTS
+
+FORMAT_VERSION = 1
+
+# The lock is taken for good: two runs would send each other's messages twice. A commit appends a few small
+# pages to the log and syncs once, which is the least wear that is safe against a power cut.
+_SETTINGS = """
+    PRAGMA locking_mode = EXCLUSIVE; PRAGMA page_size = 1024; PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF; PRAGMA cache_size = -256;
+    BEGIN EXCLUSIVE; COMMIT;
+"""
+_SCHEMA = f"""
+    BEGIN;
+    CREATE TABLE entries (number INTEGER PRIMARY KEY, topic TEXT, payload TEXT, checksum INTEGER);
+    PRAGMA user_version = {FORMAT_VERSION};
+    COMMIT;
+"""
+_NOTES = 0
+"""The number of the entry that is no letter. In a short outbox it shares their page, and costs no write."""
+_NOT_DAMAGE = ("disk I/O error", "disk is full", "unable to open", "readonly", "locked")
+_MAX_FAILED_READS = 2000
+
+FILE_ERRORS = (OSError, sqlite3.Error, UnicodeDecodeError)  # SQLite's messages quote damaged bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Letter:
+    number: int
+    topic: str
+    payload: str
+
+    @property
+    def is_alert(self) -> bool:
+        return self.topic.split("/", 3)[-1] == ALERTS
+
+
+@dataclass
+class Notes:
+    dropped: int = 0
+    ends_owed: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """For each open event's id, the topic and payload that will close it if this run does not."""
+
+
+Contents = tuple[list[Letter], Notes]
+
+
+def is_damage(error: Exception) -> bool:
+    """As opposed to a disk that is full, failing or out of reach. Python 3.10 has no error codes."""
+    return not isinstance(error, OSError) and not any(phrase in str(error) for phrase in _NOT_DAMAGE)
+
+
+class OutboxFile:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._database = _connect(path)
+
+    def read(self) -> Contents:
+        """Takes the lock, and checks every page and every entry."""
+        self._database.executescript(_SETTINGS)
+        if self._database.execute("PRAGMA quick_check").fetchone() != ("ok",):
+            raise sqlite3.DatabaseError("its pages are inconsistent")
+        (version,) = self._database.execute("PRAGMA user_version").fetchone()
+        if version > FORMAT_VERSION:
+            raise InputError(
+                self._path, "was written by a newer roomseer", "Upgrade, or give another --state-dir"
+            )
+        if not version:
+            self._database.executescript(_SCHEMA)
+        rows = self._database.execute("SELECT * FROM entries ORDER BY number").fetchall()
+        if not all(map(_is_intact, rows)):
+            raise sqlite3.DatabaseError("a checksum is wrong")
+        return _contents(rows)
+
+    def write(self, added: Collection[Letter], removed: Collection[int] | None, notes: Notes) -> None:
+        """All or nothing, and on the disk when it returns. `removed=None` removes all that was there."""
+        entries = [*added, Letter(_NOTES, "", json.dumps(vars(notes)))]
+        with self._database as database:
+            if removed is None:
+                database.execute("DELETE FROM entries")
+            database.executemany("DELETE FROM entries WHERE number = ?", ([n] for n in removed or ()))
+            database.executemany(
+                "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)",
+                ((e.number, e.topic, e.payload, _checksum(e.topic, e.payload)) for e in entries),
+            )
+
+    def close(self) -> None:
+        self._database.close()
+
+
+def salvage(path: Path) -> Contents:
+    """What can still be read of a damaged file."""
+    with closing(_connect(path)) as database:
+        with suppress(*FILE_ERRORS):  # the second setting lets a file that was cut short be read
+            database.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA writable_schema = ON;")
+        rows = {row[0]: row for way in (1, -1) for row in _readable_rows(database, way) if _is_intact(row)}
+    return _contents([rows[number] for number in sorted(rows)])
+
+
+def set_aside(path: Path) -> Path:
+    """Only the latest damaged file is kept, so a failing card cannot fill itself."""
+    aside = path.with_name("outbox-damaged.sqlite")
+    for suffix in ("", "-wal"):
+        with suppress(FileNotFoundError):
+            Path(f"{path}{suffix}").replace(f"{aside}{suffix}")
+    return aside
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    database = sqlite3.connect(path, timeout=0.5)
+    database.text_factory = lambda text: text.decode(errors="replace")
+    return database
+
+
+def _readable_rows(database: sqlite3.Connection, way: int) -> Iterator[Any]:
+    """Walk up (1) or down (-1) the numbers, stepping over those that cannot be read."""
+    query = "SELECT * FROM entries WHERE number " + ("> ? ORDER BY 1" if way > 0 else "< ? ORDER BY 1 DESC")
+    number, failures = -way * 2**62, 0
+    while failures < _MAX_FAILED_READS:
+        try:
+            row = database.execute(f"{query} LIMIT 1", (number,)).fetchone()
+        except FILE_ERRORS:
+            number, failures = number + way, failures + 1
+            continue
+        if row is None or way * (row[0] - number) <= 0:
+            return
+        number = row[0]
+        yield row
+
+
+def _checksum(topic: object, payload: object) -> int:
+    return zlib.crc32(f"{topic} {payload}".encode())
+
+
+def _is_intact(row: Any) -> bool:
+    return len(row) == 4 and bool(row[3] == _checksum(row[1], row[2]))
+
+
+def _contents(rows: list[Any]) -> Contents:
+    notes = next((Notes(**json.loads(payload)) for _, topic, payload, _ in rows if not topic), Notes())
+    return [Letter(number, topic, payload) for number, topic, payload, _ in rows if topic], notes
