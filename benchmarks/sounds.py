@@ -11,6 +11,7 @@ from scipy import signal
 
 from benchmarks.common import data_and_bundle, report
 from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.config import Config
 from roomseer_edge.room_state import RoomState
 from roomseer_edge.senses import Senses
 from roomseer_edge.sounds.direction import DirectionFinder, azimuth_deg
@@ -55,9 +56,9 @@ def meetings(data: Path, bundle: Bundle) -> str:
         spans = [
             (float(turn["start_s"]), float(turn["end_s"])) for turn in turns if turn["file"] == path.name
         ]
-        room, state = RoomState([]), {}
+        room = RoomState(bundle, ["sounds"], Config())
         for moment in perceive(Senses(bundle, ["sounds"], False, True), Recording(path))[:300]:
-            state = room.update(moment) or state
+            state = room.describe(moment)
             talking = any(start_s <= moment.time_s < end_s for start_s, end_s in spans)
             is_right = talking == (state["sound"] == "speech")
             outcomes[is_right] += 1

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from roomseer_cli import demo, fit, run, samples, training
+from roomseer_cli import demo, doctor, fit, preview, run, samples, training
 from roomseer_edge import __version__
 from roomseer_edge.errors import InputError
 
@@ -23,6 +23,8 @@ app = typer.Typer(
 for command in (
     demo.demo,
     run.run,
+    doctor.doctor,
+    preview.preview,
     samples.detect,
     samples.listen,
     training.train,

@@ -22,9 +22,9 @@ def detect(
     Example: roomseer detect team.jpg --json
     """
     from roomseer_cli.bundles import load_bundle
-    from roomseer_edge.config import runnable_tasks
     from roomseer_edge.expressions.reader import ExpressionReader
     from roomseer_edge.faces.detector import FaceDetector
+    from roomseer_edge.settings.tasks import runnable_tasks
     from roomseer_edge.sources.pictures import read_picture
 
     _check_present(images)

@@ -15,21 +15,31 @@ def read_text(path: Path) -> str:
         raise InputError(path, "is not UTF-8 text", 'Save it as UTF-8 (in Excel, "CSV UTF-8")') from error
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
     """A failure never costs the old file."""
     partial = path.parent / f".{path.name}.{os.getpid()}.partial"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with partial.open("wb") as file:
+            with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(path)
+            sync_folder(path.parent)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(path, f"cannot write ({error.strerror})", "Choose another place") from error
+
+
+def sync_folder(folder: Path) -> None:
+    """Until then, a power cut can undo the making, renaming or removing of a file in it."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def cache_dir() -> Path:
@@ -39,8 +49,9 @@ def cache_dir() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "roomseer"
 
 
-def check_writable(folder: Path) -> None:
-    """Fail before long work, rather than after it. The folder need not exist yet."""
+def check_writable(folder: Path) -> Path:
+    """Fail before long work, rather than after it. Returns the folder, or its nearest parent that exists."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise InputError(folder, "is not a folder that can be written", "Choose another place")
+    return nearest

@@ -2,16 +2,19 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 SCHEMA_VERSION = 1
 MAX_COMMAND_BYTES = 1024
 AVAILABILITY, STATE, EVENTS, ALERTS, HEALTH = "availability", "state", "events", "alerts", "health"
 SET, REPLY = "set", "reply"
-KEYBOARD, PAUSE = "keyboard", "pause"
+KEYBOARD, PAUSE, LIVE = "keyboard", "pause", "live"
 ONLINE, OFFLINE = "online", "offline"
 
 Payload = dict[str, Any]
+SensorStatus = Literal[
+    "opening", "ok", "failed", "absent", "paused", "dark", "covered", "frozen", "moved", "muted"
+]
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,35 @@
 """The pure core: timestamped frames and samples in, messages out. It reads no clock, device or network."""
 
-from collections.abc import Callable, Collection, Iterator
+import math
+from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
 from itertools import count
+from typing import Protocol
 
-from roomseer_edge.activity.recogniser import ActivityRecogniser
+from roomseer_edge.alerts import Alerts, Happening, Situation
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config import Config
 from roomseer_edge.events.detector import Event, EventDetector
 from roomseer_edge.messages import ALERTS, EVENTS, SCHEMA_VERSION, STATE, Message, Payload
 from roomseer_edge.room_state import RoomState
-from roomseer_edge.rules import Rules
 from roomseer_edge.senses import Moment, Senses
-from roomseer_edge.sources.chunks import Chunk, Frame, Idle, Outage, Sensor, Source
-from roomseer_edge.speaker.detector import SpeakerDetector
+from roomseer_edge.sensors import Sensors
+from roomseer_edge.sources.chunks import Chunk, Frame, Idle, Source
+from roomseer_edge.view.masks import Masks
+
+MIN_STATE_INTERVAL_S = 0.5
+HEARTBEAT_S = 30.0
+
+
+class Observer(Protocol):
+    def add_frame(self, frame: Frame) -> None:
+        """After the privacy masks."""
+
+    def add_moment(self, moment: Moment, messages: list[Message]) -> None: ...
 
 
 class Pipeline:
-    """`stream` makes this run's ids unique. `observer` sees each moment, and the messages that it gave."""
+    """`stream` makes this run's ids unique."""
 
     def __init__(
         self,
@@ -25,85 +38,117 @@ class Pipeline:
         source: Source,
         stream: str,
         config: Config,
-        observer: Callable[[Moment, list[Message]], None] | None = None,
+        observers: Sequence[Observer] = (),
     ) -> None:
-        self._version = bundle.version
+        self.bundle = bundle
+        self.tasks = tasks
+        self.is_paused = False
+        self.local_time = datetime.min
+        """For rules that have hours. Whoever pushes chunks keeps it current."""
+        self.sensors = Sensors(source)
+        self.alerts = Alerts(config.active_rules)
+        self._source = source
         self._stream = stream
-        self._observer = observer
-        self._senses = Senses(bundle, tasks, source.has_video, source.has_sound)
-        self._state = RoomState(
-            bundle.task("expressions").labels if "expressions" in tasks else [], config.microphone_spacing_m
-        )
-        self._activity = ActivityRecogniser(bundle) if "activity" in tasks else None
-        self._speaker = SpeakerDetector(bundle) if "speaker" in tasks else None
-        self._events = EventDetector(bundle) if "events" in tasks else None
-        self._rules = Rules(config.rules)
+        self._config = config
+        self._observers = observers
+        self._masks = Masks.of(config)
         self._serials = count(1)
-        self._event_ids: dict[str, str] = {}
-        self.failed_sensors: set[Sensor] = set()
+        self._starts: dict[str, Payload] = {}
+        self._state: Payload = {}
+        self._sent_state: Payload = {}
+        self._sent_s = -math.inf
+        self._begin(0.0)
+
+    @property
+    def time_s(self) -> float:
+        return self._senses.clock_s
 
     def push(self, chunk: Chunk) -> list[Message]:
-        return [*self._check_sensor(chunk), *self._interpret(self._senses.push(chunk))]
+        if self.is_paused:
+            chunk = Idle(chunk.time_s)
+        if isinstance(chunk, Frame):
+            chunk = self._masks.blanked(chunk)
+            for observer in self._observers:
+                observer.add_frame(chunk)
+        self.sensors.note(chunk)
+        return list(self._interpret(self._senses.push(chunk)))
 
     def note_keyboard(self) -> None:
         self._senses.note_keyboard()
 
+    def set_paused(self, is_paused: bool) -> list[Message]:
+        """Ends what is open. Nothing that was seen or heard outlives a pause."""
+        messages = self.finish() if self._state else []
+        self.is_paused = is_paused
+        self.sensors.restart(is_paused)
+        self._begin(self.time_s)
+        return messages
+
     def finish(self) -> list[Message]:
         """What the end of the stream settles. Every event that started gets its end."""
         messages = list(self._interpret(self._senses.finish()))
-        return messages + list(self._announce(self._events.finish() if self._events else []))
+        events = self._events.finish() if self._events else []
+        last_starts = [event for event in events if event.phase == "start"]
+        return [*messages, *self._announce(events), *self._alert(self.time_s, last_starts)]
 
     def stamped(self, time_s: float, fields: Payload) -> Payload:
         return {"v": SCHEMA_VERSION, "stream": self._stream, "t": round(time_s, 2), **fields}
 
+    def _begin(self, start_s: float) -> None:
+        tasks, source = () if self.is_paused else self.tasks, self._source
+        self._senses = Senses(self.bundle, tasks, source.has_video, source.has_sound, self._masks, start_s)
+        self._room = RoomState(self.bundle, tasks, self._config)
+        self._events = EventDetector(self.bundle) if "events" in tasks else None
+
     def _interpret(self, moments: list[Moment]) -> Iterator[Message]:
         for moment in moments:
             # Moments beyond the end only let the last sound settle; they say nothing of the room.
-            state = self._describe(moment) if moment.time_s <= self._senses.clock_s else None
-            messages = [Message(STATE, self.stamped(moment.time_s, state))] if state else []
+            messages = list(self._describe(moment)) if moment.time_s <= self.time_s else []
             messages += self._announce(self._events.push(moment) if self._events else [])
-            if self._observer:
-                self._observer(moment, messages)
+            messages += self._alert(moment.time_s, self._events.ongoing if self._events else [])
+            for observer in self._observers:
+                observer.add_moment(moment, messages)
             yield from messages
 
-    def _describe(self, moment: Moment) -> Payload | None:
-        speakers = None
-        if self._speaker:
-            speaker = self._speaker.push(moment)
-            if moment.heard and moment.seen and moment.seen.mouths is not None:
-                speakers = [] if speaker is None else [speaker]
-        return self._state.update(moment, self._activity.push(moment) if self._activity else None, speakers)
+    def _describe(self, moment: Moment) -> Iterator[Message]:
+        self.sensors.view = moment.seen.camera if moment.seen else "ok"
+        self._state = {**self._room.describe(moment), **self.sensors.statuses, "paused": self.is_paused}
+        wait_s = HEARTBEAT_S if self._state == self._sent_state else MIN_STATE_INTERVAL_S
+        if moment.time_s - self._sent_s >= wait_s - 1e-6:
+            self._sent_state, self._sent_s = self._state, moment.time_s
+            yield Message(STATE, self.stamped(moment.time_s, self._state))
 
     def _announce(self, events: list[Event]) -> Iterator[Message]:
         for event in events:
             is_start = event.phase == "start"
-            if is_start:
-                self._event_ids[event.type] = self._new_id()
             fields = {
-                "id": self._event_ids[event.type],
+                "id": self._new_id() if is_start else self._starts[event.type]["id"],
                 "type": event.type,
                 "phase": event.phase,
                 "duration_s": round(event.duration_s, 2),
-                "confidence": round(event.confidence, 3),
-                "evidence": {name: round(value, 3) for name, value in event.evidence.items()},
-                "bundle": self._version,
+                **_strength(event),
+                "bundle": self.bundle.version,
             }
             payload = self.stamped(event.onset_s + (0 if is_start else event.duration_s), fields)
+            if is_start:
+                self._starts[event.type] = payload
             yield Message(f"{EVENTS}/{event.type}", payload)
-            yield from (self._alert(event.onset_s, alert) for alert in self._rules.alerts_for(payload))
 
-    def _check_sensor(self, chunk: Chunk) -> Iterator[Message]:
-        if isinstance(chunk, Idle):
+    def _alert(self, time_s: float, ongoing: list[Event]) -> Iterator[Message]:
+        if not self._state:  # a stream that ended before its first tick
             return
-        if not isinstance(chunk, Outage):
-            self.failed_sensors.discard("camera" if isinstance(chunk, Frame) else "microphone")
-        elif chunk.sensor not in self.failed_sensors:
-            self.failed_sensors.add(chunk.sensor)
-            alert = {"rule": "sensor_failed", "message": f"The {chunk.sensor} has stopped"}
-            yield self._alert(chunk.time_s, {**alert, "state": {chunk.sensor: "failed"}})
-
-    def _alert(self, time_s: float, fields: Payload) -> Message:
-        return Message(ALERTS, self.stamped(time_s, {"id": self._new_id(), **fields}))
+        happenings = {
+            event.type: Happening(self._starts[event.type] | _strength(event), event.duration_s)
+            for event in ongoing
+        }
+        now = Situation(time_s, self.local_time, self._state, self._room.confidences, happenings)
+        for alert in self.alerts.check(now):
+            yield Message(ALERTS, self.stamped(alert.time_s, {"id": self._new_id(), **alert.fields}))
 
     def _new_id(self) -> str:
         return f"{self._stream}-{next(self._serials)}"
+
+
+def _strength(event: Event) -> Payload:
+    evidence = {name: round(value, 3) for name, value in event.evidence.items()}
+    return {"confidence": round(event.confidence, 3), "evidence": evidence}

@@ -1,62 +1,75 @@
-"""Moments -> the `state` payload, and when to send it."""
+"""Moments -> what is known of the room."""
 
 from collections import Counter, deque
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
+from roomseer_edge.activity.recogniser import ActivityRecogniser
+from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.config import Config
 from roomseer_edge.messages import Payload
+from roomseer_edge.presence.classifier import NOBODY, Presence
 from roomseer_edge.senses import Moment
+from roomseer_edge.settings.regions import Polygon, contains
 from roomseer_edge.sounds.classes import AMBIENT, SILENCE
 from roomseer_edge.sounds.direction import azimuth_deg
+from roomseer_edge.speaker.detector import SpeakerDetector
 from roomseer_edge.watcher import Seen
 
-MIN_INTERVAL_S = 0.5
-HEARTBEAT_S = 30.0
 SOUND_TICKS = 4
 """The class of sound is the best over this many ticks, so that it does not flicker between words."""
 
 
 class RoomState:
-    def __init__(self, expression_labels: Sequence[str], microphone_spacing_m: float | None = None) -> None:
-        self._spacing_m = microphone_spacing_m
-        self._expression_labels = expression_labels
+    def __init__(self, bundle: Bundle, tasks: Collection[str], config: Config) -> None:
+        self._config = config
+        self._expression_labels = bundle.task("expressions").labels if "expressions" in tasks else []
+        self._activity = ActivityRecogniser(bundle) if "activity" in tasks else None
+        self._speaker = SpeakerDetector(bundle) if "speaker" in tasks else None
         self._sound_scores: deque[dict[str, float]] = deque(maxlen=SOUND_TICKS)
-        self._sent: Payload | None = None
-        self._sent_s = -float("inf")
+        self.confidences: dict[str, float] = {}
+        """Of the latest state's fields, where they have one."""
 
-    def update(
-        self, moment: Moment, activity: str | None = None, speakers: Collection[int] | None = None
-    ) -> Payload | None:
-        """The state, if it is due. `speakers` are track ids."""
-        seen = moment.seen or Seen(moment.time_s)
-        sound = self._sound(moment)
-        state = {
-            "occupied": seen.presence.people > 0 if seen.presence else None,
-            "people": seen.presence.people if seen.presence else None,
+    def describe(self, moment: Moment) -> Payload:
+        seen, presence = moment.seen or Seen(moment.time_s), moment.presence
+        self.confidences = _presence_confidences(presence) if presence else {}
+        sound, speakers_x = self._sound(moment), self._speakers_x(moment)
+        return {
+            "occupied": presence.people > 0 if presence else None,
+            "people": presence.people if presence else None,
+            "zones": {name: _people_in(zone, presence) for name, zone in self._config.zones.items()},
             "faces": None if seen.tracks is None else len(seen.tracks),
             "sound": sound,
             "direction_deg": None if sound in (None, AMBIENT, SILENCE) else self._direction_deg(moment),
-            "activity": activity,
-            "speaking": None if speakers is None else len(speakers),
-            "speakers_x": None if speakers is None else _positions(seen, speakers),
+            "activity": self._activity.push(moment) if self._activity else None,
+            "speaking": None if speakers_x is None else len(speakers_x),
+            "speakers_x": speakers_x,
             "expressions": self._expressions(seen),
         }
-        wait_s = HEARTBEAT_S if state == self._sent else MIN_INTERVAL_S
-        if moment.time_s - self._sent_s < wait_s - 1e-6:
-            return None
-        self._sent, self._sent_s = state, moment.time_s
-        return state
 
     def _sound(self, moment: Moment) -> str | None:
         if moment.heard is None:
             self._sound_scores.clear()
             return None
         self._sound_scores.append(moment.heard.scores)
-        return max(moment.heard.scores, key=lambda label: sum(scores[label] for scores in self._sound_scores))
+        totals = {label: sum(scores[label] for scores in self._sound_scores) for label in moment.heard.scores}
+        best = max(totals, key=totals.__getitem__)
+        self.confidences["sound"] = totals[best] / len(self._sound_scores)
+        return best
 
     def _direction_deg(self, moment: Moment) -> int | None:
-        if moment.delay_s is None or self._spacing_m is None:
+        if moment.delay_s is None or self._config.microphone_spacing_m is None:
             return None
-        return 5 * round(azimuth_deg(moment.delay_s, self._spacing_m) / 5)
+        return 5 * round(azimuth_deg(moment.delay_s, self._config.microphone_spacing_m) / 5)
+
+    def _speakers_x(self, moment: Moment) -> list[float] | None:
+        """Across the picture from 0 to 1. Coarse, so that a swaying head is no change of state."""
+        speaker, seen = self._speaker.push(moment) if self._speaker else None, moment.seen
+        if not (moment.heard and seen and seen.mouths is not None):
+            return None
+        boxes = [track.box_xywh for track in seen.tracks or [] if track.id == speaker]
+        return [
+            min(max(round(float(x + width / 2) / seen.width_px, 1), 0.0), 1.0) for x, _, width, _ in boxes
+        ]
 
     def _expressions(self, seen: Seen) -> dict[str, int] | None:
         if seen.expressions is None:
@@ -65,9 +78,12 @@ class RoomState:
         return {label: counts[label] for label in self._expression_labels}
 
 
-def _positions(seen: Seen, track_ids: Collection[int]) -> list[float]:
-    """Across the picture from 0 to 1. Coarse, so that a swaying head is no change of state."""
-    boxes = [track.box_xywh for track in seen.tracks or [] if track.id in track_ids]
-    return sorted(
-        min(max(round(float(x + width / 2) / seen.width_px, 1), 0.0), 1.0) for x, _, width, _ in boxes
-    )
+def _presence_confidences(presence: Presence) -> dict[str, float]:
+    nobody = presence.scores.get(NOBODY, 0.0)
+    return dict.fromkeys(("occupied", "people"), 1 - nobody if presence.people else nobody)
+
+
+def _people_in(zone: Polygon, presence: Presence | None) -> int | None:
+    if presence is None:
+        return None
+    return min(sum(contains(zone, place_xy) for place_xy in presence.occupants.places_xy), presence.people)

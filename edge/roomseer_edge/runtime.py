@@ -1,25 +1,32 @@
 """The shell round the pipeline: a source at one end, and the clock, the broker and a screen at the other."""
 
+import logging
+import math
 import secrets
 import threading
 from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timezone
 from pathlib import Path
 
 import cv2
 
+from roomseer_edge import __version__, home_assistant
 from roomseer_edge.annotation import AnnotatedVideo
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config import Config
-from roomseer_edge.health import Health
+from roomseer_edge.device.clock import Clock, iso_time
+from roomseer_edge.device.health import Health
+from roomseer_edge.device.pause import Pause
+from roomseer_edge.device.taps import HEALTH_PIPE, PREVIEW_PIPE, PreviewTap, Tap
 from roomseer_edge.messages import (
     AVAILABILITY,
     HEALTH,
     KEYBOARD,
+    LIVE,
     OFFLINE,
     ONLINE,
+    PAUSE,
     REPLY,
     Command,
     Message,
@@ -29,8 +36,15 @@ from roomseer_edge.messages import (
 from roomseer_edge.mqtt.address import BrokerAddress
 from roomseer_edge.mqtt.outbox import Outbox
 from roomseer_edge.mqtt.publisher import Publisher
-from roomseer_edge.pipeline import Pipeline
-from roomseer_edge.sources.chunks import Frame, Source
+from roomseer_edge.pipeline import Observer, Pipeline
+from roomseer_edge.sources.chunks import Source
+from roomseer_edge.sources.live import LiveSource
+from roomseer_edge.systemd import Notifier
+
+logger = logging.getLogger(__name__)
+
+TEND_EVERY_S = 0.09
+REOPEN_FROZEN_S = 300.0
 
 Show = Callable[[str, Payload | str], None]
 """Is given the whole topic and the payload of every message."""
@@ -51,62 +65,139 @@ class Job:
 def run(job: Job, show: Show) -> None:
     """Returns when the source ends and its messages are delivered, or safe in the outbox."""
     cv2.setNumThreads(1)  # on pictures this small, more threads only spin
-    prefix = topic_prefix(job.config.site, job.config.device)
     with ExitStack() as stack:
-        video = (
-            stack.enter_context(closing(AnnotatedVideo(job.annotated_video))) if job.annotated_video else None
-        )
-        observer = video.add_moment if video else None
-        pipeline = Pipeline(job.bundle, job.tasks, job.source, secrets.token_hex(6), job.config, observer)
-        publisher = None
+        _Run(job, show, stack).sense()
+
+
+class _Run:
+    def __init__(self, job: Job, show: Show, stack: ExitStack) -> None:
+        self._job, self._show = job, show
+        self._live = job.source if isinstance(job.source, LiveSource) else None
+        self._prefix = topic_prefix(job.config.site, job.config.device)
+        self._notifier, self._clock, self._health = Notifier(), Clock(), Health()
+        self._tended_s = self._reopened_s = -math.inf
+        state_dir = job.config.resolved_state_dir()
+        self._pause = Pause(state_dir, job.config.pause_hours)
+
+        # The outbox comes first: its lock keeps a second run from taking over the pipes.
+        self._publisher = None
         if job.broker:
-            outbox = Outbox(job.config.resolved_state_dir())
-            publisher = stack.enter_context(closing(Publisher(job.broker, prefix, outbox)))
-        health = Health(job.source, job.bundle.version)
+            publisher = Publisher(job.broker, self._prefix, Outbox(state_dir), _announcements(job))
+            self._publisher = stack.enter_context(closing(publisher))
+        self._preview, self._health_tap = PreviewTap(state_dir / PREVIEW_PIPE), Tap(state_dir / HEALTH_PIPE)
+        for tap in (self._preview, self._health_tap) if self._live or job.broker else ():
+            stack.enter_context(tap.served())
 
-        def send(messages: Iterable[Message]) -> None:
-            for message in map(_with_time, messages):
-                if publisher:
-                    publisher.send(message)
-                show(prefix + message.topic, message.payload)
+        observers: list[Observer] = [self._health, self._preview]
+        if job.annotated_video:
+            observers.append(stack.enter_context(closing(AnnotatedVideo(job.annotated_video))))
+        with self._notifier.busy():
+            stream = secrets.token_hex(6)
+            self._pipeline = Pipeline(job.bundle, job.tasks, job.source, stream, job.config, observers)
 
-        def send_health() -> None:
-            report = health.report(pipeline.failed_sensors, publisher.outbox if publisher else None)
-            send([Message(HEALTH, pipeline.stamped(health.time_s, report))])
+    def sense(self) -> None:
+        self._send([Message(AVAILABILITY, ONLINE)])
+        try:
+            self._notifier.ready()
+            self._tend()  # a paused device never opens its sensors
+            for chunk in self._job.source:
+                self._notifier.feed()  # by a frame, or by a source that is busy getting one back
+                self._send(self._pipeline.push(chunk))
+                if self._pipeline.time_s - self._tended_s >= TEND_EVERY_S:
+                    self._tend()
+                if self._job.stop.is_set():
+                    break
+            self._send(self._pipeline.finish())
+            self._send_health(self._condition())
+        finally:
+            self._send([Message(AVAILABILITY, OFFLINE)])  # a clean disconnect discards the will
 
-        send([Message(AVAILABILITY, ONLINE)])
-        stack.callback(send, [Message(AVAILABILITY, OFFLINE)])  # a clean disconnect discards the will
-        send_health()
-        for chunk in job.source:
-            if video and isinstance(chunk, Frame):
-                video.add_frame(chunk)
-            failed_before = set(pipeline.failed_sensors)
-            send(pipeline.push(chunk))
-            health.count(chunk)
-            if health.is_due or pipeline.failed_sensors != failed_before:
-                send_health()
-            if publisher:
-                _obey(publisher.poll(), pipeline, health.time_s, send)
-            if job.stop.is_set():
-                break
-        send(pipeline.finish())
-        send_health()
+    def _tend(self) -> None:
+        pipeline = self._pipeline
+        time_s = self._tended_s = pipeline.time_s
+        pipeline.local_time = self._job.config.local_time(self._clock.now())
+        for command in self._publisher.poll() if self._publisher else []:
+            self._obey(command)
+        self._follow_pause()
+        if self._live:
+            self._tend_sensors(self._live, time_s)
+        condition = self._condition()
+        if self._health.is_due(time_s, condition):
+            self._send_health(condition)
+        self._preview.show(time_s, condition["sensors"]["camera"])
+        if self._health_tap.is_read:
+            self._health_tap.offer(self._health.latest)
+
+    def _obey(self, command: Command) -> None:
+        reply: Payload = {"ok": True}
+        if command.name == PAUSE:
+            reply = self._pause.obey(command, self._pipeline.local_time)
+            self._follow_pause()
+        elif command.is_replay:  # the other commands act once
+            return
+        elif command.name == KEYBOARD:
+            self._pipeline.note_keyboard()
+        elif command.name == LIVE:
+            self._health.go_live(self._pipeline.time_s)
+        else:
+            reply = {"ok": False, "error": "There is no such command."}
+        if command.id is not None or (command.name == PAUSE and not command.is_replay):
+            self._send_stamped(f"{REPLY}/{command.name}", {"id": command.id, **reply})
+
+    def _follow_pause(self) -> None:
+        reason = self._pause.reason(self._pipeline.local_time)
+        if bool(reason) != self._pipeline.is_paused:
+            logger.info(f"Paused {reason}: the sensors are closed." if reason else "The pause is over.")
+            if self._live:
+                self._live.set_paused(bool(reason))
+            self._send(self._pipeline.set_paused(bool(reason)))
+
+    def _tend_sensors(self, source: LiveSource, time_s: float) -> None:
+        sensors = self._pipeline.sensors
+        sensors.absent, sensors.is_muted = source.absent_sensors, source.is_muted
+        if sensors.view == "frozen" and time_s - self._reopened_s >= REOPEN_FROZEN_S:
+            self._reopened_s = time_s
+            source.reopen("camera", "it repeats one picture")
+
+    def _condition(self) -> Payload:
+        faults = [self._publisher.fault, self._publisher.outbox.fault] if self._publisher else []
+        problems = [*self._pipeline.sensors.problems, *faults, *self._clock.problems, *self._pause.problems]
+        return {
+            "sensors": self._pipeline.sensors.statuses,
+            "preview": self._preview.is_read,
+            "problems": [problem for problem in problems if problem],
+            "bundle": self._pipeline.bundle.version,
+        }
+
+    def _send_health(self, condition: Payload) -> None:
+        outbox = self._publisher.outbox if self._publisher else None
+        details = {
+            "provider": self._pipeline.bundle.provider,
+            "rules": self._pipeline.alerts.explanations(),
+            "outbox_depth": 0 if outbox is None else len(outbox),
+            "outbox_dropped": 0 if outbox is None else outbox.dropped,
+        }
+        self._send_stamped(HEALTH, self._health.report(self._pipeline.time_s, condition, details))
+        self._notifier.status(" ".join(condition["problems"]) or "All is well.")
+
+    def _send_stamped(self, topic: str, fields: Payload) -> None:
+        self._send([Message(topic, self._pipeline.stamped(self._pipeline.time_s, fields))])
+
+    def _send(self, messages: Iterable[Message]) -> None:
+        for message in messages:
+            if isinstance(message.payload, dict):
+                stamp = {"time": iso_time(self._clock.now()), "clock_synced": self._clock.is_synced}
+                timely = {"late": False} if message.must_arrive else {}  # until the outbox knows better
+                message = replace(message, payload=message.payload | stamp | timely)
+            if self._publisher:
+                self._publisher.send(message)
+            self._show(self._prefix + message.topic, message.payload)
 
 
-def _obey(
-    commands: list[Command], pipeline: Pipeline, time_s: float, send: Callable[[list[Message]], None]
-) -> None:
-    for command in commands:
-        if command.name == KEYBOARD and not command.is_replay:
-            pipeline.note_keyboard()
-            if command.id is not None:
-                send(
-                    [Message(f"{REPLY}/{KEYBOARD}", pipeline.stamped(time_s, {"id": command.id, "ok": True}))]
-                )
-
-
-def _with_time(message: Message) -> Message:
-    if isinstance(message.payload, str):
-        return message
-    now = datetime.now(timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-    return replace(message, payload={**message.payload, "time": now})
+def _announcements(job: Job) -> dict[str, str]:
+    if not job.config.home_assistant:
+        return {}
+    labels = {task: job.bundle.task(task).labels for task in job.tasks}
+    return home_assistant.discovery(
+        job.config.site, job.config.device, labels, __version__, job.source.has_video, job.source.has_sound
+    )

@@ -1,5 +1,6 @@
 """Run the lower tasks, and lay what they see and hear on one grid of ticks."""
 
+import math
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from roomseer_edge.presence.classifier import Presence
 from roomseer_edge.sounds.direction import DirectionFinder, Located
 from roomseer_edge.sounds.listener import Heard, Listener
 from roomseer_edge.sources.chunks import Chunk, Frame, Sound
+from roomseer_edge.view.masks import NO_MASKS, Masks
 from roomseer_edge.watcher import VIDEO_TASKS, Seen, Watcher
 
 TICKS_PER_S = 10
@@ -43,11 +45,11 @@ class Moment:
 
 
 class _Queue(Generic[Reading]):
-    def __init__(self, valid_s: float, expected: bool) -> None:
+    def __init__(self, valid_s: float, expected_at_s: float | None) -> None:
         self._valid_s = valid_s
         self._waiting: deque[Reading] = deque()
         self._current: Reading | None = None
-        self.newest_s = -1 / TICKS_PER_S if expected else -float("inf")
+        self.newest_s = -math.inf if expected_at_s is None else expected_at_s - 1 / TICKS_PER_S
 
     def extend(self, readings: Iterable[Reading]) -> None:
         for reading in readings:
@@ -61,16 +63,26 @@ class _Queue(Generic[Reading]):
 
 
 class Senses:
-    def __init__(self, bundle: Bundle, tasks: Collection[str], has_video: bool, has_sound: bool) -> None:
-        self._watcher = Watcher(bundle, tasks) if has_video and VIDEO_TASKS.intersection(tasks) else None
+    def __init__(
+        self,
+        bundle: Bundle,
+        tasks: Collection[str],
+        has_video: bool,
+        has_sound: bool,
+        masks: Masks = NO_MASKS,
+        start_s: float = 0.0,
+    ) -> None:
+        self._watcher = (
+            Watcher(bundle, tasks, masks) if has_video and VIDEO_TASKS.intersection(tasks) else None
+        )
         self._listener = Listener(bundle) if has_sound and "sounds" in tasks else None
-        self._seen: _Queue[Seen] = _Queue(PICTURE_VALID_S, expected=self._watcher is not None)
-        self._heard: _Queue[Heard] = _Queue(SOUND_VALID_S, expected=self._listener is not None)
+        self._seen: _Queue[Seen] = _Queue(PICTURE_VALID_S, start_s if self._watcher else None)
+        self._heard: _Queue[Heard] = _Queue(SOUND_VALID_S, start_s if self._listener else None)
         self._direction = DirectionFinder()
-        self._located: _Queue[Located] = _Queue(SOUND_VALID_S, expected=False)
-        self._keyboard_s = -float("inf")
-        self.clock_s = 0.0
-        self._ticks = 0
+        self._located: _Queue[Located] = _Queue(SOUND_VALID_S, expected_at_s=None)
+        self._keyboard_s = -math.inf
+        self.clock_s = start_s
+        self._ticks = math.ceil(start_s * TICKS_PER_S)
 
     def push(self, chunk: Chunk) -> list[Moment]:
         """The moments that this chunk completes."""

@@ -5,12 +5,16 @@ from dataclasses import dataclass
 
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.expressions.reader import ExpressionReader
+from roomseer_edge.faces.boxes import centres_xy
 from roomseer_edge.faces.tracker import FaceTracker, Track
-from roomseer_edge.presence.background import Background
+from roomseer_edge.messages import SensorStatus
+from roomseer_edge.presence.background import Background, Changes
 from roomseer_edge.presence.classifier import Presence, PresenceClassifier
 from roomseer_edge.presence.occupancy import Occupancy, Occupants
 from roomseer_edge.sources.chunks import Frame
 from roomseer_edge.speaker.mouths import Mouth, MouthWatcher
+from roomseer_edge.view.lens import Lens, shrink
+from roomseer_edge.view.masks import NO_MASKS, Masks
 
 VIDEO_TASKS = frozenset({"faces", "presence", "occupants"})
 """`occupants` is no task of a bundle: it asks for the evidence that `presence` is trained on."""
@@ -28,23 +32,34 @@ class Seen:
     mouths: dict[int, Mouth] | None = None
     occupants: Occupants | None = None
     width_px: int = 1
+    camera: SensorStatus = "ok"
 
 
 class Watcher:
-    def __init__(self, bundle: Bundle, tasks: Collection[str]) -> None:
-        self._background = Background()
-        self._occupancy = Occupancy(self._background)
+    """Frames come to it already blanked by the privacy masks."""
+
+    def __init__(self, bundle: Bundle, tasks: Collection[str], masks: Masks = NO_MASKS) -> None:
+        self._masks = masks
+        self._lens = Lens()
         self._presence = PresenceClassifier(bundle) if "presence" in tasks else None
         self._tracker = FaceTracker(bundle) if "faces" in tasks else None
         self._expressions = ExpressionReader(bundle) if "expressions" in tasks else None
         self._mouths = MouthWatcher() if "speaker" in tasks else None
+        self._forget_room()
 
     def push(self, frame: Frame) -> Seen:
-        changes = self._background.compare(frame.image, frame.time_s)
-        if changes is None:
-            return Seen(frame.time_s)
-        tracks = self._tracker.update(frame, changes.foreground | changes.motion) if self._tracker else []
-        occupants = self._occupancy.update(frame.time_s, changes, tracks)
+        small = shrink(frame.image if frame.overview is None else frame.overview)
+        watched = self._masks.watched(small.shape)
+        camera = self._lens.status(frame, small, watched)
+        # A frozen picture of somebody may be a compressed one of somebody who keeps still.
+        if camera in ("dark", "covered") or (camera == "frozen" and not self._was_occupied):
+            return Seen(frame.time_s, camera=camera)
+        if self._lens.aim.moves != self._moves:
+            self._forget_room()
+        changes = self._background.compare(small, watched, frame.time_s)
+        tracks = self._track(frame, changes)
+        occupants = self._occupancy.update(frame, changes, tracks)
+        self._was_occupied = bool(occupants and occupants.count)
         return Seen(
             frame.time_s,
             presence=self._presence.classify(occupants) if self._presence and occupants else None,
@@ -53,4 +68,16 @@ class Watcher:
             mouths=self._mouths.update(frame, tracks) if self._mouths else None,
             occupants=occupants,
             width_px=frame.image.shape[1],
+            camera=camera,
         )
+
+    def _track(self, frame: Frame, changes: Changes) -> list[Track]:
+        tracks = self._tracker.update(frame, changes.foreground | changes.motion) if self._tracker else []
+        size_wh = frame.image.shape[1::-1]
+        return [track for track in tracks if not self._masks.hides(centres_xy(track.box_xywh) / size_wh)]
+
+    def _forget_room(self) -> None:
+        self._background = Background()
+        self._occupancy = Occupancy(self._background)
+        self._moves = self._lens.aim.moves
+        self._was_occupied: bool = False

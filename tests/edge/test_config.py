@@ -3,6 +3,7 @@ import pytest
 from roomseer_edge.config import Config
 from roomseer_edge.errors import InputError
 from roomseer_edge.mqtt.address import BrokerAddress
+from roomseer_edge.settings.tasks import enabled_tasks
 
 
 def read(tmp_path, text):
@@ -31,7 +32,7 @@ def test_a_mistake_is_named(tmp_path, text, cause):
 
 def test_a_rule_that_could_never_fire_is_refused(tmp_path, starter):
     with pytest.raises(InputError, match="no event nock"):
-        read(tmp_path, '[[rules]]\nname = "a"\nevent = "nock"').enabled_tasks(starter)
+        enabled_tasks(read(tmp_path, '[[rules]]\nname = "a"\nevent = "nock"'), starter)
 
 
 def test_a_broker_url_may_hold_credentials_that_are_never_shown():

@@ -5,8 +5,8 @@ import pytest
 
 from roomseer_edge.config import Config
 from roomseer_edge.pipeline import Pipeline
-from roomseer_edge.rules import Rule
 from roomseer_edge.senses import Senses
+from roomseer_edge.settings.rules import Rule
 from roomseer_edge.sources.chunks import Frame, Outage, Sound
 from roomseer_trainer.compose.camera import film
 from support.media import RATE, drawn_room, mixed, room_noise, smoke_alarm, visit
@@ -57,7 +57,7 @@ def test_someone_who_stood_still_from_the_start_departs_without_arriving(starter
 
 def test_a_cooldown_counts_what_it_suppresses(starter):
     track = mixed(room_noise(24), *[(start_s, smoke_alarm()) for start_s in (2, 10, 18)])
-    sent = messages(starter, blocks(track), rules=[Rule(name="r", event="alarm", cooldown_s=12)])
+    sent = messages(starter, blocks(track), rules=[Rule(name="alarm", event="alarm", cooldown_s=12)])
     assert [alert["suppressed"] for alert in on("alerts", sent)] == [0, 1]
 
 
@@ -79,7 +79,7 @@ def test_a_failed_camera_alerts_once_and_sound_carries_on(starter):
     frames = [Frame(tick / 10, drawn_room()) for tick in range(30)]
     outages = [Outage(time_s, "camera") for time_s in range(8, 15)]
     sent = messages(starter, [*frames, *outages, *blocks(mixed(room_noise(15), (10, smoke_alarm())))])
-    assert [alert["rule"] for alert in on("alerts", sent)] == ["sensor_failed", "alarm"]
+    assert [alert["rule"] for alert in on("alerts", sent)] == ["camera_failed", "alarm"]
     assert on("state", sent)[-1]["occupied"] is None
 
 

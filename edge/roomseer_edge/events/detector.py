@@ -62,6 +62,11 @@ class EventDetector:
     def push(self, moment: Moment) -> list[Event]:
         return [event for decoder in self._decoders for event in decoder.push(moment)]
 
+    @property
+    def ongoing(self) -> list[Event]:
+        """The events that were on at the last tick decided, with their durations so far."""
+        return [decoder.ongoing for decoder in self._decoders if decoder.ongoing]
+
     def finish(self) -> list[Event]:
         """Decide the ticks that are still within the lag, and end whatever is open."""
         return [event for decoder in self._decoders for event in decoder.finish()]
@@ -82,6 +87,7 @@ class _Decoder:
         self._undecided: deque[tuple[float, dict[str, float]]] = deque()
         self._open: Event | None = None
         self._last_on_s = 0.0
+        self.ongoing: Event | None = None
 
     def push(self, moment: Moment) -> list[Event]:
         symbols, values = [MISSING] * len(MODALITIES), {}
@@ -114,15 +120,15 @@ class _Decoder:
         evidence = self._peak_evidence() if is_on else {}
         self._undecided.popleft()
         if not evidence:
+            self.ongoing = None
             return self._close() if time_s > self._last_on_s + BRIDGED_GAP_S else []
         self._last_on_s = time_s
         confidence = next(iter(evidence.values()))
-        if self._open is not None:
-            self._open = replace(self._open, confidence=confidence, evidence=evidence)
-            return []
-        onset_s = max(time_s - self._delay_s, 0.0)
-        self._open = Event(self._name, "start", onset_s, now_s - onset_s, confidence, evidence)
-        return [self._open]
+        is_new, onset_s = self._open is None, max(time_s - self._delay_s, 0.0)
+        event = self._open or Event(self._name, "start", onset_s, now_s - onset_s, confidence, evidence)
+        self._open = replace(event, confidence=confidence, evidence=evidence)
+        self.ongoing = replace(self._open, duration_s=onset_s + 1 / TICKS_PER_S - event.onset_s)
+        return [self._open] if is_new else []
 
     def _peak_evidence(self) -> dict[str, float]:
         peaks = dict(self._open.evidence) if self._open else {}

@@ -7,10 +7,6 @@ import numpy as np
 
 from roomseer_edge.arrays import Array
 
-ANALYSIS_PIXELS = 160 * 90
-MIN_CONTRAST = 3.0
-"""In grey levels. A frame with less is dark or covered, and says nothing of the room."""
-
 # Differences are between logarithms of brightness, so that a dim room behaves as a bright one.
 # An offset inside the logarithm keeps the noise of dark corners small.
 FOREGROUND_THRESHOLD = 0.14
@@ -33,7 +29,6 @@ class Changes:
     foreground: Array
     motion: Array
     picture: Array
-    frame_pixels: int
 
 
 class Background:
@@ -44,11 +39,8 @@ class Background:
         self._foreground: Array = np.empty(0)
         self._settled_at_s = 0.0
 
-    def compare(self, image: Array, time_s: float) -> Changes | None:
-        """None when the camera cannot see."""
-        small = _shrink(image)
-        if small.std(axis=(0, 1)).max() < MIN_CONTRAST:
-            return None
+    def compare(self, small: Array, watched: Array, time_s: float) -> Changes:
+        """Nothing changes where `watched` is false."""
         picture = np.log(small + np.float32(0.4 * small.mean() + 1))
         if picture.shape != self._room.shape:
             self._room, self._latest = picture.copy(), picture
@@ -57,25 +49,25 @@ class Background:
         elapsed_s, self._latest_s = time_s - self._latest_s, time_s
 
         # Exposure and white balance move every pixel alike: follow them at once.
-        self._room += self._common_shift(picture - self._room)
-        exposure_step = self._common_shift(step)
+        self._room += self._common_shift(picture - self._room, watched)
+        exposure_step = self._common_shift(step, watched)
         movement = _largest_channel(np.abs(step - exposure_step))
-        noise = NOISE_MULTIPLE * float(np.median(movement[::3, ::3]))
-        foreground = _unlike_room(picture - self._room, max(FOREGROUND_THRESHOLD, noise))
-        motion = _without_specks(movement > max(MOTION_THRESHOLD, noise), _SPECK[:2, :2])
+        noise = NOISE_MULTIPLE * float(np.median(movement[::3, ::3][watched[::3, ::3]]))
+        foreground = _unlike_room(picture - self._room, max(FOREGROUND_THRESHOLD, noise)) & watched
+        motion = _without_specks(movement > max(MOTION_THRESHOLD, noise), _SPECK[:2, :2]) & watched
 
-        view = small.astype(np.uint8), image.shape[0] * image.shape[1]
-        newly_changed = (foreground & ~self._foreground).mean()
+        view = small.astype(np.uint8)
+        newly_changed = np.count_nonzero(foreground & ~self._foreground) / np.count_nonzero(watched)
         if np.abs(exposure_step).max() > LIGHT_SWITCH_STEP or newly_changed > LIGHT_SWITCH_SHARE:
             self._settled_at_s = time_s + SETTLING_S
         if time_s < self._settled_at_s:
             # The light has changed: learn the room again, round whoever was in it.
             self.absorb(~self._foreground)
-            return Changes(self._foreground, np.zeros_like(motion), *view)
+            return Changes(self._foreground, np.zeros_like(motion), view)
         free = cv2.dilate(foreground.view(np.uint8), _SPECK) == 0
         cv2.accumulateWeighted(picture, self._room, min(elapsed_s / ADAPTATION_S, 1), free.view(np.uint8))
         self._foreground = foreground
-        return Changes(foreground, motion, *view)
+        return Changes(foreground, motion, view)
 
     def absorb(self, mask: Array) -> None:
         """Take what the latest frame shows there as part of the room."""
@@ -94,19 +86,9 @@ class Background:
         )
         return float((remembered > present).mean())
 
-    def _common_shift(self, difference: Array) -> Array:
-        room_pixels = difference[::3, ::3][~self._foreground[::3, ::3]]
+    def _common_shift(self, difference: Array, watched: Array) -> Array:
+        room_pixels = difference[::3, ::3][watched[::3, ::3] & ~self._foreground[::3, ::3]]
         return np.median(room_pixels, axis=0) if len(room_pixels) else np.zeros(3, np.float32)
-
-
-def _shrink(image: Array) -> Array:
-    height, width = image.shape[:2]
-    scale = (ANALYSIS_PIXELS / (height * width)) ** 0.5
-    size = (max(round(width * scale), 1), max(round(height * scale), 1))
-    # Averaging whole blocks is several times faster than averaging at an arbitrary scale.
-    fourfold = cv2.resize(image, (4 * size[0], 4 * size[1]), interpolation=cv2.INTER_LINEAR)
-    small = cv2.resize(fourfold, size, interpolation=cv2.INTER_AREA)
-    return cv2.GaussianBlur(small.astype(np.float32), (3, 3), 0)
 
 
 def _local_mean(picture: Array, mask: Array) -> Array:

@@ -9,10 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from roomseer_edge.arrays import Array
+from roomseer_edge.faces.boxes import centres_xy
 from roomseer_edge.faces.tracker import Track
 from roomseer_edge.presence.appearance import Look, skin_share
 from roomseer_edge.presence.background import Background, Changes
 from roomseer_edge.presence.bodies import Bodies, Body
+from roomseer_edge.sources.chunks import Frame
 
 WARM_UP_S = 2.0
 """Until then, an occupant may simply not have moved yet, so an empty room is unknown."""
@@ -41,12 +43,14 @@ class Occupants:
     look: Array
     is_correction: bool = False
     """Somebody has turned out to have been there all along: the change from an empty room is no arrival."""
+    places_xy: Sequence[Array] = ()
+    """Where each person is, as shares of the picture's width and height."""
 
 
 @dataclass(frozen=True)
 class _Glance:
     time_s: float
-    count: int
+    places_xy: list[Array]
     shares: Array
     shape: Array
 
@@ -56,26 +60,30 @@ class Occupancy:
         self._bodies = Bodies(background)
         self._look = Look()
         self._recent: deque[_Glance] = deque()
+        self._places_xy: list[Array] = []
         self._started_s = self._held_until_s = self._corrected_s = -math.inf
 
-    def update(self, time_s: float, changes: Changes, tracks: Sequence[Track]) -> Occupants | None:
+    def update(self, frame: Frame, changes: Changes, tracks: Sequence[Track]) -> Occupants | None:
         """None while the room may be empty or not."""
+        time_s, size_wh = frame.time_s, frame.image.shape[1::-1]
         if not self._recent:
             self._started_s = time_s
         elapsed_s = min(time_s - self._recent[-1].time_s, MAX_STEP_S) if self._recent else 0.0
         bodies = self._bodies.update(changes, elapsed_s)
-        faces = [track for track in tracks if track.has_moved]
-        count = max(_head_count(bodies), len(faces))
-        if count:
+        faces_xywh = [track.box_xywh / np.tile(size_wh, 2) for track in tracks if track.has_moved]
+        places_xy = max(_body_places_xy(bodies), [centres_xy(face) for face in faces_xywh], key=len)
+        if places_xy:
             self._hold(time_s, changes, bodies)
         shape = np.array([*_spread(changes.foreground), *_spread(changes.motion)])
-        self._recent.append(_Glance(time_s, count, _shares(changes, faces), shape))
+        self._recent.append(_Glance(time_s, places_xy, _shares(changes, faces_xywh), shape))
         while self._recent[0].time_s < time_s - WINDOW_S:
             self._recent.popleft()
         look = self._look.update(changes.picture, elapsed_s)
         if self._held_until_s < 0 and time_s < self._started_s + WARM_UP_S:
             return None
-        usual_count = statistics.median_low(glance.count for glance in self._recent)
+        usual_count = statistics.median_low(len(glance.places_xy) for glance in self._recent)
+        if len(places_xy) == max(usual_count, 1):  # else the count flickers, or people are held unseen
+            self._places_xy = places_xy
         shares = np.mean([glance.shares for glance in self._recent], axis=0)
         earlier = next(glance for glance in self._recent if glance.time_s >= time_s - SHAPE_CHANGE_S)
         return Occupants(
@@ -84,6 +92,7 @@ class Occupancy:
             shape=10 * np.concatenate([shape, shape - earlier.shape]).astype(np.float32),
             look=look,
             is_correction=time_s < self._corrected_s + WINDOW_S,
+            places_xy=self._places_xy,
         )
 
     def _hold(self, time_s: float, changes: Changes, bodies: list[Body]) -> None:
@@ -104,17 +113,16 @@ class Occupancy:
         self._held_until_s = time_s + hold_s
 
 
-def _head_count(bodies: list[Body]) -> int:
+def _body_places_xy(bodies: list[Body]) -> list[Array]:
     """Shadows and stray limbs make patches too, so only sizeable upright ones add to the first."""
-    largest = max((body.area for body in bodies), default=0)
-    return max(
-        sum(body.is_upright and body.area >= FRAGMENT_SHARE * largest for body in bodies), min(len(bodies), 1)
-    )
+    bodies = sorted(bodies, key=lambda body: -body.area)
+    people = [body for body in bodies if body.is_upright and body.area >= FRAGMENT_SHARE * bodies[0].area]
+    return [body.centre_xy for body in people or bodies[:1]]
 
 
-def _shares(changes: Changes, faces: Sequence[Track]) -> Array:
+def _shares(changes: Changes, faces_xywh: Sequence[Array]) -> Array:
     skin = skin_share(changes.picture, changes.foreground | changes.motion)
-    face_share = sum(track.box_xywh[2:].prod() for track in faces) / changes.frame_pixels
+    face_share = sum(face[2:].prod() for face in faces_xywh)
     return np.array([changes.motion.mean(), changes.foreground.mean(), skin, face_share])
 
 

@@ -8,8 +8,8 @@ from roomseer_edge.arrays import Array
 from roomseer_edge.errors import InputError
 from roomseer_edge.events.cues import MISSING, Cue
 from roomseer_edge.events.detector import MODALITIES, EventModel
-from roomseer_edge.rules import DEFAULT_RULES
 from roomseer_edge.senses import TICKS_PER_S
+from roomseer_edge.settings.rules import DEFAULT_RULES
 from roomseer_export.tasks.events import FittedEvent
 from roomseer_trainer.learn.ddiomm import DDIOMM
 from roomseer_trainer.learn.discretise import entropy_cuts
@@ -49,7 +49,7 @@ def fit_event(
     def smooth(counted: DDIOMM) -> Array:
         return counted.as_hmm() if model == "hmm" else counted.transitions(MODALITIES.index(cues[0].task))
 
-    cost = FALSE_ALERT_COST if any(rule.event == label for rule in DEFAULT_RULES) else FALSE_EVENT_COST
+    cost = FALSE_ALERT_COST if label in DEFAULT_RULES else FALSE_EVENT_COST
     # Only the first lesson is judged: a cue on its own cannot help its false alarms.
     transitions = cautious_transitions(fitted, smooth, sequences[: len(scenes)], cost)
     tables = {"counts": fitted.counts.astype(np.float32), "transitions": transitions.astype(np.float32)}

@@ -1,0 +1,66 @@
+"""`roomseer preview`"""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Annotated
+
+import typer
+
+from roomseer_cli.options import (
+    InstalledConfigOption,
+    SourceArgument,
+    StateDirOption,
+    config_file,
+    device_settings,
+)
+from roomseer_edge.errors import InputError
+
+_OWN_SCREEN, _USUAL_SCREEN, _HOME, _ERASE_BELOW = (
+    "\x1b[?1049h\x1b[?25l",
+    "\x1b[?25h\x1b[?1049l",
+    "\x1b[H",
+    "\x1b[J",
+)
+
+
+def preview(
+    source: SourceArgument = None,
+    config: InstalledConfigOption = None,
+    state_dir: StateDirOption = None,
+    once: Annotated[
+        bool, typer.Option("--once", help="Show one picture, and leave it on the screen.")
+    ] = False,
+) -> None:
+    """Show the camera's picture in this terminal, on a grid, with the zones and masks. Nothing is stored.
+
+    Edit the config in another terminal, and its regions appear as you save. Example: sudo roomseer preview
+    """
+    from roomseer_cli.terminal_picture import draw_preview
+    from roomseer_edge.device.glimpses import glimpses
+
+    path = config_file(config)
+    settings = device_settings(path, source=source, state_dir=state_dir)
+    is_live = sys.stdout.isatty() and not once
+    with closing(glimpses(settings, from_service=source is None)) as seen, _screen(is_live):
+        for glimpse in seen:
+            try:
+                settings, mistake = device_settings(path), ""
+            except InputError as error:  # a half-finished edit
+                mistake = str(error)
+            lines = draw_preview(glimpse, settings, mistake, shutil.get_terminal_size())
+            if not is_live:
+                print("\n".join(lines))
+                return
+            print(_HOME + "\x1b[K\n".join(lines) + _ERASE_BELOW, end="", flush=True)
+
+
+@contextmanager
+def _screen(is_own: bool) -> Iterator[None]:
+    """A screen of its own leaves no picture in the terminal's scrollback."""
+    print(_OWN_SCREEN if is_own else "", end="")
+    try:
+        yield
+    finally:
+        print(_USUAL_SCREEN if is_own else "", end="", flush=True)

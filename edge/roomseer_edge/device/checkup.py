@@ -1,0 +1,176 @@
+"""What `doctor` checks. It is safe beside a running device."""
+
+import grp
+import os
+import shutil
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Literal
+
+from roomseer_edge.bundle.manifest import GRAPH_SUFFIX
+from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.config import Config
+from roomseer_edge.device.clock import Clock
+from roomseer_edge.device.pace import measure_fps
+from roomseer_edge.device.pause import Pause
+from roomseer_edge.device.taps import HEALTH_PIPE, reading
+from roomseer_edge.errors import InputError
+from roomseer_edge.files import check_writable
+from roomseer_edge.messages import Payload, topic_prefix
+from roomseer_edge.mqtt.check import check_broker
+from roomseer_edge.settings.tasks import enabled_tasks
+from roomseer_edge.sources.chunks import ANALYSED_FPS
+from roomseer_edge.sources.live import LiveSource
+from roomseer_edge.sources.opening import open_source
+
+MIN_FREE_MB = 50
+MIN_FPS = 3.0
+_SENSORS = ("camera", "microphone")
+_DEVICE_NODES = ("video*", "media*", "dma_heap/*", "snd/pcm*c")
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    verdict: Literal["ok", "warning", "failed"]
+    detail: str
+    remedy: str = ""
+
+
+class Checkup:
+    """One failure never hides another."""
+
+    def __init__(self, config: Config, load_bundle: Callable[[], Bundle]) -> None:
+        self._config = config
+        self._load_bundle = load_bundle
+        self._state_dir = config.resolved_state_dir()
+        self._size_wh = (1280, 720)
+        self._models: tuple[Bundle, Collection[str]] | None = None
+
+    def findings(self) -> Iterator[Finding]:
+        checks = {
+            "camera": self._sensors,
+            "clock": self._clock,
+            "broker": self._broker,
+            "permissions": self._permissions,
+            "bundle": self._bundle,
+            "frame rate": self._frame_rate,
+        }
+        for name, check in checks.items():
+            try:
+                yield from check()
+            except InputError as error:
+                subject, cause, remedy = error.args
+                yield Finding(name, "failed", f"{subject}: {cause}", remedy)
+
+    def _sensors(self) -> Iterator[Finding]:
+        with reading(self._state_dir / HEALTH_PIPE) as packets:
+            health, _ = next(packets, (None, None))
+        if health:
+            yield from (_reported(sensor, health) for sensor in _SENSORS)
+            return
+        source = open_source(self._config.source, self._config.microphone)
+        local_time = self._config.local_time(Clock().now())
+        if not isinstance(source, LiveSource):
+            for sensor, is_there in zip(_SENSORS, (source.has_video, source.has_sound), strict=True):
+                yield Finding(sensor, "ok", f"{'played from' if is_there else 'none in'} {source.path}")
+        elif reason := Pause(self._state_dir, self._config.pause_hours).reason(local_time):
+            for sensor in _SENSORS:
+                yield Finding(sensor, "warning", f"not opened: paused {reason}", "Try when the pause is over")
+        else:
+            yield from self._probed(source)
+
+    def _probed(self, source: LiveSource) -> Iterator[Finding]:
+        probes = source.probe()
+        yield from (Finding(sensor, "ok", "turned off") for sensor in _SENSORS if sensor not in probes)
+        for sensor, found in probes.items():
+            self._size_wh = found.size or self._size_wh
+            if found.cause:
+                unless_wanted = ". If there is none, set `microphone = false`" if found.is_optional else ""
+                yield Finding(sensor, "failed", f"{found.name}: {found.cause}", found.remedy + unless_wanted)
+            elif found.is_muted:
+                yield Finding(
+                    sensor, "warning", f"{found.name} gives only zeros", "Unmute it with `alsamixer`"
+                )
+            else:
+                yield Finding(sensor, "ok", f"{found.name}, {found.detail}")
+
+    def _clock(self) -> Iterator[Finding]:
+        clock = Clock()
+        now = clock.now()
+        shown = f"{self._config.local_time(now):%a %Y-%m-%d %H:%M %Z}"
+        remedy = "Run `sudo timedatectl set-ntp true`, and let UDP port 123 reach a time server"
+        if now < datetime.fromtimestamp(Path(__file__).stat().st_mtime - 86400, timezone.utc):
+            yield Finding("clock", "failed", f"{shown} is before this software was installed", remedy)
+        elif clock.is_synced is False:
+            yield Finding("clock", "warning", f"{shown}, not synchronised", remedy)
+        else:
+            yield Finding("clock", "ok", shown)
+
+    def _broker(self) -> Iterator[Finding]:
+        address = self._config.broker_address()
+        if address is None:
+            yield Finding("broker", "warning", "none is set, so nobody gets an alert", "Set `broker`")
+        elif fault := check_broker(address, topic_prefix(self._config.site, self._config.device)):
+            yield Finding("broker", "failed", f"{address}: {fault.cause}", fault.remedy)
+        else:
+            yield Finding("broker", "ok", f"{address} takes this device's messages")
+
+    def _permissions(self) -> Iterator[Finding]:
+        nodes = [node for pattern in _DEVICE_NODES for node in Path("/dev").glob(pattern)]
+        if closed := [node for node in nodes if not os.access(node, os.R_OK | os.W_OK)]:
+            groups = ",".join(sorted({grp.getgrgid(node.stat().st_gid).gr_name for node in closed}))
+            remedy = f"Run `sudo usermod -aG {groups} $USER`, and log in again"
+            yield Finding("permissions", "failed", f"this user cannot open {closed[0]}", remedy)
+        for secret in filter(None, (self._config.key_file, self._config.password_file)):
+            if secret.exists() and secret.stat().st_mode & 0o004:
+                yield Finding("permissions", "warning", f"anybody can read {secret}", "Run `chmod o-r` on it")
+        free_mb = shutil.disk_usage(check_writable(self._state_dir)).free // 10**6
+        if free_mb < MIN_FREE_MB:
+            yield Finding(
+                "permissions", "failed", f"{self._state_dir} has {free_mb} MB free", "Free some space"
+            )
+        elif not closed:
+            yield Finding("permissions", "ok", f"{self._state_dir} can be written, and has {free_mb} MB free")
+
+    def _bundle(self) -> Iterator[Finding]:
+        bundle = self._load_bundle()
+        for member in bundle.members:
+            if member.endswith(GRAPH_SUFFIX):
+                bundle.graph(member.removesuffix(GRAPH_SUFFIX))
+        tasks = enabled_tasks(self._config, bundle)
+        self._models = bundle, tasks
+        detail = f"{bundle.version} passes its self-tests on {bundle.provider}: {', '.join(sorted(tasks))}"
+        yield Finding("bundle", "ok", detail)
+
+    def _frame_rate(self) -> Iterator[Finding]:
+        if self._models is None:
+            yield Finding("frame rate", "warning", "not measured", "Mend the bundle first")
+            return
+        fps = measure_fps(*self._models, self._config, self._size_wh)
+        width, height = self._size_wh
+        detail = f"{fps:.1f} frames a second at {width}x{height}, one drawn person; it needs {ANALYSED_FPS:g}"
+        if fps >= ANALYSED_FPS:
+            yield Finding("frame rate", "ok", detail)
+        else:
+            remedy = "Check the cooling and the power supply, or leave `speaker` and `faces` out of `tasks`"
+            yield Finding("frame rate", "warning" if fps >= MIN_FPS else "failed", detail, remedy)
+
+
+def _reported(sensor: str, health: Payload) -> Finding:
+    """The running device holds the sensors, so its word stands for a trial."""
+    status = health["sensors"][sensor]
+    for problem in health["problems"]:
+        if problem.startswith(f"The {sensor} "):
+            cause, _, remedy = problem.rstrip(".").partition(". ")
+            return Finding(
+                sensor, "failed", cause, remedy or "Check its cable; the device reopens it by itself"
+            )
+    detail = f"the running device reports it as {status}"
+    if status in ("absent", "dark"):
+        return Finding(
+            sensor, "warning", detail, "If that is a surprise, check its cable and what is before it"
+        )
+    return Finding(sensor, "ok", detail)

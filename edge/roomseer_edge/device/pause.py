@@ -1,0 +1,53 @@
+"""Whether the camera and the microphone must be closed: by command, or by the hour."""
+
+import logging
+from datetime import datetime
+from pathlib import Path
+
+from roomseer_edge.files import sync_folder
+from roomseer_edge.messages import Command, Payload
+from roomseer_edge.settings.hours import Week
+
+logger = logging.getLogger(__name__)
+
+_WORDS = {b"on": True, b"true": True, b"1": True, b"off": False, b"false": False, b"0": False}
+
+
+class Pause:
+    """A commanded pause is an empty file, which needs no room on the disk and cannot be damaged."""
+
+    def __init__(self, state_dir: Path, hours: Week | None) -> None:
+        self._marker = state_dir / "paused"
+        self._hours = hours
+        self._is_commanded = self._marker.exists()
+        self.problems: list[str] = []
+
+    def reason(self, local_time: datetime) -> str | None:
+        if self._is_commanded:
+            return "by command"
+        return "by schedule" if self._hours and local_time in self._hours else None
+
+    def obey(self, command: Command, local_time: datetime) -> Payload:
+        """Returns the reply. An old retained OFF must not open the sensors, so a replay can only pause."""
+        wanted = command.fields.get("paused", _WORDS.get(command.payload[:16].strip().lower()))
+        if not isinstance(wanted, bool):
+            return {"ok": False, "error": 'Send ON, OFF or {"paused": true}.'}
+        if wanted != self._is_commanded and (wanted or not command.is_replay):
+            self._is_commanded = wanted
+            self._save()
+        reason = self.reason(local_time)
+        reply: Payload = {"ok": wanted == bool(reason), "paused": bool(reason)}
+        return reply if reply["ok"] else reply | {"error": f"The device stays paused {reason}."}
+
+    def _save(self) -> None:
+        try:
+            self._marker.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if self._is_commanded:
+                self._marker.touch()
+            else:
+                self._marker.unlink(missing_ok=True)
+            sync_folder(self._marker.parent)
+            self.problems = []
+        except OSError as error:
+            self.problems = [f"A restart will undo the last pause command: {self._marker}: {error.strerror}."]
+            logger.warning("%s", *self.problems)

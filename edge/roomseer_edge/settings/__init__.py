@@ -1,0 +1,1 @@
+"""What a device's TOML file can say."""

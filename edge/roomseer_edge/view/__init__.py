@@ -1,0 +1,1 @@
+"""What the camera is allowed to see, and whether it can."""

@@ -1,0 +1,62 @@
+"""Whether the pictures say anything of the room: the lens may be dark, covered, frozen or moved."""
+
+import math
+
+import cv2
+import numpy as np
+
+from roomseer_edge.arrays import Array
+from roomseer_edge.messages import SensorStatus
+from roomseer_edge.sources.chunks import Frame
+from roomseer_edge.view.aim import Aim
+
+ANALYSIS_PIXELS = 160 * 90
+MIN_CONTRAST_LEVELS = 3.0
+MIN_DETAIL_LEVELS = 0.5
+"""Paper or a hand over the lens leaves shading, but no edge."""
+DETAIL_SHARE = 0.005
+DARK_LEVELS = 40
+FROZEN_AFTER_S = 25.0
+"""A sensor's noise changes every picture, though a network camera may repeat one between its key frames."""
+CHECK_EVERY_S = 1.0
+
+
+class Lens:
+    def __init__(self) -> None:
+        self.aim = Aim()
+        self._unchanged_s = 0.0
+        self._last_checked = Frame(-math.inf, np.empty(0))
+
+    def status(self, frame: Frame, small: Array, watched: Array) -> SensorStatus:
+        """`small` is the frame from `shrink`, and `watched` is true where that is not masked."""
+        grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
+        if blindness := _blindness(small, grey, watched):
+            self.aim.note_blind(frame.time_s)
+            self._unchanged_s = 0.0
+            return blindness
+        if (elapsed_s := frame.time_s - self._last_checked.time_s) >= CHECK_EVERY_S:
+            is_repeat = np.array_equal(frame.image, self._last_checked.image)
+            self._unchanged_s = self._unchanged_s + elapsed_s if is_repeat else 0.0
+            self._last_checked = frame
+            self.aim.update(grey, watched, frame.time_s)
+        return "frozen" if self._unchanged_s >= FROZEN_AFTER_S else "moved" if self.aim.is_moved else "ok"
+
+
+def shrink(image: Array) -> Array:
+    """A blurred float32 picture of about `ANALYSIS_PIXELS`."""
+    height, width = image.shape[:2]
+    scale = (ANALYSIS_PIXELS / (height * width)) ** 0.5
+    size = (max(round(width * scale), 1), max(round(height * scale), 1))
+    # Averaging whole blocks is several times faster than averaging at an arbitrary scale.
+    fourfold = cv2.resize(image, (4 * size[0], 4 * size[1]), interpolation=cv2.INTER_LINEAR)
+    small = cv2.resize(fourfold, size, interpolation=cv2.INTER_AREA)
+    return cv2.GaussianBlur(small.astype(np.float32), (3, 3), 0)
+
+
+def _blindness(small: Array, grey: Array, watched: Array) -> SensorStatus | None:
+    mean, deviation = cv2.meanStdDev(small, mask=watched.view(np.uint8))
+    detailed = (cv2.absdiff(grey, cv2.blur(grey, (3, 3))) > MIN_DETAIL_LEVELS) & watched
+    has_detail = np.count_nonzero(detailed) > DETAIL_SHARE * np.count_nonzero(watched)
+    if np.max(deviation) >= MIN_CONTRAST_LEVELS and has_detail:
+        return None
+    return "dark" if np.mean(mean) < DARK_LEVELS else "covered"
