@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from roomseer_edge.sources import inbox, supervisor
+from roomseer_edge.sources import inbox, process, supervisor
 from roomseer_edge.sources.chunks import Frame, Idle, Outage, Sound
 from roomseer_edge.sources.live import PATIENCE, LiveSource
 from roomseer_edge.sources.unpacking import Unpacker
@@ -22,6 +22,11 @@ from roomseer_edge.sources.wire import Samples
 from support.broker import wait_until
 from support.fake_sensor import FakeSensor
 from support.sensors import HASTY, is_running, next_of, of_kind, read_until
+
+
+@pytest.fixture(autouse=True)
+def short_closing(monkeypatch):
+    monkeypatch.setattr(process, "CLOSING_S", 0.3)
 
 
 @pytest.fixture
@@ -45,7 +50,8 @@ def is_unbroken(sounds):
 def test_a_slow_reader_loses_frames_and_no_sound(camera, microphone):
     with closing(iter(source_of(camera, microphone, outage_s=30))) as chunks:
         read = read_until(chunks, lambda chunk: isinstance(chunk, Sound))
-        first = next_of(Frame, (read.append(chunk) or chunk for chunk in chunks))
+        read += read_until(chunks, lambda chunk: isinstance(chunk, Frame))
+        first = read[-1]
         time.sleep(0.6)
         read += read_until(
             chunks, lambda chunk: isinstance(chunk, Frame) and chunk.time_s > first.time_s + 0.6

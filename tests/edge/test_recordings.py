@@ -26,7 +26,7 @@ def write_frames(path, times_ms, rotation_deg=0):
     return path
 
 
-def test_frames_are_thinned_by_their_own_timestamps(tmp_path):
+def test_a_file_has_a_variable_frame_rate(tmp_path):
     recording = Recording(write_frames(tmp_path / "a.mp4", [0, 30, 60, 110, 150, 900, 2000]))
     assert [frame.time_s for frame in recording] == pytest.approx([0, 0.11, 0.9, 2])
 
@@ -34,7 +34,7 @@ def test_frames_are_thinned_by_their_own_timestamps(tmp_path):
 @pytest.mark.parametrize(
     ("anticlockwise_deg", "corner"), [(0, (0, 0)), (90, (-1, 0)), (180, (-1, -1)), (270, (0, -1))]
 )
-def test_a_rotated_video_comes_out_upright(tmp_path, anticlockwise_deg, corner):
+def test_a_phone_video_is_rotated(tmp_path, anticlockwise_deg, corner):
     frame, *_ = Recording(write_frames(tmp_path / "a.mp4", [0, 100], anticlockwise_deg))
     assert frame.image[corner].min() > 200
 

@@ -9,7 +9,7 @@ from roomseer_edge.sources.chunks import Frame, Sound
 logger = logging.getLogger(__name__)
 
 MAX_SOUND_BLOCKS = 600
-"""A minute, or at most 12 MB."""
+"""About a minute, which in stereo is 12 MB."""
 
 
 class Inbox:

@@ -3,7 +3,6 @@
 import time
 from collections import deque
 from collections.abc import Generator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 
 from roomseer_edge.sources.chunks import Chunk, Idle, Outage, Sensor
 from roomseer_edge.sources.inbox import Inbox
@@ -46,7 +45,7 @@ class LiveSource:
         return any(supervisor.is_muted for supervisor in self._supervisors.values())
 
     def set_paused(self, is_paused: bool) -> None:
-        """Returns at once. Nothing sensed is yielded afterwards, and the sensors close within a second."""
+        """Returns at once. Nothing sensed is yielded afterwards, and the sensors are closed or killed."""
         if is_paused != self._is_paused:
             self._is_paused = is_paused
             if is_paused:
@@ -55,10 +54,8 @@ class LiveSource:
                 self._start()
 
     def probe(self, timeout_s: float = PATIENCE.opening_s) -> dict[Sensor, Probe]:
-        """Opens each sensor once, paused or not. A sensor that is being iterated may be found busy."""
-        with ThreadPoolExecutor() as pool:
-            probes = {sensor: pool.submit(probe, each, timeout_s) for sensor, each in self.captures.items()}
-        return {sensor: future.result() for sensor, future in probes.items()}
+        """Opens each sensor once, in turn, paused or not. One that is being iterated may be found busy."""
+        return {sensor: probe(capture, timeout_s) for sensor, capture in self.captures.items()}
 
     def __iter__(self) -> Generator[Chunk, None, None]:
         self._origin_s = time.monotonic()

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from roomseer_edge.sources.wire import Fault, Opened, Picture, Samples, receive
 
-CLOSING_S = 1.0
+CLOSING_S = 3.0
 """A driver has this long to close its sensor before it is killed."""
 
 

@@ -12,6 +12,7 @@ from roomseer_edge.sources.wire import Opened, Picture, Samples
 
 logger = logging.getLogger(__name__)
 
+_SILENT = {"camera": "it gives no picture", "microphone": "it gives no sound"}
 UNKILLABLE = "its driver is stuck in the kernel and cannot be killed; replug it or reboot"
 
 
@@ -56,9 +57,9 @@ class Supervisor:
         self._cause = ""
 
     def stop(self) -> None:
-        self._is_open = False
         if self._process:
             self._process.stop()
+        self._is_open = self.is_muted = False
 
     def join(self) -> None:
         if self._process:
@@ -71,7 +72,7 @@ class Supervisor:
             if self._process.fault:
                 self._give_up(self._process.fault.cause, now_s)
             elif now_s > self._kill_at_s:
-                self._give_up(f"it gives no {'picture' if self._sensor == 'camera' else 'sound'}", now_s)
+                self._give_up(_SILENT[self._sensor], now_s)
         elif now_s >= self._open_at_s:
             if not (self._process and self._process.is_alive):
                 self._open(now_s)
@@ -79,7 +80,7 @@ class Supervisor:
                 self._note(UNKILLABLE)  # a second process would only get stuck beside it
         if now_s < self._failed_at_s or self._may_be_absent:
             return None
-        return self._cause or "it does not open"
+        return self._cause or _SILENT[self._sensor]
 
     @property
     def _may_be_absent(self) -> bool:

@@ -44,3 +44,4 @@ def capture(number: int, source: str = _ARGUS) -> Iterator[Report]:
             raise SensorError(f"GStreamer stopped ({complaint or 'end of stream'})")
         finally:
             process.send_signal(signal.SIGINT)  # lets it hand the camera back to the Argus daemon
+            frames.read()  # or a broken pipe would kill it first

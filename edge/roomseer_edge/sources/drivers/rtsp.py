@@ -18,6 +18,7 @@ READ_TIMEOUT_S = 5.0
 _FAULTS: dict[type[Exception], tuple[str, str]] = {
     av.error.HTTPUnauthorizedError: ("it refuses the user or password", "Correct them in its address"),
     av.error.HTTPNotFoundError: ("it has no stream at that path", "Look up the path in the camera's manual"),
+    av.error.InvalidDataError: ("it does not answer in RTSP", ""),
     av.error.ExitError: ("it does not answer", ""),
 }
 
@@ -28,13 +29,21 @@ def capture(url: str, media: str) -> Iterator[Report]:
     try:
         with av.open(url, options=options, timeout=(OPEN_TIMEOUT_S, READ_TIMEOUT_S)) as container:
             if not container.streams:
-                raise SensorError(f"the stream has no {media}", f"Turn {media} on in the camera's settings")
+                raise _refused(media)
             clock = RemoteClock()
             packets = _timed(container.demux(container.streams[0]), clock)
             yield from (_pictures if media == "video" else _samples)(packets, clock)
+    except (av.error.HTTPServerError, av.error.HTTPOtherClientError, av.error.HTTPBadRequestError):
+        raise _refused(media) from None
     except av.FFmpegError as error:  # its full text holds the address, and so the password
         raise SensorError(*_FAULTS.get(type(error), [f"the stream fails ({error.strerror})"])) from None
     raise SensorError("the stream has ended")
+
+
+def _refused(media: str) -> SensorError:
+    """Without such a track FFmpeg asks to play nothing, and each camera has its own way to say no."""
+    remedy = f"Check the path, that {media} is on in the camera's settings, and its limit on connections"
+    return SensorError(f"it has no {media} to give", remedy)
 
 
 def _timed(packets: Iterator[Any], clock: RemoteClock) -> Iterator[Any]:
