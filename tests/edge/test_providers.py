@@ -61,7 +61,7 @@ def engine_folder(board, model):
     return Path(board.options[TENSORRT]["trt_engine_cache_path"])
 
 
-@pytest.mark.parametrize(("first", "expected"), enumerate(["tensorrt", "cuda", "cpu"]))
+@pytest.mark.parametrize(("first", "expected"), [(0, "tensorrt"), (1, "cuda"), (2, "cpu")])
 def test_the_fastest_provider_on_offer_runs_the_networks(board, first, expected):
     board.offered = board.offered[first:]
     assert loaded(BLAZEFACE, FACE_MESH, "sounds/bank").provider == expected

@@ -11,6 +11,17 @@ TENSORRT, CUDA, CPU = "TensorrtExecutionProvider", "CUDAExecutionProvider", "CPU
 Provider = str | tuple[str, dict[str, str]]
 """A provider's name, with or without options."""
 
+_ARENA_BYTES = 64 * 2**20
+"""Only the pages that are used count. It is one piece, so that runs of all sizes reuse the same pages."""
+
+# Graphs run one at a time, so they share one scratch space, and a second bundle needs no more of it.
+onnxruntime.create_and_register_allocator(
+    onnxruntime.OrtMemoryInfo(
+        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    ),
+    onnxruntime.OrtArenaCfg({"initial_chunk_size_bytes": _ARENA_BYTES}),
+)
+
 
 class Graph:
     """Call it with inputs by name; it returns the outputs in the graph's order."""
@@ -21,8 +32,14 @@ class Graph:
         options.intra_op_num_threads = 1
         options.inter_op_num_threads = 1
         options.log_severity_level = 4  # failures reach us as exceptions
+        options.add_session_config_entry("session.use_env_allocators", "1")
+        # Weights stay out of the arena, which never gives memory back.
+        options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
+        # A pattern is planned and kept for every shape of input, and crops come in ever new shapes.
+        options.enable_mem_pattern = False
         # ONNX Runtime's own fallback prints to standard output, and skips the self-test.
         self._session = onnxruntime.InferenceSession(model, options, list(providers), enable_fallback=False)
+        self._session._model_bytes = None  # a copy that it keeps only for that fallback
 
     @property
     def provider(self) -> str:

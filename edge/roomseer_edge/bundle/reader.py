@@ -5,7 +5,7 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -44,13 +44,13 @@ class Bundle:
     @classmethod
     def read(cls, path: Path) -> "Bundle":
         try:
-            members = _unzip(path)
+            members = _PackedMembers(path)
             manifest = _parse_manifest(members.pop(MANIFEST), path)
+            hashes = {name: hashlib.sha256(content).hexdigest() for name, content in members.items()}
         except OSError as error:
             raise InputError(path, f"cannot read the bundle ({error.strerror})", "Check the path") from error
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, LookupError, ValueError, TypeError):
             raise InputError(path, "not a roomseer bundle, or a damaged one", _REMEDY) from None
-        hashes = {name: hashlib.sha256(content).hexdigest() for name, content in members.items()}
         for name in sorted(hashes.keys() | manifest.sha256.keys()):
             if hashes.get(name) != manifest.sha256.get(name):
                 raise InputError(path, f"damaged bundle: {name} does not match the manifest", _REMEDY)
@@ -97,11 +97,35 @@ class Bundle:
         return dict(np.load(io.BytesIO(self.members[member]), allow_pickle=False))
 
 
-def _unzip(path: Path) -> dict[str, bytes]:
-    with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise InputError(path, f"unpacks to over {MAX_UNPACKED_BYTES >> 20} MB", "Export smaller models")
-        return {name: archive.read(name) for name in archive.namelist() if not name.endswith("/")}
+class _PackedMembers(Mapping[str, bytes]):
+    """A zip's members, unpacked only on demand. It is held in memory, so the file may change or go."""
+
+    def __init__(self, path: Path) -> None:
+        with path.open("rb") as file:
+            self._archive = zipfile.ZipFile(io.BytesIO(file.read(_checked_size(path.stat().st_size, path))))
+        self._entries = {entry.filename: entry for entry in self._archive.infolist() if not entry.is_dir()}
+        _checked_size(sum(entry.file_size for entry in self._entries.values()), path)
+
+    def pop(self, name: str) -> bytes:
+        return self._archive.read(self._entries.pop(name))
+
+    def __getitem__(self, name: str) -> bytes:
+        return self._archive.read(self._entries[name])
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._entries
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+
+def _checked_size(size_bytes: int, path: Path) -> int:
+    if size_bytes > MAX_UNPACKED_BYTES:
+        raise InputError(path, f"unpacks to over {MAX_UNPACKED_BYTES >> 20} MB", "Export smaller models")
+    return size_bytes
 
 
 def _parse_manifest(content: bytes, path: Path) -> Manifest:

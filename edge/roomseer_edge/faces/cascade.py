@@ -40,7 +40,7 @@ class Level:
         return np.subtract(self.planes.shape[1:], WINDOW)
 
     def grid_yx(self) -> Array:
-        rows, columns = (np.arange(0, last + 1, STRIDE) for last in self.last_corner_yx)
+        rows, columns = (np.arange(0, last + 1, STRIDE, np.int32) for last in self.last_corner_yx)
         return np.stack(np.broadcast_arrays(rows[:, None], columns), axis=-1).reshape(-1, 2)
 
     def boxes_xywh(self, corners_yx: Array) -> Array:
@@ -64,7 +64,7 @@ def pyramid(grey: Array, min_face_px: float, max_face_px: float = math.inf) -> I
 def surviving_windows(graph: Graph, level: Level, corners_yx: Array) -> tuple[Array, Array]:
     """The corners of the windows that pass every stage, and their margins over the last threshold."""
     width = level.planes.shape[2]
-    corners = (corners_yx[:, 0] * width + corners_yx[:, 1]).astype(np.int32)
+    corners = (corners_yx[:, 0] * width + corners_yx[:, 1]).astype(np.int32, copy=False)
     survivors, margins = graph(planes=level.planes, corners=corners)
     return np.column_stack(np.divmod(survivors, width)), margins
 
@@ -88,7 +88,7 @@ class Cascade:
 
     def candidates(self, grey: Array, min_face_px: float, max_face_px: float = math.inf) -> Faces:
         """Every place that passes all the stages, however weak its evidence."""
-        windows = Faces.join(self._scan(level) for level in pyramid(grey, min_face_px, max_face_px))
+        windows = Faces.join(map(self._scan, pyramid(grey, min_face_px, max_face_px)))
         return Faces.join(self._merge(cluster) for cluster in clusters(windows, _SAME_FACE_OVERLAP))
 
     def _scan(self, level: Level) -> Faces:

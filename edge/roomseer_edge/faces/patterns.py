@@ -3,7 +3,7 @@
 Every bit is a comparison, so codes ignore the lighting, and patterns that are alike differ in few bits.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from itertools import product
 
 import cv2
@@ -37,8 +37,13 @@ SITES_PYX = np.array(
 def pattern_planes(grey: Array) -> Array:
     """(planes, height, width) uint8, from grey pixels. Codes that reach past the edge mean nothing."""
     normalised = normalise_lighting(grey)
-    turns = [_turns(grey, block) for block in _TURN_BLOCKS]
-    return np.stack([_census(grey), *turns, _shade(normalised), _edges(normalised)])
+    planes = np.empty((len(_REACHES), *grey.shape), np.uint8)  # stacking would hold each plane twice
+    planes[0] = _census(grey)
+    for plane, block in enumerate(_TURN_BLOCKS, 1):
+        planes[plane] = _turns(grey, block)
+    planes[-2] = _shade(normalised)
+    planes[-1] = _edges(normalised)
+    return planes
 
 
 def normalise_lighting(grey: Array) -> Array:
@@ -93,9 +98,10 @@ def _ring(image: Array, block: int) -> list[Array]:
     return [flat[start : start + image.size].reshape(image.shape) for start in starts]
 
 
-def _pack(bits: Iterable[Array]) -> Array:
-    codes, *rest = (bit.view(np.uint8) for bit in bits)
-    for bit in rest:
+def _pack(bits: Iterator[Array]) -> Array:
+    """Each bit is made only when its turn comes, so that two pictures are held rather than eight."""
+    codes = next(bits).view(np.uint8)
+    for bit in bits:
         codes += codes
-        codes += bit
+        codes += bit.view(np.uint8)
     return codes
