@@ -23,6 +23,25 @@ def test_a_file_from_notepad_is_read_with_paths_from_its_folder(tmp_path):
         ('[[rules]]\nname = "a"\nevnt = "knock"', "Write event"),
         ('device = "a/#"', "letters, digits"),
         ("device = ", "not valid TOML"),
+        (
+            '[[rules]]\nname = "a"\nevent = "knock"\ncooldown = 5',
+            "rules #1: unknown key cooldown. Write cooldown_s",
+        ),
+        ('[[rules]]\nname = "a"\nevent = "knock"\nbroker = "x"', "Move it above"),
+        ('[[rules]]\nname = "a"', "either `event` or `state`"),
+        ('[[rules]]\nname = "a"\nstate = "ocupied"', "Write occupied"),
+        ('[[rules]]\nname = "a"\nstate = "people"', "people is a count"),
+        (
+            '[[rules]]\nname = "a"\nstate = "occupied"\nzone = "dor"\n[zones]\ndoor = [0, 0, 1, 1]',
+            "Write door",
+        ),
+        ('[[rules]]\nname = "alarm"\n[[rules]]\nname = "alarm"', "two rules are named alarm"),
+        ('pause_hours = "8pm-6am"', "24-hour times"),
+        ('pause_hours = "sat, sun 10:00-12:00"', "may or may not share"),
+        ('time_zone = "Berlin"', "such as Europe/Berlin"),
+        ("[privacy_masks]\nwindow = [10, 20, 300, 200]", "privacy_masks window: lies outside the picture"),
+        ("[privacy_masks]\nwindow = [0.5, 0.5, 0.2, 0.2]", "left, top, right, bottom"),
+        ("[privacy_masks]\nwindow = [[0, 0], [1, 0], [0, 0.5], [0.9, 0.6]]", "sides that cross"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, text, cause):
@@ -30,9 +49,29 @@ def test_a_mistake_is_named(tmp_path, text, cause):
         read(tmp_path, text)
 
 
-def test_a_rule_that_could_never_fire_is_refused(tmp_path, starter):
-    with pytest.raises(InputError, match="no event nock"):
-        enabled_tasks(read(tmp_path, '[[rules]]\nname = "a"\nevent = "nock"'), starter)
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('[[rules]]\nname = "a"\nevent = "nock"', "no event nock. Write knock"),
+        ('[[rules]]\nname = "a"\nstate = "camera"\nequals = "coverd"', "never coverd. Write covered"),
+        ('tasks = ["sounds"]\n[[rules]]\nname = "a"\nstate = "occupied"', "needs the task `presence`"),
+    ],
+)
+def test_a_rule_that_could_never_fire_is_refused(tmp_path, starter, text, cause):
+    with pytest.raises(InputError, match=cause):
+        enabled_tasks(read(tmp_path, text), starter)
+
+
+def test_rules_join_the_default_ones_which_can_be_tuned_or_turned_off(tmp_path):
+    tables = [
+        'name = "late"\nstate = "occupied"',
+        'name = "door_slam"\nenabled = false',
+        'name = "alarm"\ncooldown_s = 9',
+    ]
+    config = read(tmp_path, "".join(f"[[rules]]\n{table}\n" for table in tables)).overridden(device="d")
+    rules = {rule.name: rule for rule in config.active_rules}
+    assert {"glass_break", "camera_failed", "late"} <= rules.keys() - {"door_slam"} == rules.keys()
+    assert (rules["alarm"].event, rules["alarm"].cooldown_s) == ("alarm", 9)
 
 
 def test_a_broker_url_may_hold_credentials_that_are_never_shown():

@@ -1,33 +1,12 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
-from roomseer_edge.config import Config
-from roomseer_edge.pipeline import Pipeline
 from roomseer_edge.senses import Senses
 from roomseer_edge.settings.rules import Rule
-from roomseer_edge.sources.chunks import Frame, Outage, Sound
+from roomseer_edge.sources.chunks import Frame, Outage
 from roomseer_trainer.compose.camera import film
-from support.media import RATE, drawn_room, mixed, room_noise, smoke_alarm, visit
-
-TASKS = ["sounds", "presence", "events"]
-
-
-def messages(bundle, chunks, **options):
-    kinds = {type(chunk) for chunk in chunks}
-    source = SimpleNamespace(has_video=Frame in kinds, has_sound=Sound in kinds)
-    pipeline = Pipeline(bundle, TASKS, source, "s", Config(**options))
-    ordered = sorted(chunks, key=lambda chunk: chunk.time_s)
-    return [message for chunk in ordered for message in pipeline.push(chunk)] + pipeline.finish()
-
-
-def on(topic, sent):
-    return [message.payload for message in sent if message.topic == topic]
-
-
-def blocks(samples):
-    return [Sound(start / RATE, samples[start : start + 1600]) for start in range(0, len(samples), 1600)]
+from support.media import drawn_room, mixed, room_noise, smoke_alarm, visit
+from support.pipelines import blocks, messages, on
 
 
 def test_an_alarm_with_pauses_is_one_event_and_one_alert(starter):

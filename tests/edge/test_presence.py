@@ -8,6 +8,7 @@ from roomseer_edge.sources.chunks import Frame
 from roomseer_edge.watcher import Watcher
 from roomseer_trainer.compose.camera import film
 from support.media import drawn_room, visit
+from support.pipelines import filmed
 
 
 def people(bundle, frames):
@@ -18,11 +19,6 @@ def people(bundle, frames):
 
 def changes(counts):
     return [count for count, _ in groupby(counts)]
-
-
-def filmed(visits, duration_s, edit=lambda image, time_s: image):
-    frames = film(drawn_room(), visits, duration_s, np.random.default_rng(0))
-    return (Frame(frame.time_s, edit(frame.image, frame.time_s)) for frame in frames)
 
 
 def test_the_room_starts_unknown_and_follows_a_visit(starter):
@@ -58,11 +54,25 @@ def test_a_bag_left_behind_is_not_a_person(starter):
     assert changes(people(starter, filmed([visit(3, 10)], 14, with_bag))) == [None, 0, 1, 0]
 
 
-def test_a_covered_lens_is_unknown_rather_than_empty(starter):
-    def covered(image, time_s):
-        return image // 100 if time_s > 7 else image
+def test_infrared_coming_on_is_not_a_person_and_does_not_hide_one(starter):
+    def infrared(image, time_s):
+        is_on = 3 < time_s < 5 or time_s > 11
+        return np.repeat((255 * (image[..., 2:] / 255) ** 2).astype(np.uint8), 3, axis=2) if is_on else image
 
-    assert changes(people(starter, filmed([visit(3, 20)], 9, covered))) == [None, 0, 1, None]
+    assert changes(people(starter, filmed([visit(7, 19)], 23, infrared))) == [None, 0, 1, 0]
+
+
+def test_a_poster_is_no_occupant_and_someone_reading_quietly_beside_it_stays_one(starter, data):
+    portrait = cv2.resize(cv2.imread(str(data / "london-neutral-smiling/images/001_neutral.jpg")), (110, 110))
+    room = drawn_room()
+    room[10:120, 200:310] = portrait
+    frames = list(film(room, [visit(5, 30)], 10, np.random.default_rng(0)))
+    grain = np.random.default_rng(1).normal(0, 2, (7, *room.shape))
+    reading = [Frame(10 + s, cv2.add(frames[-1].image, grain[s % 7], dtype=cv2.CV_8U)) for s in range(400)]
+    watcher = Watcher(starter, ["faces", "presence"])
+    seen = [watcher.push(frame) for frame in frames + reading]
+    assert len(seen[40].tracks) == 1
+    assert changes(each.presence and each.presence.people for each in seen) == [None, 0, 1]
 
 
 def test_the_look_of_a_room_is_nothing_until_its_colours_change():

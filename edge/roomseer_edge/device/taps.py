@@ -111,7 +111,7 @@ def reading(path: Path) -> Iterator[Iterator[tuple[Payload, Array | None]]]:
     """Packets of fields and a picture, for as long as a running device gives them: none if there is none."""
     try:
         pipe = Connection(os.open(path, os.O_RDONLY | os.O_NONBLOCK), writable=False)
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         yield iter(())
         return
     except OSError as error:

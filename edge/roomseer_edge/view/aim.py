@@ -58,8 +58,9 @@ def _tiled_edges(grey: Array, watched: Array) -> Array:
 def _differ(edges: Array, known: Array) -> bool:
     """Each direction is judged alone, since a pan leaves level edges where they were."""
     strength, known_strength = (np.sqrt((tiles**2).mean(axis=2)) for tiles in (edges, known))
-    telling = np.minimum(strength, known_strength) >= MIN_EDGE_LEVELS
+    is_edged, was_edged = strength >= MIN_EDGE_LEVELS, known_strength >= MIN_EDGE_LEVELS
     # Infrared can turn an edge from dark-to-light to the opposite.
-    same = np.abs((edges * known).mean(axis=2)) >= SAME_TILE_CORRELATION * strength * known_strength
-    tiles = telling.sum(axis=1)
-    return bool(((tiles >= MIN_TILES) & ((same & telling).sum(axis=1) < SAME_VIEW_SHARE * tiles)).any())
+    correlates = np.abs((edges * known).mean(axis=2)) >= SAME_TILE_CORRELATION * strength * known_strength
+    same_tiles = (correlates & is_edged & was_edged).sum(axis=1)
+    tiles = np.minimum(is_edged.sum(axis=1), was_edged.sum(axis=1))
+    return bool(((tiles >= MIN_TILES) & (same_tiles < SAME_VIEW_SHARE * tiles)).any())

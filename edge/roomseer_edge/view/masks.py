@@ -31,7 +31,7 @@ class Masks:
         return replace(frame, image=self.blanked_image(frame.image), overview=overview)
 
     def blanked_image(self, image: Array) -> Array:
-        return cv2.copyTo(image, _uncovered(self.privacy, image.shape), np.zeros_like(image))
+        return cv2.copyTo(image, _uncovered(self.privacy, image.shape), np.zeros(image.shape, image.dtype))
 
     def watched(self, shape_hw: tuple[int, ...]) -> Array:
         """True where a small, blurred picture shows nothing of either kind of mask."""
