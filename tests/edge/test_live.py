@@ -176,7 +176,7 @@ def test_a_blocked_capture_dumps_no_core_ignores_ctrl_c_and_dies_with_the_runtim
 from roomseer_edge.sources.live import Capture, LiveSource
 for _ in LiveSource(dict(camera=Capture("", "support.fake_sensor", {camera.capture.arguments!r}))): pass
 """
-    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])}
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     with subprocess.Popen([sys.executable, "-c", script], env=environment) as runtime:
         try:
             wait_until(lambda: camera.is_blocked)

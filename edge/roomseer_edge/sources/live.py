@@ -10,7 +10,7 @@ from roomseer_edge.sources.probe import Probe, probe
 from roomseer_edge.sources.process import Capture
 from roomseer_edge.sources.supervisor import Patience, Supervisor
 
-TICK_S = 0.15
+TICK_S = 0.1
 """The longest wait for data. Whatever the sensors do, some chunk follows."""
 PATIENCE = Patience()
 
