@@ -13,6 +13,7 @@ from roomseer_edge.device import clock
 from roomseer_edge.sources.live import LiveSource
 from roomseer_edge.sources.recordings import Recording
 from roomseer_edge.sources.replay import Replay
+from roomseer_edge.view.lens import Lens
 from support.broker import wait_until
 from support.device import command, running
 from support.fake_sensor import FakeSensor
@@ -127,6 +128,14 @@ def test_a_missing_camera_is_reported_feeds_the_watchdog_and_is_picked_up(starte
         reports = len(device.on("health"))
         sensors["camera"].set("working")
         device.wait_for("health", after=reports, problems=[])
+
+
+def test_a_frozen_camera_is_reopened(starter, sensors, monkeypatch):
+    monkeypatch.setattr(Lens, "status", lambda *_: "frozen")
+    with running(starter, live(sensors)) as device:
+        wait_until(lambda: len(sensors["camera"].pids) == 2)
+        assert device.wait_for("health", lambda health: health["problems"])["sensors"]["camera"] == "frozen"
+    assert len(sensors["microphone"].pids) == 1
 
 
 def test_the_count_starts_unknown_after_a_restart(starter, mosquitto, sensors):

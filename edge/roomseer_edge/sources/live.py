@@ -53,6 +53,10 @@ class LiveSource:
             else:
                 self._start()
 
+    def reopen(self, sensor: Sensor, cause: str) -> None:
+        """For a sensor that delivers, but nothing of use."""
+        self._supervisors[sensor].give_up(cause, time.monotonic())
+
     def probe(self, timeout_s: float = PATIENCE.opening_s) -> dict[Sensor, Probe]:
         """Opens each sensor once, in turn, paused or not. One that is being iterated may be found busy."""
         return {sensor: probe(capture, timeout_s) for sensor, capture in self.captures.items()}

@@ -70,9 +70,9 @@ class Supervisor:
         now_s = time.monotonic()
         if self._process and self._is_open:
             if self._process.fault:
-                self._give_up(self._process.fault.cause, now_s)
+                self.give_up(self._process.fault.cause, now_s)
             elif now_s > self._kill_at_s:
-                self._give_up(_SILENT[self._sensor], now_s)
+                self.give_up(_SILENT[self._sensor], now_s)
         elif now_s >= self._open_at_s:
             if not (self._process and self._process.is_alive):
                 self._open(now_s)
@@ -92,7 +92,7 @@ class Supervisor:
         self._name = self._capture.name
         self._process, self._is_open = CaptureProcess(self._capture, self._receive), True
 
-    def _give_up(self, cause: str, now_s: float) -> None:
+    def give_up(self, cause: str, now_s: float) -> None:
         self.stop()
         self._note(cause)
         self._open_at_s = now_s + (self._patience.absent_retry_s if self.is_absent else self._retry_s)
