@@ -81,7 +81,8 @@ class Connection:
         self.address = address
         self.fault: Fault | None = None
         """Why the last attempt failed or the link ended. A clone stays the fault until a link is steady."""
-        self._is_quiet = is_quiet
+        self.is_quiet = is_quiet
+        """Unless it is, each fault is logged once."""
         self._link: Link | None = None
         self._opened_s = self._heard_s = 0.0
         self._tickets = itertools.count(1)
@@ -200,7 +201,7 @@ class Connection:
 
     def _set_fault(self, fault: Fault) -> None:
         self.fault = fault
-        if fault not in self._logged and not self._is_quiet:
+        if fault not in self._logged and not self.is_quiet:
             logger.warning("Broker %s: %s", self.address, fault)
             self._owes_all_clear = True
         self._logged.add(fault)
@@ -218,15 +219,15 @@ class _Dialler(threading.Thread):
         self._speaks_mqtt_5 = False
 
     def run(self) -> None:
-        delay_s = FIRST_RETRY_S
+        attempts = 0
         while not self._is_stopping.is_set():
-            began_s = time.monotonic()
-            self.news.put(self._dial(answer_within_s=min(FIRST_ANSWER_S * delay_s / FIRST_RETRY_S, ANSWER_S)))
+            began_s, backoff = time.monotonic(), 2 ** min(attempts, 10)
+            self.news.put(self._dial(answer_within_s=min(FIRST_ANSWER_S * backoff, ANSWER_S)))
             if time.monotonic() > began_s + STEADY_S:
-                delay_s = FIRST_RETRY_S
+                attempts, backoff = 0, 1
+            attempts += 1
             # After a power cut, a site's devices must not all call at once.
-            self._is_stopping.wait(delay_s * random.uniform(0.5, 1))
-            delay_s = min(2 * delay_s, MAX_RETRY_S)
+            self._is_stopping.wait(min(FIRST_RETRY_S * backoff, MAX_RETRY_S) * random.uniform(0.5, 1))
 
     def stop(self, in_good_order: bool) -> None:
         self._is_stopping.set()

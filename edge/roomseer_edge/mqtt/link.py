@@ -98,8 +98,7 @@ class Link:
         except Exception as error:  # paho raises all kinds at a packet that it cannot parse
             self._fault = faults.LOST if self.was_opened else faults.of_error(error, address)
         finally:
-            if connected_socket := self._client.socket():
-                connected_socket.close()
+            self._release()
         fault = faults.LOST if self.was_opened else faults.of_hang_up(self._socket_error, address)
         return Ended(self._fault or fault, self.was_opened and time.monotonic() < self._deadline_s)
 
@@ -123,6 +122,14 @@ class Link:
         if address.tls:
             self._client.tls_set_context(address.read_tls_context())
         self._client.connect(address.host, address.port, KEEPALIVE_S)
+
+    def _release(self) -> None:
+        """paho closes its other sockets when it is freed, which a cycle through callbacks would put off."""
+        client = self._client
+        if connected_socket := client.socket():
+            connected_socket.close()
+        client.on_log = client.on_connect = client.on_subscribe = None
+        client.on_publish = client.on_message = client.on_disconnect = None
 
     def _on_log(self, _client: Client, _userdata: Any, level: int, text: str) -> None:
         """In TLS 1.3 a client certificate is refused after the handshake, and paho only logs that."""

@@ -46,8 +46,7 @@ class Outbox:
         self._file: OutboxFile | None = None
         self._has_inherited = False
         self._unsaved: set[int] = set()
-        self._removed: set[int] | None = set()
-        """What the next write takes off the disk; None for everything."""
+        self._removed: set[int] = set()
         self._save_at_s = math.inf
         self._disk_fault: str | None = None
         self._incident, self._incident_ends_s = "", -math.inf
@@ -86,7 +85,7 @@ class Outbox:
     def remove(self, number: int) -> None:
         """It leaves the disk with the next write. That halves the wear, and a crash only repeats it."""
         if self._letters.pop(number, None):
-            if number not in self._unsaved and self._removed is not None:
+            if number not in self._unsaved:
                 self._removed.add(number)
             self._unsaved.discard(number)
             self._save_at_s = min(self._save_at_s, time.monotonic() + SAVE_WITHIN_S)
@@ -130,8 +129,8 @@ class Outbox:
 
     def _write(self) -> None:
         file = self._file or self._open_file()
-        added = list(self) if self._removed is None else [self._letters[n] for n in sorted(self._unsaved)]
-        if added or self._removed != set() or self._notes != self._saved_notes:
+        if self._unsaved or self._removed or self._notes != self._saved_notes:
+            added = [self._letters[number] for number in sorted(self._unsaved)]
             file.write(added, self._removed, self._notes)
         self._unsaved, self._removed = set(), set()
         self._saved_notes = replace(self._notes, ends_owed=dict(self._notes.ends_owed))
@@ -145,10 +144,9 @@ class Outbox:
             raise
         self._file, self._saved_notes = file, notes
         self._inherit((letters, notes))
-        if letters != list(self):
-            self._removed = None
-        else:
-            self._unsaved, self._removed = set(), set()
+        on_disk = {letter.number: letter for letter in letters}
+        self._unsaved = {letter.number for letter in self if on_disk.get(letter.number) != letter}
+        self._removed = on_disk.keys() - self._letters.keys()
         return file
 
     def _inherit(self, contents: Contents) -> None:
@@ -157,10 +155,10 @@ class Outbox:
             return
         self._has_inherited = True
         letters, notes = contents
-        last_number = letters[-1].number if letters else 0
+        last_number = max([0, *(letter.number for letter in letters)])
         ends = [Letter(number, *end) for number, end in enumerate(notes.ends_owed.values(), last_number + 1)]
         inherited = [*letters, *ends]
-        if self._last_number or (inherited and inherited[0].number < 0):
+        if self._last_number:  # this run has given out their numbers
             inherited = [replace(letter, number=n) for n, letter in enumerate(inherited, -len(inherited))]
         self._letters = {letter.number: letter for letter in (*inherited, *self)}
         self._last_number = max([self._last_number, *self._letters])
@@ -174,7 +172,8 @@ class Outbox:
             letters, notes = salvage(self.path)
             self._inherit((letters, notes))
             fate = f"{len(letters)} messages were saved from it, and any others are lost"
-        self._report(f"{self.path} was damaged, and is now {set_aside(self.path).name}. {fate}.")
+        aside = set_aside(self.path)
+        self._report(f"{self.path} was damaged, and is now {aside.name}. {fate}.")
         self._write()
 
     def _refuse_if_users_error(self, error: Exception) -> None:

@@ -21,15 +21,10 @@ _SETTINGS = """
     PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF; PRAGMA cache_size = -256;
     BEGIN EXCLUSIVE; COMMIT;
 """
-_SCHEMA = f"""
-    BEGIN;
-    CREATE TABLE entries (number INTEGER PRIMARY KEY, topic TEXT, payload TEXT, checksum INTEGER);
-    PRAGMA user_version = {FORMAT_VERSION};
-    COMMIT;
-"""
+_SCHEMA = "CREATE TABLE entries (number INTEGER PRIMARY KEY, topic TEXT, payload TEXT, checksum INTEGER)"
 _NOTES = 0
 """The number of the entry that is no letter. In a short outbox it shares their page, and costs no write."""
-_NOT_DAMAGE = ("disk I/O error", "disk is full", "unable to open", "readonly", "locked")
+_NOT_DAMAGE = ("disk I/O error", "disk is full", "unable to open", "locked")
 _MAX_FAILED_READS = 2000
 
 FILE_ERRORS = (OSError, sqlite3.Error, UnicodeDecodeError)  # SQLite's messages quote damaged bytes
@@ -72,25 +67,21 @@ class OutboxFile:
         self._database.executescript(_SETTINGS)
         if self._database.execute("PRAGMA quick_check").fetchone() != ("ok",):
             raise sqlite3.DatabaseError("its pages are inconsistent")
-        (version,) = self._database.execute("PRAGMA user_version").fetchone()
-        if version > FORMAT_VERSION:
-            raise InputError(
-                self._path, "was written by a newer roomseer", "Upgrade, or give another --state-dir"
-            )
-        if not version:
-            self._database.executescript(_SCHEMA)
+        tables = self._database.execute("SELECT sql FROM sqlite_master").fetchall()
+        if not tables:
+            self._database.execute(_SCHEMA)
+        elif (_SCHEMA,) not in tables:
+            raise sqlite3.DatabaseError("its table is altered")
         rows = self._database.execute("SELECT * FROM entries ORDER BY number").fetchall()
         if not all(map(_is_intact, rows)):
             raise sqlite3.DatabaseError("a checksum is wrong")
-        return _contents(rows)
+        return _contents(rows, self._path)
 
-    def write(self, added: Collection[Letter], removed: Collection[int] | None, notes: Notes) -> None:
-        """All or nothing, and on the disk when it returns. `removed=None` removes all that was there."""
-        entries = [*added, Letter(_NOTES, "", json.dumps(vars(notes)))]
+    def write(self, added: Collection[Letter], removed: Collection[int], notes: Notes) -> None:
+        """All or nothing, and on the disk when it returns."""
+        entries = [*added, Letter(_NOTES, "", json.dumps({"version": FORMAT_VERSION, **vars(notes)}))]
         with self._database as database:
-            if removed is None:
-                database.execute("DELETE FROM entries")
-            database.executemany("DELETE FROM entries WHERE number = ?", ([n] for n in removed or ()))
+            database.executemany("DELETE FROM entries WHERE number = ?", ([n] for n in removed))
             database.executemany(
                 "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)",
                 ((e.number, e.topic, e.payload, _checksum(e.topic, e.payload)) for e in entries),
@@ -106,7 +97,7 @@ def salvage(path: Path) -> Contents:
         with suppress(*FILE_ERRORS):  # the second setting lets a file that was cut short be read
             database.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA writable_schema = ON;")
         rows = {row[0]: row for way in (1, -1) for row in _readable_rows(database, way) if _is_intact(row)}
-    return _contents([rows[number] for number in sorted(rows)])
+    return _contents([rows[number] for number in sorted(rows)], path)
 
 
 def set_aside(path: Path) -> Path:
@@ -134,7 +125,7 @@ def _readable_rows(database: sqlite3.Connection, way: int) -> Iterator[Any]:
         except FILE_ERRORS:
             number, failures = number + way, failures + 1
             continue
-        if row is None or way * (row[0] - number) <= 0:
+        if row is None or not isinstance(row[0], int) or way * (row[0] - number) <= 0:
             return
         number = row[0]
         yield row
@@ -148,6 +139,9 @@ def _is_intact(row: Any) -> bool:
     return len(row) == 4 and bool(row[3] == _checksum(row[1], row[2]))
 
 
-def _contents(rows: list[Any]) -> Contents:
-    notes = next((Notes(**json.loads(payload)) for _, topic, payload, _ in rows if not topic), Notes())
-    return [Letter(number, topic, payload) for number, topic, payload, _ in rows if topic], notes
+def _contents(rows: list[Any], path: Path) -> Contents:
+    """The version is among the notes, under a checksum, so that damage cannot pass for a newer format."""
+    fields: dict[str, Any] = next((json.loads(payload) for _, topic, payload, _ in rows if not topic), {})
+    if fields.pop("version", FORMAT_VERSION) > FORMAT_VERSION:
+        raise InputError(path, "was written by a newer roomseer", "Upgrade, or give another --state-dir")
+    return [Letter(number, topic, payload) for number, topic, payload, _ in rows if topic], Notes(**fields)

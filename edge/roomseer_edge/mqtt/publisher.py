@@ -136,6 +136,8 @@ class Publisher:
             if hold and hold.until_s == -math.inf and (is_outdated or sent.length >= hold.from_length):
                 del self._holds[sent.topic]
         elif answer.outcome is not Outcome.UNKNOWN:
+            if sent.letter_number is not None:
+                self._fresh.clear()
             # If its size may be the cause, shorter messages on the topic must not wait behind it for ever.
             from_length = 0 if answer.outcome is Outcome.REFUSED else sent.length
             if hold and hold.until_s > -math.inf:

@@ -1,0 +1,38 @@
+"""`roomseer watch`"""
+
+import signal
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from roomseer_edge.errors import InputError
+
+
+def watch(
+    broker: Annotated[
+        str | None, typer.Option(metavar="URL", help="mqtt://HOST[:PORT] or mqtts://...")
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Take the broker and the site from a device's TOML.")
+    ] = None,
+    device: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this device, with its scores and rules.")
+    ] = None,
+    jsonl: Annotated[bool, typer.Option("--jsonl", help="Print each message as a line of JSON.")] = False,
+) -> None:
+    """Show the live state and alerts of every device, until Ctrl-C.
+
+    Example: roomseer watch --broker mqtt://127.0.0.1:1883
+    """
+    from roomseer_cli.watch.session import follow
+    from roomseer_edge.config import Config
+
+    settings = (Config.read(config) if config else Config()).overridden(broker=broker, device=device)
+    address = settings.broker_address()
+    if address is None:
+        raise InputError(config or "roomseer watch", "names no broker", "Give --broker mqtt://HOST")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the terminal gets its cursor back
+    with suppress(KeyboardInterrupt):
+        follow(address, settings.site if config else "+", device or "+", jsonl)

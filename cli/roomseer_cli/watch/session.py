@@ -1,0 +1,107 @@
+"""Feed a board from a broker, and show it."""
+
+import math
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing
+
+from rich.live import Live
+from rich.text import Text
+
+from roomseer_cli.display import print_json_line
+from roomseer_cli.watch import views
+from roomseer_cli.watch.board import Board, News
+from roomseer_edge.errors import InputError
+from roomseer_edge.messages import (
+    ALERTS,
+    AVAILABILITY,
+    EVENTS,
+    HEALTH,
+    LIVE,
+    ONLINE,
+    SET,
+    STATE,
+    topic_prefix,
+)
+from roomseer_edge.mqtt.address import BrokerAddress
+from roomseer_edge.mqtt.connection import Answer, Connection, Outcome, Received
+
+REFRESH_S = 0.25
+ASK_FOR_LIVE_EVERY_S = 20.0
+_TOPICS = (STATE, HEALTH, AVAILABILITY, ALERTS, f"{EVENTS}/+")
+
+
+def follow(address: BrokerAddress, site: str, device: str, jsonl: bool) -> None:
+    """`site` and `device` may be `+`, for all."""
+    filters = [topic_prefix(site, device) + topic for topic in _TOPICS]
+    with closing(Connection(address, filters, is_quiet=True)) as connection:
+        connection.wait_for_first_attempt()
+        if fault := connection.fault:
+            raise InputError(f"Broker {address}", fault.cause, fault.remedy)
+        session = _Session(connection)
+        if sys.stdout.isatty() and not jsonl:
+            _show_screen(session)
+        else:
+            connection.is_quiet = False
+            _print_lines(session, jsonl)
+
+
+class _Session:
+    def __init__(self, connection: Connection) -> None:
+        self.board = Board()
+        self._connection = connection
+        self._asked_s = -math.inf
+        self._is_refused_live = False
+
+    @property
+    def heading(self) -> Text:
+        title = f"Broker {self._connection.address}"
+        if not self._connection.is_up:
+            return Text(f"{title}: {self._connection.fault or 'connecting'}", "bold red")
+        if self.board.malformed:
+            title += f" · {self.board.malformed} malformed messages ignored"
+        if self._is_refused_live:
+            title += f" · it refuses {SET}/{LIVE}, so scores come once a minute"
+        return Text(title, "dim")
+
+    def news(self) -> Iterator[News]:
+        """All that comes within one refresh."""
+        end_s = time.monotonic() + REFRESH_S
+        while (left_s := end_s - time.monotonic()) > 0:
+            for happening in self._connection.poll(left_s):
+                if isinstance(happening, Answer):
+                    self._is_refused_live = happening.outcome is Outcome.REFUSED
+                elif isinstance(happening, Received) and (news := self._take(happening)):
+                    yield news
+        yield from self.board.changes(time.monotonic())
+        self._ask_for_live_scores()
+
+    def _take(self, message: Received) -> News | None:
+        return self.board.take(message.topic, message.payload, message.was_retained, time.monotonic())
+
+    def _ask_for_live_scores(self) -> None:
+        if len(self.board.devices) != 1:
+            return
+        ((name, device),) = self.board.devices.items()
+        if device.status != ONLINE:
+            self._asked_s = -math.inf
+        elif time.monotonic() > self._asked_s + ASK_FOR_LIVE_EVERY_S:
+            self._asked_s = time.monotonic()
+            self._connection.publish(f"{topic_prefix(*name.split('/'))}{SET}/{LIVE}", "{}")
+
+
+def _show_screen(session: _Session) -> None:
+    with Live(auto_refresh=False) as live:
+        while True:
+            list(session.news())
+            live.update(views.screen(session.board, session.heading), refresh=True)
+
+
+def _print_lines(session: _Session, jsonl: bool) -> None:
+    while True:
+        for news in session.news():
+            if jsonl:
+                print_json_line(topic_prefix(*news.device.split("/")) + news.topic, news.payload)
+            else:
+                print(views.line(news, with_rules=len(session.board.devices) == 1), flush=True)
