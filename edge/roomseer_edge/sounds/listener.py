@@ -49,13 +49,15 @@ class _Stretch:
     """An unbroken stretch of sound, padded with room tone where windows reach beyond either end."""
 
     def __init__(self, start_s: float) -> None:
-        self.end_s = start_s
-        self.tick_times_s = (start_s + tick * TICK_SAMPLES / SAMPLE_RATE_HZ for tick in count())
+        self.end_s = self._start_s = start_s
+        self.tick_times_s = (self._start_s + tick * TICK_SAMPLES / SAMPLE_RATE_HZ for tick in count())
         self._descriptors = DescriptorStream()
         self._latest_second: Array = np.empty(0, np.float32)
 
     def push(self, sound: Sound) -> Iterator[Descriptors]:
         """Nothing comes until there is a second of sound for the padding to imitate."""
+        # Gaps too small to end a stretch still add up, as they do when a file is played round and round.
+        self._start_s += round(sound.time_s - self.end_s, 9)
         had_started = self._has_started
         recent = np.concatenate([self._latest_second, sound.samples])
         self.end_s, self._latest_second = sound.end_s, recent[-SAMPLE_RATE_HZ:]
