@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from roomseer_edge.bundle.manifest import NETWORKS_REVISION
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
 from roomseer_edge.errors import InputError
 from roomseer_edge.files import cache_dir
@@ -23,7 +24,7 @@ def load_bundle(path: Path | None) -> Bundle:
             "Only a workstation install fetches them; a bundle from `roomseer export` has them."
         )
     fingerprint = hashlib.sha256(STARTER_PATH.read_bytes()).hexdigest()[:16]
-    completed = cache_dir() / f"starter-{fingerprint}.zip"
+    completed = cache_dir() / f"starter-{fingerprint}-{NETWORKS_REVISION}.zip"
     try:
         return Bundle.read(completed)
     except InputError:

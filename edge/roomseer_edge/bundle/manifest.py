@@ -12,6 +12,8 @@ SELF_TEST_SUFFIX = ".selftest.npz"
 
 BLAZEFACE = "networks/blazeface"
 FACE_MESH = "networks/face_mesh"
+NETWORKS_REVISION = 2
+"""It names cached conversions of the two. Count up whenever the conversion changes."""
 
 
 class TaskEntry(BaseModel):

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from roomseer_edge.bundle.manifest import BLAZEFACE, FACE_MESH
+from roomseer_edge.bundle.manifest import BLAZEFACE, FACE_MESH, NETWORKS_REVISION
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.errors import InputError
 from roomseer_edge.files import cache_dir
@@ -19,8 +19,7 @@ from roomseer_export.networks.wheels import download_wheel
 
 REQUIREMENT = "mediapipe==0.10.21"
 FOLDER_VARIABLE = "ROOMSEER_NETWORKS"
-CACHE_NAME = "face-networks-1.zip"
-"""Count up whenever the conversion changes."""
+CACHE_NAME = f"face-networks-{NETWORKS_REVISION}.zip"
 _REMEDY = f"Set {FOLDER_VARIABLE} to a folder that holds the wheel of {REQUIREMENT}, packed or unpacked"
 
 
