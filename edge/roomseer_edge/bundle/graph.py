@@ -1,5 +1,7 @@
 """One ONNX graph, ready to run."""
 
+import ctypes
+import sys
 from collections.abc import Sequence
 
 import onnxruntime
@@ -22,6 +24,8 @@ onnxruntime.create_and_register_allocator(
     onnxruntime.OrtArenaCfg({"initial_chunk_size_bytes": _ARENA_BYTES}),
 )
 
+_malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+
 
 class Graph:
     """Call it with inputs by name; it returns the outputs in the graph's order."""
@@ -40,6 +44,7 @@ class Graph:
         # ONNX Runtime's own fallback prints to standard output, and skips the self-test.
         self._session = onnxruntime.InferenceSession(model, options, list(providers), enable_fallback=False)
         self._session._model_bytes = None  # a copy that it keeps only for that fallback
+        self._return_freed_memory()
 
     @property
     def provider(self) -> str:
@@ -49,3 +54,13 @@ class Graph:
     def __call__(self, **inputs: Array) -> list[Array]:
         outputs: list[Array] = self._session.run(None, inputs)
         return outputs
+
+    def __del__(self) -> None:
+        self._session = None
+        self._return_freed_memory()
+
+    @staticmethod
+    def _return_freed_memory() -> None:
+        """Loading and unloading leave holes in glibc's heap, which would grow with each change of bundle."""
+        if _malloc_trim:
+            _malloc_trim(0)
