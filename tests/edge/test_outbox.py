@@ -20,9 +20,9 @@ ALERTS, KNOCKS = "roomseer/s/d/alerts", "roomseer/s/d/events/knock"
 
 
 def add(outbox, *ids, padding=0):
-    return [
-        outbox.add(KNOCKS if "event" in str(id) else ALERTS, {"id": id, "x": "x" * padding}) for id in ids
-    ]
+    """`padding` is a number of bytes that do not compress."""
+    payloads = [{"id": id, "x": random.Random(id).randbytes(padding).hex()} for id in ids]
+    return [outbox.add(KNOCKS if "event" in str(one["id"]) else ALERTS, one) for one in payloads]
 
 
 def ids(outbox):
@@ -47,7 +47,8 @@ def state(tmp_path):
 
 @pytest.fixture
 def always_due(monkeypatch):
-    monkeypatch.setattr(outbox_module, "SAVE_WITHIN_S", 0)
+    monkeypatch.setattr(outbox_module, "TIDY_WITHIN_S", 0)
+    monkeypatch.setattr(outbox_module, "RETRY_DISK_S", 0)
 
 
 @contextmanager
@@ -96,6 +97,14 @@ def test_a_delivered_letter_leaves_the_disk_in_time(state, always_due):
         outbox.remove(first.number)
         outbox.save_if_due()
         assert ids_in(after_a_crash(outbox)) == [2]
+
+
+def test_a_crash_does_not_repeat_a_delivered_backlog(state):
+    with closing(Outbox(state)) as outbox:
+        for letter in add(outbox, *range(30)):
+            outbox.remove(letter.number)
+        outbox.save_if_due()
+        assert ids_in(after_a_crash(outbox)) == []
 
 
 def test_the_next_run_closes_events_left_open(state):
@@ -164,13 +173,13 @@ def test_a_folder_that_is_out_of_reach_at_the_start_keeps_its_letters_and_their_
         (lambda content: b"\xff" * len(content), 0),
         (lambda content: content[: len(content) // 2], 40),
         (lambda content: content[:20_480] + bytes(4096) + content[24_576:], 88),
-        (lambda content: content.replace(b'"id": 57', b'"id": 58'), 99),
+        (lambda content: content[:20_400] + bytes([content[20_400] ^ 1]) + content[20_401:], 99),
     ],
     ids=["all", "cut short", "one block", "one byte"],
 )
 def test_a_damaged_outbox_is_set_aside_and_what_can_be_read_is_kept(state, caplog, damage, fewest_saved):
     with closing(Outbox(state)) as outbox:
-        add(outbox, *range(100), padding=400)
+        add(outbox, *range(100), padding=300)
     outbox.path.write_bytes(damage(outbox.path.read_bytes()))
     with closing(Outbox(state)) as outbox:
         saved = ids(outbox)
@@ -221,5 +230,5 @@ def test_a_message_costs_little_wear(state):
     with closing(Outbox(state)) as outbox:
         before = written_bytes()
         for number in range(100):
-            outbox.remove(add(outbox, number, padding=400)[0].number)
-        assert 400 < (written_bytes() - before) / 100 < 2000
+            outbox.remove(add(outbox, number, padding=200)[0].number)
+        assert 200 < (written_bytes() - before) / 100 < 1200

@@ -99,9 +99,12 @@ def _show_screen(session: _Session) -> None:
 
 
 def _print_lines(session: _Session, jsonl: bool) -> None:
+    printed_rules = None
     while True:
         for news in session.news():
             if jsonl:
                 print_json_line(topic_prefix(*news.device.split("/")) + news.topic, news.payload)
             else:
-                print(views.line(news, with_rules=len(session.board.devices) == 1), flush=True)
+                rules = session.board.devices[news.device].latest[HEALTH].get("rules")
+                with_rules, printed_rules = len(session.board.devices) == 1 and rules != printed_rules, rules
+                print(views.line(news, with_rules), flush=True)

@@ -67,9 +67,10 @@ class Link:
         self._deadline_s = math.inf
         self._socket_error = ""
         self._fault: Fault | None = None
+        self._was_opened = False
         self.was_answered = False
-        self.was_opened = False
         self.may_want_other_protocol = False
+        """The broker was reached, and then hung up or kept silent."""
         self.was_told_wrong_protocol = False
         self.max_packet_bytes = math.inf
         self.refused_filters: list[str] = []
@@ -96,11 +97,11 @@ class Link:
                 if time.monotonic() > self._deadline_s:
                     break
         except Exception as error:  # paho raises all kinds at a packet that it cannot parse
-            self._fault = faults.LOST if self.was_opened else faults.of_error(error, address)
+            self._fault = faults.LOST if self._was_opened else faults.of_error(error, address)
         finally:
             self._release()
-        fault = faults.LOST if self.was_opened else faults.of_hang_up(self._socket_error, address)
-        return Ended(self._fault or fault, self.was_opened and time.monotonic() < self._deadline_s)
+        fault = faults.LOST if self._was_opened else faults.of_hang_up(self._socket_error, address)
+        return Ended(self._fault or fault, self._was_opened and time.monotonic() < self._deadline_s)
 
     def publish(self, topic: str, payload: bytes, retain: bool) -> int:
         return self._client.publish(topic, payload, qos=1, retain=retain).mid
@@ -161,7 +162,7 @@ class Link:
 
     def _open(self) -> None:
         if self._deadline_s > -math.inf:
-            self.was_opened, self._deadline_s = True, math.inf
+            self._was_opened, self._deadline_s = True, math.inf
             self._report(Opened(self))
 
     def _on_publish(

@@ -24,9 +24,10 @@ from roomseer_edge.mqtt.outbox_file import (
 logger = logging.getLogger(__name__)
 
 MAX_LETTERS = 20_000
-"""About 10 MB: ten days of a busy room."""
-SAVE_WITHIN_S = 60.0
-"""How long a delivered letter may stay on disk, and how often a failing disk is tried."""
+"""Ten days of a busy room."""
+TIDY_WITHIN_S, MAX_UNTIDY = 600.0, 20
+"""How long delivered letters may stay on disk, and how many."""
+RETRY_DISK_S = 60.0
 REPORT_FOR_S = 3600.0
 """How long damage or an overflow stays the `fault`."""
 
@@ -88,10 +89,10 @@ class Outbox:
             if number not in self._unsaved:
                 self._removed.add(number)
             self._unsaved.discard(number)
-            self._save_at_s = min(self._save_at_s, time.monotonic() + SAVE_WITHIN_S)
+            self._save_at_s = min(self._save_at_s, time.monotonic() + TIDY_WITHIN_S)
 
     def save_if_due(self) -> None:
-        if time.monotonic() >= self._save_at_s:
+        if time.monotonic() >= self._save_at_s or (len(self._removed) > MAX_UNTIDY and not self._disk_fault):
             self._save()
 
     def close(self) -> None:
@@ -192,7 +193,7 @@ class Outbox:
                 "them. Free some space, or check the disk and the folder's permissions."
             )
             logger.warning("%s", self._disk_fault)
-        self._save_at_s = time.monotonic() + SAVE_WITHIN_S
+        self._save_at_s = time.monotonic() + RETRY_DISK_S
 
     def _report(self, incident: str) -> None:
         if incident != self._incident or time.monotonic() > self._incident_ends_s:

@@ -14,14 +14,15 @@ from roomseer_edge.messages import ALERTS
 
 FORMAT_VERSION = 1
 
-# The lock is taken for good: two runs would send each other's messages twice. A commit appends a few small
-# pages to the log and syncs once, which is the least wear that is safe against a power cut.
+# The lock is taken for good: two runs would send each other's messages twice. A commit usually appends one
+# small page to the log and syncs once, which is the least wear that is safe against a power cut.
 _SETTINGS = """
     PRAGMA locking_mode = EXCLUSIVE; PRAGMA page_size = 1024; PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF; PRAGMA cache_size = -256;
     BEGIN EXCLUSIVE; COMMIT;
 """
-_SCHEMA = "CREATE TABLE entries (number INTEGER PRIMARY KEY, topic TEXT, payload TEXT, checksum INTEGER)"
+_SCHEMA = "CREATE TABLE entries (number INTEGER PRIMARY KEY, content BLOB)"
+"""The content is a topic, a newline and a payload in zlib's format, which carries a checksum."""
 _NOTES = 0
 """The number of the entry that is no letter. In a short outbox it shares their page, and costs no write."""
 _NOT_DAMAGE = ("disk I/O error", "disk is full", "unable to open", "locked")
@@ -72,20 +73,17 @@ class OutboxFile:
             self._database.execute(_SCHEMA)
         elif (_SCHEMA,) not in tables:
             raise sqlite3.DatabaseError("its table is altered")
-        rows = self._database.execute("SELECT * FROM entries ORDER BY number").fetchall()
-        if not all(map(_is_intact, rows)):
+        entries = [_unpack(row) for row in self._database.execute("SELECT * FROM entries ORDER BY number")]
+        if not all(entries):
             raise sqlite3.DatabaseError("a checksum is wrong")
-        return _contents(rows, self._path)
+        return _contents(list(filter(None, entries)), self._path)
 
     def write(self, added: Collection[Letter], removed: Collection[int], notes: Notes) -> None:
         """All or nothing, and on the disk when it returns."""
         entries = [*added, Letter(_NOTES, "", json.dumps({"version": FORMAT_VERSION, **vars(notes)}))]
         with self._database as database:
             database.executemany("DELETE FROM entries WHERE number = ?", ([n] for n in removed))
-            database.executemany(
-                "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)",
-                ((e.number, e.topic, e.payload, _checksum(e.topic, e.payload)) for e in entries),
-            )
+            database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", map(_pack, entries))
 
     def close(self) -> None:
         self._database.close()
@@ -96,8 +94,8 @@ def salvage(path: Path) -> Contents:
     with closing(_connect(path)) as database:
         with suppress(*FILE_ERRORS):  # the second setting lets a file that was cut short be read
             database.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA writable_schema = ON;")
-        rows = {row[0]: row for way in (1, -1) for row in _readable_rows(database, way) if _is_intact(row)}
-    return _contents([rows[number] for number in sorted(rows)], path)
+        rows = dict([*_readable_rows(database, 1), *_readable_rows(database, -1)])
+    return _contents(list(filter(None, map(_unpack, sorted(rows.items())))), path)
 
 
 def set_aside(path: Path) -> Path:
@@ -117,11 +115,12 @@ def _connect(path: Path) -> sqlite3.Connection:
 
 def _readable_rows(database: sqlite3.Connection, way: int) -> Iterator[Any]:
     """Walk up (1) or down (-1) the numbers, stepping over those that cannot be read."""
-    query = "SELECT * FROM entries WHERE number " + ("> ? ORDER BY 1" if way > 0 else "< ? ORDER BY 1 DESC")
+    beyond = "> ? ORDER BY 1" if way > 0 else "< ? ORDER BY 1 DESC"
+    query = f"SELECT number, content FROM entries WHERE number {beyond} LIMIT 1"
     number, failures = -way * 2**62, 0
     while failures < _MAX_FAILED_READS:
         try:
-            row = database.execute(f"{query} LIMIT 1", (number,)).fetchone()
+            row = database.execute(query, (number,)).fetchone()
         except FILE_ERRORS:
             number, failures = number + way, failures + 1
             continue
@@ -131,17 +130,20 @@ def _readable_rows(database: sqlite3.Connection, way: int) -> Iterator[Any]:
         yield row
 
 
-def _checksum(topic: object, payload: object) -> int:
-    return zlib.crc32(f"{topic} {payload}".encode())
+def _pack(entry: Letter) -> tuple[int, bytes]:
+    return entry.number, zlib.compress(f"{entry.topic}\n{entry.payload}".encode())
 
 
-def _is_intact(row: Any) -> bool:
-    return len(row) == 4 and bool(row[3] == _checksum(row[1], row[2]))
+def _unpack(row: Any) -> Letter | None:
+    try:
+        return Letter(row[0], *zlib.decompress(row[1]).decode().split("\n", 1))
+    except (zlib.error, TypeError, ValueError):
+        return None
 
 
-def _contents(rows: list[Any], path: Path) -> Contents:
+def _contents(entries: list[Letter], path: Path) -> Contents:
     """The version is among the notes, under a checksum, so that damage cannot pass for a newer format."""
-    fields: dict[str, Any] = next((json.loads(payload) for _, topic, payload, _ in rows if not topic), {})
+    fields: dict[str, Any] = next((json.loads(entry.payload) for entry in entries if not entry.topic), {})
     if fields.pop("version", FORMAT_VERSION) > FORMAT_VERSION:
         raise InputError(path, "was written by a newer roomseer", "Upgrade, or give another --state-dir")
-    return [Letter(number, topic, payload) for number, topic, payload, _ in rows if topic], Notes(**fields)
+    return [entry for entry in entries if entry.topic], Notes(**fields)

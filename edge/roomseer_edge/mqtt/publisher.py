@@ -2,7 +2,6 @@
 
 import json
 import logging
-import math
 import time
 from collections import deque
 from collections.abc import Mapping
@@ -37,6 +36,8 @@ class _Hold:
     answer: Answer
     from_length: int
     until_s: float
+    is_released: bool = False
+    """It is kept until the broker relents, so that a lasting refusal is logged only once."""
 
 
 class Publisher:
@@ -132,15 +133,15 @@ class Publisher:
         if answer.outcome is Outcome.TAKEN:
             if sent.letter_number is not None:
                 self.outbox.remove(sent.letter_number)
-            is_outdated = sent.letter_number is None
-            if hold and hold.until_s == -math.inf and (is_outdated or sent.length >= hold.from_length):
+            # A shorter letter proves nothing, but a shorter state has replaced the one that was refused.
+            if hold and hold.is_released and (sent.letter_number is None or sent.length >= hold.from_length):
                 del self._holds[sent.topic]
         elif answer.outcome is not Outcome.UNKNOWN:
             if sent.letter_number is not None:
-                self._fresh.clear()
+                self._fresh.clear()  # it will be late, and so will those that wait behind it
             # If its size may be the cause, shorter messages on the topic must not wait behind it for ever.
             from_length = 0 if answer.outcome is Outcome.REFUSED else sent.length
-            if hold and hold.until_s > -math.inf:
+            if hold and not hold.is_released:
                 from_length = min(from_length, hold.from_length)
             self._holds[sent.topic] = _Hold(answer, from_length, time.monotonic() + RETRY_S[answer.outcome])
             if not hold:
@@ -152,18 +153,17 @@ class Publisher:
         return f"Broker {self._connection.address}: it refuses messages on {topic} ({reason}). {remedy}."
 
     def _release_holds(self, is_new_link: bool) -> set[str]:
-        """A released hold is remembered until the broker relents, so that it is logged only once."""
         released = set()
         for topic, hold in self._holds.items():
             may_have_new_rules = is_new_link and hold.answer.outcome is not Outcome.HUNG_UP_ON
-            if may_have_new_rules or -math.inf < hold.until_s < time.monotonic():
-                hold.until_s = -math.inf
+            if may_have_new_rules or (not hold.is_released and time.monotonic() > hold.until_s):
+                hold.is_released = True
                 released.add(topic)
         return released
 
     def _is_held(self, topic: str, payload: str) -> bool:
         hold = self._holds.get(topic)
-        return hold is not None and hold.until_s > -math.inf and len(payload) >= hold.from_length
+        return hold is not None and not hold.is_released and len(payload) >= hold.from_length
 
     def _send_again(self, retained: Mapping[str, str], only_topics: set[str] | None) -> None:
         for topic, payload in retained.items():
