@@ -114,6 +114,16 @@ def test_a_half_open_connection_is_given_up(mosquitto, device, proxy, monkeypatc
     assert arrived(received, field="late")[0]
 
 
+def test_a_broker_that_ignores_mqtt_5_gets_3_1_1(device, monkeypatch):
+    pytest.importorskip("amqtt")
+    from roomseer_cli.demo.broker import embedded_broker
+
+    monkeypatch.setattr(connection_module, "FIRST_ANSWER_S", 0.2)
+    with embedded_broker() as address, closing(device(address)) as publisher:
+        publisher.send(alert(1))
+        poll_until(publisher, lambda: not publisher.outbox)
+
+
 def test_failed_attempts_leak_no_sockets(mosquitto, device, request):
     mosquitto.start(settings=["allow_anonymous false"])
     publisher = device()
