@@ -43,6 +43,16 @@ class Config(Table):
     password_file: Path | None = None
     home_assistant: bool = True
 
+    wifi_ssid: str | None = None
+    wifi_password_file: Path | None = None
+    wifi_country: str | None = Field(default=None, pattern="^[A-Z]{2}$")
+    time_server: str | None = Field(default=None, pattern=r"^[A-Za-z0-9:][A-Za-z0-9.:-]{0,252}$")
+
+    site_key: str | None = Field(default=None, pattern="^[A-Za-z0-9+/]{43}=$")
+    """The public key that signs updates. Without it the device takes none."""
+    seal_key_file: Path | None = None
+    """A secret shared with the workstation, under which pushed settings travel."""
+
     bundle: Path | None = None
     state_dir: Path | None = None
     tasks: list[str] | None = None
