@@ -40,7 +40,7 @@ class Level:
         return np.subtract(self.planes.shape[1:], WINDOW)
 
     def grid_yx(self) -> Array:
-        rows, columns = (np.arange(0, last + 1, STRIDE, np.int32) for last in self.last_corner_yx)
+        rows, columns = (np.arange(0, last + 1, STRIDE, dtype=np.int32) for last in self.last_corner_yx)
         return np.stack(np.broadcast_arrays(rows[:, None], columns), axis=-1).reshape(-1, 2)
 
     def boxes_xywh(self, corners_yx: Array) -> Array:
