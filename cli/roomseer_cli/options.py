@@ -18,6 +18,7 @@ BrokerOption = Annotated[str | None, typer.Option(metavar="URL", help="mqtt://HO
 StateDirOption = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Where the device keeps its outbox and its pause.")
 ]
+SiteOption = Annotated[Path, typer.Option(metavar="DIR", help="The site's folder.")]
 InstalledConfigOption = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="The device's TOML settings. Default: the installed service's."),
