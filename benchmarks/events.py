@@ -17,11 +17,11 @@ from roomseer_edge.errors import InputError
 from roomseer_edge.senses import Senses
 from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ, Sound
 from roomseer_edge.sources.recordings import Recording
+from roomseer_edge.spreadsheet import read_records
 from roomseer_export.bundle import rebuild_bundle
 from roomseer_trainer.compose.actors import OFF_STAGE_X, WALK_S, Part
 from roomseer_trainer.compose.camera import film
 from roomseer_trainer.compose.office import Office
-from roomseer_trainer.spreadsheet import read_records
 from roomseer_trainer.starter.events import FALL_S, fall_scenes
 from roomseer_trainer.starter.offices import test_office, training_office
 from roomseer_trainer.tasks import TrainOptions

@@ -17,11 +17,11 @@ import cv2
 import numpy as np
 
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
+from roomseer_edge.spreadsheet import read_records
 from roomseer_export.bundle import build_bundle, rebuild_bundle
 from roomseer_export.fitted import FittedTask
 from roomseer_export.networks import face_networks
 from roomseer_trainer.examples import Example
-from roomseer_trainer.spreadsheet import read_records
 from roomseer_trainer.starter.expressions import NEUTRAL, SMILE, grid_clips, london_portraits
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.expressions import evaluate, train

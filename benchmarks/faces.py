@@ -16,11 +16,11 @@ from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
 from roomseer_edge.faces.detector import FaceDetector
 from roomseer_edge.sources.pictures import read_picture
 from roomseer_edge.sources.recordings import Recording
+from roomseer_edge.spreadsheet import read_records
 from roomseer_edge.watcher import Watcher
 from roomseer_export.bundle import network_members
 from roomseer_export.fitted import FittedTask
 from roomseer_export.networks import face_networks
-from roomseer_trainer.spreadsheet import read_records
 from roomseer_trainer.starter.faces import both_detectors
 from roomseer_trainer.starter.fairface import recall_table
 

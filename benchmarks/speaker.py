@@ -14,8 +14,8 @@ from roomseer_edge.faces.boxes import coincide
 from roomseer_edge.senses import Moment, Senses
 from roomseer_edge.sounds.classes import SPEECH
 from roomseer_edge.sources.recordings import Recording
+from roomseer_edge.spreadsheet import read_records
 from roomseer_export.bundle import rebuild_bundle
-from roomseer_trainer.spreadsheet import read_records
 from roomseer_trainer.starter.sound_library import load_library
 from roomseer_trainer.starter.speaker import timed_clips, training_scenes, versions
 from roomseer_trainer.tasks import TrainOptions

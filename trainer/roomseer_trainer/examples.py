@@ -8,7 +8,7 @@ from pathlib import Path
 
 from roomseer_edge.errors import InputError
 from roomseer_edge.files import read_text
-from roomseer_trainer.spreadsheet import Row, parse_seconds, rows_from_header, split_rows
+from roomseer_edge.spreadsheet import Row, parse_seconds, rows_from_header, split_rows
 
 LABELS_FILE = "labels.csv"
 UNLABELLED = "unlabelled"

@@ -10,6 +10,7 @@ from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.senses import Senses
 from roomseer_edge.sources.chunks import Sound
 from roomseer_edge.sources.recordings import Recording
+from roomseer_edge.spreadsheet import read_records
 from roomseer_export.bundle import build_bundle
 from roomseer_export.fitted import FittedTask
 from roomseer_export.tasks.events import merge
@@ -17,7 +18,6 @@ from roomseer_trainer.compose.camera import film
 from roomseer_trainer.compose.soundtrack import compose_soundtrack
 from roomseer_trainer.compose.visits import Visit
 from roomseer_trainer.progress import with_progress
-from roomseer_trainer.spreadsheet import read_records
 from roomseer_trainer.starter import sounds
 from roomseer_trainer.starter.offices import empty_room
 from roomseer_trainer.starter.sound_library import load_library

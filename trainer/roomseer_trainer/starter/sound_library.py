@@ -12,7 +12,7 @@ import numpy as np
 from roomseer_edge.sounds.classes import AMBIENT, OTHER, SPEECH
 from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ
 from roomseer_edge.sources.recordings import read_samples
-from roomseer_trainer.spreadsheet import read_records
+from roomseer_edge.spreadsheet import read_records
 from roomseer_trainer.starter import generated_sounds
 from roomseer_trainer.starter.derived_sounds import derive
 from roomseer_trainer.tasks.sounds.rooms import Rooms

@@ -14,9 +14,9 @@ from roomseer_edge.senses import TICKS_PER_S, Moment, Senses
 from roomseer_edge.sounds.classes import SPEECH
 from roomseer_edge.sources.chunks import Frame, Sound
 from roomseer_edge.sources.recordings import Recording, read_samples
+from roomseer_edge.spreadsheet import read_records
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.progress import with_progress
-from roomseer_trainer.spreadsheet import read_records
 from roomseer_trainer.starter.sound_library import load_library
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.scenes import Scene, Span, perceive

@@ -11,11 +11,11 @@ import numpy as np
 from onnx import helper
 
 from roomseer_edge.files import write_atomically
+from roomseer_edge.spreadsheet import as_text
 from roomseer_export.fitted import pack_arrays
 from roomseer_export.graphs.classifier import classifier_graph
 from roomseer_trainer.report import Doubt
 from roomseer_trainer.report.page import write_report
-from roomseer_trainer.spreadsheet import as_text
 from roomseer_trainer.tabular.fitting import TableFit
 
 FORMAT_VERSION = 1

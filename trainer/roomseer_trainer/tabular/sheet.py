@@ -8,7 +8,7 @@ from pathlib import Path
 
 from roomseer_edge.errors import InputError
 from roomseer_edge.files import read_text
-from roomseer_trainer.spreadsheet import DELIMITERS, Row, split_rows
+from roomseer_edge.spreadsheet import DELIMITERS, Row, split_rows
 
 MISSING_MARKS = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
 _LAYOUT = "Give a header row, and then a row for each sample with its answer last"

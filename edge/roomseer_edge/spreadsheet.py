@@ -20,21 +20,21 @@ class Row:
     cells: list[str]
 
 
-def split_rows(path: Path, text: str, delimiter: str) -> list[Row]:
-    """The rows that hold anything, with their cells trimmed."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=delimiter != "\t")
+def split_rows(path: Path, text: str, delimiter: str, trim: bool = True) -> list[Row]:
+    """The rows that hold anything."""
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=trim and delimiter != "\t")
     try:
-        rows = [Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        rows = [Row(reader.line_num, [cell.strip() if trim else cell for cell in cells]) for cells in reader]
     except csv.Error as error:
         raise InputError(f"{path}, row {reader.line_num}", str(error), "Check its quotes") from error
-    return [row for row in rows if any(row.cells)]
+    return [row for row in rows if "".join(row.cells).strip()]
 
 
-def rows_from_header(path: Path, is_header: Callable[[Sequence[str]], bool]) -> list[Row]:
+def rows_from_header(path: Path, is_header: Callable[[Sequence[str]], bool], trim: bool = True) -> list[Row]:
     """The header and the rows below it, under the delimiter that reveals a header. Empty if none does."""
     text = read_text(path)
     for delimiter in DELIMITERS:
-        rows = split_rows(path, text, delimiter)
+        rows = split_rows(path, text, delimiter, trim)
         for index, row in enumerate(rows):
             if is_header(row.cells):
                 return rows[index:]
