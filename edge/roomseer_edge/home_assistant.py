@@ -26,6 +26,11 @@ _ALERT = """{{ {'event_type': 'alert', 'id': value_json.id, 'rule': value_json.r
 'message': value_json.message, 'time': value_json.time, 'late': value_json.late} | tojson }}"""
 
 
+def discovery_topic(site: str, device: str) -> str:
+    """The device's name fills a level of its own, so that a broker's access rule can match it."""
+    return f"homeassistant/device/{device}/roomseer-{site}/config"
+
+
 def discovery(
     site: str,
     device: str,
@@ -59,7 +64,7 @@ def discovery(
         "qos": 1,
         "components": components,
     }
-    return {f"homeassistant/device/{identifier}/config": json.dumps(payload, separators=(",", ":"))}
+    return {discovery_topic(site, device): json.dumps(payload, separators=(",", ":"))}
 
 
 def _entities(prefix: str, labels: Mapping[str, Sequence[str]]) -> dict[str, Payload]:

@@ -1,0 +1,65 @@
+"""Who may read and write which topics, as a Mosquitto ACL file."""
+
+from collections.abc import Iterable
+
+from roomseer_deploy.site.folder import CONSUMER, HOME_ASSISTANT, OPERATOR
+from roomseer_edge.home_assistant import discovery_topic
+from roomseer_edge.messages import (
+    ALERTS,
+    AVAILABILITY,
+    EVENTS,
+    HEALTH,
+    PAUSE,
+    REPLY,
+    SET,
+    STATE,
+    topic_prefix,
+)
+
+_REPORTS = (AVAILABILITY, STATE, HEALTH, ALERTS, f"{EVENTS}/+")
+
+
+def revocation_topic(site: str, serial: str) -> str:
+    return f"roomseer-revoked/{site}/{serial}"
+
+
+def access_rules(site: str, revoked_names: Iterable[str]) -> str:
+    own, any_device = topic_prefix(site, "%u"), topic_prefix(site, "+")
+    bundles = f"roomseer-bundles/{site}/#"
+
+    def reader(account: str) -> list[str]:
+        return [
+            f"user {account}",
+            "# The patterns apply to every user, and would let this one pose as a device.",
+            f"topic deny {topic_prefix(site, account)}#",
+            f"topic deny {discovery_topic(site, account)}",
+            f"topic deny {bundles}",
+            *(f"topic read {any_device}{topic}" for topic in _REPORTS),
+        ]
+
+    sections = [
+        ["# Written by roomseer, which overwrites any change."],
+        [
+            "# Devices. %u is the name in the certificate, so a new device needs no line here.",
+            *(f"pattern write {own}{topic}" for topic in (*_REPORTS, f"{REPLY}/+")),
+            f"pattern write {discovery_topic(site, '%u')}",
+            f"pattern read {own}{SET}/+",
+            f"pattern read {bundles}",
+        ],
+        [
+            f"user {OPERATOR}",
+            f"topic readwrite {any_device}#",
+            f"topic readwrite {bundles}",
+            f"topic readwrite {discovery_topic(site, '+')}",
+            f"topic readwrite {revocation_topic(site, '+')}",
+        ],
+        reader(CONSUMER),
+        [
+            *reader(HOME_ASSISTANT),
+            f"topic readwrite {discovery_topic(site, '+')}",
+            "topic readwrite homeassistant/status",
+            f"topic write {any_device}{SET}/{PAUSE}",
+        ],
+        *(["# Revoked.", f"user {name}", "topic deny #"] for name in sorted(revoked_names)),
+    ]
+    return "\n\n".join("\n".join(lines) for lines in sections) + "\n"

@@ -1,0 +1,226 @@
+"""`site add`: each device's folder, with its settings and its identity."""
+
+import logging
+import re
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import quote
+
+import tomlkit
+
+from roomseer_deploy.site.authority import TlsKey, key_bytes, new_key, read_key, serial_of
+from roomseer_deploy.site.folder import CA_FILE, DEVICE_CERTIFICATE, DEVICE_FILE, DEVICE_KEY, OPERATOR, Site
+from roomseer_deploy.site.places import country_code, country_of
+from roomseer_deploy.site.rooms import Room
+from roomseer_deploy.site.storage import read_document, set_values, write_private
+from roomseer_edge.config import Config, known_time_zone
+from roomseer_edge.errors import InputError
+from roomseer_edge.files import read_text
+from roomseer_edge.mqtt.address import BrokerAddress
+from roomseer_edge.settings.rules import WrittenRule
+from roomseer_edge.settings.strict import Table, read_toml, suggestion
+
+logger = logging.getLogger(__name__)
+
+_SEAL_KEY, _WIFI_PASSWORD, _BROKER_PASSWORD = "seal.key", "wifi.password", "broker.password"
+_SWITCH = dict.fromkeys(("yes", "y", "true", "on", "x"), True) | dict.fromkeys(
+    ("no", "n", "false", "off", "none"), False
+)
+
+Change = Literal["added", "updated", "unchanged", "replaced", "revoked"]
+
+
+class _RuleFile(Table):
+    rules: list[WrittenRule]
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """A device's folder as it is to be. Making one writes nothing."""
+
+    folder: Path
+    files: dict[str, str | bytes]
+    serial: str | None
+    change: Change
+
+
+def add_devices(site: Site, rooms: Sequence[Room], replace_revoked: bool = False) -> dict[str, Change]:
+    """Checks every room before it writes any. A revoked one stays revoked unless it is to be replaced."""
+    _check_names(rooms)
+    skipped = set() if replace_revoked else site.revoked_names
+    plans = {room.name: _plan(site, room) for room in rooms if room.name not in skipped}
+
+    serials = {name: list(known) for name, known in site.settings.serials.items()}
+    for name, plan in plans.items():
+        if plan.serial and plan.serial not in serials.setdefault(name, []):
+            serials[name].append(plan.serial)
+    if serials != site.settings.serials:
+        site.update(serials=serials)
+    changes: dict[str, Change] = {room.name: "revoked" for room in rooms}
+    for name, plan in plans.items():
+        written = [write_private(plan.folder / file, content) for file, content in plan.files.items()]
+        changes[name] = plan.change if any(written) else "unchanged"
+    if replaced := site.revoked_names & plans.keys():
+        site.update(
+            revocations=[
+                entry.model_copy(update={"stage": "replaced"}) if entry.device in replaced else entry
+                for entry in site.settings.revocations
+            ]
+        )
+    return changes
+
+
+def url_for_user(url: str, user: str | None) -> str:
+    address = replace(BrokerAddress.parse(url), username=user)
+    host = f"[{address.host}]" if ":" in address.host else address.host
+    login = f"{quote(user, safe='')}@" if user else ""
+    return f"{'mqtts' if address.tls else 'mqtt'}://{login}{host}:{address.port}"
+
+
+def _check_names(rooms: Sequence[Room]) -> None:
+    first: dict[str, Room] = {}
+    for room in rooms:
+        if (other := first.setdefault(room.name, room)) is not room:
+            cause = f"{other.title!r} and {room.title!r} would both be the device {room.name}"
+            raise InputError(room.origin, cause, "Rename or remove one")
+
+
+def _plan(site: Site, room: Room) -> _Plan:
+    folder = site.devices_folder / room.name
+    is_new, is_replaced = not (folder / DEVICE_FILE).exists(), room.name in site.revoked_names
+    if any(entry.device == room.name and entry.stage == "begun" for entry in site.settings.revocations):
+        remedy = f"Finish `roomseer site revoke {room.name}` first"
+        raise InputError(room.name, "the broker has not yet been seen to refuse the old device", remedy)
+    if is_new:
+        document = _new_document(site, room)
+    else:
+        document = read_document(folder / DEVICE_FILE)
+        Config.checked(document.unwrap(), folder / DEVICE_FILE)
+
+    files: dict[str, str | bytes] = {}
+    serial = None
+    if is_replaced or not (folder / _SEAL_KEY).exists():
+        files[_SEAL_KEY] = secrets.token_hex(32) + "\n"
+    if site.ca_file.exists():
+        files[CA_FILE] = read_text(site.ca_file)
+    if not site.settings.existing_broker:
+        has_key = (folder / DEVICE_KEY).exists() and not is_replaced
+        key = read_key(folder / DEVICE_KEY, TlsKey) if has_key else new_key()
+        serial = serial_of(key)
+        if not (has_key and (folder / DEVICE_CERTIFICATE).exists()):
+            files[DEVICE_KEY] = key_bytes(key)
+            files[DEVICE_CERTIFICATE] = site.authority().certify_device(room.name, key)
+
+    try:
+        set_values(document, _settings(site, room.cells, document))
+        files |= _wifi_password(room.cells, document) | _account(
+            site, room.cells, document, is_new or is_replaced
+        )
+    except ValueError as error:
+        raise InputError(room.origin, *str(error).rsplit(". ", 1)) from None
+    _merge_rules(site, room, document)
+    Config.checked(document.unwrap(), room.origin)
+    files[DEVICE_FILE] = document.as_string()  # last, as it makes the folder a device
+    return _Plan(folder, files, serial, "replaced" if is_replaced else "added" if is_new else "updated")
+
+
+def _new_document(site: Site, room: Room) -> tomlkit.TOMLDocument:
+    has_certificate = not site.settings.existing_broker
+    values = {
+        "version": 1,
+        "site": site.name,
+        "device": room.name,
+        "source": "picamera",
+        "time_zone": site.settings.time_zone,
+        "broker": site.settings.broker,
+        "ca_file": CA_FILE if site.ca_file.exists() else None,
+        "certificate_file": DEVICE_CERTIFICATE if has_certificate else None,
+        "key_file": DEVICE_KEY if has_certificate else None,
+        "site_key": site.settings.signing_key,
+        "seal_key_file": _SEAL_KEY,
+    }
+    document = tomlkit.parse("# Edit this freely, then run `roomseer push --settings`.\n")
+    set_values(document, values)
+    return document
+
+
+def _settings(site: Site, cells: dict[str, str], document: tomlkit.TOMLDocument) -> dict[str, Any]:
+    values: dict[str, Any] = {
+        key: cells[key] for key in ("wifi_ssid", "time_server", "source") if key in cells
+    }
+    if "time_zone" in cells:
+        values["time_zone"] = known_time_zone(cells["time_zone"])
+    if microphone := cells.get("microphone"):
+        values["microphone"] = _SWITCH.get(microphone.lower(), microphone)
+    if (camera := cells.get("source", "").lower()) in _SWITCH:
+        raise ValueError(
+            "the camera is a source, not yes or no. Write picamera, jetson, /dev/videoN or rtsp://"
+        )
+    if camera in ("picamera", "jetson"):
+        values["source"] = camera
+    if len(cells.get("wifi_ssid", "").encode()) > 32:
+        raise ValueError("the Wi-Fi name is longer than 32 bytes. Check it")
+    if "wifi_country" in cells:
+        values["wifi_country"] = country_code(cells["wifi_country"])
+    elif "wifi_ssid" in cells and "wifi_country" not in document:
+        time_zone = values.get("time_zone", document.get("time_zone"))
+        abroad = country_of(time_zone) if time_zone != site.settings.time_zone else None
+        values["wifi_country"] = abroad or site.settings.wifi_country
+        if not values["wifi_country"]:
+            remedy = "Add a Country column, or run `roomseer site init --wifi-country CODE`"
+            raise ValueError(f"a Pi keeps its Wi-Fi off until it knows the country. {remedy}")
+    return values
+
+
+def _wifi_password(cells: dict[str, str], document: tomlkit.TOMLDocument) -> dict[str, str]:
+    if not (password := cells.get("wifi_password")):
+        return {}
+    if "wifi_ssid" not in document:
+        raise ValueError("there is a Wi-Fi password but no network. Give its name in a Wi-Fi column")
+    if not (8 <= len(password.encode()) <= 63 or re.fullmatch("[0-9A-Fa-f]{64}", password)):
+        remedy = "Check it; a spreadsheet drops leading zeros unless the column is text"
+        raise ValueError(f"the Wi-Fi password is not 8 to 63 characters long. {remedy}")
+    set_values(document, {"wifi_password_file": _WIFI_PASSWORD})
+    return {_WIFI_PASSWORD: password + "\n"}
+
+
+def _account(
+    site: Site, cells: dict[str, str], document: tomlkit.TOMLDocument, is_new: bool
+) -> dict[str, str]:
+    """On an existing broker, a device has the account that its row gives, or else the site's."""
+    user, password = cells.get("user"), cells.get("password")
+    if (user or password) and not site.settings.existing_broker:
+        raise ValueError(
+            "on the site's own broker, devices log in with certificates. Remove the MQTT columns"
+        )
+    if bool(user) != bool(password):
+        raise ValueError("an MQTT user and an MQTT password go together. Give both")
+    if is_new:
+        set_values(document, {"broker": site.settings.broker, "site_key": site.settings.signing_key})
+    if user:
+        set_values(document, {"broker": url_for_user(site.settings.broker, user)})
+    elif is_new and site.settings.existing_broker:
+        password = site.account_address(OPERATOR).read_password()
+    if not password:
+        return {}
+    set_values(document, {"password_file": _BROKER_PASSWORD})
+    return {_BROKER_PASSWORD: password + "\n"}
+
+
+def _merge_rules(site: Site, room: Room, document: tomlkit.TOMLDocument) -> None:
+    files = {path.stem.lower(): path for path in sorted(site.rules_folder.glob("*.toml"))}
+    for word in filter(None, re.split(r"\s*[,;+|]\s*", room.cells.get("rules", ""))):
+        if not (path := files.get(word.lower().removesuffix(".toml"))):
+            remedy = suggestion(word, files) if files else "Write its [[rules]] in that file"
+            raise InputError(room.origin, f"there is no rules/{word}.toml", remedy)
+        fields = read_toml(path)
+        _RuleFile.checked(fields, path)
+        for rule in fields["rules"]:
+            rules = document.setdefault("rules", tomlkit.aot())
+            if not (namesakes := [known for known in rules if known["name"] == rule["name"]]):
+                rules.append(rule)
+            for known in namesakes:
+                set_values(known, dict.fromkeys(known) | rule)

@@ -1,0 +1,139 @@
+"""Where everything lies in a site's folder."""
+
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from pydantic_core import to_jsonable_python
+
+from roomseer_deploy.site.authority import RESTORE_IT, Authority, TlsKey, read_certificate, read_key
+from roomseer_deploy.site.settings import SiteSettings
+from roomseer_deploy.site.storage import read_document, set_values
+from roomseer_edge.config import Config
+from roomseer_edge.errors import InputError
+from roomseer_edge.files import read_text, write_atomically
+from roomseer_edge.mqtt.address import BrokerAddress
+from roomseer_edge.settings.strict import read_toml, suggestion
+from roomseer_edge.updates.trust import Signer
+
+SITE_FILE, DEVICE_FILE = "site.toml", "device.toml"
+CA_FILE, DEVICE_CERTIFICATE, DEVICE_KEY = "ca.crt", "device.crt", "device.key"
+# No device's name holds a dot.
+OPERATOR, CONSUMER, HOME_ASSISTANT = "roomseer.operator", "roomseer.alerts", "roomseer.home-assistant"
+ACCOUNTS = (OPERATOR, CONSUMER, HOME_ASSISTANT)
+
+
+class Site:
+    def __init__(self, folder: Path, settings: SiteSettings) -> None:
+        self.folder = folder.absolute()
+        self.settings = settings
+        self.secrets_folder = self.folder / "secrets"
+        self.broker_folder = self.folder / "broker"
+        self.devices_folder = self.folder / "devices"
+        self.rules_folder = self.folder / "rules"
+        self.ca_file = self.folder / CA_FILE
+        self.authority_key_file = self.secrets_folder / "authority.key"
+        self.broker_certificate_file = self.broker_folder / "broker.crt"
+        self.ssh_private_key = self.secrets_folder / "ssh_ed25519"
+
+    @classmethod
+    def open(cls, folder: Path) -> "Site":
+        path = folder / SITE_FILE
+        if not path.is_file():
+            remedy = "Name the site's folder with --site, or make one with `roomseer site init`"
+            raise InputError(folder.absolute(), f"holds no {SITE_FILE}", remedy)
+        return cls(folder, SiteSettings.checked(read_toml(path), path))
+
+    def update(self, **values: Any) -> None:
+        """Changes `site.toml`, keeping its comments."""
+        path = self.folder / SITE_FILE
+        document = read_document(path)
+        set_values(document, to_jsonable_python(values))
+        self.settings = SiteSettings.checked(document.unwrap(), path)
+        write_atomically(path, document.as_string().encode())
+
+    @property
+    def name(self) -> str:
+        return self.settings.name
+
+    @property
+    def device_names(self) -> list[str]:
+        names = {path.parent.name for path in self.devices_folder.glob(f"*/{DEVICE_FILE}")}
+        return sorted(names - self.revoked_names)
+
+    @property
+    def revoked_names(self) -> set[str]:
+        return {entry.device for entry in self.settings.revocations if entry.stage != "replaced"}
+
+    def device_config_path(self, name: str) -> Path:
+        if name in self.revoked_names:
+            remedy = f"To give its name to a new device, run `roomseer site add {name} --replace`"
+            raise InputError(name, "was revoked", remedy)
+        path = self.devices_folder / name / DEVICE_FILE
+        if path.parent.name != name or not path.is_file():
+            known = self.device_names
+            remedy = suggestion(name, known) if known else "Add it with `roomseer site add`"
+            raise InputError(name, f"is no device of the site {self.name}", remedy)
+        return path
+
+    def device_config(self, name: str) -> Config:
+        path = self.device_config_path(name)
+        config = Config.read(path)
+        if (config.site, config.device) != (self.name, name):
+            remedy = (
+                f'Write site = "{self.name}" and device = "{name}"; `roomseer site add` makes new devices'
+            )
+            raise InputError(path, f"is that of {config.site}/{config.device}", remedy)
+        return config
+
+    def signing_key_file(self, generation: int) -> Path:
+        """Each key has a file of its own, so that a rotation that is cut short loses neither."""
+        return self.secrets_folder / f"signing-{generation + 1}.key"
+
+    def signer(self) -> Signer:
+        path = self.signing_key_file(len(self.settings.successions))
+        signer = Signer(read_key(path, Ed25519PrivateKey), self.settings.successions)
+        if signer.public_key != self.settings.signing_key:
+            raise InputError(path, f"is not the signing_key of {SITE_FILE}", RESTORE_IT)
+        return signer
+
+    def authority(self) -> Authority:
+        return Authority(read_key(self.authority_key_file, TlsKey), read_certificate(self.ca_file))
+
+    @property
+    def ssh_public_key(self) -> str:
+        return read_text(self.ssh_private_key.with_suffix(".pub")).strip()
+
+    def password_file(self, account: str) -> Path:
+        return self.secrets_folder / f"{account.removeprefix('roomseer.')}.password"
+
+    def operator_addresses(self) -> list[BrokerAddress]:
+        """The present broker first, then those that the site has moved from."""
+        return list(dict.fromkeys(self._login(OPERATOR, address) for address in self.settings.addresses))
+
+    def consumer_address(self) -> BrokerAddress:
+        """Read-only, except on an existing broker, where the site has only the operator's account."""
+        return self.account_address(CONSUMER)
+
+    def account_address(self, account: str) -> BrokerAddress:
+        return self._login(account, self.settings.addresses[0])
+
+    def expiries(self) -> dict[str, datetime]:
+        """Empty on an existing broker, whose certificates are not the site's."""
+        if self.settings.existing_broker:
+            return {}
+        files = {"the authority": self.ca_file, "the broker": self.broker_certificate_file}
+        files |= {name: self.devices_folder / name / DEVICE_CERTIFICATE for name in self.device_names}
+        return {holder: read_certificate(path).not_valid_after_utc for holder, path in files.items()}
+
+    def _login(self, account: str, address: BrokerAddress) -> BrokerAddress:
+        if self.settings.existing_broker:
+            return address.with_files(
+                ca_file=self.ca_file if address.tls and self.ca_file.exists() else None,
+                password_file=self.password_file(OPERATOR) if address.username else None,
+            )
+        assert self.settings.account_port
+        address = replace(address, port=self.settings.account_port, username=account)
+        return address.with_files(self.ca_file, password_file=self.password_file(account))

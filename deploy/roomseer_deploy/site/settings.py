@@ -1,0 +1,74 @@
+"""What `site.toml` holds. None of it is secret."""
+
+import datetime
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, model_validator
+
+from roomseer_edge.config import known_time_zone
+from roomseer_edge.errors import InputError
+from roomseer_edge.mqtt.address import BrokerAddress
+from roomseer_edge.settings.strict import Name, Table
+from roomseer_edge.updates.trust import Succession
+
+
+def _is_a_url_without_password(url: str) -> str:
+    try:
+        address = BrokerAddress.parse(url)
+    except InputError as error:
+        raise ValueError(". ".join(error.args[1:])) from None
+    if address.password:
+        raise ValueError("the URL holds a password. Leave it out; roomseer asks for it")
+    return url
+
+
+BrokerUrl = Annotated[str, AfterValidator(_is_a_url_without_password)]
+Serial = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
+
+
+class Revocation(Table):
+    device: Name
+    date: datetime.date
+    serials: list[Serial]
+    stage: Literal["begun", "enforced", "replaced"]
+    """Enforced once the broker was seen to refuse it. Replaced once another device has the name."""
+
+
+class SiteSettings(Table):
+    version: Literal[1]
+    name: Name
+    broker: BrokerUrl
+    former_brokers: list[BrokerUrl] = Field(default_factory=list)
+    existing_broker: bool = False
+    account_port: int | None = Field(default=None, ge=1, le=65535)
+    broker_dir: Path | None = None
+    """Where a copy of `broker/` lies on the broker's machine, if that is not this one."""
+
+    time_zone: Annotated[str, AfterValidator(known_time_zone)] | None = None
+    wifi_country: str | None = Field(default=None, pattern="^[A-Z]{2}$")
+
+    signing_key: str
+    successions: list[Succession] = Field(default_factory=list)
+    serials: dict[Name, list[Serial]] = Field(default_factory=dict)
+    """Of each key that was ever certified for a device name, even if its folder has gone."""
+    revocations: list[Revocation] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _own_broker_can_serve(self) -> "SiteSettings":
+        if self.existing_broker:
+            return self
+        if any(address.username or not address.tls for address in self.addresses):
+            raise ValueError(
+                "the site's own broker has TLS and makes its own users. Write mqtts://HOST[:PORT]"
+            )
+        if self.account_port is None or self.account_port in {address.port for address in self.addresses}:
+            raise ValueError("the accounts need a port of their own. Choose another account_port")
+        if self.broker_dir and not self.broker_dir.is_absolute():
+            raise ValueError("broker_dir is not a full path. Write one such as /var/lib/mosquitto/roomseer")
+        return self
+
+    @property
+    def addresses(self) -> list[BrokerAddress]:
+        """Where devices may call: the present address first."""
+        return [BrokerAddress.parse(url) for url in (self.broker, *self.former_brokers)]

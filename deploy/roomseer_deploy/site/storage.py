@@ -1,0 +1,45 @@
+"""Writing a site's files."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from roomseer_edge.errors import InputError
+from roomseer_edge.files import read_text, write_atomically
+
+
+def write_private(path: Path, content: str | bytes) -> bool:
+    """For its owner alone, from the moment that it exists. Returns whether the content is new."""
+    content = content.encode() if isinstance(content, str) else content
+    if path.is_file() and path.read_bytes() == content:
+        path.chmod(0o600)
+        return False
+    make_private_folder(path.parent)
+    write_atomically(path, content, 0o600)
+    return True
+
+
+def make_private_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        make_private_folder(folder.parent)
+        folder.mkdir(0o700)
+
+
+def read_document(path: Path) -> tomlkit.TOMLDocument:
+    """TOML with its comments and layout."""
+    try:
+        return tomlkit.parse(read_text(path))
+    except TOMLKitError as error:
+        raise InputError(path, f"is not valid TOML ({error})", "Correct that line") from None
+
+
+def set_values(document: tomlkit.TOMLDocument, values: Mapping[str, Any]) -> None:
+    """None removes a key. What already has its value is left as it was typed."""
+    for key, value in values.items():
+        if value is None:
+            document.pop(key, None)
+        elif document.get(key) != value:
+            document[key] = value
