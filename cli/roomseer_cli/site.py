@@ -1,6 +1,8 @@
 """`roomseer site`"""
 
+import os
 import sys
+from datetime import date
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +18,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 HERE = Path()
+PassphraseOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Default: ROOMSEER_PASSPHRASE, or else ask for it.")
+]
 
 
 @app.command()
@@ -55,6 +60,7 @@ def init(
     from roomseer_deploy.site.creation import init_site
     from roomseer_deploy.site.folder import SITE_FILE
     from roomseer_deploy.site.mosquitto import broker_instructions
+    from roomseer_deploy.site.revocation import learn_revocations
     from roomseer_edge.mqtt.address import BrokerAddress
 
     is_new = not (site / SITE_FILE).exists()
@@ -74,6 +80,8 @@ def init(
         time_zone=time_zone,
         wifi_country=wifi_country,
     )
+    if not is_new:
+        learn_revocations(made)
     settings = made.settings
     print(f"{'Made' if is_new else 'Kept the keys of'} the site {made.name} in {made.folder}.")
     print(f"Devices call {settings.broker}.")
@@ -109,6 +117,8 @@ def add(
     """
     from roomseer_deploy.site.devices import add_devices
     from roomseer_deploy.site.folder import Site
+    from roomseer_deploy.site.mosquitto import broker_instructions, reload_broker, write_broker_folder
+    from roomseer_deploy.site.revocation import learn_revocations
     from roomseer_deploy.site.rooms import Room, read_rooms
 
     opened = Site.open(site)
@@ -122,8 +132,167 @@ def add(
             "wifi_password": _secret("Wi-Fi password", password_file, "--password-file"),
         }
     rooms = read_rooms(csv) if csv else [Room(name, "roomseer site add", cells) for name in names or ()]
-    for name, change in add_devices(opened, rooms, replace).items():
+    if replace:
+        learn_revocations(opened)
+    changes = add_devices(opened, rooms, replace)
+    for name, change in changes.items():
         print(f"{change:10}{name}")
+    if "revoked" in changes.values():
+        remedy = "To give a revoked device's name to a new one, add --replace"
+        if names:
+            raise InputError("roomseer site add", "a revoked device was left as it is", remedy)
+        print(f"{remedy}.")
+    if "replaced" in changes.values() and not opened.settings.existing_broker:
+        write_broker_folder(opened)
+        if not reload_broker(opened):
+            print(f"The broker has yet to admit the name again. {broker_instructions(opened)}")
+
+
+@app.command()
+def backup(
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: SITE-DATE.backup")] = None,
+    passphrase_file: PassphraseOption = None,
+    site: SiteOption = HERE,
+) -> None:
+    """Write the site's keys and settings to one encrypted file.
+
+    Example: roomseer site backup --out /media/usb/hq.backup
+    """
+    from roomseer_deploy.site.backup import write_backup
+    from roomseer_deploy.site.folder import Site
+
+    opened = Site.open(site)
+    out = out or Path(f"{opened.name}-{date.today()}.backup")
+    write_backup(opened, out, _passphrase(passphrase_file, confirm=True))
+    print(f"Wrote {out}. Keep it away from this machine. Without the passphrase it cannot be restored.")
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, typer.Argument(help="What `roomseer site backup` wrote.")],
+    passphrase_file: PassphraseOption = None,
+    site: SiteOption = HERE,
+) -> None:
+    """Unpack a backup into a folder that holds no site, and ask the broker what was revoked since.
+
+    Example: roomseer site restore hq.backup --site hq
+    """
+    from roomseer_deploy.site.backup import restore_backup
+    from roomseer_deploy.site.revocation import learn_revocations
+
+    restored = restore_backup(file, site, _passphrase(passphrase_file, confirm=False))
+    learn_revocations(restored)
+    print(f"Restored the site {restored.name} as of {restored.settings.restored_from} in {restored.folder}.")
+
+
+@app.command()
+def revoke(
+    name: Annotated[str, typer.Argument(help="The device that was lost or stolen.")], site: SiteOption = HERE
+) -> None:
+    """Cut a device off, clear its retained topics, and list the passwords that it held.
+
+    It exits 1 until the broker is seen to refuse the device. Example: roomseer site revoke room-101
+    """
+    from roomseer_deploy.site import revocation
+    from roomseer_deploy.site.exposure import exposed_passwords
+    from roomseer_deploy.site.folder import Site
+
+    opened = Site.open(site)
+    what_is_left = None
+    try:
+        revocation.revoke(opened, name)
+        print(f"The broker refuses {name}, and its retained topics are cleared.")
+    except revocation.StillAdmitted as error:
+        what_is_left = error
+    print(f"{name} held its own keys and the site's models, but no key that signs updates.")
+    for password, others in exposed_passwords(opened, name).items():
+        print(f"Change {password}" + (f", also used by: {', '.join(others)}" if others else "."), flush=True)
+    if what_is_left:
+        sys.exit(f"{name} IS NOT CUT OFF YET. {what_is_left}\nThen run `roomseer site revoke {name}` again.")
+    print(f"To give the name to a new device: roomseer site add {name} --replace")
+
+
+@app.command()
+def renew(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[NAME]...", help="Default: every device, and the broker.")
+    ] = None,
+    signing_key: Annotated[
+        bool, typer.Option("--signing-key", help="Also replace the key that signs updates.")
+    ] = False,
+    site: SiteOption = HERE,
+) -> None:
+    """Renew certificates for ten years, and send them to the devices. Nothing is flashed again.
+
+    Example: roomseer site renew --signing-key
+    """
+    from roomseer_deploy.fleet.credentials import push_credentials
+
+    from roomseer_deploy.site import renewal
+    from roomseer_deploy.site.folder import Site
+    from roomseer_deploy.site.mosquitto import broker_instructions
+    from roomseer_deploy.site.revocation import learn_revocations
+
+    opened = Site.open(site)
+    has_certificates = not opened.settings.existing_broker
+    if not (has_certificates or signing_key):
+        raise InputError(
+            opened.folder, "has no certificates, being on an existing broker", "Give --signing-key"
+        )
+    if names and signing_key:
+        raise InputError("--signing-key", "concerns every device", "Leave the names out")
+    learn_revocations(opened)
+    devices = names or opened.device_names
+    if has_certificates:
+        renewal.renew_devices(opened, devices)
+        if not (names or renewal.renew_broker(opened)):
+            steps = broker_instructions(opened)
+            sys.exit(
+                f"The broker does not show its new certificate yet. {steps}\nThen run this command again."
+            )
+        print(f"Renewed the certificates of {', '.join(names) if names else 'the broker and every device'}.")
+    if signing_key:
+        renewal.rotate_signing_key(opened)
+        print(
+            "Replaced the signing key. Older backups can no longer push, so run `roomseer site backup` now."
+        )
+    if devices:
+        push_credentials(opened, devices)
+
+
+@app.command()
+def move(
+    url: Annotated[str, typer.Argument(help="The broker's new address: mqtts://HOST[:PORT]")],
+    ca_file: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="An existing broker's new authority, if it is private."),
+    ] = None,
+    site: SiteOption = HERE,
+) -> None:
+    """Point the site and its devices' settings at a new address. `roomseer push --settings` then sends it.
+
+    Example: roomseer site move mqtts://mqtt.example.org
+    """
+    from roomseer_deploy.site.folder import Site
+    from roomseer_deploy.site.mosquitto import broker_instructions
+    from roomseer_deploy.site.moving import move_site
+    from roomseer_deploy.site.revocation import learn_revocations
+
+    opened = Site.open(site)
+    learn_revocations(opened)
+    move_site(opened, url, ca_file)
+    print(f"The site's broker is now {opened.settings.broker}.")
+    if not opened.settings.existing_broker:
+        print(broker_instructions(opened, needs_restart=True))
+    print(
+        "Then run `roomseer push --settings`. Keep the former address working until every device has moved."
+    )
+
+
+def _passphrase(file: Path | None, confirm: bool) -> str:
+    if not file and (passphrase := os.environ.get("ROOMSEER_PASSPHRASE")):
+        return passphrase
+    return _secret("The passphrase", file, "--passphrase-file, or set ROOMSEER_PASSPHRASE", confirm)
 
 
 def _secret(what: str, file: Path | None, alternative: str, confirm: bool = False) -> str:

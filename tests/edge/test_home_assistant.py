@@ -67,3 +67,8 @@ def test_no_two_devices_share_an_id():
     ]
     assert len(dict(announcements)) == len(names)
     assert len({entity["unique_id"] for entity in entities}) == len(entities)
+
+
+def test_the_device_name_fills_a_level_of_the_discovery_topic():
+    (topic,) = discovery("hq", "r1", LABELS, "1.0", True, True)
+    assert topic == "homeassistant/device/r1/roomseer-hq/config"

@@ -15,6 +15,7 @@ from roomseer_edge.messages import (
     STATE,
     topic_prefix,
 )
+from roomseer_edge.updates.chunks import shelf_topic
 
 _REPORTS = (AVAILABILITY, STATE, HEALTH, ALERTS, f"{EVENTS}/+")
 
@@ -25,7 +26,7 @@ def revocation_topic(site: str, serial: str) -> str:
 
 def access_rules(site: str, revoked_names: Iterable[str]) -> str:
     own, any_device = topic_prefix(site, "%u"), topic_prefix(site, "+")
-    bundles = f"roomseer-bundles/{site}/#"
+    bundles = shelf_topic(site) + "#"
 
     def reader(account: str) -> list[str]:
         return [

@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
-from typing import TypeVar
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -24,7 +23,6 @@ LIFETIME, AUTHORITY_LIFETIME = timedelta(days=3653), timedelta(days=36525)
 RESTORE_IT = "Take it from a backup, with `roomseer site restore` into another folder"
 
 TlsKey = ec.EllipticCurvePrivateKey
-KeyType = TypeVar("KeyType", TlsKey, Ed25519PrivateKey)
 
 
 @dataclass(frozen=True)
@@ -39,9 +37,9 @@ class Authority:
         builder = _draft(name, name, key, x509.random_serial_number(), AUTHORITY_LIFETIME, is_authority=True)
         return cls(key, builder.sign(key, hashes.SHA256()))
 
-    def certify_device(self, name: str, key: TlsKey) -> bytes:
+    def certify_device(self, name: str, key: TlsKey, serial: str | None = None) -> bytes:
         """For clients only, so that a stolen device cannot pose as the broker."""
-        return self._certify(name, key, int(serial_of(key), 16), ExtendedKeyUsageOID.CLIENT_AUTH)
+        return self._certify(name, key, int(serial or serial_of(key), 16), ExtendedKeyUsageOID.CLIENT_AUTH)
 
     def certify_broker(self, hosts: Collection[str], key: TlsKey) -> bytes:
         names = [host_entry(host) for host in hosts]
@@ -108,12 +106,14 @@ def key_bytes(key: TlsKey | Ed25519PrivateKey) -> bytes:
     return key.private_bytes(Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
 
 
-def read_key(path: Path, kind: type[KeyType]) -> KeyType:
-    try:
-        key = serialization.load_pem_private_key(path.read_bytes(), None)
-    except (FileNotFoundError, ValueError, TypeError):
-        key = None
-    if not isinstance(key, kind):
+def read_tls_key(path: Path) -> TlsKey:
+    if not isinstance(key := _read_key(path), TlsKey):
+        raise InputError(path, "is missing or damaged", RESTORE_IT)
+    return key
+
+
+def read_signing_key(path: Path) -> Ed25519PrivateKey:
+    if not isinstance(key := _read_key(path), Ed25519PrivateKey):
         raise InputError(path, "is missing or damaged", RESTORE_IT)
     return key
 
@@ -123,6 +123,13 @@ def read_certificate(path: Path) -> x509.Certificate:
         return x509.load_pem_x509_certificate(read_text(path).encode())
     except ValueError:
         raise InputError(path, "holds no certificate", RESTORE_IT) from None
+
+
+def _read_key(path: Path) -> object:
+    try:
+        return serialization.load_pem_private_key(path.read_bytes(), None)
+    except (FileNotFoundError, ValueError, TypeError):
+        return None
 
 
 def _name(text: str) -> x509.Name:

@@ -97,7 +97,7 @@ def site_url(url: str, is_existing: bool) -> str:
 
 def complete(site: Site) -> None:
     """Writes all that follows from the site's keys and settings."""
-    _hide_from_git(site.folder)
+    hide_from_git(site.folder)
     site.signer()
     site.rules_folder.mkdir(exist_ok=True)
     if not site.settings.existing_broker:
@@ -138,7 +138,7 @@ def _create(folder: Path, given: dict[str, Any]) -> Site:
             raise InputError(taken, f"is already there, without a {SITE_FILE}", remedy)
 
     check_writable(folder)
-    _hide_from_git(folder)
+    hide_from_git(folder)
     make_private_folder(site.devices_folder)
     write_private(site.signing_key_file(0), key_bytes(signing_key))
     _write_ssh_key(site)
@@ -160,7 +160,7 @@ def _write_ssh_key(site: Site) -> None:
     write_private(site.ssh_private_key.with_suffix(".pub"), f"{public} roomseer-{site.name}\n")
 
 
-def _hide_from_git(folder: Path) -> None:
+def hide_from_git(folder: Path) -> None:
     path = folder / ".gitignore"
     lines = read_text(path).splitlines() if path.exists() else []
     if missing := [pattern for pattern in _NOT_FOR_GIT if pattern not in lines]:

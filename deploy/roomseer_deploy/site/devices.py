@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 import tomlkit
 
-from roomseer_deploy.site.authority import TlsKey, key_bytes, new_key, read_key, serial_of
+from roomseer_deploy.site.authority import key_bytes, new_key, read_tls_key, serial_of
 from roomseer_deploy.site.folder import CA_FILE, DEVICE_CERTIFICATE, DEVICE_FILE, DEVICE_KEY, OPERATOR, Site
 from roomseer_deploy.site.places import country_code, country_of
 from roomseer_deploy.site.rooms import Room
@@ -64,12 +64,7 @@ def add_devices(site: Site, rooms: Sequence[Room], replace_revoked: bool = False
         written = [write_private(plan.folder / file, content) for file, content in plan.files.items()]
         changes[name] = plan.change if any(written) else "unchanged"
     if replaced := site.revoked_names & plans.keys():
-        site.update(
-            revocations=[
-                entry.model_copy(update={"stage": "replaced"}) if entry.device in replaced else entry
-                for entry in site.settings.revocations
-            ]
-        )
+        site.set_revocation_stage(replaced, "replaced")
     return changes
 
 
@@ -108,7 +103,7 @@ def _plan(site: Site, room: Room) -> _Plan:
         files[CA_FILE] = read_text(site.ca_file)
     if not site.settings.existing_broker:
         has_key = (folder / DEVICE_KEY).exists() and not is_replaced
-        key = read_key(folder / DEVICE_KEY, TlsKey) if has_key else new_key()
+        key = read_tls_key(folder / DEVICE_KEY) if has_key else new_key()
         serial = serial_of(key)
         if not (has_key and (folder / DEVICE_CERTIFICATE).exists()):
             files[DEVICE_KEY] = key_bytes(key)

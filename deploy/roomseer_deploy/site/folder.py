@@ -1,15 +1,21 @@
 """Where everything lies in a site's folder."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from pydantic_core import to_jsonable_python
 
-from roomseer_deploy.site.authority import RESTORE_IT, Authority, TlsKey, read_certificate, read_key
-from roomseer_deploy.site.settings import SiteSettings
+from roomseer_deploy.site.authority import (
+    RESTORE_IT,
+    Authority,
+    read_certificate,
+    read_signing_key,
+    read_tls_key,
+)
+from roomseer_deploy.site.settings import SiteSettings, Stage
 from roomseer_deploy.site.storage import read_document, set_values
 from roomseer_edge.config import Config
 from roomseer_edge.errors import InputError
@@ -67,6 +73,20 @@ class Site:
     def revoked_names(self) -> set[str]:
         return {entry.device for entry in self.settings.revocations if entry.stage != "replaced"}
 
+    @property
+    def revoked_serials(self) -> set[str]:
+        return {serial for entry in self.settings.revocations for serial in entry.serials}
+
+    def set_revocation_stage(self, names: Collection[str], stage: Stage) -> None:
+        self.update(
+            revocations=[
+                entry.model_copy(update={"stage": stage})
+                if entry.device in names and entry.stage != "replaced"
+                else entry
+                for entry in self.settings.revocations
+            ]
+        )
+
     def device_config_path(self, name: str) -> Path:
         if name in self.revoked_names:
             remedy = f"To give its name to a new device, run `roomseer site add {name} --replace`"
@@ -94,13 +114,13 @@ class Site:
 
     def signer(self) -> Signer:
         path = self.signing_key_file(len(self.settings.successions))
-        signer = Signer(read_key(path, Ed25519PrivateKey), self.settings.successions)
+        signer = Signer(read_signing_key(path), self.settings.successions)
         if signer.public_key != self.settings.signing_key:
             raise InputError(path, f"is not the signing_key of {SITE_FILE}", RESTORE_IT)
         return signer
 
     def authority(self) -> Authority:
-        return Authority(read_key(self.authority_key_file, TlsKey), read_certificate(self.ca_file))
+        return Authority(read_tls_key(self.authority_key_file), read_certificate(self.ca_file))
 
     @property
     def ssh_public_key(self) -> str:
@@ -111,7 +131,10 @@ class Site:
 
     def operator_addresses(self) -> list[BrokerAddress]:
         """The present broker first, then those that the site has moved from."""
-        return list(dict.fromkeys(self._login(OPERATOR, address) for address in self.settings.addresses))
+        return list(dict.fromkeys(map(self.operator_address, self.settings.addresses)))
+
+    def operator_address(self, broker: BrokerAddress) -> BrokerAddress:
+        return self._login(OPERATOR, broker)
 
     def consumer_address(self) -> BrokerAddress:
         """Read-only, except on an existing broker, where the site has only the operator's account."""

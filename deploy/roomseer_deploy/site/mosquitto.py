@@ -11,7 +11,7 @@ from pathlib import Path
 from cryptography import x509
 
 from roomseer_deploy.site.access import access_rules
-from roomseer_deploy.site.authority import TlsKey, host_entry, key_bytes, new_key, read_certificate, read_key
+from roomseer_deploy.site.authority import host_entry, key_bytes, new_key, read_certificate, read_tls_key
 from roomseer_deploy.site.folder import ACCOUNTS, CA_FILE, Site
 from roomseer_deploy.site.storage import make_private_folder, write_private
 from roomseer_edge.errors import InputError
@@ -90,13 +90,13 @@ def _write_certificate(site: Site, renew: bool) -> bool:
         )
         if set(names.value) == {host_entry(host) for host in hosts}:
             return False
-    return write_private(certificate_file, site.authority().certify_broker(hosts, read_key(key_file, TlsKey)))
+    return write_private(certificate_file, site.authority().certify_broker(hosts, read_tls_key(key_file)))
 
 
 def _write_revocation_list(site: Site) -> bool:
     """It only ever grows, whatever an older `site.toml` says."""
     path = site.broker_folder / _REVOCATION_LIST
-    serials = {int(serial, 16) for entry in site.settings.revocations for serial in entry.serials}
+    serials = {int(serial, 16) for serial in site.revoked_serials}
     if path.exists():
         try:
             listed = {entry.serial_number for entry in x509.load_pem_x509_crl(path.read_bytes())}
@@ -142,6 +142,8 @@ password_file {folder / "passwords"}
 acl_file {folder / "acl"}
 max_packet_size 2000000
 set_tcp_nodelay true
+# Or what a revoked device retained would be hidden from the command that clears it.
+check_retain_source false
 
 # Alerts wait for a subscriber with a persistent session. A power cut loses at most the last minute.
 persistence true

@@ -24,6 +24,7 @@ def _is_a_url_without_password(url: str) -> str:
 
 
 BrokerUrl = Annotated[str, AfterValidator(_is_a_url_without_password)]
+Stage = Literal["begun", "enforced", "replaced"]
 Serial = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
 
 
@@ -31,7 +32,7 @@ class Revocation(Table):
     device: Name
     date: datetime.date
     serials: list[Serial]
-    stage: Literal["begun", "enforced", "replaced"]
+    stage: Stage
     """Enforced once the broker was seen to refuse it. Replaced once another device has the name."""
 
 
@@ -47,6 +48,9 @@ class SiteSettings(Table):
 
     time_zone: Annotated[str, AfterValidator(known_time_zone)] | None = None
     wifi_country: str | None = Field(default=None, pattern="^[A-Z]{2}$")
+
+    restored_from: datetime.date | None = None
+    """The date of the backup that this copy came from."""
 
     signing_key: str
     successions: list[Succession] = Field(default_factory=list)

@@ -1,0 +1,46 @@
+"""What the holder of a device's card can learn from it."""
+
+import logging
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from roomseer_deploy.site.folder import DEVICE_FILE, OPERATOR, Site
+from roomseer_edge.config import Config
+from roomseer_edge.errors import InputError
+from roomseer_edge.files import read_text
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Password:
+    description: str = field(compare=False)
+    value: str = field(repr=False)
+
+
+def exposed_passwords(site: Site, name: str) -> dict[str, list[str]]:
+    """A description of each password that the device held -> the others who use the same."""
+    others = {other: _passwords(site, other) for other in site.device_names if other != name}
+    if site.settings.existing_broker and (password := site.account_address(OPERATOR).read_password()):
+        others["this workstation"] = [_Password("", password)]
+    return {
+        password.description: [other for other, held in others.items() if password in held]
+        for password in _passwords(site, name)
+    }
+
+
+def _passwords(site: Site, name: str) -> list[_Password]:
+    try:
+        config = Config.read(site.devices_folder / name / DEVICE_FILE)
+        camera, broker = urlsplit(config.source), config.broker_address()
+        passwords = {
+            f"the password of the Wi-Fi {config.wifi_ssid!r}": config.wifi_password_file
+            and read_text(config.wifi_password_file).strip("\n"),
+            f"the password of the camera {camera.hostname}": camera.password,
+            f"the password of the broker's account {broker and broker.username}": broker
+            and broker.read_password(),
+        }
+    except (InputError, ValueError) as error:
+        logger.warning("The passwords of %s are not known. %s", name, error)
+        return []
+    return [_Password(description, str(value)) for description, value in passwords.items() if value]

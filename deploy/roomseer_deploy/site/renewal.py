@@ -1,0 +1,48 @@
+"""`site renew`: new certificates for the same keys, and a successor to the signing key."""
+
+import ssl
+from collections.abc import Sequence
+from datetime import timedelta
+
+from cryptography import x509
+
+from roomseer_deploy.site.authority import key_bytes, read_certificate, read_tls_key
+from roomseer_deploy.site.folder import DEVICE_CERTIFICATE, DEVICE_KEY, Site
+from roomseer_deploy.site.mosquitto import reload_broker, write_broker_folder
+from roomseer_deploy.site.retained import PATIENCE_S
+from roomseer_deploy.site.storage import read_document, set_values, write_private
+
+
+def renew_devices(site: Site, names: Sequence[str]) -> None:
+    authority = site.authority()
+    folders = [site.device_config_path(name).parent for name in names]
+    keys = {folder: read_tls_key(folder / DEVICE_KEY) for folder in folders}
+    for folder, key in keys.items():
+        write_private(folder / DEVICE_CERTIFICATE, authority.certify_device(folder.name, key))
+
+
+def renew_broker(site: Site) -> bool:
+    """Returns whether the broker has taken it up, or shows one that was renewed within a day of it."""
+    write_broker_folder(site, renew_certificate=True)
+    if reload_broker(site):
+        return True
+    address = site.consumer_address()
+    try:
+        shown = ssl.get_server_certificate((address.host, address.port), timeout=PATIENCE_S)
+    except OSError:
+        return False
+    shown_end = x509.load_pem_x509_certificate(shown.encode()).not_valid_after_utc
+    return shown_end > read_certificate(site.broker_certificate_file).not_valid_after_utc - timedelta(days=1)
+
+
+def rotate_signing_key(site: Site) -> None:
+    """Devices in the field follow the succession. New cards trust the new key alone."""
+    documents = {path: read_document(path) for path in map(site.device_config_path, site.device_names)}
+    heir = site.signer().succeeded()
+    generation = len(heir.successions)
+    write_private(site.signing_key_file(generation), key_bytes(heir.private_key))
+    site.update(signing_key=heir.public_key, successions=heir.successions)
+    site.signing_key_file(generation - 1).unlink()
+    for path, document in documents.items():
+        set_values(document, {"site_key": heir.public_key})
+        write_private(path, document.as_string())
