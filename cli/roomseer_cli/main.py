@@ -7,9 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
-from roomseer_cli import demo, doctor, fit, preview, run, samples, training
+from roomseer_cli import demo, doctor, fit, fleet, flash, preview, run, samples, site, training, watch
+from roomseer_cli.options import spread_names
 from roomseer_edge import __version__
-from roomseer_edge.errors import InputError
+from roomseer_edge.errors import FailureError, InputError
 
 WORKSTATION_MODULES = {"amqtt", "joblib", "matplotlib", "onnx", "scipy", "sklearn", "tflite"}
 
@@ -25,14 +26,22 @@ for command in (
     run.run,
     doctor.doctor,
     preview.preview,
+    watch.watch,
+    fleet.push,
+    fleet.rollback,
+    fleet.status,
+    fleet.test_alert,
     samples.detect,
     samples.listen,
     training.train,
     fit.fit,
     training.export,
     training.evaluate,
+    flash.flash,
+    flash.upgrade,
 ):
     app.command()(command)
+app.add_typer(site.app, name="site")
 
 
 def _show_version(wanted: bool) -> None:
@@ -57,15 +66,17 @@ def main() -> None:
     # The arrays are small, and idle BLAS threads spin. This must come before numpy is imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     logging.basicConfig(format="%(message)s")
-    for package in ("roomseer_cli", "roomseer_edge", "roomseer_export", "roomseer_trainer"):
+    for package in ("roomseer_cli", "roomseer_deploy", "roomseer_edge", "roomseer_export", "roomseer_trainer"):
         logging.getLogger(package).setLevel(logging.INFO)
     try:
-        sys.exit(app(prog_name="roomseer", standalone_mode=False))
+        sys.exit(app(spread_names(sys.argv[1:]), prog_name="roomseer", standalone_mode=False))
     except InputError as error:
         _refuse(error)
     except _UsageError as error:
         command = error.ctx.command_path if error.ctx else "roomseer"
         _refuse(InputError(command, error.format_message(), f"See `{command} --help`"))
+    except FailureError as failure:
+        sys.exit(str(failure))
     except typer.Abort:
         sys.exit(130)
     except OSError as error:

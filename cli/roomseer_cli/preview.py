@@ -46,7 +46,7 @@ def preview(
     with closing(glimpses(settings, from_service=source is None)) as seen, _screen(is_live):
         for glimpse in seen:
             try:
-                settings, mistake = device_settings(path), ""
+                settings, mistake = device_settings(path, state_dir), ""
             except InputError as error:  # a half-finished edit
                 mistake = str(error)
             lines = draw_preview(glimpse, settings, mistake, shutil.get_terminal_size())

@@ -8,11 +8,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from roomseer_cli.options import BrokerOption, BundleOption, SourceArgument, StateDirOption, device_settings
+from roomseer_cli.options import (
+    BrokerOption,
+    BundleOption,
+    SourceArgument,
+    StateDirOption,
+    installed_settings,
+)
 from roomseer_edge.errors import InputError
 
 if TYPE_CHECKING:
     from roomseer_edge.sources.live import LiveSource
+    from roomseer_edge.sources.recordings import Recording
+    from roomseer_edge.updates.provision import Provision
 
 logger = logging.getLogger(__name__)
 
@@ -44,36 +52,56 @@ def run(
     from roomseer_cli.bundles import load_bundle
     from roomseer_cli.display import print_json_line, print_summary
     from roomseer_edge import runtime
-    from roomseer_edge.settings.tasks import enabled_tasks, runnable_tasks
+    from roomseer_edge.settings.tasks import enabled_tasks, needed_sensors, runnable_tasks
     from roomseer_edge.sources.live import LiveSource
-    from roomseer_edge.sources.opening import open_source
+    from roomseer_edge.sources.opening import is_live, open_source
     from roomseer_edge.sources.replay import Replay
 
-    settings = device_settings(
-        config, source=source, bundle=bundle, broker=broker, device=device, state_dir=state_dir
-    )
-    address = settings.broker_address()
-    opened = open_source(settings.source, settings.microphone)
-    is_live = isinstance(opened, LiveSource)
-    if address and config and source and not is_live and not publish:
-        logger.warning("A trial: nothing is published as %s. Add --publish to do so.", settings.device)
-        address = None
-    if address and not (config or state_dir):
+    installed = installed_settings(config, bundle=bundle, device=device, state_dir=state_dir)
+    is_trial = bool(config and source and not is_live(source) and not publish)
+    if is_trial and (broker or installed.broker):
+        logger.warning("A trial: nothing is published as %s. Add --publish to do so.", installed.device)
+    stop = threading.Event()
+
+    def job(provision: "Provision | None") -> runtime.Job:
+        settings = (provision.config() if provision else installed).overridden(source=source, broker=broker)
+        address = None if is_trial else settings.broker_address()
         # What a trial could not deliver to one broker must not turn up later at another.
-        settings = settings.overridden(
-            state_dir=settings.resolved_state_dir() / f"{address.host}-{address.port}"
+        is_casual = not (config or state_dir)
+        outbox_dir = (
+            settings.resolved_state_dir() / f"{address.host}-{address.port}"
+            if address and is_casual
+            else None
         )
-    if annotate and is_live:
-        raise InputError("--annotate", "a camera's pictures are never stored", "Use it with a video file")
-    if annotate:
-        _check_annotation(annotate, Path(settings.source), opened.has_video)
-    if isinstance(opened, LiveSource) and not (config or state_dir or address):
-        _check_sensors(opened)
-    models = load_bundle(settings.bundle)
-    tasks = enabled_tasks(settings, models) if config else runnable_tasks(models)
-    played = opened if is_live else Replay(opened, realtime, loop)
-    job = runtime.Job(settings, models, tasks, played, address, annotate, _stop_on_signal())
-    runtime.run(job, print_json_line if jsonl else (lambda *_: None) if quiet else print_summary)
+        opened = open_source(settings.source, settings.microphone)
+        if annotate:
+            _check_annotation(annotate, opened)
+        if isinstance(opened, LiveSource) and is_casual and not address:
+            _check_sensors(opened)
+        if provision:
+            models = provision.bundle()
+            tasks = provision.tasks(settings, models)
+        else:
+            models = load_bundle(settings.bundle)
+            tasks = enabled_tasks(settings, models) if config else runnable_tasks(models)
+        played = (
+            needed_sensors(opened, tasks)
+            if isinstance(opened, LiveSource)
+            else Replay(opened, realtime, loop)
+        )
+        _stop_on_signal(stop)
+        return runtime.Job(settings, models, tasks, played, address, annotate, stop, provision, outbox_dir)
+
+    show = print_json_line if jsonl else (lambda *_: None) if quiet else print_summary
+    if is_trial or not installed.site_key:
+        runtime.run(job(None), show)
+        return
+    from roomseer_edge.updates.provision import provisioned
+
+    with provisioned(installed, lambda: load_bundle(installed.bundle)) as provision:
+        _stop_on_signal(stop)  # a stop while loading is no crash
+        while runtime.run(job(provision), show):
+            logger.info("Starting again with other settings.")
 
 
 def _check_sensors(source: "LiveSource") -> None:
@@ -83,16 +111,19 @@ def _check_sensors(source: "LiveSource") -> None:
             raise InputError(f"{sensor} {found.name}", found.cause, found.remedy)
 
 
-def _check_annotation(out: Path, source: Path, has_video: bool) -> None:
-    if not has_video:
-        raise InputError(source, "has no pictures to annotate", "Leave out --annotate")
-    if out.exists() and out.samefile(source):
+def _check_annotation(out: Path, source: "Recording | LiveSource") -> None:
+    from roomseer_edge.sources.recordings import Recording
+
+    if not isinstance(source, Recording):
+        raise InputError("--annotate", "a camera's pictures are never stored", "Use it with a video file")
+    if not source.has_video:
+        raise InputError(source.path, "has no pictures to annotate", "Leave out --annotate")
+    if out.exists() and out.samefile(source.path):
         raise InputError(out, "is the source itself", "Give --annotate another name")
 
 
-def _stop_on_signal() -> threading.Event:
+def _stop_on_signal(stop: threading.Event) -> None:
     """The first Ctrl-C or SIGTERM ends the run in good order; a second ends it at once."""
-    stop = threading.Event()
 
     def on_signal(number: int, _frame: object) -> None:
         stop.set()
@@ -100,4 +131,3 @@ def _stop_on_signal() -> threading.Event:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, on_signal)
-    return stop

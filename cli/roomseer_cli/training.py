@@ -64,6 +64,10 @@ def export(
     replace: Annotated[
         bool, typer.Option("--replace", help="Swap whole tasks, instead of merging by class.")
     ] = False,
+    room: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The one device that it is adapted to, and is pushed to."),
+    ] = None,
 ) -> None:
     """Make a bundle: trained classes replace or join the base's, and the others stay.
 
@@ -78,7 +82,7 @@ def export(
             f"--version {version}", "is not a version", "Use up to 64 letters, digits and . + - _"
         )
     trained = [task for folder in folders or [] for task in FittedTask.load_all(folder)]
-    bundle = rebuild_bundle(version, load_bundle(base), trained, replace)
+    bundle = rebuild_bundle(version, load_bundle(base), trained, replace, room)
     write_bundle(bundle, out)
     print(f"Wrote {out}, version {version}, {out.stat().st_size / 1e6:.1f} MB")
     for name, entry in bundle.manifest.tasks.items():

@@ -82,8 +82,9 @@ class Config(Table):
     def read(cls, path: Path) -> "Config":
         """Paths in the file count from its folder."""
         config = cls.checked(read_toml(path), path)
-        paths = {key: path.parent / value.expanduser() for key, value in config if isinstance(value, Path)}
-        beside = path.parent / config.source
+        folder = path.absolute().parent
+        paths = {key: folder / value.expanduser() for key, value in config if isinstance(value, Path)}
+        beside = folder / config.source
         is_file = "://" not in config.source and beside.is_file()
         return config.model_copy(update=paths | ({"source": str(beside)} if is_file else {}))
 

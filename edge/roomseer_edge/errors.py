@@ -1,4 +1,4 @@
-"""The one error that users are meant to see."""
+"""The errors that users are meant to see."""
 
 
 class InputError(Exception):
@@ -10,3 +10,7 @@ class InputError(Exception):
     def __str__(self) -> str:
         subject, cause, remedy = self.args
         return " ".join(f"{subject}: {cause.rstrip('.')}. {remedy.rstrip('.')}.".splitlines())
+
+
+class FailureError(Exception):
+    """The input was good, but a device let the work down. The message is one line."""

@@ -8,7 +8,8 @@ SCHEMA_VERSION = 1
 MAX_COMMAND_BYTES = 1024
 AVAILABILITY, STATE, EVENTS, ALERTS, HEALTH = "availability", "state", "events", "alerts", "health"
 SET, REPLY = "set", "reply"
-KEYBOARD, PAUSE, LIVE = "keyboard", "pause", "live"
+KEYBOARD, PAUSE, LIVE, REPORT, TEST_ALERT = "keyboard", "pause", "live", "report", "test-alert"
+UPDATES = ("bundle", "settings", "credentials")
 ONLINE, OFFLINE = "online", "offline"
 
 Payload = dict[str, Any]
@@ -59,3 +60,8 @@ class Command:
 
 def topic_prefix(site: str, device: str) -> str:
     return f"roomseer/{site}/{device}/"
+
+
+def printable(text: str) -> str:
+    """What a device says stays text on a terminal: it can hold no escape code."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -16,9 +16,12 @@ from roomseer_edge.senses import Moment, Senses
 from roomseer_edge.sensors import Sensors
 from roomseer_edge.sources.chunks import Chunk, Frame, Idle, Source
 from roomseer_edge.view.masks import Masks
+from roomseer_edge.watcher import Scene
 
 MIN_STATE_INTERVAL_S = 0.5
 HEARTBEAT_S = 30.0
+RESTART_GAP_S = 0.2
+"""Time for a frame to come, so that the first state after a change of bundle is not unknown."""
 
 
 class Observer(Protocol):
@@ -52,6 +55,7 @@ class Pipeline:
         self._config = config
         self._observers = observers
         self._masks = Masks.of(config)
+        self._scene = Scene()
         self._serials = count(1)
         self._starts: dict[str, Payload] = {}
         self._state: Payload = {}
@@ -77,12 +81,24 @@ class Pipeline:
         self._senses.note_keyboard()
 
     def set_paused(self, is_paused: bool) -> list[Message]:
-        """Ends what is open. Nothing that was seen or heard outlives a pause."""
+        """Ends what is open. Afterwards the room is unknown."""
         messages = self.finish() if self._state else []
         self.is_paused = is_paused
         self.sensors.restart(is_paused)
-        self._begin(self.time_s)
+        self._scene.forget_room()
+        self._begin(self.time_s + RESTART_GAP_S)
         return messages
+
+    def set_bundle(self, bundle: Bundle, tasks: Collection[str]) -> list[Message]:
+        """Ends what is open. The stream, the rules' cooldowns and the room's background go on."""
+        messages = self.finish()
+        self.bundle, self.tasks = bundle, tasks
+        self._begin(self.time_s + RESTART_GAP_S)
+        return messages
+
+    def test_alert(self, test_id: str | None) -> Message:
+        fields = {"rule": "test", "message": "This is a test", "test": test_id, "state": self._state}
+        return Message(ALERTS, self.stamped(self.time_s, {"id": self._new_id(), **fields}))
 
     def finish(self) -> list[Message]:
         """What the end of the stream settles. Every event that started gets its end."""
@@ -96,7 +112,9 @@ class Pipeline:
 
     def _begin(self, start_s: float) -> None:
         tasks, source = () if self.is_paused else self.tasks, self._source
-        self._senses = Senses(self.bundle, tasks, source.has_video, source.has_sound, self._masks, start_s)
+        self._senses = Senses(
+            self.bundle, tasks, source.has_video, source.has_sound, self._masks, self._scene, start_s
+        )
         self._room = RoomState(self.bundle, tasks, self._config)
         self._events = EventDetector(self.bundle) if "events" in tasks else None
 

@@ -4,10 +4,12 @@ import logging
 import math
 import secrets
 import threading
+import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import cv2
 
@@ -28,6 +30,9 @@ from roomseer_edge.messages import (
     ONLINE,
     PAUSE,
     REPLY,
+    REPORT,
+    TEST_ALERT,
+    UPDATES,
     Command,
     Message,
     Payload,
@@ -37,9 +42,14 @@ from roomseer_edge.mqtt.address import BrokerAddress
 from roomseer_edge.mqtt.outbox import Outbox
 from roomseer_edge.mqtt.publisher import Publisher
 from roomseer_edge.pipeline import Observer, Pipeline
-from roomseer_edge.sources.chunks import Source
+from roomseer_edge.settings.tasks import enabled_tasks, usable_tasks
+from roomseer_edge.sources.chunks import Chunk, Source
 from roomseer_edge.sources.live import LiveSource
 from roomseer_edge.systemd import Notifier
+from roomseer_edge.updates.probation import Work
+
+if TYPE_CHECKING:  # a device that takes no updates is spared the memory of their cryptography
+    from roomseer_edge.updates.provision import Provision
 
 logger = logging.getLogger(__name__)
 
@@ -60,13 +70,20 @@ class Job:
     annotated_video: Path | None = None
     stop: threading.Event = field(default_factory=threading.Event)
     """Set it to end the run in good order."""
+    provision: "Provision | None" = None
+    """With it, the device takes updates."""
+    outbox_dir: Path | None = None
+    """If not the state folder itself."""
 
 
-def run(job: Job, show: Show) -> None:
-    """Returns when the source ends and its messages are delivered, or safe in the outbox."""
+def run(job: Job, show: Show) -> bool:
+    """Returns when the source ends and its messages are delivered, or safe in the outbox.
+
+    True means that it has ended early, to be run again with settings that were pushed.
+    """
     cv2.setNumThreads(1)  # on pictures this small, more threads only spin
     with ExitStack() as stack:
-        _Run(job, show, stack).sense()
+        return _Run(job, show, stack).sense()
 
 
 class _Run:
@@ -82,7 +99,9 @@ class _Run:
         # The outbox comes first: its lock keeps a second run from taking over the pipes.
         self._publisher = None
         if job.broker:
-            publisher = Publisher(job.broker, self._prefix, Outbox(state_dir), _announcements(job))
+            publisher = Publisher(
+                job.broker, self._prefix, Outbox(job.outbox_dir or state_dir), _announcements(job)
+            )
             self._publisher = stack.enter_context(closing(publisher))
         self._preview, self._health_tap = PreviewTap(state_dir / PREVIEW_PIPE), Tap(state_dir / HEALTH_PIPE)
         for tap in (self._preview, self._health_tap) if self._live or job.broker else ():
@@ -95,22 +114,56 @@ class _Run:
             stream = secrets.token_hex(6)
             self._pipeline = Pipeline(job.bundle, job.tasks, job.source, stream, job.config, observers)
 
-    def sense(self) -> None:
+        self._updater = None
+        if job.provision and self._publisher:
+            self._updater = job.provision.updater(self._publisher, models=self)
+            stack.callback(self._updater.bundles.close)
+
+    @property
+    def bundle(self) -> Bundle:
+        return self._pipeline.bundle
+
+    def prepare(self, bundle: Bundle) -> None:
+        enabled_tasks(self._job.config, bundle)
+        with self._notifier.busy():
+            bundle.self_test()
+
+    def switch_to(self, bundle: Bundle) -> None:
+        job = self._job = replace(self._job, bundle=bundle, tasks=usable_tasks(self._job.config, bundle))
+        with self._notifier.busy():
+            self._send(self._pipeline.set_bundle(bundle, job.tasks))
+        if self._publisher:
+            self._publisher.announce(_announcements(job))
+
+    def sense(self) -> bool:
         self._send([Message(AVAILABILITY, ONLINE)])
         try:
             self._notifier.ready()
             self._tend()  # a paused device never opens its sensors
             for chunk in self._job.source:
                 self._notifier.feed()  # by a frame, or by a source that is busy getting one back
-                self._send(self._pipeline.push(chunk))
+                self._push(chunk)
                 if self._pipeline.time_s - self._tended_s >= TEND_EVERY_S:
                     self._tend()
-                if self._job.stop.is_set():
+                if self._job.stop.is_set() or self._wants_restart:
                     break
             self._send(self._pipeline.finish())
             self._send_health(self._condition())
         finally:
             self._send([Message(AVAILABILITY, OFFLINE)])  # a clean disconnect discards the will
+        return self._wants_restart and not self._job.stop.is_set()
+
+    @property
+    def _wants_restart(self) -> bool:
+        return self._updater is not None and self._updater.wants_restart
+
+    def _push(self, chunk: Chunk) -> None:
+        started_s = time.thread_time()
+        messages = self._pipeline.push(chunk)
+        cpu_s = time.thread_time() - started_s
+        self._send(messages)
+        if self._updater:
+            self._updater.bundles.note(Work.of(self._pipeline.time_s, cpu_s, chunk, messages))
 
     def _tend(self) -> None:
         pipeline = self._pipeline
@@ -119,6 +172,10 @@ class _Run:
         for command in self._publisher.poll() if self._publisher else []:
             self._obey(command)
         self._follow_pause()
+        if self._updater:
+            self._updater.advance()
+            if self._updater.settings.awaits_proof:
+                self._health.hurry()
         if self._live:
             self._tend_sensors(self._live, time_s)
         condition = self._condition()
@@ -129,6 +186,12 @@ class _Run:
             self._health_tap.offer(self._health.latest)
 
     def _obey(self, command: Command) -> None:
+        if not command.payload and command.name in (*UPDATES, PAUSE):  # somebody has cleared a retained one
+            return
+        if self._updater and command.name in UPDATES:
+            if answer := self._updater.obey(command):
+                self._send_stamped(f"{REPLY}/{command.name}", answer)
+            return
         reply: Payload = {"ok": True}
         if command.name == PAUSE:
             reply = self._pause.obey(command, self._pipeline.local_time)
@@ -139,6 +202,10 @@ class _Run:
             self._pipeline.note_keyboard()
         elif command.name == LIVE:
             self._health.go_live(self._pipeline.time_s)
+        elif command.name == REPORT:
+            self._health.hurry()
+        elif command.name == TEST_ALERT:
+            self._send([self._pipeline.test_alert(command.id)])
         else:
             reply = {"ok": False, "error": "There is no such command."}
         if command.id is not None or (command.name == PAUSE and not command.is_replay):
@@ -166,7 +233,8 @@ class _Run:
             "sensors": self._pipeline.sensors.statuses,
             "preview": self._preview.is_read,
             "problems": [problem for problem in problems if problem],
-            "bundle": self._pipeline.bundle.version,
+            "bundle": self.bundle.version,
+            "updates": self._updater.report() if self._updater else None,
         }
 
     def _send_health(self, condition: Payload) -> None:

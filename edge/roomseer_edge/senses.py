@@ -12,7 +12,7 @@ from roomseer_edge.sounds.direction import DirectionFinder, Located
 from roomseer_edge.sounds.listener import Heard, Listener
 from roomseer_edge.sources.chunks import Chunk, Frame, Sound
 from roomseer_edge.view.masks import NO_MASKS, Masks
-from roomseer_edge.watcher import VIDEO_TASKS, Seen, Watcher
+from roomseer_edge.watcher import VIDEO_TASKS, Scene, Seen, Watcher
 
 TICKS_PER_S = 10
 MAX_WAIT_S = 1.5
@@ -70,10 +70,11 @@ class Senses:
         has_video: bool,
         has_sound: bool,
         masks: Masks = NO_MASKS,
+        scene: Scene | None = None,
         start_s: float = 0.0,
     ) -> None:
         self._watcher = (
-            Watcher(bundle, tasks, masks) if has_video and VIDEO_TASKS.intersection(tasks) else None
+            Watcher(bundle, tasks, masks, scene) if has_video and VIDEO_TASKS.intersection(tasks) else None
         )
         self._listener = Listener(bundle) if has_sound and "sounds" in tasks else None
         self._seen: _Queue[Seen] = _Queue(PICTURE_VALID_S, start_s if self._watcher else None)

@@ -35,31 +35,48 @@ class Seen:
     camera: SensorStatus = "ok"
 
 
+class Scene:
+    """What has been learned of the room. No bundle has a part in it, so it outlives a change of bundle."""
+
+    def __init__(self) -> None:
+        self.lens = Lens()
+        self.forget_room()
+
+    def forget_room(self) -> None:
+        """All but where the camera points."""
+        self.background = Background()
+        self.occupancy = Occupancy(self.background)
+        self.camera_moves = self.lens.aim.moves
+        self.was_occupied = False
+
+
 class Watcher:
     """Frames come to it already blanked by the privacy masks."""
 
-    def __init__(self, bundle: Bundle, tasks: Collection[str], masks: Masks = NO_MASKS) -> None:
+    def __init__(
+        self, bundle: Bundle, tasks: Collection[str], masks: Masks = NO_MASKS, scene: Scene | None = None
+    ) -> None:
         self._masks = masks
-        self._lens = Lens()
+        self._scene = scene or Scene()
         self._presence = PresenceClassifier(bundle) if "presence" in tasks else None
         self._tracker = FaceTracker(bundle) if "faces" in tasks else None
         self._expressions = ExpressionReader(bundle) if "expressions" in tasks else None
         self._mouths = MouthWatcher() if "speaker" in tasks else None
-        self._forget_room()
 
     def push(self, frame: Frame) -> Seen:
+        scene = self._scene
         small = shrink(frame.image if frame.overview is None else frame.overview)
         watched = self._masks.watched(small.shape)
-        camera = self._lens.status(frame, small, watched)
+        camera = scene.lens.status(frame, small, watched)
         # A frozen picture of somebody may be a compressed one of somebody who keeps still.
-        if camera in ("dark", "covered") or (camera == "frozen" and not self._was_occupied):
+        if camera in ("dark", "covered") or (camera == "frozen" and not scene.was_occupied):
             return Seen(frame.time_s, camera=camera)
-        if self._lens.aim.moves != self._moves:
-            self._forget_room()
-        changes = self._background.compare(small, watched, frame.time_s)
+        if scene.lens.aim.moves != scene.camera_moves:
+            scene.forget_room()
+        changes = scene.background.compare(small, watched, frame.time_s)
         tracks = self._track(frame, changes)
-        occupants = self._occupancy.update(frame, changes, tracks)
-        self._was_occupied = bool(occupants and occupants.count)
+        occupants = scene.occupancy.update(frame, changes, tracks)
+        scene.was_occupied = bool(occupants and occupants.count)
         return Seen(
             frame.time_s,
             presence=self._presence.classify(occupants) if self._presence and occupants else None,
@@ -75,9 +92,3 @@ class Watcher:
         tracks = self._tracker.update(frame, changes.foreground | changes.motion) if self._tracker else []
         size_wh = frame.image.shape[1::-1]
         return [track for track in tracks if not self._masks.hides(centres_xy(track.box_xywh) / size_wh)]
-
-    def _forget_room(self) -> None:
-        self._background = Background()
-        self._occupancy = Occupancy(self._background)
-        self._moves = self._lens.aim.moves
-        self._was_occupied: bool = False

@@ -16,7 +16,9 @@ from roomseer_export.graphs.builder import ExportedGraph
 from roomseer_export.tasks import TASKS, exporter_for
 
 
-def build_bundle(version: str, tasks: Iterable[FittedTask], networks: Mapping[str, bytes]) -> Bundle:
+def build_bundle(
+    version: str, tasks: Iterable[FittedTask], networks: Mapping[str, bytes], room: str | None = None
+) -> Bundle:
     """`networks` are the members that hold the borrowed face networks; it may be empty."""
     ordered = sorted(tasks, key=lambda task: TASKS.index(task.name))
     _check_layers({task.name: task for task in ordered})
@@ -30,11 +32,11 @@ def build_bundle(version: str, tasks: Iterable[FittedTask], networks: Mapping[st
     members[MODEL_CARD] = "\n".join([f"# Model card: {version}\n", *sections]).encode()
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in members.items()}
     entries = {task.name: task.entry for task in ordered}
-    return Bundle(Manifest(version=version, tasks=entries, sha256=hashes), members)
+    return Bundle(Manifest(version=version, room=room, tasks=entries, sha256=hashes), members)
 
 
 def rebuild_bundle(
-    version: str, base: Bundle, trained: Iterable[FittedTask], replace: bool = False
+    version: str, base: Bundle, trained: Iterable[FittedTask], replace: bool = False, room: str | None = None
 ) -> Bundle:
     """The base with each trained task merged in by class, or swapped in whole."""
     tasks = {name: FittedTask.from_bundle(base, name) for name in base.manifest.tasks}
@@ -45,7 +47,7 @@ def rebuild_bundle(
             replaced.add(task.name)
         else:
             tasks[task.name] = exporter_for(task.name).merge(tasks[task.name], task)
-    return build_bundle(version, tasks.values(), network_members(base))
+    return build_bundle(version, tasks.values(), network_members(base), room or base.manifest.room)
 
 
 def network_members(bundle: Bundle) -> dict[str, bytes]:

@@ -3,7 +3,8 @@ import pytest
 from roomseer_edge.config import Config
 from roomseer_edge.errors import InputError
 from roomseer_edge.mqtt.address import BrokerAddress
-from roomseer_edge.settings.tasks import enabled_tasks
+from roomseer_edge.settings.tasks import enabled_tasks, needed_sensors
+from roomseer_edge.sources.opening import open_source
 
 
 def read(tmp_path, text):
@@ -38,6 +39,7 @@ def test_a_file_from_notepad_is_read_with_paths_from_its_folder(tmp_path):
         ('[[rules]]\nname = "alarm"\n[[rules]]\nname = "alarm"', "two rules are named alarm"),
         ('pause_hours = "8pm-6am"', "24-hour times"),
         ('pause_hours = "sat, sun 10:00-12:00"', "may or may not share"),
+        ('pause_hours = "mon-fri 09:00-12:00, 13:00-17:00"', "may or may not share the days"),
         ('time_zone = "Berlin"', "such as Europe/Berlin"),
         ("[privacy_masks]\nwindow = [10, 20, 300, 200]", "privacy_masks window: lies outside the picture"),
         ("[privacy_masks]\nwindow = [0.5, 0.5, 0.2, 0.2]", "left, top, right, bottom"),
@@ -55,6 +57,9 @@ def test_a_mistake_is_named(tmp_path, text, cause):
         ('[[rules]]\nname = "a"\nevent = "nock"', "no event nock. Write knock"),
         ('[[rules]]\nname = "a"\nstate = "camera"\nequals = "coverd"', "never coverd. Write covered"),
         ('tasks = ["sounds"]\n[[rules]]\nname = "a"\nstate = "occupied"', "needs the task `presence`"),
+        ('microphone = false\n[[rules]]\nname = "a"\nevent = "knock"', "needs the microphone"),
+        ('source = "none"\n[[rules]]\nname = "a"\nstate = "occupied"', "needs the camera"),
+        ('tasks = ["sounds"]\n[[rules]]\nname = "a"\nstate = "camera"\nequals = "dark"', "needs the camera"),
     ],
 )
 def test_a_rule_that_could_never_fire_is_refused(tmp_path, starter, text, cause):
@@ -67,11 +72,13 @@ def test_rules_join_the_default_ones_which_can_be_tuned_or_turned_off(tmp_path):
         'name = "late"\nstate = "occupied"',
         'name = "door_slam"\nenabled = false',
         'name = "alarm"\ncooldown_s = 9',
+        'name = "glass_break"\nevent = "glass_break"\nmin_confidence = 0.5',
     ]
     config = read(tmp_path, "".join(f"[[rules]]\n{table}\n" for table in tables)).overridden(device="d")
     rules = {rule.name: rule for rule in config.active_rules}
     assert {"glass_break", "camera_failed", "late"} <= rules.keys() - {"door_slam"} == rules.keys()
     assert (rules["alarm"].event, rules["alarm"].cooldown_s) == ("alarm", 9)
+    assert (rules["glass_break"].min_confidence, rules["glass_break"].cooldown_s) == (0.5, 5)
 
 
 def test_a_broker_url_may_hold_credentials_that_are_never_shown():
@@ -91,9 +98,23 @@ def test_a_broker_url_may_hold_credentials_that_are_never_shown():
         "mqtt://a b",
         "mqtt://h:0",
         "mqtt://u:se/cret@h",
+        "mqtt://u:secret",
     ],
 )
 def test_a_bad_broker_url_is_refused_without_its_password(url):
     with pytest.raises(InputError, match="not a broker URL") as refusal:
         BrokerAddress.parse(url)
     assert "cret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "source", ["admin:secret@10.0.0.5/x", "rtsp//admin:secret@cam/x", " rtsp:/admin:secret@cam"]
+)
+def test_a_mistyped_camera_address_is_refused_without_its_password(source):
+    with pytest.raises(InputError) as refusal:
+        open_source(source)
+    assert "secret" not in str(refusal.value)
+
+
+def test_a_sensor_that_no_task_reads_is_not_opened():
+    assert needed_sensors(open_source("picamera"), {"sounds", "events"}).captures.keys() == {"microphone"}

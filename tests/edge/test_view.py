@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 import pytest
 
+from roomseer_edge.config import Config
+from roomseer_edge.pipeline import Pipeline
 from roomseer_edge.sources.chunks import Frame
 from roomseer_edge.view.masks import Masks
 from roomseer_edge.watcher import Watcher
@@ -103,6 +105,31 @@ def test_a_moved_camera_is_reported_until_it_is_put_back_and_leaves_no_phantom(s
     assert history("camera", sent) == ["ok", "moved", "ok"]
     assert [state["occupied"] for state in on("state", sent) if state["camera"] == "moved"][-1] is False
     assert True not in history("occupied", sent)
+
+
+def test_a_camera_that_is_moved_during_a_pause_is_reported_afterwards(starter):
+    pipeline = Pipeline(
+        starter, ["presence"], SimpleNamespace(has_video=True, has_sound=False), "s", Config()
+    )
+    sent = []
+    for frame in filmed([], 14, lambda image, time_s: np.roll(image, 30 * (time_s > 3), axis=1), FURNISHED):
+        if frame.time_s in (2, 5):
+            sent += pipeline.set_paused(frame.time_s == 2)
+        sent += pipeline.push(frame)
+    assert history("camera", sent) == ["ok", "paused", "ok", "moved"]
+
+
+def test_a_new_bundle_forgets_nobody_who_is_sitting_still(starter):
+    pipeline = Pipeline(
+        starter, ["presence"], SimpleNamespace(has_video=True, has_sound=False), "s", Config()
+    )
+    frames = list(filmed([visit(3, 20)], 8))
+    sent = [message for frame in frames for message in pipeline.push(frame)]
+    sent += pipeline.set_bundle(starter, ["presence"])
+    sent += [
+        message for tick in range(50) for message in pipeline.push(Frame(8 + tick / 10, frames[-1].image))
+    ]
+    assert history("people", sent) == [None, 0, 1]
 
 
 def test_neither_people_nor_light_look_like_a_moved_camera(starter):

@@ -12,11 +12,12 @@ TASKS = ["sounds", "presence", "events"]
 
 
 class Device:
-    def __init__(self):
+    def __init__(self, prefix="roomseer/s/d/"):
+        self._prefix = prefix
         self.sent = []
 
     def on(self, topic):
-        return [payload for whole_topic, payload in list(self.sent) if whole_topic == f"roomseer/s/d/{topic}"]
+        return [payload for whole_topic, payload in list(self.sent) if whole_topic == self._prefix + topic]
 
     def wait_for(self, topic, is_wanted=lambda payload: True, after=0, **fields):
         """The first payload with these fields, leaving out the first `after` on the topic."""

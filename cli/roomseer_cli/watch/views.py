@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from roomseer_cli.watch.board import SILENT, Board, Device, News, sent_at
-from roomseer_edge.messages import ALERTS, HEALTH, OFFLINE, ONLINE, STATE, Payload
+from roomseer_edge.messages import ALERTS, HEALTH, OFFLINE, ONLINE, STATE, Payload, printable
 
 UNKNOWN = "?"
 _MAX_CHARACTERS = 500
@@ -127,4 +127,4 @@ def _clock(payload: Payload) -> str:
 def _plain(value: Any) -> str:
     """No escape code, line break or change of direction survives."""
     text = UNKNOWN if value is None else str(value)[:_MAX_CHARACTERS]
-    return "".join(character if character.isprintable() else " " for character in text)
+    return printable(text)

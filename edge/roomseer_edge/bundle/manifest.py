@@ -34,6 +34,8 @@ class Manifest(BaseModel):
 
     format_version: int = FORMAT_VERSION
     version: str
+    room: str | None = None
+    """The one device that it was adapted to, if it is not for all."""
     tasks: dict[str, TaskEntry]
     sha256: dict[str, str]
     """The hash of every other member of the zip."""

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from roomseer_edge.arrays import Array
+from roomseer_edge.bundle.external_data import names_external_data
 from roomseer_edge.bundle.graph import Graph
 from roomseer_edge.bundle.manifest import (
     BLAZEFACE,
@@ -47,10 +48,15 @@ class Bundle:
             members = _PackedMembers(path)
             manifest = _parse_manifest(members.pop(MANIFEST), path)
             hashes = {name: hashlib.sha256(content).hexdigest() for name, content in members.items()}
+            unsafe = [
+                name for name in members if name.endswith(GRAPH_SUFFIX) and names_external_data(members[name])
+            ]
         except OSError as error:
             raise InputError(path, f"cannot read the bundle ({error.strerror})", "Check the path") from error
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, LookupError, ValueError, TypeError):
             raise InputError(path, "not a roomseer bundle, or a damaged one", _REMEDY) from None
+        if unsafe:
+            raise InputError(path, f"{unsafe[0]} keeps its data in an external file", _REMEDY)
         for name in sorted(hashes.keys() | manifest.sha256.keys()):
             if hashes.get(name) != manifest.sha256.get(name):
                 raise InputError(path, f"damaged bundle: {name} does not match the manifest", _REMEDY)
@@ -93,6 +99,12 @@ class Bundle:
             self._graphs[name] = graph
         return self._graphs[name]
 
+    def self_test(self) -> None:
+        """Load every graph."""
+        for member in self.members:
+            if member.endswith(GRAPH_SUFFIX):
+                self.graph(member.removesuffix(GRAPH_SUFFIX))
+
     def _arrays(self, member: str) -> dict[str, Array]:
         return dict(np.load(io.BytesIO(self.members[member]), allow_pickle=False))
 
@@ -105,6 +117,9 @@ class _PackedMembers(Mapping[str, bytes]):
             self._archive = zipfile.ZipFile(io.BytesIO(file.read(_checked_size(path.stat().st_size, path))))
         self._entries = {entry.filename: entry for entry in self._archive.infolist() if not entry.is_dir()}
         _checked_size(sum(entry.file_size for entry in self._entries.values()), path)
+        for name in self._entries:
+            if {"", ".."} & set(name.replace("\\", "/").split("/")):
+                raise InputError(path, f"the path {name!r} leads outside the bundle", _REMEDY)
 
     def pop(self, name: str) -> bytes:
         return self._archive.read(self._entries.pop(name))

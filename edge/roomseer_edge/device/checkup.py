@@ -9,7 +9,6 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Literal
 
-from roomseer_edge.bundle.manifest import GRAPH_SUFFIX
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config import Config
 from roomseer_edge.device.clock import Clock
@@ -46,6 +45,8 @@ class Checkup:
         self._config = config
         self._load_bundle = load_bundle
         self._state_dir = config.resolved_state_dir()
+        self._health: Payload | None = None
+        """The running device's."""
         self._size_wh = (1280, 720)
         self._models: tuple[Bundle, Collection[str]] | None = None
 
@@ -67,8 +68,8 @@ class Checkup:
 
     def _sensors(self) -> Iterator[Finding]:
         with reading(self._state_dir / HEALTH_PIPE) as packets:
-            health, _ = next(packets, (None, None))
-        if health:
+            self._health, _ = next(packets, (None, None))
+        if health := self._health:
             yield from (_reported(sensor, health) for sensor in _SENSORS)
             return
         source = open_source(self._config.source, self._config.microphone)
@@ -113,6 +114,11 @@ class Checkup:
         address = self._config.broker_address()
         if address is None:
             yield Finding("broker", "warning", "none is set, so nobody gets an alert", "Set `broker`")
+        elif self._health and self._config.certificate_file:  # a login under its certificate may displace it
+            faults = [
+                _failure("broker", text) for text in self._health["problems"] if text.startswith("Broker ")
+            ]
+            yield from faults or [Finding("broker", "ok", f"the running device is connected to {address}")]
         elif fault := check_broker(address, topic_prefix(self._config.site, self._config.device)):
             yield Finding("broker", "failed", f"{address}: {fault.cause}", fault.remedy)
         else:
@@ -137,9 +143,7 @@ class Checkup:
 
     def _bundle(self) -> Iterator[Finding]:
         bundle = self._load_bundle()
-        for member in bundle.members:
-            if member.endswith(GRAPH_SUFFIX):
-                bundle.graph(member.removesuffix(GRAPH_SUFFIX))
+        bundle.self_test()
         tasks = enabled_tasks(self._config, bundle)
         self._models = bundle, tasks
         detail = f"{bundle.version} passes its self-tests on {bundle.provider}: {', '.join(sorted(tasks))}"
@@ -164,13 +168,15 @@ def _reported(sensor: str, health: Payload) -> Finding:
     status = health["sensors"][sensor]
     for problem in health["problems"]:
         if problem.startswith(f"The {sensor} "):
-            cause, _, remedy = problem.rstrip(".").partition(". ")
-            return Finding(
-                sensor, "failed", cause, remedy or "Check its cable; the device reopens it by itself"
-            )
+            return _failure(sensor, problem)
     detail = f"the running device reports it as {status}"
     if status in ("absent", "dark"):
         return Finding(
             sensor, "warning", detail, "If that is a surprise, check its cable and what is before it"
         )
     return Finding(sensor, "ok", detail)
+
+
+def _failure(check: str, problem: str) -> Finding:
+    cause, _, remedy = problem.rstrip(".").partition(". ")
+    return Finding(check, "failed", cause, remedy or "Check its cable; the device reopens it by itself")

@@ -45,6 +45,10 @@ class Health:
         """Somebody is watching: report every second for a while."""
         self._live_until_s = time_s + LIVE_FOR_S
 
+    def hurry(self) -> None:
+        """The next report is due as soon as may be."""
+        self._condition = {}
+
     def is_due(self, time_s: float, condition: Payload) -> bool:
         """`condition` is the part of the report whose every change is news."""
         is_urgent = condition != self._condition or time_s < self._live_until_s

@@ -1,7 +1,7 @@
 """How many frames a second this board can analyse."""
 
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import cv2
 import numpy as np
@@ -12,7 +12,7 @@ from roomseer_edge.config import Config
 from roomseer_edge.pipeline import Pipeline
 from roomseer_edge.sources.chunks import ANALYSED_FPS, SAMPLE_RATE_HZ, Chunk, Frame, Sound
 
-SCENE_S = 6.0
+WALK_S = 6.0
 MAX_MEASURING_S = 8.0
 
 
@@ -21,14 +21,15 @@ class _Scene:
 
     has_video = has_sound = True
 
-    def __init__(self, size_wh: tuple[int, int]) -> None:
+    def __init__(self, size_wh: tuple[int, int], duration_s: float) -> None:
+        self._duration_s = duration_s
         self._rng = np.random.default_rng(0)
         clutter = self._rng.integers(90, 220, (18, 32, 3), np.uint8)
         self._room = cv2.resize(clutter, size_wh, interpolation=cv2.INTER_NEAREST)
 
     def __iter__(self) -> Iterator[Chunk]:
-        for time_s in np.arange(0, SCENE_S, 1 / ANALYSED_FPS).tolist():
-            yield Frame(time_s, self._picture(x_share=0.2 + 0.6 * time_s / SCENE_S))
+        for time_s in np.arange(0, self._duration_s, 1 / ANALYSED_FPS).tolist():
+            yield Frame(time_s, self._picture(x_share=0.2 + 0.6 * time_s / WALK_S))
             yield Sound(
                 time_s, self._rng.normal(0, 0.01, int(SAMPLE_RATE_HZ / ANALYSED_FPS)).astype(np.float32)
             )
@@ -56,15 +57,22 @@ class _Scene:
         return picture
 
 
-def measure_fps(bundle: Bundle, tasks: Collection[str], config: Config, size_wh: tuple[int, int]) -> float:
+def measure_fps(
+    bundle: Bundle,
+    tasks: Collection[str],
+    config: Config,
+    size_wh: tuple[int, int],
+    clock: Callable[[], float] = time.perf_counter,
+    scene_s: float = WALK_S,
+) -> float:
     """On a drawn scene, and without the cost of capture."""
     cv2.setNumThreads(1)
-    scene = _Scene(size_wh)
+    scene = _Scene(size_wh, scene_s)
     pipeline, frames, spent_s = Pipeline(bundle, tasks, scene, "doctor", config), 0, 0.0
     for chunk in scene:
-        started_s = time.perf_counter()
+        started_s = clock()
         pipeline.push(chunk)
-        spent_s += time.perf_counter() - started_s
+        spent_s += clock() - started_s
         frames += isinstance(chunk, Frame)
         if spent_s > MAX_MEASURING_S:
             break

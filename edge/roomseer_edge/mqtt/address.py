@@ -30,16 +30,14 @@ class BrokerAddress:
         try:
             parts = urlsplit(url.strip())
             host, port = parts.hostname or "", parts.port
-            if parts.scheme not in _DEFAULT_PORTS:
-                raise ValueError("it must begin with mqtt:// or mqtts://")
-            if not re.fullmatch(r"[\w:%-]{1,63}(\.[\w-]{1,63})*\.?", host) or port == 0:
-                raise ValueError("it names no valid host and port")
-            if parts.path.strip("/") or parts.query or parts.fragment:
-                raise ValueError("nothing may follow the port")
-        except ValueError as error:
-            # A malformed URL may hold a password anywhere before its last @, and urllib's errors quote parts.
-            shown, cause = (f"...@{url.rpartition('@')[2]}", "") if "@" in url else (url, f" ({error})")
-            raise InputError(shown or "--broker", f"not a broker URL{cause}", _REMEDY) from None
+            is_host = re.fullmatch(r"[\w:%-]{1,63}(\.[\w-]{1,63})*\.?", host)
+            has_more = parts.path.strip("/") or parts.query or parts.fragment
+            if parts.scheme not in _DEFAULT_PORTS or not is_host or port == 0 or has_more:
+                raise ValueError(url)
+        except ValueError:
+            # A malformed URL may hold a password anywhere, and urllib's errors quote parts.
+            shown = url if re.fullmatch(r"(\w+://)?[\w.-]+(:\d{1,5})?", url) else "broker"
+            raise InputError(shown, "not a broker URL", _REMEDY) from None
         username, password = (unquote(part) if part else None for part in (parts.username, parts.password))
         return cls(host, port or _DEFAULT_PORTS[parts.scheme], parts.scheme == "mqtts", username, password)
 

@@ -122,6 +122,15 @@ class Connection:
             self._unanswered[self._link.publish(topic, content, retain)] = _Sent(ticket, (topic, content))
         return ticket
 
+    def subscribe(self, topic_filter: str) -> None:
+        """For this link only. The broker sends what it has retained there."""
+        if self._link:
+            self._link.subscribe(topic_filter)
+
+    def unsubscribe(self, topic_filter: str) -> None:
+        if self._link:
+            self._link.unsubscribe(topic_filter)
+
     def poll(self, wait_s: float = 0.0) -> list[Happening]:
         """What has happened since the last call. It waits only until something does."""
         self._read_news(0.0 if self._happenings else wait_s)

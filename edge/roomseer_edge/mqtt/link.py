@@ -5,8 +5,12 @@ behind the outbox's back, and it hides why an attempt failed.
 """
 
 import math
+import selectors
+import socket
+import ssl
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,7 +83,8 @@ class Link:
         )
         # One at a time keeps the order and any broker's quota, and shows which message a broker chokes on.
         client.max_inflight_messages = 1
-        client.on_socket_register_write = lambda *_: None  # or `publish` writes on its caller's thread
+        self._bell, self._bell_push = socket.socketpair()
+        client.on_socket_register_write = self._ring  # or `publish` writes on its caller's thread
         client.on_log = self._on_log
         client.on_connect = self._on_connect
         client.on_subscribe = self._on_subscribe
@@ -93,9 +98,8 @@ class Link:
             self._connect()
             self._deadline_s = min(self._deadline_s, time.monotonic() + answer_within_s)
             self.may_want_other_protocol = True
-            while self._client.loop(_TICK_S) == MQTTErrorCode.MQTT_ERR_SUCCESS:
-                if time.monotonic() > self._deadline_s:
-                    break
+            while self._exchange() and time.monotonic() < self._deadline_s:
+                pass
         except Exception as error:  # paho raises all kinds at a packet that it cannot parse
             self._fault = faults.LOST if self._was_opened else faults.of_error(error, address)
         finally:
@@ -105,6 +109,12 @@ class Link:
 
     def publish(self, topic: str, payload: bytes, retain: bool) -> int:
         return self._client.publish(topic, payload, qos=1, retain=retain).mid
+
+    def subscribe(self, topic_filter: str) -> None:
+        self._client.subscribe(topic_filter, qos=1)
+
+    def unsubscribe(self, topic_filter: str) -> None:
+        self._client.unsubscribe(topic_filter)
 
     def say_goodbye(self) -> None:
         """The broker discards the will."""
@@ -124,13 +134,31 @@ class Link:
             self._client.tls_set_context(address.read_tls_context())
         self._client.connect(address.host, address.port, KEEPALIVE_S)
 
-    def _release(self) -> None:
-        """paho closes its other sockets when it is freed, which a cycle through callbacks would put off."""
+    def _exchange(self) -> bool:
+        """False once the link is over. paho's own loop would listen on a TCP port in order to wake itself."""
         client = self._client
-        if connected_socket := client.socket():
-            connected_socket.close()
-        client.on_log = client.on_connect = client.on_subscribe = None
-        client.on_publish = client.on_message = client.on_disconnect = None
+        wire: Any = client.socket()
+        if wire is None:
+            return False
+        has_decrypted = isinstance(wire, ssl.SSLSocket) and wire.pending() > 0
+        with selectors.PollSelector() as selector:
+            selector.register(self._bell, selectors.EVENT_READ)
+            selector.register(wire, selectors.EVENT_READ | (selectors.EVENT_WRITE * client.want_write()))
+            ready = {key.fileobj: events for key, events in selector.select(0 if has_decrypted else _TICK_S)}
+        if self._bell in ready:
+            self._bell.recv(4096)
+        steps = [client.loop_read] if has_decrypted or ready.get(wire, 0) & selectors.EVENT_READ else []
+        return all(
+            step() == MQTTErrorCode.MQTT_ERR_SUCCESS for step in (*steps, client.loop_write, client.loop_misc)
+        )
+
+    def _ring(self, *_: Any) -> None:
+        with suppress(OSError):
+            self._bell_push.send(b"!", socket.MSG_DONTWAIT)
+
+    def _release(self) -> None:
+        for end in filter(None, (self._client.socket(), self._bell, self._bell_push)):
+            end.close()
 
     def _on_log(self, _client: Client, _userdata: Any, level: int, text: str) -> None:
         """In TLS 1.3 a client certificate is refused after the handshake, and paho only logs that."""
@@ -156,9 +184,10 @@ class Link:
     def _on_subscribe(
         self, _client: Client, _userdata: Any, _id: int, reasons: Any, _properties: Any
     ) -> None:
-        pairs = zip(self._login.filters, reasons, strict=False)
-        self.refused_filters = [topic_filter for topic_filter, reason in pairs if reason.is_failure]
-        self._open()
+        if not self._was_opened:
+            pairs = zip(self._login.filters, reasons, strict=False)
+            self.refused_filters = [topic_filter for topic_filter, reason in pairs if reason.is_failure]
+            self._open()
 
     def _open(self) -> None:
         if self._deadline_s > -math.inf:

@@ -2,15 +2,16 @@
 
 import json
 import logging
+import math
 import time
 from collections import deque
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from itertools import islice
 
 from roomseer_edge.messages import AVAILABILITY, SET, Command, Message
 from roomseer_edge.mqtt.address import BrokerAddress
-from roomseer_edge.mqtt.connection import Answer, Connected, Connection, Outcome
+from roomseer_edge.mqtt.connection import Answer, Connected, Connection, Outcome, Received
 from roomseer_edge.mqtt.outbox import Outbox
 
 logger = logging.getLogger(__name__)
@@ -27,6 +28,7 @@ class _Sent:
     topic: str
     length: int
     letter_number: int | None
+    time_s: float = field(default_factory=time.monotonic)
 
 
 @dataclass
@@ -59,6 +61,9 @@ class Publisher:
         self._fresh: deque[tuple[float, int]] = deque()
         """When each letter that is not late yet was added, and its number."""
         self._commands: list[Command] = []
+        self._wanted: dict[str, Callable[[bytes], None]] = {}
+        self.proven_s = -math.inf
+        """When the last message that the broker took was sent, in monotonic time."""
         client_id = prefix.strip("/").replace("/", ":")
         self._connection = Connection(address, [f"{prefix}{SET}/+"], client_id, prefix + AVAILABILITY)
         self._connection.wait_for_first_attempt(PATIENCE_S)
@@ -90,6 +95,15 @@ class Publisher:
                 self._announcements[topic] = payload
                 self._offer(topic, payload, retain=True)
 
+    @property
+    def is_up(self) -> bool:
+        return self._connection.is_up
+
+    def fetch(self, topic: str, receive: Callable[[bytes], None]) -> None:
+        """`poll` hands over what the broker has retained on a whole topic. Ask again if nothing comes."""
+        self._wanted[topic] = receive
+        self._connection.subscribe(topic)
+
     def poll(self, wait_s: float = 0.0) -> list[Command]:
         """Do what is due, and hand over the commands that have come. Any news ends the wait."""
         self._catch_up(0.0 if self._commands else wait_s)
@@ -114,7 +128,10 @@ class Publisher:
         for happening in happenings:
             if isinstance(happening, Answer):
                 self._on_answer(happening)
-            elif not isinstance(happening, Connected):
+            elif isinstance(happening, Received) and happening.topic in self._wanted:
+                self._connection.unsubscribe(happening.topic)
+                self._wanted.pop(happening.topic)(happening.payload)
+            elif isinstance(happening, Received) and happening.topic.startswith(self._prefix):
                 name = happening.topic.rpartition("/")[2]
                 self._commands.append(Command(name, happening.payload, happening.was_retained))
         if is_new_link or not self._connection.is_up:
@@ -131,6 +148,7 @@ class Publisher:
         sent = self._unanswered.pop(answer.ticket)
         hold = self._holds.get(sent.topic)
         if answer.outcome is Outcome.TAKEN:
+            self.proven_s = sent.time_s
             if sent.letter_number is not None:
                 self.outbox.remove(sent.letter_number)
             # A shorter letter proves nothing, but a shorter state has replaced the one that was refused.

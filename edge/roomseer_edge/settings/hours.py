@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import pairwise
 from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator
@@ -13,12 +12,17 @@ _DAY_MIN = 24 * 60
 _WEEK_MIN = 7 * _DAY_MIN
 _CLOCK = r"(\d\d?):([0-5]\d)"
 _PERIOD = re.compile(rf"(?:([a-z]+)(?:-([a-z]+))?)? ?(?:{_CLOCK}-{_CLOCK})?")
+_AMBIGUITIES = {
+    r"(?:^|[,;]) ?([a-z]+) ?,[^,;]*:": "times",  # sat, sun 10:00-12:00
+    r"[a-z][^;]*, ?(\d[^,;]*)": "days",  # mon-fri 09:00-12:00, 13:00-17:00
+}
 _REMEDY = 'Write days, 24-hour times or both, as in "mon-fri 20:00-06:00, sat-sun"'
 
 
 @dataclass(frozen=True)
 class Week:
     text: str
+    periods: tuple[str, ...]
     spans_min: tuple[tuple[int, int], ...]
     """Each is a start, in minutes from Monday 00:00, and a length."""
 
@@ -28,11 +32,11 @@ class Week:
             raise ValueError(f"is not text. {_REMEDY}")
         tidy = re.sub(r" ?[-\u2013\u2014] ?", "-", " ".join(text.lower().split()))
         periods = [period.strip() for period in re.split("[,;]", tidy)]
-        if ambiguous := _day_before_timed_day(periods):
-            raise ValueError(
-                f'"{ambiguous}" may or may not share the times after it. Give it its own, or put it last'
-            )
-        return cls(text, tuple(span for period in periods for span in _spans_min(period)))
+        for pattern, part in _AMBIGUITIES.items():
+            if match := re.search(pattern, tidy):
+                cause = f'"{match[1]}" may or may not share the {part} of its neighbour'
+                raise ValueError(f"{cause}. Give it its own, or put a semicolon between them")
+        return cls(text, tuple(periods), tuple(span for period in periods for span in _spans_min(period)))
 
     def __contains__(self, local: datetime) -> bool:
         minute = local.weekday() * _DAY_MIN + local.hour * 60 + local.minute
@@ -40,12 +44,6 @@ class Week:
 
 
 Hours = Annotated[Week, PlainValidator(Week.parse), PlainSerializer(lambda week: week.text)]
-
-
-def _day_before_timed_day(periods: list[str]) -> str | None:
-    """As in "sat, sun 10:00-12:00", which reads both ways."""
-    pairs = pairwise(periods)
-    return next((first for first, then in pairs if first.isalpha() and ":" in then), None)
 
 
 def _spans_min(period: str) -> list[tuple[int, int]]:

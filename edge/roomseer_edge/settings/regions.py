@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import cv2
 import numpy as np
-from pydantic import PlainValidator
+from pydantic import BeforeValidator
 
 from roomseer_edge.arrays import Array
 
@@ -43,7 +43,7 @@ def _crosses_itself(corners_xy: Array) -> bool:
     return bool((straddles & straddles.T).any())
 
 
-Region = Annotated[Polygon, PlainValidator(_polygon)]
+Region = Annotated[Polygon, BeforeValidator(_polygon)]
 
 
 def contains(polygon: Polygon, point_xy: Iterable[float]) -> bool:

@@ -111,10 +111,12 @@ DEFAULT_RULES = {fields["name"]: Rule(**fields) for fields in _DEFAULTS}
 
 
 def _onto_default(written: Any) -> Any:
-    """A rule with a default rule's name, and no subject of its own, changes only the keys that it gives."""
-    if not isinstance(written, dict) or written.keys() & {"event", "state"}:
-        return written
-    return next((fields | written for fields in _DEFAULTS if fields["name"] == written.get("name")), written)
+    """A rule with a default rule's name, and no other subject, changes only the keys that it gives."""
+    for fields in _DEFAULTS if isinstance(written, dict) else ():
+        subject_keys = {"name"} | (written.keys() & {"event", "state"})
+        if all(written.get(key) == fields.get(key) for key in subject_keys):
+            return fields | written
+    return written
 
 
 WrittenRule = Annotated[Rule, BeforeValidator(_onto_default)]

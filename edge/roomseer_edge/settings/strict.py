@@ -20,8 +20,12 @@ else:
 TableType = TypeVar("TableType", bound="Table")
 
 
+def is_name(text: str) -> bool:
+    return bool(re.fullmatch(r"[A-Za-z0-9_-]{1,64}", text))
+
+
 def _is_one_topic_level(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+    if not is_name(name):
         raise ValueError("a name is up to 64 letters, digits, hyphens and underscores")
     return name
 

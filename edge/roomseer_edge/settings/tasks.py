@@ -1,5 +1,6 @@
 """Which of a bundle's tasks a device runs, and whether its rules can fire with those."""
 
+import logging
 from collections.abc import Collection
 from typing import get_args
 
@@ -7,10 +8,15 @@ from roomseer_edge.bundle.manifest import FACE_MESH
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config import Config
 from roomseer_edge.errors import InputError
+from roomseer_edge.events.detector import event_models
 from roomseer_edge.messages import SensorStatus
 from roomseer_edge.settings.rules import Rule
 from roomseer_edge.settings.strict import suggestion
+from roomseer_edge.sources.live import LiveSource
 
+logger = logging.getLogger(__name__)
+
+_READERS = {"camera": {"faces", "presence"}, "microphone": {"sounds"}}
 _READS_FACES = {"expressions", "speaker"}
 _OFF_UNLESS_LISTED = {"expressions"}
 _TASK_OF_STATE = {
@@ -29,10 +35,16 @@ def runnable_tasks(bundle: Bundle) -> set[str]:
     return tasks if bundle.has_graph(FACE_MESH) and "faces" in tasks else tasks - {"expressions"}
 
 
+def usable_tasks(config: Config, bundle: Bundle) -> set[str]:
+    """For a device that has gone back to an earlier bundle or settings, and must sense what it can."""
+    runnable = runnable_tasks(bundle)
+    return runnable - _OFF_UNLESS_LISTED if config.tasks is None else runnable & set(config.tasks)
+
+
 def enabled_tasks(config: Config, bundle: Bundle) -> set[str]:
     """Naming a task, an event or a class that the bundle lacks is an error, not a quiet no-op."""
     runnable = runnable_tasks(bundle)
-    tasks = runnable - _OFF_UNLESS_LISTED if config.tasks is None else set(config.tasks)
+    tasks = usable_tasks(config, bundle) | set(config.tasks or ())
     if lacking := tasks - runnable:
         cause = f"bundle {bundle.version} cannot run {', '.join(sorted(lacking))}"
         raise InputError("tasks", cause, f"Choose from {', '.join(sorted(runnable))}")
@@ -41,19 +53,42 @@ def enabled_tasks(config: Config, bundle: Bundle) -> set[str]:
         is_fed = any if task == "events" else all  # events carry on with one sense
         if inputs and not is_fed(lower in tasks for lower in inputs):
             raise InputError("tasks", f"{task} reads {' and '.join(inputs)}", "List those too")
-    for rule in config.rules:
-        if rule.enabled:
-            _check_rule(rule, bundle, tasks)
+    for rule in config.active_rules:
+        try:
+            _check_rule(rule, bundle, tasks, _sensors(config, tasks))
+        except InputError as error:
+            if rule in config.rules:
+                raise
+            if rule.event and "sounds" in tasks and "microphone" in _sensors(config, tasks):
+                logger.warning("The default %s", error)
     return tasks
 
 
-def _check_rule(rule: Rule, bundle: Bundle, tasks: Collection[str]) -> None:
+def needed_sensors(source: LiveSource, tasks: Collection[str]) -> LiveSource:
+    """A sensor that no task reads is never opened."""
+    return LiveSource(
+        {sensor: each for sensor, each in source.captures.items() if _READERS[sensor] & set(tasks)}
+    )
+
+
+def _sensors(config: Config, tasks: Collection[str]) -> set[str]:
+    is_on = {"camera": config.source != "none", "microphone": config.microphone is not False}
+    return {sensor for sensor, readers in _READERS.items() if is_on[sensor] and readers & set(tasks)}
+
+
+def _check_rule(rule: Rule, bundle: Bundle, tasks: Collection[str], sensors: Collection[str]) -> None:
+    subject = f"rule {rule.name}"
     task = _TASK_OF_STATE.get(rule.state) if rule.state else "events"
     for needed in (task, "presence" if rule.zone else None):
         if needed and needed not in tasks:
-            raise InputError(f"rule {rule.name}", f"it needs the task `{needed}`", "Turn that task on")
+            raise InputError(subject, f"it needs the task `{needed}`", "Turn that task on")
     known = bundle.task(task).labels if task else get_args(SensorStatus)
     for name in rule.equals or [rule.event]:
         if isinstance(name, str) and name not in known:
             cause = f"{rule.state} is never {name}" if rule.state else f"there is no event {name}"
-            raise InputError(f"rule {rule.name}", cause, suggestion(name, known))
+            raise InputError(subject, cause, suggestion(name, known))
+    cues = {cue.task for cue in event_models(bundle)[rule.event].cues} if rule.event else {task or ""}
+    senses = {sensor for sensor, readers in _READERS.items() if readers & cues or sensor == rule.state}
+    if senses and not (senses & set(sensors) and (not rule.event or cues & set(tasks))):
+        cause = f"it needs the {' or the '.join(sorted(senses))}"
+        raise InputError(subject, cause, "Turn that on, with a task that reads it")

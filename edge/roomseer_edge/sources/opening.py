@@ -37,8 +37,11 @@ def open_source(name: str, microphone: bool | str = True) -> Recording | LiveSou
     if max(len(name), len(str(microphone))) > MAX_NAME_LENGTH:
         raise InputError("source", f"a name is over {MAX_NAME_LENGTH} characters long", "Shorten it")
     if not is_live(name):
-        if scheme := re.match(r"\w+://", name):  # the rest of a URL may hold a password
-            remedy = "Give a file, picamera, jetson, a path such as /dev/video0, or an rtsp:// address"
+        # Only a part of a URL is shown, since the rest may hold a password.
+        remedy = "Give a file, picamera, jetson, a path such as /dev/video0, or an rtsp:// address"
+        if re.search("[:=].*[@&]|[@?].*=", name) and not Path(name).exists():
+            raise InputError("source", "neither a file nor a camera's address", remedy)
+        if scheme := re.match(r"\w+://", name):
             raise InputError(scheme[0], "this kind of source is not supported", remedy)
         return Recording(Path(name))
     captures: dict[Sensor, Capture] = {} if name == "none" else {"camera": _camera(name)}

@@ -1,1 +1,1 @@
-"""Signed bundles, settings and credentials, from the broker to a running device, and back out if they fail."""
+"""Signed bundles, settings and credentials, from the broker into a running device, and out again."""

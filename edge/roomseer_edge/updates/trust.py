@@ -17,8 +17,8 @@ class Succession(Table):
     """Keys and signatures are in base64."""
 
     key: str
+    signed_by: str
     signature: str
-    """By the key before."""
 
 
 @dataclass(frozen=True)
@@ -39,14 +39,20 @@ class Signer:
         heir = Signer(Ed25519PrivateKey.generate())
         signature = _text(self.private_key.sign(_SUCCESSION + heir.public_key.encode()))
         return Signer(
-            heir.private_key, [*self.successions, Succession(key=heir.public_key, signature=signature)]
+            heir.private_key,
+            [
+                *self.successions,
+                Succession(key=heir.public_key, signed_by=self.public_key, signature=signature),
+            ],
         )
 
 
 def newest_key(trusted_key: str, successions: Sequence[Succession]) -> str:
     """Trust only ever moves forward: an earlier key cannot be reached from a later one."""
     for succession in successions:
-        if _is_signed(_SUCCESSION + succession.key.encode(), succession.signature, trusted_key):
+        if succession.signed_by == trusted_key and _is_signed(
+            _SUCCESSION + succession.key.encode(), succession.signature, trusted_key
+        ):
             trusted_key = succession.key
     return trusted_key
 

@@ -25,24 +25,22 @@ class Aim:
         """True until the camera is put back."""
         self._first: Array = np.empty(0)
         self._current = self._first
-        self._checked_s = self._same_s = 0.0
+        self._checked_s = self._differs_s = 0.0
 
     def update(self, grey: Array, watched: Array, time_s: float) -> None:
         edges = _tiled_edges(grey, watched)
         elapsed_s, self._checked_s = min(time_s - self._checked_s, CONFIRM_S / 2), time_s
+        self._differs_s += elapsed_s
         if edges.shape != self._current.shape:
             self._first = self._current = edges
-            self._same_s = time_s
+            self._differs_s = 0.0
         elif not _differ(edges, self._current):
             self._current += (edges - self._current) * (elapsed_s / MEMORY_S)  # furniture moves too
-            self._same_s = time_s
-        elif time_s - self._same_s >= CONFIRM_S:
+            self._differs_s = 0.0
+        elif self._differs_s >= CONFIRM_S:
             self.moves += 1
             self.is_moved = _differ(edges, self._first)
-            self._current, self._same_s = edges if self.is_moved else self._first, time_s
-
-    def note_blind(self, time_s: float) -> None:
-        self._same_s = time_s
+            self._current, self._differs_s = edges if self.is_moved else self._first, 0.0
 
 
 def _tiled_edges(grey: Array, watched: Array) -> Array:

@@ -1,6 +1,7 @@
 """Whether the pictures say anything of the room: the lens may be dark, covered, frozen or moved."""
 
 import math
+import zlib
 
 import cv2
 import numpy as np
@@ -25,19 +26,20 @@ class Lens:
     def __init__(self) -> None:
         self.aim = Aim()
         self._unchanged_s = 0.0
-        self._last_checked = Frame(-math.inf, np.empty(0))
+        self._checked_s, self._checksum = -math.inf, -1
 
     def status(self, frame: Frame, small: Array, watched: Array) -> SensorStatus:
         """`small` is the frame from `shrink`, and `watched` is true where that is not masked."""
         grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
         if blindness := _blindness(small, grey, watched):
-            self.aim.note_blind(frame.time_s)
             self._unchanged_s = 0.0
             return blindness
-        if (elapsed_s := frame.time_s - self._last_checked.time_s) >= CHECK_EVERY_S:
-            is_repeat = np.array_equal(frame.image, self._last_checked.image)
-            self._unchanged_s = self._unchanged_s + elapsed_s if is_repeat else 0.0
-            self._last_checked = frame
+        if (elapsed_s := frame.time_s - self._checked_s) >= CHECK_EVERY_S:
+            checksum = zlib.crc32(np.ascontiguousarray(frame.image).data)
+            self._unchanged_s = (
+                self._unchanged_s + min(elapsed_s, FROZEN_AFTER_S / 2) if checksum == self._checksum else 0.0
+            )
+            self._checked_s, self._checksum = frame.time_s, checksum
             self.aim.update(grey, watched, frame.time_s)
         return "frozen" if self._unchanged_s >= FROZEN_AFTER_S else "moved" if self.aim.is_moved else "ok"
 

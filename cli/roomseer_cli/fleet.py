@@ -1,0 +1,161 @@
+"""`roomseer push`, `rollback`, `status` and `test-alert`."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from roomseer_cli.options import JsonOption, SiteOption, ToOption, duration_s
+from roomseer_edge.errors import InputError
+
+if TYPE_CHECKING:
+    from roomseer_deploy.fleet import Fleet
+    from roomseer_deploy.fleet.plans import Step
+    from roomseer_edge.updates.instructions import Instruction
+
+YesOption = Annotated[bool, typer.Option("--yes", help="Do not ask, even if a room would lose something.")]
+
+
+def push(
+    bundle: Annotated[Path | None, typer.Argument(help="From `roomseer export`.")] = None,
+    settings: Annotated[
+        bool, typer.Option("--settings", help="Push each device's device.toml, with its rules.")
+    ] = False,
+    to: ToOption = None,
+    soak: Annotated[
+        str, typer.Option(metavar="DURATION", help="How long to watch the canary, such as 30m.")
+    ] = "0s",
+    patience: Annotated[
+        str, typer.Option(metavar="DURATION", help="For a device to reconnect with new settings.")
+    ] = "2m",
+    yes: YesOption = False,
+    site: SiteOption = Path(),
+) -> None:
+    """Send a bundle or settings to the devices, signed, to a canary first. It exits 1 if one fails.
+
+    Example: roomseer push office.zip --soak 30m
+    """
+    from roomseer_deploy.fleet import plans, shelf
+    from roomseer_deploy.fleet.rollout import Rollout
+    from roomseer_deploy.fleet.terminal import terminal_audience
+
+    if settings == (bundle is not None):
+        raise InputError("roomseer push", "takes a bundle or --settings", "Give one of them")
+    soak_s, patience_s = duration_s(soak, "--soak"), max(duration_s(patience, "--patience"), 1)
+    parcel, content = shelf.read_parcel(bundle) if bundle else (None, b"")
+    with surveyed_fleet(site) as fleet:
+        steps = (
+            plans.push_bundle(fleet, to, parcel, soak_s)
+            if parcel
+            else plans.push_settings(fleet, to, patience_s)
+        )
+        instructions = _agreed(steps, yes)
+        with terminal_audience() as audience:
+            if parcel:
+                shelf.upload(fleet, parcel, content, audience)
+            Rollout(fleet, instructions, audience).run(soak_s)
+        shelf.clear_unused(fleet)
+
+
+def rollback(
+    settings: Annotated[
+        bool, typer.Option("--settings", help="Take back the last settings instead.")
+    ] = False,
+    to: ToOption = None,
+    yes: YesOption = False,
+    site: SiteOption = Path(),
+) -> None:
+    """Take the devices that got the last bundle back to the one before. No privacy mask or pause is removed.
+
+    Example: roomseer rollback --to room-101
+    """
+    from roomseer_deploy.fleet import plans
+    from roomseer_deploy.fleet.rollout import Rollout
+    from roomseer_deploy.fleet.terminal import terminal_audience
+
+    with surveyed_fleet(site) as fleet:
+        steps = (plans.roll_back_settings if settings else plans.roll_back_bundle)(fleet, to)
+        if not steps:
+            cause = (
+                "there is no push of settings to take back" if settings else "no device runs a pushed bundle"
+            )
+            raise InputError("roomseer rollback", cause, "See `roomseer status`")
+        instructions = _agreed(steps, yes)
+        with terminal_audience() as audience:
+            Rollout(fleet, instructions, audience).run()
+    if settings:
+        print("The files under devices/ are unchanged: mend them before the next push.")
+
+
+def status(as_json: JsonOption = False, site: SiteOption = Path()) -> None:
+    """Show each device's last sign of life, bundle, sensors, temperature, clock, outbox and failed updates.
+
+    Example: roomseer status --json
+    """
+    from rich.console import Console
+
+    from roomseer_deploy.fleet.status import device_status, expiry_warnings, status_table
+    from roomseer_edge.messages import printable
+
+    with surveyed_fleet(site) as fleet:
+        statuses = [device_status(fleet, fleet.devices[name]) for name in sorted(fleet.devices)]
+        warnings = expiry_warnings(fleet)
+    if as_json:
+        print(json.dumps(statuses))
+    else:
+        Console(width=None if sys.stdout.isatty() else 200).print(status_table(statuses))
+        notes = [printable(f"{each['device']}: {note}") for each in statuses for note in each["notes"]]
+        print(*[""] * bool(notes), *notes, sep="\n")
+    for warning in warnings:
+        print(warning, file=sys.stderr)
+
+
+def test_alert(
+    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="Default: all.")] = None,
+    to: ToOption = None,
+    site: SiteOption = Path(),
+) -> None:
+    """Have devices raise an alert with the rule `test`, and check that a consumer gets it. It exits 1 if not.
+
+    Example: roomseer test-alert room-101
+    """
+    from roomseer_deploy.fleet.proof import arrivals
+
+    with surveyed_fleet(site) as fleet:
+        missing = {device.name: device for device in fleet.chosen([*(names or []), *(to or [])])}
+        for name, delay_s in arrivals(fleet, [device for device in missing.values() if device.is_online]):
+            print(f"{name}: its alert arrived in {delay_s:.1f} s", flush=True)
+            del missing[name]
+    for name, device in missing.items():
+        print(f"{name}: {'no alert came. See `roomseer status`' if device.is_online else 'offline'}")
+    if missing:
+        raise typer.Exit(1)
+
+
+@contextmanager
+def surveyed_fleet(folder: Path) -> Iterator["Fleet"]:
+    from roomseer_deploy.fleet import Fleet
+    from roomseer_deploy.site.folder import Site
+
+    with Fleet.connect(Site.open(folder)) as fleet:
+        fleet.survey()
+        yield fleet
+
+
+def _agreed(steps: list["Step"], is_all_agreed: bool) -> list["Instruction"]:
+    """A room that would lose something is left as it is, unless somebody says yes."""
+    from roomseer_edge.messages import printable
+
+    losses = [printable(f"{step.instruction.device} would lose {step.loss}.") for step in steps if step.loss]
+    if losses and not is_all_agreed:
+        print(*losses, "Go ahead there too? [y/N] ", sep="\n", end="", flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            print("\nLeft as they are. To go ahead without asking, add --yes.")
+            steps = [step for step in steps if not step.loss]
+    if not steps:
+        raise typer.Exit(1)
+    return [step.instruction for step in steps]

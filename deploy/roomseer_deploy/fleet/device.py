@@ -1,0 +1,96 @@
+"""What the broker says of one device. A stolen device may have written it, so it is checked before use."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date, datetime, timezone
+
+from pydantic import AwareDatetime, BaseModel, Field
+
+from roomseer_edge.messages import Payload
+from roomseer_edge.updates.instructions import KINDS, Envelope, Instruction
+from roomseer_edge.updates.ledger import KeptBundle
+from roomseer_edge.updates.trust import is_signed
+
+MAX_HEALTH_BYTES = 65_536
+
+
+class Progress(BaseModel):
+    serial: int = 0
+    state: str = "none"
+    reason: str = ""
+    percent: int = 0
+
+
+class Refusal(BaseModel):
+    id: str
+    name: str
+    reason: str
+
+
+class Updates(BaseModel):
+    bundle: Progress = Progress()
+    settings: Progress = Progress()
+    credentials: Progress = Progress()
+    refused: Refusal | None = None
+    kept: list[KeptBundle] = Field(default_factory=list)
+    key: str | None = None
+    protections: dict[str, str] = Field(default_factory=dict)
+    certificate_expires: date | None = None
+
+    def of(self, name: str) -> Progress:
+        return {"bundle": self.bundle, "settings": self.settings, "credentials": self.credentials}[name]
+
+
+class Report(BaseModel):
+    """The fields of `health` that the fleet commands read."""
+
+    time: AwareDatetime | None = None
+    bundle: str | None = None
+    software: str | None = None
+    sensors: dict[str, str] = Field(default_factory=dict)
+    problems: list[str] = Field(default_factory=list)
+    temperature_c: float | None = Field(default=None, allow_inf_nan=False)
+    clock_synced: bool | None = None
+    outbox_depth: int | None = None
+    outbox_dropped: int | None = None
+    updates: Updates | None = None
+
+
+@dataclass
+class Device:
+    name: str
+    health: Payload = field(default_factory=dict)
+    report: Report = field(default_factory=Report)
+    heard_at: datetime | None = None
+    """When its last live report came, by this computer's clock."""
+    claims_online: dict[int, bool] = field(default_factory=dict)
+    """On each of the site's brokers."""
+    envelopes: dict[str, bytes] = field(default_factory=dict)
+    """What is retained for it under `set/`."""
+
+    @property
+    def is_online(self) -> bool:
+        """It must also answer: a broker that lost power together with it never published its will."""
+        return any(self.claims_online.values()) and self.heard_at is not None
+
+    @property
+    def updates(self) -> Updates:
+        return self.report.updates or Updates()
+
+    def note_health(self, payload: bytes, is_live: bool) -> None:
+        with suppress(ValueError, RecursionError):
+            report = Report.model_validate_json(payload[:MAX_HEALTH_BYTES])
+            is_newer = not self.report.time or (report.time and report.time > self.report.time)
+            if is_live or (is_newer and not self.heard_at):
+                self.health, self.report = json.loads(payload), report
+                self.heard_at = datetime.now(timezone.utc) if is_live else None
+
+    def instruction(self, name: str, keys: list[str]) -> Instruction | None:
+        """The retained one, if one of the site's own keys signed it for this device."""
+        with suppress(KeyError, ValueError):
+            envelope = Envelope.model_validate_json(self.envelopes[name])
+            if any(is_signed(envelope.instruction, envelope.signature, key) for key in keys):
+                instruction: Instruction = KINDS[name].model_validate_json(envelope.instruction)
+                return instruction if instruction.device == self.name else None
+        return None

@@ -1,0 +1,38 @@
+"""Prove the whole chain: operator, broker, device, its outbox, and the account that alert consumers use."""
+
+import json
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+
+from roomseer_deploy.fleet.device import Device
+from roomseer_deploy.fleet.session import Fleet, broker_error
+from roomseer_edge.messages import ALERTS, TEST_ALERT, topic_prefix
+from roomseer_edge.mqtt.connection import Connection, Received
+
+PATIENCE_S = 20.0
+
+
+def arrivals(fleet: Fleet, devices: Sequence[Device]) -> Iterator[tuple[str, float]]:
+    """Each device whose test alert arrives, and the seconds that it took."""
+    site, test_id = fleet.site, secrets.token_hex(8)
+    awaited = {topic_prefix(site.name, device.name) + ALERTS: device.name for device in devices}
+    filters = [topic_prefix(site.name, "+") + ALERTS]
+    with closing(Connection(site.consumer_address(), filters, is_quiet=True)) as consumer:
+        consumer.wait_for_first_attempt()
+        if consumer.fault or not consumer.is_up:
+            raise broker_error(consumer)
+        started_s, command = time.monotonic(), json.dumps({"id": test_id}).encode()
+        fleet.publish(
+            [(fleet.command_topic(device.name, TEST_ALERT), command) for device in devices], retain=False
+        )
+        deadline_s = time.monotonic() + PATIENCE_S
+        while awaited and time.monotonic() < deadline_s:
+            for alert in consumer.poll(0.1):
+                if (
+                    isinstance(alert, Received)
+                    and alert.topic in awaited
+                    and test_id.encode() in alert.payload
+                ):
+                    yield awaited.pop(alert.topic), time.monotonic() - started_s

@@ -1,0 +1,124 @@
+"""Send instructions to a canary, then to ever larger waves, and stop at the first failure."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from roomseer_deploy.fleet.device import Device
+from roomseer_deploy.fleet.session import Fleet
+from roomseer_edge.errors import FailureError
+from roomseer_edge.messages import printable
+from roomseer_edge.updates.instructions import Instruction, digest
+
+MIN_SOAK_S = 3.0
+"""A bundle that crashes a device mostly does so on its first frames."""
+WAVE_GROWTH = 5
+STALL_S = 300.0
+"""Longer than a device's own self-test, or its wait for a new network."""
+_CONFIRMED, _FAILED = ("probation", "active"), ("failed", "reverted")
+
+
+class Audience(Protocol):
+    def say(self, line: str) -> None: ...
+
+    def show_progress(self, done: float, total: int, detail: str) -> None: ...
+
+
+@dataclass
+class Rollout:
+    fleet: Fleet
+    instructions: Sequence[Instruction]
+    """At most one for each device. The first whose device is online and well goes first."""
+    audience: Audience
+    _sent: list[Instruction] = field(default_factory=list)
+    _confirmed: set[str] = field(default_factory=set)
+
+    def run(self, soak_s: float | None = None) -> None:
+        """Returns when every online device has confirmed. With no soak at all, there is no canary either."""
+        online = [each for each in self.instructions if self._device(each).is_online]
+        online.sort(key=lambda each: bool(self._device(each).report.problems))
+        offline = [each for each in self.instructions if not self._device(each).is_online]
+        for wave in _waves(online, first=len(online) if soak_s is None else 1):
+            is_canary, self._sent = not self._sent, [*self._sent, *wave]
+            self.fleet.instruct(wave)
+            self._await(wave, len(online))
+            if is_canary and soak_s is not None and (soak_s or len(self.instructions) > 1):
+                self._soak(wave[0], max(soak_s, MIN_SOAK_S))
+        self.fleet.instruct(offline)
+        for each in offline:
+            self.audience.say(f"{each.device}: offline; it catches up when it returns")
+
+    def _await(self, wave: list[Instruction], total: int) -> None:
+        states, changed_s = None, time.monotonic()
+        while waiting := [each for each in wave if each.device not in self._confirmed]:
+            self.fleet.poll()
+            self._check()
+            now = [self._state(each) for each in waiting]
+            if now != states:
+                states, changed_s = now, time.monotonic()
+                detail = ", ".join(
+                    f"{count} {state}" for state, count in Counter(state for state, _ in now).items()
+                )
+                done = len(self._confirmed) + sum(percent for _, percent in now) / 125
+                self.audience.show_progress(done, total, detail)
+            elif time.monotonic() > changed_s + STALL_S:
+                self._stop(
+                    waiting[0], f"it has said nothing new for {STALL_S:g} s, and may still take the update"
+                )
+
+    def _soak(self, canary: Instruction, soak_s: float) -> None:
+        if soak_s > MIN_SOAK_S:
+            self.audience.say(f"Watching {canary.device} for {soak_s:g} s before going on")
+        started_s = time.monotonic()
+        while (elapsed_s := time.monotonic() - started_s) < soak_s:
+            self.fleet.poll()
+            self._check()
+            self.audience.show_progress(elapsed_s, round(soak_s), f"soaking on {canary.device}")
+        # One that has crashed needs time to come back and say so. One that is back must speak up.
+        device = self._device(canary)
+        if not self.fleet.is_answering(device, STALL_S if soak_s > MIN_SOAK_S else 30):
+            self._stop(canary, "it went offline after the update")
+        self._check()
+
+    def _check(self) -> None:
+        for each in self._sent:
+            device = self._device(each)
+            progress, refusal = device.updates.of(each.name), device.updates.refused
+            if refusal and refusal.name == each.name and refusal.id == digest(device.envelopes[each.name]):
+                self._stop(each, f"refused: {refusal.reason}")
+            if progress.serial > each.serial:
+                self._stop(each, "another push has overtaken this one")
+            if progress.serial == each.serial and progress.state in _FAILED:
+                self._stop(each, f"{progress.state}: {progress.reason}")
+            if (
+                progress.serial == each.serial
+                and progress.state in _CONFIRMED
+                and each.device not in self._confirmed
+            ):
+                self._confirmed.add(each.device)
+                self.audience.say(f"{each.device}: done, running {device.report.bundle}")
+
+    def _stop(self, failed: Instruction, reason: str) -> None:
+        changed, untouched = len(self._sent) - 1, len(self.instructions) - len(self._sent)
+        rest = (
+            f" {changed} others were sent it, and {untouched} were not." if len(self.instructions) > 1 else ""
+        )
+        raise FailureError(printable(f"Stopped at {failed.device}: {reason}.{rest}"))
+
+    def _state(self, instruction: Instruction) -> tuple[str, int]:
+        progress = self._device(instruction).updates.of(instruction.name)
+        if progress.serial != instruction.serial:
+            return "waiting", 0
+        return progress.state, progress.percent if progress.state == "downloading" else 100
+
+    def _device(self, instruction: Instruction) -> Device:
+        return self.fleet.devices[instruction.device]
+
+
+def _waves(instructions: list[Instruction], first: int) -> Iterator[list[Instruction]]:
+    size = first
+    while instructions:
+        yield instructions[:size]
+        instructions, size = instructions[size:], size * WAVE_GROWTH

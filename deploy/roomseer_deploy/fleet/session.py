@@ -1,0 +1,189 @@
+"""The operator's connection to a site's broker, and to its former one while devices are moving."""
+
+import secrets
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+
+from roomseer_deploy.fleet.device import Device
+from roomseer_deploy.site.folder import Site
+from roomseer_edge.errors import InputError
+from roomseer_edge.messages import AVAILABILITY, HEALTH, ONLINE, REPORT, SET, UPDATES, topic_prefix
+from roomseer_edge.mqtt.connection import Answer, Connected, Connection, Outcome, Received
+from roomseer_edge.settings.strict import is_name
+from roomseer_edge.updates.chunks import shelf_topic
+from roomseer_edge.updates.instructions import Instruction
+
+ANSWER_S = 8.0
+"""For a device to report when it is asked."""
+BROKER_S = 60.0
+INDEX = "index"
+_POLL_S = 0.05
+
+Publication = tuple[str, bytes]
+
+
+class Fleet:
+    def __init__(self, site: Site, connections: list[Connection]) -> None:
+        self.site = site
+        self.signer = site.signer()
+        self.own_keys = [self.signer.public_key, *(each.signed_by for each in self.signer.successions)]
+        self.devices = {name: Device(name) for name in site.device_names}
+        """Also those that only the broker knows, since the site's folder may be an old copy."""
+        self.shelves: list[dict[str, bytes]] = [{} for _ in connections]
+        """On each broker, the index of every bundle there, by its id."""
+        self._connections = connections
+        self._unanswered: dict[tuple[int, int], tuple[str, bytes, bool]] = {}
+        self._echoes: set[int] = set()
+        self._echo_topic = f"{shelf_topic(site.name)}{secrets.token_hex(8)}/echo"
+        self._revoked = site.revoked_names
+        self.poll()  # the news of the first link, which would count as a reconnection
+
+    @classmethod
+    @contextmanager
+    def connect(cls, site: Site) -> Iterator["Fleet"]:
+        prefix, shelf = topic_prefix(site.name, "+"), shelf_topic(site.name)
+        filters = [prefix + topic for topic in (AVAILABILITY, HEALTH, *(f"{SET}/{name}" for name in UPDATES))]
+        with ExitStack() as stack:
+            connections = [
+                stack.enter_context(
+                    closing(
+                        Connection(address, [*filters, f"{shelf}+/{INDEX}", f"{shelf}+/echo"], is_quiet=True)
+                    )
+                )
+                for address in site.operator_addresses()
+            ]
+            for connection in connections:
+                connection.wait_for_first_attempt()
+            if not connections[0].is_up or connections[0].fault:
+                raise broker_error(connections[0])
+            yield cls(site, [connection for connection in connections if connection.is_up])
+
+    def survey(self) -> None:
+        """Read all that the broker has retained, and ask each device that claims to be online to prove it."""
+        self.publish([(self._echo_topic, b"1")], retain=False)  # it comes back after the retained messages
+        if not self.wait_until(lambda: len(self._echoes) == len(self._connections), ANSWER_S):
+            raise InputError(
+                f"Broker {self._connections[0].address}",
+                f"this account cannot read and write {shelf_topic(self.site.name)}#",
+                "Allow that in its access rules",
+            )
+        asked = [device for device in self.devices.values() if any(device.claims_online.values())]
+        self.publish([(self.command_topic(device.name, REPORT), b"{}") for device in asked], retain=False)
+        while (silent := sum(not device.heard_at for device in asked)) and self.wait_until(
+            lambda: sum(not device.heard_at for device in asked) < silent, ANSWER_S
+        ):
+            pass
+
+    def is_answering(self, device: Device, patience_s: float) -> bool:
+        device.heard_at = None
+        self.publish([(self.command_topic(device.name, REPORT), b"{}")], retain=False)
+        return self.wait_until(lambda: device.is_online, patience_s)
+
+    def chosen(self, names: Iterable[str] | None) -> list[Device]:
+        """All of them if none is named."""
+        for name in names or ():
+            if name not in self.devices:
+                self.site.device_config_path(name)  # raises, with a suggestion
+        if not self.devices:
+            raise InputError(self.site.folder, "has no devices", "Add some with `roomseer site add`")
+        return [self.devices[name] for name in dict.fromkeys(names or sorted(self.devices))]
+
+    def command_topic(self, device: str, name: str) -> str:
+        return f"{topic_prefix(self.site.name, device)}{SET}/{name}"
+
+    def instruction(self, device: Device, name: str) -> Instruction | None:
+        return device.instruction(name, self.own_keys)
+
+    def waiting(self, device: Device, name: str) -> Instruction | None:
+        """The instruction that the device has yet to carry out."""
+        instruction, progress = self.instruction(device, name), device.updates.of(name)
+        is_under_way = progress.state in ("downloading", "testing")
+        return instruction if instruction and instruction.serial > progress.serial - is_under_way else None
+
+    def next_serial(self, name: str) -> int:
+        """Above any that a device has seen, whichever workstation sent it and whatever its clock says."""
+        seen = [device.updates.of(name).serial for device in self.devices.values()]
+        sent = [each.serial for device in self.devices.values() if (each := self.instruction(device, name))]
+        return max(int(time.time() * 1000), *(serial + 1 for serial in [0, *seen, *sent]))
+
+    def instruct(self, instructions: Sequence[Instruction]) -> None:
+        """A device that follows a new key refuses what the old one signed, so that is signed again first."""
+        outdated = [
+            old
+            for each in instructions
+            for device in [self.devices[each.device]]
+            for name in set(UPDATES) - {each.name}
+            if not device.instruction(name, self.own_keys[:1]) and (old := self.instruction(device, name))
+        ]
+        publications = []
+        for each in (*outdated, *instructions):
+            envelope = self.devices[each.device].envelopes[each.name] = each.signed_by(self.signer)
+            publications.append((self.command_topic(each.device, each.name), envelope))
+        self.publish(publications, retain=True)
+
+    def publish(self, publications: Iterable[Publication], retain: bool) -> None:
+        """Returns when every broker has taken them all."""
+        for topic, payload in publications:
+            for number, connection in enumerate(self._connections):
+                self._unanswered[number, connection.publish(topic, payload, retain)] = topic, payload, retain
+        while left := len(self._unanswered):
+            if not self.wait_until(lambda: len(self._unanswered) < left, BROKER_S):
+                raise broker_error(self._connections[0])
+
+    def wait_until(self, condition: Callable[[], object], patience_s: float) -> bool:
+        deadline_s = time.monotonic() + patience_s
+        while not condition():
+            if time.monotonic() > deadline_s:
+                return False
+            self.poll()
+        return True
+
+    def poll(self) -> None:
+        for number, connection in enumerate(self._connections):
+            for happening in connection.poll(_POLL_S if number == 0 else 0):
+                if isinstance(happening, Received):
+                    self._take(number, happening)
+                elif isinstance(happening, Connected):
+                    self._send_again(number)
+                else:
+                    self._note_answer(number, happening)
+
+    def _note_answer(self, number: int, answer: Answer) -> None:
+        if answer.outcome is Outcome.UNKNOWN:  # it goes again on the next link
+            return
+        sent = self._unanswered.pop((number, answer.ticket), None)
+        if sent and answer.outcome is not Outcome.TAKEN:
+            subject, cause = (
+                f"Broker {self._connections[number].address}",
+                f"it refuses {sent[0]} ({answer.reason})",
+            )
+            raise InputError(subject, cause, "Check its access rules and limits")
+
+    def _send_again(self, number: int) -> None:
+        for key in [key for key in self._unanswered if key[0] == number]:
+            sent = self._unanswered.pop(key)
+            self._unanswered[number, self._connections[number].publish(*sent)] = sent
+
+    def _take(self, number: int, message: Received) -> None:
+        root, _, name, topic = message.topic.split("/", 3)
+        if message.topic == self._echo_topic:
+            self._echoes.add(number)
+        elif topic == INDEX:
+            self.shelves[number][name] = message.payload
+        elif root == "roomseer" and message.payload and is_name(name) and name not in self._revoked:
+            device = self.devices.setdefault(name, Device(name))
+            if topic == AVAILABILITY:
+                device.claims_online[number] = message.payload == ONLINE.encode()
+            elif topic == HEALTH:
+                device.note_health(message.payload, is_live=not message.was_retained)
+            elif message.was_retained and number == 0:
+                device.envelopes[topic.rpartition("/")[2]] = message.payload
+
+
+def broker_error(connection: Connection) -> InputError:
+    fault = connection.fault
+    cause, remedy = (
+        (fault.cause, fault.remedy) if fault else ("it does not answer", "Check that it is running")
+    )
+    return InputError(f"Broker {connection.address}", cause, remedy)

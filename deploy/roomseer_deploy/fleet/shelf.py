@@ -1,0 +1,57 @@
+"""The bundles that lie on the broker for devices to fetch."""
+
+import hashlib
+import re
+import time
+from pathlib import Path
+
+from roomseer_deploy.fleet.rollout import Audience
+from roomseer_deploy.fleet.session import INDEX, Fleet
+from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.errors import InputError
+from roomseer_edge.updates.chunks import chunk_count, encrypted_chunks, shelf_topic
+from roomseer_edge.updates.instructions import MAX_BUNDLE_BYTES, BundleInstruction, Parcel
+
+KEPT_S = 86_400
+"""A bundle that nothing names yet may be one that another workstation is rolling out."""
+
+
+def read_parcel(path: Path) -> tuple[Parcel, bytes]:
+    """A bundle that fails here is never sent."""
+    if path.is_file() and path.stat().st_size > MAX_BUNDLE_BYTES:
+        raise InputError(path, f"is over {MAX_BUNDLE_BYTES // 10**6} MB", "Export smaller models")
+    bundle = Bundle.read(path)
+    bundle.self_test()
+    content, manifest = path.read_bytes(), bundle.manifest
+    parcel = Parcel(
+        sha256=hashlib.sha256(content).hexdigest(),
+        size_bytes=len(content),
+        format_version=manifest.format_version,
+        version=manifest.version,
+        room=manifest.room,
+    )
+    return parcel, content
+
+
+def upload(fleet: Fleet, parcel: Parcel, content: bytes, audience: Audience) -> None:
+    """The index goes first, so that the chunks of an upload that is cut short can be found and cleared."""
+    topic = f"{shelf_topic(fleet.site.name)}{parcel.id}/"
+    fleet.publish([(topic + INDEX, f"{chunk_count(parcel)} {int(time.time())}".encode())], retain=True)
+    for number, chunk in enumerate(encrypted_chunks(parcel, content)):
+        fleet.publish([(f"{topic}{number}", chunk)], retain=True)
+        audience.show_progress(number + 1, chunk_count(parcel), "uploading")
+
+
+def clear_unused(fleet: Fleet) -> None:
+    """A bundle stays while any device's instruction names it, since one that is flashed anew fetches it."""
+    instructions = (
+        fleet.instruction(device, BundleInstruction.topic_name) for device in fleet.devices.values()
+    )
+    used = {each.parcel.id for each in instructions if isinstance(each, BundleInstruction) and each.parcel}
+    for bundle_id, index in {key: index for shelf in fleet.shelves for key, index in shelf.items()}.items():
+        match = re.fullmatch(rb"(\d{1,4}) (\d{1,12})", index)
+        if match and bundle_id not in used and int(match[2]) < time.time() - KEPT_S:
+            names = [*range(int(match[1])), INDEX]
+            fleet.publish(
+                [(f"{shelf_topic(fleet.site.name)}{bundle_id}/{name}", b"") for name in names], retain=True
+            )

@@ -1,0 +1,117 @@
+"""How each device is, and what needs doing."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta, timezone
+
+from rich.table import Table
+from rich.text import Text
+
+from roomseer_deploy.fleet.device import Device
+from roomseer_deploy.fleet.session import Fleet
+from roomseer_edge.device.clock import iso_time
+from roomseer_edge.messages import UPDATES, Payload, printable
+from roomseer_edge.updates.instructions import BundleInstruction
+
+WARN_AHEAD = timedelta(days=90)
+WRONG_CLOCK_S = 60
+
+
+def device_status(fleet: Fleet, device: Device) -> Payload:
+    report = device.report
+    last_seen = device.heard_at or report.time
+    skew_s = (report.time - device.heard_at).total_seconds() if device.heard_at and report.time else None
+    return {
+        "device": device.name,
+        "online": device.is_online,
+        "last_seen": iso_time(last_seen.astimezone(timezone.utc)) if last_seen else None,
+        **report.model_dump(exclude={"time", "updates", "problems"}),
+        "clock_skew_s": None if skew_s is None else round(skew_s),
+        "notes": [*_update_notes(fleet, device), *report.problems],
+    }
+
+
+def expiry_warnings(fleet: Fleet) -> list[str]:
+    """A device's own word counts, since a renewal may not have reached it."""
+    dates = {holder: end.date() for holder, end in fleet.site.expiries().items()}
+    dates |= {
+        name: end for name, device in fleet.devices.items() if (end := device.updates.certificate_expires)
+    }
+    today = datetime.now(timezone.utc).date()
+    return [
+        f"The certificate of {holder} is valid until {end}. Run `roomseer site renew`."
+        for holder, end in dates.items()
+        if end <= today + WARN_AHEAD
+    ]
+
+
+def status_table(statuses: list[Payload]) -> Table:
+    table = Table(
+        "device", "last seen", "bundle", "sensors", "temp", "clock", "outbox", box=None, pad_edge=False
+    )
+    for column in table.columns:
+        column.overflow = "fold"
+    for status in statuses:
+        unwell = [f"{sensor} {state}" for sensor, state in status["sensors"].items() if state != "ok"]
+        cells = [
+            status["device"],
+            "now" if status["online"] else _absence(status["last_seen"]),
+            status["bundle"] or "",
+            ", ".join(unwell) or ("ok" if status["sensors"] else ""),
+            "" if status["temperature_c"] is None else f"{status['temperature_c']:.0f} °C",
+            _clock(status),
+            _outbox(status),
+        ]
+        table.add_row(*(Text(printable(cell)) for cell in cells), style="" if status["online"] else "red")
+    return table
+
+
+def _update_notes(fleet: Fleet, device: Device) -> Iterator[str]:
+    updates = device.updates
+    if any(device.claims_online.values()) and not device.is_online:
+        yield "The broker has it as online, but it does not answer."
+    if device.name not in fleet.site.device_names:
+        yield "It is not in this site folder, which may be an old copy."
+    if updates.refused:
+        yield f"The {updates.refused.name} update was refused: {updates.refused.reason}."
+    for name in UPDATES:
+        progress, waiting = updates.of(name), fleet.waiting(device, name)
+        if waiting:
+            parcel = waiting.parcel if isinstance(waiting, BundleInstruction) else None
+            state = progress.state if progress.serial == waiting.serial else "waiting"
+            yield f"The {name} update{f' to {parcel.version}' if parcel else ''} is {state}."
+        elif progress.reason:
+            fate = "failed" if progress.state == "failed" else "was reverted"
+            yield f"The {name} update {fate}: {progress.reason}."
+        elif progress.state == "probation":
+            yield "The bundle is on probation."
+    if updates.key not in (None, fleet.signer.public_key):
+        if updates.key in fleet.own_keys:
+            yield "It still trusts an earlier signing key. Run `roomseer site renew`."
+        else:
+            yield "It trusts a signing key that this site folder lacks. Restore a newer backup."
+
+
+def _absence(last_seen: str | None) -> str:
+    if last_seen is None:
+        return "never"
+    age = datetime.now(timezone.utc) - datetime.fromisoformat(last_seen.replace("Z", "+00:00"))
+    minutes = max(age.total_seconds(), 0) / 60
+    span = (
+        f"{minutes:.0f} min"
+        if minutes < 120
+        else f"{minutes / 60:.0f} h"
+        if minutes < 2880
+        else f"{age.days} days"
+    )
+    return f"offline, {span}"
+
+
+def _clock(status: Payload) -> str:
+    if abs(skew_s := status["clock_skew_s"] or 0) > WRONG_CLOCK_S:
+        return f"{timedelta(seconds=abs(skew_s))} {'ahead' if skew_s > 0 else 'behind'}"
+    return {True: "synced", False: "not synced", None: ""}[status["clock_synced"]]
+
+
+def _outbox(status: Payload) -> str:
+    dropped = f", {status['outbox_dropped']} dropped" if status["outbox_dropped"] else ""
+    return "" if status["outbox_depth"] is None else f"{status['outbox_depth']}{dropped}"

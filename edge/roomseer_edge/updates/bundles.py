@@ -1,0 +1,166 @@
+"""A pushed bundle: download, trial, switch, probation, and the way back."""
+
+import logging
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Protocol
+
+from roomseer_edge.bundle.manifest import FORMAT_VERSION
+from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.errors import InputError
+from roomseer_edge.files import sync_folder
+from roomseer_edge.messages import Payload
+from roomseer_edge.updates.chunks import Download, Fetcher
+from roomseer_edge.updates.instructions import (
+    INSTALLED,
+    MAX_BUNDLE_BYTES,
+    BundleInstruction,
+    Parcel,
+    RefusedError,
+)
+from roomseer_edge.updates.ledger import KEPT, KeptBundle, Ledger, Outcome, State
+from roomseer_edge.updates.probation import Conduct, Work
+from roomseer_edge.updates.trial import Trial
+from roomseer_edge.updates.verification import TOO_NEW
+
+logger = logging.getLogger(__name__)
+
+NAME = BundleInstruction.topic_name
+SPARE_DISK_BYTES = 20_000_000
+"""Left for the outbox."""
+
+
+class Models(Protocol):
+    """The running device's side."""
+
+    @property
+    def bundle(self) -> Bundle: ...
+
+    def prepare(self, bundle: Bundle) -> None:
+        """Loads it, and raises InputError unless the device's tasks and rules work with it."""
+
+    def switch_to(self, bundle: Bundle) -> None: ...
+
+
+def current_bundle(ledger: Ledger, load_installed: Callable[[], Bundle]) -> Bundle:
+    """The newest bundle that loads. Nothing that was pushed can keep a device from starting."""
+    while kept := ledger.entries.bundles:
+        try:
+            bundle = Bundle.read(ledger.bundle_path(kept[-1].id))
+            bundle.self_test()
+        except InputError as error:
+            drop_bundle(ledger, f"it no longer loads ({error.args[1]})")
+        else:
+            return bundle
+    return load_installed()
+
+
+def drop_bundle(ledger: Ledger, reason: str) -> None:
+    *earlier, dropped = ledger.entries.bundles
+    ledger.end_trial(NAME, f"{dropped.version}: {reason}", bundles=earlier)
+
+
+class BundleUpdates:
+    def __init__(
+        self, ledger: Ledger, fetcher: Fetcher, models: Models, load_installed: Callable[[], Bundle]
+    ) -> None:
+        self._ledger, self._fetcher, self._models = ledger, fetcher, models
+        self._load_installed = load_installed
+        self._incoming: tuple[BundleInstruction, Parcel] | None = None
+        self._download: Download | None = None
+        self._trial: Trial | None = None
+        self._conduct = Conduct(0.0)
+
+    @property
+    def progress(self) -> Payload:
+        if self._download:
+            return {"percent": self._download.percent}
+        return {"state": "testing"} if self._trial else {}
+
+    def obey(self, instruction: BundleInstruction) -> None:
+        self.close()
+        parcel, kept = instruction.parcel, self._ledger.entries.bundles
+        if parcel is None:
+            self._roll_back(instruction)
+        elif kept and kept[-1].id == parcel.id:
+            state: State = "probation" if NAME in self._ledger.entries.trials_s else "active"
+            self._ledger.record(NAME, Outcome(serial=instruction.serial, state=state))
+        else:
+            self._ledger.record(NAME, Outcome(serial=instruction.serial, state="downloading"))
+            self._ledger.sweep(spared=parcel.id)
+            self._check(parcel, instruction.device)
+            self._download = Download(instruction.site, parcel, self._partial(parcel), self._fetcher)
+            self._incoming = instruction, parcel
+
+    def advance(self) -> None:
+        if self._incoming is None:
+            return
+        instruction, parcel = self._incoming
+        if self._download and self._download.advance():
+            self._download, self._trial = None, Trial(self._partial(parcel), self._models.bundle)
+        if self._trial and self._trial.has_passed():
+            self._adopt(instruction, parcel)
+            self.close()
+
+    def note(self, work: Work) -> None:
+        self._conduct.note(work)
+        if (probation_s := self._ledger.entries.trials_s.get(NAME)) is None:
+            return
+        if offence := self._conduct.offence:
+            drop_bundle(self._ledger, offence)
+            self._switch(current_bundle(self._ledger, self._load_installed))
+        elif self._conduct.now_s - self._conduct.start_s >= probation_s:
+            self._ledger.end_trial(NAME)
+
+    def close(self) -> None:
+        if self._trial:
+            self._trial.close()
+        self._incoming = self._download = self._trial = None
+
+    def _check(self, parcel: Parcel, device: str) -> None:
+        if parcel.size_bytes > MAX_BUNDLE_BYTES:
+            raise RefusedError(f"the bundle is oversized, at more than {MAX_BUNDLE_BYTES // 10**6} MB")
+        if parcel.format_version > FORMAT_VERSION:
+            raise RefusedError(TOO_NEW)
+        if parcel.room not in (None, device):
+            raise RefusedError(f"the bundle is adapted to another room, {parcel.room}")
+        if shutil.disk_usage(self._ledger.folder).free < parcel.size_bytes + SPARE_DISK_BYTES:
+            raise RefusedError("the disk has no room for the bundle")
+
+    def _adopt(self, instruction: BundleInstruction, parcel: Parcel) -> None:
+        path = self._ledger.bundle_path(parcel.id)
+        with self._partial(parcel).open("rb") as file:
+            os.fsync(file.fileno())
+        self._partial(parcel).replace(path)
+        sync_folder(path.parent)
+        bundle = Bundle.read(path)
+        self._models.prepare(bundle)
+        new = KeptBundle(id=parcel.id, version=bundle.version, serial=instruction.serial, room=parcel.room)
+        bundles = [*self._ledger.entries.bundles, new][-KEPT:]
+        outcome = Outcome(serial=instruction.serial, state="probation")
+        trials_s = self._ledger.trials_with(NAME, instruction.probation_s)
+        self._ledger.record(NAME, outcome, bundles=bundles, trials_s=trials_s)
+        self._switch(bundle)
+
+    def _roll_back(self, instruction: BundleInstruction) -> None:
+        kept = list(self._ledger.entries.bundles)
+        while kept and kept[-1].id != instruction.rollback_to:
+            kept.pop()
+        if not kept and instruction.rollback_to != INSTALLED:
+            raise RefusedError("the device no longer has the bundle to go back to")
+        is_change = kept != self._ledger.entries.bundles
+        changes = {"bundles": kept, "trials_s": self._ledger.trials_with(NAME, None)} if is_change else {}
+        self._ledger.record(NAME, Outcome(serial=instruction.serial, state="active"), **changes)
+        if is_change:
+            self._switch(current_bundle(self._ledger, self._load_installed))
+
+    def _switch(self, bundle: Bundle) -> None:
+        self._models.switch_to(bundle)
+        self._conduct = Conduct(self._conduct.now_s, before=self._conduct)
+        self._ledger.sweep(spared=self._incoming[1].id if self._incoming else "")
+        logger.info("Bundle %s is running.", bundle.version)
+
+    def _partial(self, parcel: Parcel) -> Path:
+        return self._ledger.folder / f"{parcel.id}.part"

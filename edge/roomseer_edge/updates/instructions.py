@@ -1,0 +1,96 @@
+"""What a workstation tells one device to run. Each kind is retained on `set/<name>`, and signed."""
+
+import hashlib
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field
+
+from roomseer_edge.settings.strict import Table
+from roomseer_edge.updates.trust import Signer, Succession
+
+PROTOCOL_VERSION = 1
+MAX_ENVELOPE_BYTES = 96_000
+MAX_BUNDLE_BYTES = 64_000_000
+INSTALLED = "installed"
+"""Stands for the bundle or the settings that the device came with."""
+
+Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+
+
+class RefusedError(Exception):
+    """Why an update is not taken, in words that `status` shows."""
+
+
+class Envelope(Table):
+    v: Literal[1] = 1
+    instruction: str
+    """JSON, as text, so that the signed bytes are exact."""
+    signature: str
+    successions: list[Succession] = Field(default_factory=list)
+
+
+class Instruction(Table):
+    topic_name: ClassVar[str]
+    name: str
+    site: str
+    device: str
+    serial: int = Field(gt=0)
+    """Each is higher than the last of its kind, so no clock is needed to refuse an old one."""
+
+    def signed_by(self, signer: Signer) -> bytes:
+        text = self.model_dump_json()
+        envelope = Envelope(
+            instruction=text, signature=signer.sign(text), successions=list(signer.successions)
+        )
+        return envelope.model_dump_json().encode()
+
+
+class Parcel(Table):
+    """A bundle as it lies on the broker."""
+
+    sha256: Sha256
+    size_bytes: int = Field(gt=0)
+    format_version: int
+    version: str
+    room: str | None = None
+    """The one room that it was adapted to."""
+
+    @property
+    def id(self) -> str:
+        """Public, whereas the hash itself is the key to the chunks."""
+        return digest(self.sha256.encode())
+
+
+class BundleInstruction(Instruction):
+    topic_name = "bundle"
+    name: Literal["bundle"] = "bundle"
+    parcel: Parcel | None = None
+    rollback_to: str = INSTALLED
+    """Without a parcel: the id of a bundle that the device has kept."""
+    probation_s: float = Field(default=3600.0, ge=0)
+
+
+class SettingsInstruction(Instruction):
+    topic_name = "settings"
+    name: Literal["settings"] = "settings"
+    sealed: str | None = None
+    undo_serial: int = 0
+    """Without sealed settings: the push to take back, if the device has taken it."""
+    patience_s: float = Field(default=120.0, gt=0)
+    """For reaching the broker with them."""
+
+
+class CredentialsInstruction(Instruction):
+    topic_name = "credentials"
+    name: Literal["credentials"] = "credentials"
+    certificate: str | None = None
+    """None if the point is only to hand over a new signing key."""
+
+
+KINDS: dict[str, type[Any]] = {
+    kind.topic_name: kind for kind in (BundleInstruction, SettingsInstruction, CredentialsInstruction)
+}
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]

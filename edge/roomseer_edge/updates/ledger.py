@@ -1,0 +1,170 @@
+"""What a device has been pushed.
+
+One file says what counts. It is replaced in one step, after all that it names is on the disk, so a kill at
+any moment leaves either the old state or the new.
+"""
+
+import json
+import logging
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from roomseer_edge.config import Config
+from roomseer_edge.errors import InputError
+from roomseer_edge.files import write_atomically
+from roomseer_edge.settings.strict import Table
+from roomseer_edge.updates.certificates import with_certificate
+from roomseer_edge.updates.instructions import digest
+from roomseer_edge.updates.sealing import NEVER_PUSHED, pushable_fields
+
+logger = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+KEPT = 4
+"""Of bundles, and of settings. A rollback past them reaches the installed ones."""
+
+State = Literal["none", "downloading", "connecting", "probation", "active", "failed", "reverted"]
+
+
+class Outcome(Table):
+    """Of the newest instruction of one kind."""
+
+    serial: int = 0
+    state: State = "none"
+    reason: str = ""
+
+
+class KeptBundle(Table):
+    id: str
+    version: str
+    serial: int
+    room: str | None = None
+
+
+class KeptSettings(Table):
+    serial: int
+    fields: dict[str, Any]
+    installed_fields: dict[str, Any]
+    """The device's own file at the time, by which a later edit to that file is told."""
+
+
+class Entries(Table):
+    version: Literal[1] = 1
+    installed_key: str | None = None
+    trusted_key: str | None = None
+    """Reached from `installed_key` by successions."""
+    outcomes: dict[str, Outcome] = Field(default_factory=dict)
+    bundles: list[KeptBundle] = Field(default_factory=list)
+    """The last one runs."""
+    settings: list[KeptSettings] = Field(default_factory=list)
+    certificate: str | None = None
+    """The file that holds a renewed one."""
+    trials_s: dict[str, float] = Field(default_factory=dict)
+    """What is on trial, and for how long. A crash counts against it."""
+    is_running: bool = False
+
+
+class Ledger:
+    def __init__(self, state_dir: Path) -> None:
+        self.folder = state_dir.absolute() / "updates"
+        self._path = self.folder / "ledger.json"
+        self.entries = self._read()
+
+    def outcome(self, name: str) -> Outcome:
+        return self.entries.outcomes.get(name, Outcome())
+
+    def save(self, **changes: Any) -> None:
+        """If the disk refuses, this raises and nothing has changed."""
+        entries = self.entries.model_copy(update=changes)
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_atomically(self._path, entries.model_dump_json(indent=1).encode(), mode=0o600)
+        self.entries = entries
+
+    def record(self, name: str, outcome: Outcome, **changes: Any) -> None:
+        """A step forward, which is not taken unless it is saved."""
+        self.save(outcomes=self.entries.outcomes | {name: outcome}, **changes)
+
+    def trials_with(self, name: str, duration_s: float | None) -> dict[str, float]:
+        others = {kind: each for kind, each in self.entries.trials_s.items() if kind != name}
+        return others if duration_s is None else others | {name: duration_s}
+
+    def end_trial(self, name: str, failure: str = "", **changes: Any) -> None:
+        outcome = self.outcome(name)
+        if failure:
+            logger.warning("The pushed %s failed, and the device goes back: %s.", name, failure)
+        if outcome.state != "downloading":  # else it is that of a newer instruction
+            state = (
+                "reverted"
+                if failure
+                else "active"
+                if outcome.state in ("probation", "connecting")
+                else outcome.state
+            )
+            outcome = outcome.model_copy(update={"state": state, "reason": failure or outcome.reason})
+        self.note(
+            outcomes=self.entries.outcomes | {name: outcome}, trials_s=self.trials_with(name, None), **changes
+        )
+
+    def note(self, **changes: Any) -> None:
+        """A step back, which is taken even on a full disk."""
+        try:
+            self.save(**changes)
+        except (InputError, OSError) as error:
+            logger.warning("%s", error)
+            self.entries = self.entries.model_copy(update=changes)
+
+    def keep_file(self, text: str) -> str:
+        """Returns its name in the folder."""
+        name = f"{digest(text.encode())}.file"
+        write_atomically(self.folder / name, text.encode(), mode=0o600)
+        return name
+
+    def bundle_path(self, bundle_id: str) -> Path:
+        return self.folder / f"{bundle_id}.zip"
+
+    def sweep(self, spared: str = "") -> None:
+        """Remove what the saved ledger does not name, except files that begin with `spared`."""
+        named = self._path.read_text() + spared if self._path.exists() else spared
+        for path in self.folder.glob("*"):
+            if path != self._path and (path.name.partition(".")[0] or path.name) not in named:
+                path.unlink(missing_ok=True)
+
+    def config(self, installed: Config) -> Config:
+        """What the device runs with."""
+        config = self.merged(installed, self.entries.settings)
+        return (
+            with_certificate(config, self.folder / self.entries.certificate)
+            if self.entries.certificate
+            else config
+        )
+
+    def merged(self, installed: Config, settings: list[KeptSettings]) -> Config:
+        """The newest pushed settings. A key that was edited on the device since then keeps that edit."""
+        if not settings:
+            return installed
+        before, now = settings[-1].installed_fields, pushable_fields(installed)
+        edited = {key for key in before.keys() | now.keys() if before.get(key) != now.get(key)}
+        own = installed.model_dump(exclude_unset=True, include=NEVER_PUSHED | edited)
+        pushed = {key: value for key, value in settings[-1].fields.items() if key not in edited}
+        pushed |= {key: self.folder / name for key, name in pushed.items() if name and key.endswith("_file")}
+        return Config.checked(pushed | own, "pushed settings")
+
+    def _read(self) -> Entries:
+        try:
+            fields = json.loads(self._path.read_bytes())
+            if fields["version"] > FORMAT_VERSION:
+                raise InputError(self._path, "was written by a newer roomseer", "Upgrade, or delete it")
+            return Entries.model_validate(fields)
+        except (FileNotFoundError, NotADirectoryError):
+            return Entries()
+        except OSError as error:
+            raise InputError(
+                self._path, f"cannot be read ({error.strerror})", "Run this with sudo"
+            ) from error
+        except (ValueError, LookupError, TypeError):
+            logger.warning(
+                "%s is damaged. The device starts as installed, and catches up from the broker.", self._path
+            )
+            return Entries()

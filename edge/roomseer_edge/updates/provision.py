@@ -1,0 +1,75 @@
+"""A device of a site, between runs: what it was installed with, and what has been pushed since."""
+
+import fcntl
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.config import Config
+from roomseer_edge.errors import InputError
+from roomseer_edge.mqtt.publisher import Publisher
+from roomseer_edge.settings.tasks import enabled_tasks, usable_tasks
+from roomseer_edge.updates import bundles, settings
+from roomseer_edge.updates.ledger import Ledger
+from roomseer_edge.updates.updater import Updater
+
+_CRASHED = "the device crashed or lost power during its trial"
+
+
+@dataclass(frozen=True)
+class Provision:
+    installed: Config
+    load_installed_bundle: Callable[[], Bundle]
+    ledger: Ledger
+
+    def config(self) -> Config:
+        """Nothing that was pushed can keep a device from starting."""
+        while True:
+            try:
+                config = self.ledger.config(self.installed)
+                config.broker_address()
+            except InputError as error:
+                if not self.ledger.entries.settings:
+                    raise
+                self.ledger.end_trial(
+                    settings.NAME, error.args[1], settings=self.ledger.entries.settings[:-1]
+                )
+            else:
+                return config
+
+    def bundle(self) -> Bundle:
+        return bundles.current_bundle(self.ledger, self.load_installed_bundle)
+
+    def updater(self, publisher: Publisher, models: bundles.Models) -> Updater:
+        return Updater(self.installed, self.ledger, publisher, models, self.load_installed_bundle)
+
+    def tasks(self, config: Config, bundle: Bundle) -> set[str]:
+        return (usable_tasks if self.ledger.entries.outcomes else enabled_tasks)(config, bundle)
+
+
+@contextmanager
+def provisioned(installed: Config, load_installed_bundle: Callable[[], Bundle]) -> Iterator[Provision]:
+    """Unless this is left in good order, the next start takes back whatever was on trial."""
+    with ExitStack() as stack:
+        state_dir = installed.resolved_state_dir()
+        try:
+            state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            stack.callback(os.close, lock := os.open(state_dir, os.O_RDONLY))
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                state_dir, "is in use by another run", "Stop it, or give another --state-dir"
+            ) from None
+        except OSError:
+            pass  # the outbox says what is wrong with the disk, and sensing goes on
+        ledger = Ledger(state_dir)
+        if ledger.entries.is_running:
+            if bundles.NAME in ledger.entries.trials_s:
+                bundles.drop_bundle(ledger, _CRASHED)
+            if settings.NAME in ledger.entries.trials_s:
+                settings.drop_settings(ledger, installed, _CRASHED)
+        ledger.note(is_running=True)
+        yield Provision(installed, load_installed_bundle, ledger)
+        ledger.note(is_running=False)

@@ -1,0 +1,84 @@
+"""Devices of a site that take updates, and bundles to push to them."""
+
+import hashlib
+import json
+import threading
+import zipfile
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+from roomseer_deploy.fleet import Fleet, plans, shelf
+from roomseer_deploy.fleet.rollout import Rollout
+from roomseer_edge import runtime
+from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
+from roomseer_edge.sources.recordings import Recording
+from roomseer_edge.sources.replay import Replay
+from roomseer_edge.updates.provision import provisioned
+from support.device import Device
+
+QUIET = SimpleNamespace(say=lambda line: None, show_progress=lambda *_: None)
+
+
+def write_bundle(path, version, members=None, tasks=("sounds", "presence", "events"), **manifest_fields):
+    """The starter under another version, with fewer tasks so that it is tried quickly."""
+    with zipfile.ZipFile(STARTER_PATH) as starter:
+        manifest = json.loads(starter.read("manifest.json"))
+        kept = {name: starter.read(name) for name in starter.namelist() if name.partition("/")[0] in tasks}
+    kept |= members or {}
+    manifest |= {
+        "version": version,
+        "tasks": {name: manifest["tasks"][name] for name in tasks},
+        "sha256": {name: hashlib.sha256(content).hexdigest() for name, content in kept.items()},
+        **manifest_fields,
+    }
+    with zipfile.ZipFile(path, "w") as bundle:
+        for name, content in {"manifest.json": json.dumps(manifest), **kept}.items():
+            bundle.writestr(zipfile.ZipInfo(name), content)
+    return path
+
+
+@contextmanager
+def running_device(site, name, sound, installed_bundle):
+    """A real runtime in a thread, which plays a sound file round and round."""
+    installed = site.device_config(name).overridden(state_dir=site.folder.parent / f"state-{name}")
+    device, stop = Device(f"roomseer/{site.name}/{name}/"), threading.Event()
+
+    def serve():
+        with provisioned(installed, lambda: Bundle.read(installed_bundle)) as provision:
+            while not stop.is_set():
+                config, bundle = provision.config(), provision.bundle()
+                source, tasks = (
+                    Replay(Recording(sound), realtime=True, loop=True),
+                    provision.tasks(config, bundle),
+                )
+                job = runtime.Job(
+                    config, bundle, tasks, source, config.broker_address(), None, stop, provision
+                )
+                runtime.run(job, lambda *message: device.sent.append(message))
+
+    thread = threading.Thread(target=serve)
+    thread.start()
+    try:
+        device.wait_for("health")
+        yield device
+        assert thread.is_alive()
+    finally:
+        stop.set()
+        thread.join()
+
+
+@contextmanager
+def surveyed(site):
+    with Fleet.connect(site) as fleet:
+        fleet.survey()
+        yield fleet
+
+
+def carry_out(fleet, steps, soak_s=None):
+    Rollout(fleet, [step.instruction for step in steps], QUIET).run(soak_s)
+
+
+def push(fleet, path, names=None, soak_s=None):
+    parcel, content = shelf.read_parcel(path)
+    shelf.upload(fleet, parcel, content, QUIET)
+    carry_out(fleet, plans.push_bundle(fleet, names, parcel, 0), soak_s)
