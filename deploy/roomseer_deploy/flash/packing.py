@@ -1,0 +1,143 @@
+"""Pack a kit: the software for one kind of device, and the settings and secrets of one room."""
+
+import hashlib
+import json
+import re
+import time
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from roomseer_deploy.flash import wheels
+from roomseer_deploy.flash.wheels import Target
+from roomseer_deploy.installer import kit
+from roomseer_deploy.installer.network import Network
+from roomseer_deploy.site.folder import DEVICE_FILE, Site
+from roomseer_deploy.site.storage import read_document, set_values
+from roomseer_edge import __version__
+from roomseer_edge.config import Config
+from roomseer_edge.errors import InputError
+from roomseer_edge.files import read_text
+
+Files = dict[str, bytes]
+
+BUNDLE_FILE = "bundle.zip"
+_UNITS = Path(__file__).parent / "units"
+_EDGE_FILES_OF_INSTALLER = ("__init__.py", "errors.py", "files.py")
+
+
+@dataclass(frozen=True)
+class Software:
+    target: Target
+    files: Files = field(repr=False)
+
+    @classmethod
+    def gather(cls, target: Target) -> "Software":
+        name, content = wheels.project_wheel()
+        files = {kit.INSTALLER: _installer(), f"{kit.WHEELS}/{name}": content}
+        files |= {f"{kit.WHEELS}/{path.name}": path.read_bytes() for path in wheels.dependency_wheels(target)}
+        files |= {f"{kit.UNITS}/{path.name}": path.read_bytes() for path in _UNITS.glob("roomseer*")}
+        return cls(target, files)
+
+    @property
+    def release(self) -> str:
+        listing = json.dumps(_hashes(self.files), sort_keys=True)
+        return f"{__version__}-{hashlib.sha256(listing.encode()).hexdigest()[:10]}"
+
+    def kit(self, private: Files | None = None, **about: Any) -> Files:
+        """The manifest comes last, so that a kit that was written in part is none."""
+        files = self.files | (private or {})
+        target = self.target
+        manifest = kit.Manifest(
+            self.release, target.python, target.machine, int(time.time()), _hashes(files), **about
+        )
+        return files | {kit.MANIFEST: json.dumps(asdict(manifest), indent=1).encode()}
+
+
+@dataclass(frozen=True)
+class Room:
+    """All of a room that goes to its device, read and checked."""
+
+    config: Config
+    network: Network
+    files: Files = field(repr=False)
+
+    @classmethod
+    def read(cls, site: Site, name: str, bundle: Path) -> "Room":
+        config, path = site.device_config(name), site.device_config_path(name)
+        config.broker_address()  # its files must be sound
+        network = _network(config, path)
+        settings = _settings(config, path) | {BUNDLE_FILE: _read(bundle)}
+        _check_for_site_secrets(settings, site, path)
+        files = {f"{kit.SETTINGS}/{name}": content for name, content in settings.items()}
+        return cls(
+            config, network, files | {kit.NETWORK: json.dumps({"version": 1} | asdict(network)).encode()}
+        )
+
+    @property
+    def identity(self) -> str:
+        return f"{self.config.site}/{self.config.device}"
+
+
+def host_name(device: str) -> str:
+    return device.lower().replace("_", "-")[:63].strip("-") or "roomseer"
+
+
+def _installer() -> bytes:
+    deploy, edge = wheels.package_files("roomseer_deploy"), wheels.package_files("roomseer_edge")
+    files = {name: deploy[name] for name in deploy if name.split("/")[1] in ("__init__.py", "installer")}
+    files |= {name: edge[name] for name in edge if name.partition("/")[2] in _EDGE_FILES_OF_INSTALLER}
+    return wheels.zipped(
+        files | {"__main__.py": b"from roomseer_deploy.installer.main import main\nmain()\n"}
+    )
+
+
+def _network(config: Config, path: Path) -> Network:
+    if config.wifi_ssid and not config.wifi_country:
+        raise InputError(path, "has Wi-Fi without a country", 'Add a line such as wifi_country = "DE"')
+    password = read_text(config.wifi_password_file).strip("\r\n") if config.wifi_password_file else None
+    try:
+        return Network(config.wifi_ssid or None, password or None, config.wifi_country, config.time_server)
+    except ValueError as error:
+        raise InputError(path, *str(error).rsplit(". ", 1)) from None
+
+
+def _settings(config: Config, path: Path) -> Files:
+    """device.toml as it is installed, and only the files that it names, all in one folder."""
+    files: Files = {}
+    names: dict[str, str | None] = {"bundle": BUNDLE_FILE, "state_dir": None}
+    for key, value in config:
+        if isinstance(value, Path) and key not in names:
+            taken = {name.lower() for name in (*files, DEVICE_FILE, BUNDLE_FILE)}
+            fits_fat = (
+                re.fullmatch(r"[\w-]+(\.[\w-]+)*", value.name, re.ASCII) and value.name.lower() not in taken
+            )
+            name = names[key] = value.name if fits_fat else key
+            files[name] = _read(value)
+    document = read_document(path)
+    set_values(document, names)
+    return files | {DEVICE_FILE: document.as_string().encode()}
+
+
+def _check_for_site_secrets(settings: Files, site: Site, path: Path) -> None:
+    for secret in (
+        *site.secrets_folder.glob("*.key"),
+        *site.broker_folder.glob("*.key"),
+        site.ssh_private_key,
+    ):
+        content = _read(secret).strip()
+        for name in settings:
+            if content and content in settings[name]:
+                cause = f"its file {name} holds the site's own {secret.name}, which no device may have"
+                raise InputError(path, cause, "Name the device's own file")
+
+
+def _hashes(files: Files) -> dict[str, str]:
+    return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(path, f"cannot read the file ({error.strerror})", "Check the path") from error

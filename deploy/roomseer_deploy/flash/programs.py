@@ -1,0 +1,18 @@
+"""The workstation's programs that flashing relies on."""
+
+import shutil
+
+from roomseer_edge.errors import InputError
+
+
+def program(name: str, package: str) -> str:
+    found = shutil.which(name)
+    if found is None:
+        raise InputError(name, "is not installed", f"Install the package {package}")
+    return found
+
+
+def last_line(output: str) -> str:
+    """Fit for a terminal, although a device may have written it."""
+    line = output.strip().rpartition("\n")[2]
+    return "".join(character if character.isprintable() else " " for character in line).strip()

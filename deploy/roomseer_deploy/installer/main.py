@@ -1,0 +1,79 @@
+"""The commands of `installer.pyz`."""
+
+import argparse
+import logging
+import os
+import signal
+import sys
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+from roomseer_deploy.installer import kit, network, setup, trial
+from roomseer_deploy.installer.system import StepError, only_installer, path, run
+from roomseer_edge.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+_MAX_LOG_BYTES = 100_000
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog=kit.INSTALLER)
+    parser.add_argument("command", choices=["take-card", "finish", "install", "upgrade", "revert", "network"])
+    parser.add_argument("--trial-s", type=float, default=0.0)
+    arguments = parser.parse_args()
+    os.umask(0o022)
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # a lost SSH connection changes nothing
+    _start_log(on_card=arguments.command in ("take-card", "finish"))
+    try:
+        _obey(arguments.command, Path(sys.argv[0]).parent, arguments.trial_s)
+    except (StepError, InputError, OSError) as error:
+        logger.error("%s", error)
+        sys.exit(1)
+
+
+def _obey(command: str, own_kit: Path, trial_s: float) -> None:
+    if command == "network":
+        network.serve()
+        return
+    with only_installer():
+        if command == "take-card":
+            setup.take_card()
+        elif command == "finish":
+            setup.finish()
+        elif command == "revert":
+            trial.revert()
+        else:
+            kit.read_manifest(own_kit)  # it is a kit, then, and not a release
+            try:
+                if command == "install":
+                    _install(own_kit)
+                else:
+                    trial.upgrade(own_kit, trial_s)
+            finally:
+                kit.destroy(own_kit)
+
+
+def _install(source: Path) -> None:
+    setup.take(source)
+    try:
+        setup.finish()
+    except (StepError, InputError, OSError) as error:
+        run("systemctl", "start", "--no-block", setup.UNIT)
+        logger.error("%s", error)
+        sys.exit(os.EX_TEMPFAIL)
+
+
+def _start_log(on_card: bool) -> None:
+    logging.raiseExceptions = False  # nobody may be listening any more
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    if on_card and path(setup.BOOT).is_dir():
+        file = RotatingFileHandler(
+            path(setup.BOOT) / kit.CARD_LOG,
+            maxBytes=_MAX_LOG_BYTES,
+            backupCount=1,
+            encoding="utf-8",
+            delay=True,
+        )
+        file.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S %z"))
+        logging.getLogger().addHandler(file)

@@ -1,0 +1,69 @@
+"""An upgrade: the new release stays only if it starts, keeps running, and has no new problem."""
+
+import logging
+import re
+import sys
+import time
+from pathlib import Path
+
+from roomseer_deploy.installer import releases
+from roomseer_deploy.installer.kit import INSTALLER, read_manifest
+from roomseer_deploy.installer.releases import CURRENT, FALLBACK
+from roomseer_deploy.installer.system import StepError, link, path, remove, run
+
+logger = logging.getLogger(__name__)
+
+_LOOK_EVERY_S = 1.0
+_NO_PROBLEM = "All is well."
+
+
+def upgrade(kit: Path, trial_s: float) -> None:
+    revert()
+    name, old = read_manifest(kit).release, path(CURRENT).resolve()
+    if name == old.name:
+        return
+    try:
+        new = releases.unpack(kit, name)
+        before = _service()
+        link(path(FALLBACK), old)
+        # This waits for us to end, however that happens. After a power cut, roomseer-revert.service acts.
+        run("systemd-run", "--collect", "--", sys.executable, "-I", old / INSTALLER, "revert")
+        releases.make_current(new)
+        run("systemctl", "restart", "roomseer.service")
+        _watch(before, trial_s)
+        remove(path(FALLBACK))
+    finally:
+        revert()
+        releases.remove_all_but_current()
+
+
+def revert() -> None:
+    """Undo a trial that was not passed."""
+    if path(FALLBACK).exists():
+        old = path(FALLBACK).resolve()
+        releases.make_current(old)
+        run("systemctl", "restart", "--no-block", "roomseer.service")
+        remove(path(FALLBACK))
+        logger.info("Went back to %s.", old.name)
+
+
+def _watch(before: dict[str, str], trial_s: float) -> None:
+    first = now = _service()
+    end_s = time.monotonic() + trial_s
+    while time.monotonic() < end_s:
+        time.sleep(min(_LOOK_EVERY_S, trial_s))
+        now = _service()
+        if now["ActiveState"] != "active" or now["InvocationID"] != first["InvocationID"]:
+            raise StepError("The new software stopped during its trial. See `journalctl -u roomseer`.")
+    if before["ActiveState"] == "active" and _problem_count(now) > _problem_count(before):
+        raise StepError(f"The new software has a new problem: {now['StatusText']}")
+
+
+def _service() -> dict[str, str]:
+    shown = run("systemctl", "show", "--property=ActiveState,InvocationID,StatusText", "roomseer.service")
+    return dict(line.split("=", 1) for line in shown.splitlines())
+
+
+def _problem_count(service: dict[str, str]) -> int:
+    """In sentences, since their wording may differ between releases."""
+    return len(re.findall(r"\.(?: |$)", service["StatusText"].removeprefix(_NO_PROBLEM)))

@@ -1,0 +1,137 @@
+"""A folder that stands in for a device's /, with stand-ins for its programs, and a real sshd on loopback."""
+
+import getpass
+import os
+import platform
+import shutil
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+from roomseer_deploy.flash import wheels
+from roomseer_deploy.installer.access import ADMIN
+from support.broker import free_port, wait_until
+from support.needs import need
+
+HERE = wheels.Target("{}.{}".format(*sys.version_info), platform.machine(), platform.libc_ver()[1])
+SSHD = shutil.which("sshd", path=os.environ["PATH"] + ":/usr/sbin")
+
+_REAL_PROGRAMS = ("sh", "cat", "tar", "mktemp", "rm", "touch", "sleep", "gzip")
+_RECORDED = (
+    "apt-get chown date dpkg dpkg-query hostname iw nmcli sync systemctl systemd-run systemd-sysusers sudo"
+)
+# A file named fail-PROGRAM makes that program fail. The service's state is what the current release declares.
+_STAND_IN = """#!/bin/sh
+name=${0##*/}
+echo "$name $*" >>"$ROOMSEER_ROOT/calls"
+[ ! -e "$ROOMSEER_ROOT/fail-$name" ] || { echo "$name is out of order" >&2; exit 1; }
+[ ! -e "$ROOMSEER_ROOT/hook" ] || . "$ROOMSEER_ROOT/hook"
+state() { cat "$ROOMSEER_ROOT"/opt/roomseer/current/lib/*/site-packages/service_state; }
+case "$name $*" in
+sudo\\ *) [ "$1" != -n ] || shift; exec "$@" ;;
+systemd-run\\ *) shift 2; "$@" >/dev/null 2>&1 & ;;
+"systemctl restart roomseer.service") [ "$(state)" != fails ] || { echo "it does not start" >&2; exit 1; } ;;
+"systemctl show "*)
+    echo ActiveState=active
+    if [ "$(state)" = restarts ]; then echo InvocationID=$$; else echo InvocationID=1; fi
+    echo "StatusText=$(state)" ;;
+esac
+"""
+
+
+def use_stand_in_software(monkeypatch, folder, service_state="All is well."):
+    """Tiny wheels, for this Python. The installer and the units stay the real ones."""
+    files = {
+        "roomseer_cli/main.py": b"def main(): print('a stand-in')",
+        "service_state": service_state.encode(),
+    }
+    monkeypatch.setattr(
+        wheels, "project_wheel", lambda: ("roomseer-0-py3-none-any.whl", wheels.zipped(files))
+    )
+    dependency = folder / "onnxruntime-1-py3-none-any.whl"
+    dependency.write_bytes(wheels.zipped({"onnxruntime-1.data/platlib/onnxruntime/cpu.txt": b""}))
+    monkeypatch.setattr(wheels, "dependency_wheels", lambda target: [dependency])
+    monkeypatch.setattr("roomseer_deploy.flash.ssh._PYTHON", f"{sys.executable} -I -S")
+
+
+class Board:
+    def __init__(self, root):
+        self.root, self.boot, programs = root, root / "boot/firmware", root / "programs"
+        for folder in ("programs", "run", "etc/ssh", "usr/share/zoneinfo/Europe", "var/lib/roomseer"):
+            (root / folder).mkdir(parents=True)
+        (root / "etc/hosts").write_text("127.0.0.1\tlocalhost\n127.0.1.1\traspberrypi\n")
+        (root / "usr/share/zoneinfo/Europe/Berlin").touch()
+        (root / "calls").touch()
+        (programs / "stand-in").write_text(_STAND_IN)
+        (programs / "stand-in").chmod(0o755)
+        for name in _RECORDED.split():
+            (programs / name).symlink_to("stand-in")
+        for name in _REAL_PROGRAMS:  # no other program of this machine can be reached
+            (programs / name).symlink_to(shutil.which(name))
+        self.environment = {"PATH": str(programs), "ROOMSEER_ROOT": str(root)}
+
+    def installer(self, where, command):
+        arguments = [sys.executable, "-I", "-S", self.root / where / "installer.pyz", command]
+        return subprocess.run(arguments, env=self.environment, capture_output=True, text=True)
+
+    def read(self, name):
+        return (self.root / name).read_text()
+
+    @property
+    def release(self):
+        return (self.root / "opt/roomseer/current").resolve().name
+
+    @contextmanager
+    def sshd(self, user_key):
+        """Yields its port. It admits `user_key`, and whatever key the installer admits."""
+        need(SSHD and shutil.which("ssh"), "OpenSSH's server and client are not installed")
+        if os.getuid() == 0:
+            Path("/run/sshd").mkdir(exist_ok=True)  # as its unit would
+        port, host_key = free_port(), make_key(self.root / "etc/ssh/ssh_host_ed25519_key")
+        settings = [
+            f"ListenAddress 127.0.0.1:{port}",
+            f"HostKey {host_key}",
+            f"AuthorizedKeysFile {user_key}.pub {self.root}/home/{ADMIN}/.ssh/authorized_keys",
+            "SetEnv "
+            + " ".join(f"{name}={value}" for name, value in {**self.environment, "HOME": self.root}.items()),
+            *("AuthenticationMethods publickey", "StrictModes no", "PidFile none", "PermitUserRC no"),
+            "KexAlgorithms curve25519-sha256",
+        ]
+        (self.root / "sshd_config").write_text("\n".join([*settings, ""]))
+        with (self.root / "sshd.log").open("w") as log:
+            server = subprocess.Popen([SSHD, "-D", "-e", "-f", self.root / "sshd_config"], stderr=log)
+        try:
+            wait_until(lambda: _is_listening(port))
+            yield port
+        finally:
+            server.terminate()
+            server.wait()
+
+
+def make_key(path):
+    if not path.exists():
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", path], check=True)
+    return path
+
+
+def use_own_ssh_settings(monkeypatch, folder):
+    """Returns the user's key. Every login becomes that of the user who runs the tests."""
+    need(shutil.which("ssh"), "OpenSSH's client is not installed")
+    key = make_key(folder / "user_key")
+    settings = f"IdentityFile {key}\nUserKnownHostsFile {folder}/known\nStrictHostKeyChecking accept-new\n"
+    (folder / "ssh_config").write_text(f"IdentityAgent none\nLogLevel ERROR\n{settings}")
+    (folder / "bin").mkdir()
+    (folder / "bin/ssh").write_text(
+        f'#!/bin/sh\ncase "$*" in *"-l {ADMIN}"*) config=none ;; *) config={folder}/ssh_config ;; esac\n'
+        f'exec {shutil.which("ssh")} -F "$config" -l {getpass.getuser()} "$@"\n'
+    )
+    (folder / "bin/ssh").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}/bin:{os.environ['PATH']}")
+    return key
+
+
+def _is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
