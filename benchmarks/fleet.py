@@ -1,7 +1,7 @@
 """Push a 5 MB bundle to simulated devices, with the real command, over TLS, on the generated broker.
 
-Each device has its own certificate, connection, outbox and state folder, and runs the real update client. It has no
-sensors and no models: it checks the bundle's hashes and structure, but skips the trial of its graphs.
+Each device has its own certificate, connection, outbox and state folder, and runs the real update client. It
+has no sensors or models: it checks the bundle's hashes and structure, but skips the trial of its graphs.
 """
 
 import argparse
