@@ -51,7 +51,7 @@ def test_a_device_cannot_write_another_devices_topic_or_any_command(site):
 
 
 def test_a_device_cannot_read_another_devices_topic(site):
-    topics = [B + "set/bundle", B + "state", A + "state", CHUNK, A + "set/bundle"]
+    topics = [B + "set/bundle", B + "state", B + "alerts", A + "state", CHUNK, A + "set/bundle"]
     assert topics_read(site, device(site, "a"), topics, A + "set/pause") == [CHUNK, A + "set/bundle"]
 
 
@@ -132,10 +132,10 @@ def test_it_runs_as_an_owner_who_is_not_root():
         if os.geteuid() == 0:
             subprocess.run(["chown", "-R", "nobody", folder], check=True)
             init_site(site.folder)
-            subprocess.run(["chown", "-R", "nobody", folder], check=True)
         with running_broker(site) as broker:
             assert check_broker(device(site, "a"), A) is None
             assert "Uid:\t0" not in Path(f"/proc/{broker.process.pid}/status").read_text()
+            site_command(site.folder, "revoke", "a")
 
 
 def test_after_a_move_both_addresses_work(tmp_path):

@@ -125,6 +125,7 @@ def test_spaces_that_only_pad_the_columns_are_not_part_of_a_password(site):
         ("Password", ",Office,12345678", "names no room"),
         ("Password", "BÜRO,,", "both be the device buro"),
         ("Password", "会议室,,", "cannot become"),
+        ("Password", "Roomseer,,", "name of an account"),
         ("Time zone", "B,,Mars", "no time zone"),
         ("Country", "B,,Atlantis", "no country"),
         ("Rules", "B,,../site", "no rules/"),

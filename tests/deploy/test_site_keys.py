@@ -5,7 +5,6 @@ import shutil
 import socket
 import ssl
 import subprocess
-import sys
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from unittest import mock
@@ -14,6 +13,7 @@ import pytest
 
 from roomseer_deploy.site import authority, backup, renewal
 from roomseer_deploy.site.folder import Site
+from roomseer_deploy.site.retained import read_retained
 from roomseer_edge.errors import InputError
 from roomseer_edge.mqtt.check import check_broker
 from roomseer_edge.updates.trust import newest_key
@@ -97,17 +97,17 @@ def test_strict_verification_accepts_the_certificates(site):
         assert (result.returncode == 0) == is_fit
 
 
-def test_old_cards_follow_the_signing_key_and_new_cards_trust_only_the_new_one(site, monkeypatch):
-    first, credentials = site.signer().public_key, mock.Mock()
-    monkeypatch.setitem(sys.modules, "roomseer_deploy.fleet.credentials", credentials)
+def test_old_cards_follow_the_signing_key_and_new_cards_trust_only_the_new_one(site):
+    first = site.signer().public_key
     with running_broker(site):
         site_command(site.folder, "renew", "--signing-key")
         site_command(site.folder, "renew", "--signing-key")
+        waiting = read_retained(site.operator_addresses()[0], ["roomseer/#"], "roomseer/hq/a/reply/x")
     signer = Site.open(site.folder).signer()
     assert first != signer.public_key == newest_key(first, signer.successions)
     assert site.device_config("a").site_key == signer.public_key
     assert len(list(site.secrets_folder.glob("signing*"))) == 1
-    credentials.push_credentials.assert_called_with(mock.ANY, ["a"])
+    assert list(waiting) == ["roomseer/hq/a/set/credentials"]
 
 
 def test_a_backup_restores_to_a_working_site_elsewhere(site, tmp_path):

@@ -27,8 +27,9 @@ def make_site(folder, devices=(), name="hq", **cells):
     while account_port == port:
         account_port = free_port()
     url = f"mqtts://127.0.0.1:{port}"
-    site = init_site(folder, url, name=name, account_port=account_port, time_zone="Europe/Berlin")
-    add_devices(site, [Room(device, device, cells) for device in devices])
+    with mock.patch("os.fsync"):  # which would be most of the time taken
+        site = init_site(folder, url, name=name, account_port=account_port, time_zone="Europe/Berlin")
+        add_devices(site, [Room(device, device, cells) for device in devices])
     return site
 
 

@@ -28,14 +28,13 @@ def access_rules(site: str, revoked_names: Iterable[str]) -> str:
     own, any_device = topic_prefix(site, "%u"), topic_prefix(site, "+")
     bundles = shelf_topic(site) + "#"
 
-    def reader(account: str) -> list[str]:
+    def account_rules(account: str) -> list[str]:
         return [
             f"user {account}",
             "# The patterns apply to every user, and would let this one pose as a device.",
             f"topic deny {topic_prefix(site, account)}#",
             f"topic deny {discovery_topic(site, account)}",
             f"topic deny {bundles}",
-            *(f"topic read {any_device}{topic}" for topic in _REPORTS),
         ]
 
     sections = [
@@ -54,9 +53,15 @@ def access_rules(site: str, revoked_names: Iterable[str]) -> str:
             f"topic readwrite {discovery_topic(site, '+')}",
             f"topic readwrite {revocation_topic(site, '+')}",
         ],
-        reader(CONSUMER),
         [
-            *reader(HOME_ASSISTANT),
+            f"# %u makes these match for the user {CONSUMER} alone. As user rules they would lose",
+            "# alerts: on a reload after a restart, Mosquitto forgets those of an absent subscriber.",
+            *(f"pattern read {any_device.replace(CONSUMER, '%u', 1)}{topic}" for topic in _REPORTS),
+            *account_rules(CONSUMER),
+        ],
+        [
+            *account_rules(HOME_ASSISTANT),
+            *(f"topic read {any_device}{topic}" for topic in _REPORTS),
             f"topic readwrite {discovery_topic(site, '+')}",
             "topic readwrite homeassistant/status",
             f"topic write {any_device}{SET}/{PAUSE}",

@@ -23,7 +23,7 @@ SCRYPT_COST = 2**17
 _MAGIC = b"roomseer backup "
 _HEADER = _MAGIC + b"1\n"
 _SALT_BYTES, _NONCE_BYTES = 16, 12
-_PRIVATE = ("secrets/**/*", "broker/**/*", "devices/**/*", "*.csv")
+_PRIVATE = ("secrets/**/*", "broker/**/*", "devices/**/*", "known_hosts", "*.csv")
 _PUBLIC = ("rules/**/*", CA_FILE, SITE_FILE)
 
 

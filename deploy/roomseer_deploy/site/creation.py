@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from roomseer_deploy.site.authority import Authority, key_bytes
 from roomseer_deploy.site.folder import ACCOUNTS, OPERATOR, SITE_FILE, Site
 from roomseer_deploy.site.mosquitto import write_broker_folder
-from roomseer_deploy.site.places import country_code, country_of, local_time_zone
+from roomseer_deploy.site.places import country_of, local_time_zone
 from roomseer_deploy.site.settings import SiteSettings
 from roomseer_deploy.site.storage import make_private_folder, write_private
 from roomseer_edge.errors import InputError
@@ -57,10 +57,6 @@ def init_site(
             "Give --ca-file and --password-file only with it, --account-port and --broker-dir only without"
         )
         raise InputError("--existing", "does not fit the other options", remedy)
-    try:
-        wifi_country = wifi_country and country_code(wifi_country)
-    except ValueError as error:
-        raise InputError("--wifi-country", *str(error).rsplit(". ", 1)) from None
     options = {
         "name": name,
         "broker": broker and site_url(broker, is_existing),

@@ -12,7 +12,15 @@ from urllib.parse import quote
 import tomlkit
 
 from roomseer_deploy.site.authority import key_bytes, new_key, read_tls_key, serial_of
-from roomseer_deploy.site.folder import CA_FILE, DEVICE_CERTIFICATE, DEVICE_FILE, DEVICE_KEY, OPERATOR, Site
+from roomseer_deploy.site.folder import (
+    ACCOUNTS,
+    CA_FILE,
+    DEVICE_CERTIFICATE,
+    DEVICE_FILE,
+    DEVICE_KEY,
+    OPERATOR,
+    Site,
+)
 from roomseer_deploy.site.places import country_code, country_of
 from roomseer_deploy.site.rooms import Room
 from roomseer_deploy.site.storage import read_document, set_values, write_private
@@ -78,6 +86,8 @@ def url_for_user(url: str, user: str | None) -> str:
 def _check_names(rooms: Sequence[Room]) -> None:
     first: dict[str, Room] = {}
     for room in rooms:
+        if room.name in ACCOUNTS:
+            raise InputError(room.origin, f"{room.name} is the name of an account", "Choose another")
         if (other := first.setdefault(room.name, room)) is not room:
             cause = f"{other.title!r} and {room.title!r} would both be the device {room.name}"
             raise InputError(room.origin, cause, "Rename or remove one")

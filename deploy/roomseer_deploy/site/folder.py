@@ -26,9 +26,10 @@ from roomseer_edge.updates.trust import Signer
 
 SITE_FILE, DEVICE_FILE = "site.toml", "device.toml"
 CA_FILE, DEVICE_CERTIFICATE, DEVICE_KEY = "ca.crt", "device.crt", "device.key"
-# No device's name holds a dot.
-OPERATOR, CONSUMER, HOME_ASSISTANT = "roomseer.operator", "roomseer.alerts", "roomseer.home-assistant"
-ACCOUNTS = (OPERATOR, CONSUMER, HOME_ASSISTANT)
+# No device's name holds a dot, or is the consumer's, for which see `access.py`.
+OPERATOR, CONSUMER, HOME_ASSISTANT = "roomseer.operator", "roomseer", "roomseer.home-assistant"
+ACCOUNTS = {OPERATOR: "operator", CONSUMER: "alerts", HOME_ASSISTANT: "home-assistant"}
+"""User name -> the name of its password's file."""
 
 
 class Site:
@@ -127,7 +128,7 @@ class Site:
         return read_text(self.ssh_private_key.with_suffix(".pub")).strip()
 
     def password_file(self, account: str) -> Path:
-        return self.secrets_folder / f"{account.removeprefix('roomseer.')}.password"
+        return self.secrets_folder / f"{ACCOUNTS[account]}.password"
 
     def operator_addresses(self) -> list[BrokerAddress]:
         """The present broker first, then those that the site has moved from."""

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import zoneinfo
 from pathlib import Path
 
@@ -28,6 +29,8 @@ def country_code(text: str) -> str:
     codes = {word.lower(): row[0] for row in _table("iso3166.tab") for word in row[:2]} | _EVERYDAY_NAMES
     if code := codes.get(text.strip().lower()):
         return code
+    if not _table("iso3166.tab") and re.fullmatch("[A-Za-z]{2}", text):
+        return text.upper()
     raise ValueError(f"there is no country {text}. Write two letters, such as DE or US")
 
 

@@ -108,6 +108,8 @@ def _room(origin: str, columns: list[str | None], row: Row) -> Room:
             raise InputError(origin, f"the {label} holds a line break or a control character", "Remove it")
         if cell != cell.strip():
             logger.warning("%s: the %s begins or ends with a space, which is kept.", origin, label)
+        if column in _KEPT_AS_TYPED and re.search("[\u2018-\u201e]", cell):
+            logger.warning("%s: the %s has a curly quote, which is kept. Is it meant?", origin, label)
     if "name" not in cells:
         raise InputError(origin, "names no room", "Fill in its name, or delete the row")
     return Room(cells.pop("name"), origin, cells)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, model_validator
 
+from roomseer_deploy.site.places import country_code
 from roomseer_edge.config import known_time_zone
 from roomseer_edge.errors import InputError
 from roomseer_edge.mqtt.address import BrokerAddress
@@ -47,7 +48,7 @@ class SiteSettings(Table):
     """Where a copy of `broker/` lies on the broker's machine, if that is not this one."""
 
     time_zone: Annotated[str, AfterValidator(known_time_zone)] | None = None
-    wifi_country: str | None = Field(default=None, pattern="^[A-Z]{2}$")
+    wifi_country: Annotated[str, AfterValidator(country_code)] | None = None
 
     restored_from: datetime.date | None = None
     """The date of the backup that this copy came from."""

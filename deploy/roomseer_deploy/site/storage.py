@@ -1,5 +1,6 @@
 """Writing a site's files."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ def write_private(path: Path, content: str | bytes) -> bool:
         return False
     make_private_folder(path.parent)
     write_atomically(path, content, 0o600)
+    _give_to_folders_owner(path)
     return True
 
 
@@ -26,6 +28,14 @@ def make_private_folder(folder: Path) -> None:
     if not folder.is_dir():
         make_private_folder(folder.parent)
         folder.mkdir(0o700)
+        _give_to_folders_owner(folder)
+
+
+def _give_to_folders_owner(path: Path) -> None:
+    """Or a command run with sudo would leave files that the broker cannot read."""
+    if os.geteuid() == 0:
+        folder = path.parent.stat()
+        os.chown(path, folder.st_uid, folder.st_gid, follow_symlinks=False)
 
 
 def read_document(path: Path) -> tomlkit.TOMLDocument:
