@@ -294,6 +294,9 @@ def main():
                     try_upgrades(site, board)
                 with timed("a power cut during the trial is undone at the next boot"):
                     cut_power_during_trial(site, board)
+        except BaseException:
+            subprocess.run(["journalctl", f"--root={board.root}", "--merge", "--lines=80", "--no-pager"])
+            raise
         finally:
             print(*(path.read_text() for path in board.boot.glob("roomseer.log")))
 

@@ -29,7 +29,6 @@ def upgrade(kit: Path, trial_s: float) -> None:
         # This waits for us to end, however that happens. After a power cut, roomseer-revert.service acts.
         run("systemd-run", "--collect", "--", sys.executable, "-I", old / INSTALLER, "revert")
         releases.make_current(new)
-        run("systemctl", "restart", "roomseer.service")
         _watch(before, trial_s)
         remove(path(FALLBACK))
     finally:
@@ -48,13 +47,17 @@ def revert() -> None:
 
 
 def _watch(before: dict[str, str], trial_s: float) -> None:
+    try:
+        run("systemctl", "restart", "roomseer.service")
+    except StepError:
+        raise StepError(f"The new software does not start. {_last_words(_service())}") from None
     first = now = _service()
     end_s = time.monotonic() + trial_s
     while time.monotonic() < end_s:
         time.sleep(min(_LOOK_EVERY_S, trial_s))
         now = _service()
         if now["ActiveState"] != "active" or now["InvocationID"] != first["InvocationID"]:
-            raise StepError("The new software stopped during its trial. See `journalctl -u roomseer`.")
+            raise StepError(f"The new software stopped during its trial. {_last_words(first)}")
     if before["ActiveState"] == "active" and _problem_count(now) > _problem_count(before):
         raise StepError(f"The new software has a new problem: {now['StatusText']}")
 
@@ -62,6 +65,11 @@ def _watch(before: dict[str, str], trial_s: float) -> None:
 def _service() -> dict[str, str]:
     shown = run("systemctl", "show", "--property=ActiveState,InvocationID,StatusText", "roomseer.service")
     return dict(line.split("=", 1) for line in shown.splitlines())
+
+
+def _last_words(service: dict[str, str]) -> str:
+    that_run = f"_SYSTEMD_INVOCATION_ID={service['InvocationID']}"
+    return run("journalctl", "--quiet", "--lines=1", "--output=cat", that_run, check=False)
 
 
 def _problem_count(service: dict[str, str]) -> int:
