@@ -7,12 +7,25 @@ from typing import Annotated, Any
 
 import typer
 
-from roomseer_cli import demo, doctor, fit, fleet, flash, preview, run, samples, site, training, watch
+from roomseer_cli import (
+    demo,
+    doctor,
+    feedback,
+    fit,
+    flash,
+    fleet,
+    preview,
+    run,
+    samples,
+    site,
+    training,
+    watch,
+)
 from roomseer_cli.options import spread_names
 from roomseer_edge import __version__
 from roomseer_edge.errors import FailureError, InputError
 
-WORKSTATION_MODULES = {"amqtt", "joblib", "matplotlib", "onnx", "scipy", "sklearn", "tflite"}
+WORKSTATION_MODULES = {"amqtt", "joblib", "matplotlib", "onnx", "scipy", "sklearn", "tflite", "tomlkit"}
 
 _UsageError: Any = typer.BadParameter.__base__  # Typer exports only this subclass of it
 
@@ -31,6 +44,8 @@ for command in (
     fleet.rollback,
     fleet.status,
     fleet.test_alert,
+    feedback.teach,
+    feedback.collect,
     samples.detect,
     samples.listen,
     training.train,
@@ -66,7 +81,13 @@ def main() -> None:
     # The arrays are small, and idle BLAS threads spin. This must come before numpy is imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     logging.basicConfig(format="%(message)s")
-    for package in ("roomseer_cli", "roomseer_deploy", "roomseer_edge", "roomseer_export", "roomseer_trainer"):
+    for package in (
+        "roomseer_cli",
+        "roomseer_deploy",
+        "roomseer_edge",
+        "roomseer_export",
+        "roomseer_trainer",
+    ):
         logging.getLogger(package).setLevel(logging.INFO)
     try:
         sys.exit(app(spread_names(sys.argv[1:]), prog_name="roomseer", standalone_mode=False))

@@ -51,6 +51,9 @@ def init(
     password_file: Annotated[
         Path | None, typer.Option(metavar="FILE", help="USER's password. Default: ask for it.")
     ] = None,
+    keep_samples: Annotated[
+        bool | None, typer.Option(help="Whether devices keep pooled statistics for retraining. Default: no.")
+    ] = None,
     site: SiteOption = HERE,
 ) -> None:
     """Make a site: its keys, and a configuration for Mosquitto. Run again, it keeps every key.
@@ -59,6 +62,7 @@ def init(
     """
     from roomseer_deploy.site.creation import init_site
     from roomseer_deploy.site.folder import SITE_FILE
+    from roomseer_deploy.site.keeping import choose_keeping
     from roomseer_deploy.site.mosquitto import broker_instructions
     from roomseer_deploy.site.revocation import learn_revocations
     from roomseer_edge.mqtt.address import BrokerAddress
@@ -82,12 +86,19 @@ def init(
     )
     if not is_new:
         learn_revocations(made)
+    if keep_samples is not None:
+        choose_keeping(made, keep_samples)
     settings = made.settings
     print(f"{'Made' if is_new else 'Kept the keys of'} the site {made.name} in {made.folder}.")
     print(f"Devices call {settings.broker}.")
     print(
         f"Time zone: {settings.time_zone or 'not set'}. Wi-Fi country: {settings.wifi_country or 'not set'}."
     )
+    print(
+        f"Devices keep {'statistics' if settings.sample_key else 'nothing'} for retraining (--keep-samples)."
+    )
+    if keep_samples is not None and made.device_names:
+        print("To tell them, run `roomseer push --settings`.")
     if not settings.existing_broker:
         print(broker_instructions(made, needs_restart=True))
     elif not settings.addresses[0].tls:
@@ -227,7 +238,6 @@ def renew(
     Example: roomseer site renew --signing-key
     """
     from roomseer_deploy.fleet.credentials import push_credentials
-
     from roomseer_deploy.site import renewal
     from roomseer_deploy.site.folder import Site
     from roomseer_deploy.site.mosquitto import broker_instructions

@@ -17,6 +17,12 @@ TRAINABLE_TASKS = ("faces", "expressions", "sounds", "presence", "speaker", "act
 
 TaskArgument = Annotated[str, typer.Argument(help=f"One of {', '.join(TRAINABLE_TASKS)}.")]
 DataArgument = Annotated[Path, typer.Argument(help="A folder per class, or a folder with labels.csv.")]
+JobsOption = Annotated[
+    int | None, typer.Option(metavar="N", min=1, max=1024, help="The most cores to use. Default: all.")
+]
+SchedulerOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask cluster, such as tcp://HOST:8786.")
+]
 BaseOption = Annotated[
     Path | None, typer.Option(metavar="BUNDLE", help="What to build on. Default: the starter.")
 ]
@@ -31,6 +37,8 @@ def train(
     ] = None,
     base: BaseOption = None,
     seed: Annotated[int, typer.Option(min=0, max=2**31, help="The same seed gives the same model.")] = 0,
+    jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Fit one task to labelled pictures, clips or recordings.
 
@@ -38,6 +46,7 @@ def train(
     """
     from roomseer_cli.bundles import load_bundle
     from roomseer_edge.files import check_writable
+    from roomseer_trainer.parallel import workers
     from roomseer_trainer.report import Report
     from roomseer_trainer.report.page import write_report
     from roomseer_trainer.tasks import TrainOptions, trainer_for
@@ -45,7 +54,8 @@ def train(
     trainer = trainer_for(_checked(task))
     check_writable(out)
     reports: list[Report] = []
-    fitted = trainer.train(data, TrainOptions(load_bundle(base), model, seed, reports.append))
+    with workers(jobs, scheduler):
+        fitted = trainer.train(data, TrainOptions(load_bundle(base), model, seed, reports.append))
     saved = fitted.save(out)
     (report,) = reports
     page = write_report(out / f"{task}.report.html", f"Training report: {task}", report)
@@ -89,17 +99,26 @@ def export(
         print(f"  {name}: {' '.join(entry.labels)}")
 
 
-def evaluate(bundle: Path, task: TaskArgument, data: DataArgument, as_json: JsonOption = False) -> None:
+def evaluate(
+    bundle: Path,
+    task: TaskArgument,
+    data: DataArgument,
+    as_json: JsonOption = False,
+    jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
+) -> None:
     """Measure one task of a bundle on labelled data that it was not trained on.
 
     Example: roomseer evaluate office.zip sounds held-out-clips --json
     """
     from roomseer_edge.bundle.reader import Bundle
+    from roomseer_trainer.parallel import workers
     from roomseer_trainer.tasks import trainer_for
 
     trainer, models = trainer_for(_checked(task)), Bundle.read(bundle)
     known = models.task(task).labels
-    figures = trainer.evaluate(models, data)
+    with workers(jobs, scheduler):
+        figures = trainer.evaluate(models, data)
     by_class = figures.get("events", figures.get("recall"))
     if isinstance(by_class, dict) and (unknown := sorted(by_class.keys() - known)):
         logger.warning(

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from roomseer_edge.errors import CommandError
 from roomseer_edge.messages import Payload
 from roomseer_edge.senses import TICKS_PER_S
 from roomseer_edge.settings.rules import Rule
@@ -66,6 +67,18 @@ class Alerts:
                 self._in_zone_s[zone] = now.time_s
         return [alert for watch in self._watches if (alert := watch.check(now, self._in_zone_s))]
 
+    def mute(self, rule_name: str, until_s: float) -> None:
+        """Like a cooldown, so the next alert counts what was suppressed."""
+        watch = next((watch for watch in self._watches if watch.rule.name == rule_name), None)
+        if watch is None:
+            raise CommandError("There is no such rule.")
+        watch.muted_until_s = until_s
+
+    def mutes_s(self, time_s: float) -> dict[str, int]:
+        """The time that each muted rule has left."""
+        left_s = {watch.rule.name: watch.muted_until_s - time_s for watch in self._watches}
+        return {name: math.ceil(seconds) for name, seconds in left_s.items() if seconds > 0}
+
     def explanations(self) -> dict[str, str]:
         """For each rule, why it is not firing."""
         return {watch.rule.name: watch.explanation for watch in self._watches}
@@ -76,7 +89,7 @@ class _Watch:
         self.rule = rule
         self.explanation = f"no {rule.event} so far" if rule.event else "nothing is known yet"
         self._episode: _Episode | None = None
-        self._quiet_until_s = -math.inf
+        self._quiet_until_s = self.muted_until_s = -math.inf
         self._suppressed = 0
 
     def check(self, now: Situation, in_zone_s: Mapping[str, float]) -> Alert | None:
@@ -116,6 +129,8 @@ class _Watch:
         if episode.duration_s < self.rule.min_duration_s - 1e-6:
             return f"it has lasted {episode.duration_s:.1f} of {self.rule.min_duration_s:g} s"
         episode.is_due = True
+        if time_s < self.muted_until_s:
+            return "it is muted"
         if time_s < self._quiet_until_s:
             return f"the cooldown has {self._quiet_until_s - time_s:.0f} s to run"
         return None

@@ -14,3 +14,7 @@ class InputError(Exception):
 
 class FailureError(Exception):
     """The input was good, but a device let the work down. The message is one line."""
+
+
+class CommandError(Exception):
+    """Why a device does not carry out a command. The message goes into its reply."""

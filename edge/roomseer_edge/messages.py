@@ -8,7 +8,8 @@ SCHEMA_VERSION = 1
 MAX_COMMAND_BYTES = 1024
 AVAILABILITY, STATE, EVENTS, ALERTS, HEALTH = "availability", "state", "events", "alerts", "health"
 SET, REPLY = "set", "reply"
-KEYBOARD, PAUSE, LIVE, REPORT, TEST_ALERT = "keyboard", "pause", "live", "report", "test-alert"
+PAUSE, MUTE, KEYBOARD, TEACH, COLLECT = "pause", "mute", "keyboard", "teach", "collect"
+LIVE, REPORT, TEST_ALERT = "live", "report", "test-alert"
 UPDATES = ("bundle", "settings", "credentials")
 ONLINE, OFFLINE = "online", "offline"
 

@@ -98,7 +98,7 @@ class Pipeline:
 
     def test_alert(self, test_id: str | None) -> Message:
         fields = {"rule": "test", "message": "This is a test", "test": test_id, "state": self._state}
-        return Message(ALERTS, self.stamped(self.time_s, {"id": self._new_id(), **fields}))
+        return self.message(ALERTS, {"id": self._new_id(), **fields})
 
     def finish(self) -> list[Message]:
         """What the end of the stream settles. Every event that started gets its end."""
@@ -107,7 +107,10 @@ class Pipeline:
         last_starts = [event for event in events if event.phase == "start"]
         return [*messages, *self._announce(events), *self._alert(self.time_s, last_starts)]
 
-    def stamped(self, time_s: float, fields: Payload) -> Payload:
+    def message(self, topic: str, fields: Payload) -> Message:
+        return Message(topic, self._stamped(self.time_s, fields))
+
+    def _stamped(self, time_s: float, fields: Payload) -> Payload:
         return {"v": SCHEMA_VERSION, "stream": self._stream, "t": round(time_s, 2), **fields}
 
     def _begin(self, start_s: float) -> None:
@@ -134,7 +137,7 @@ class Pipeline:
         wait_s = HEARTBEAT_S if self._state == self._sent_state else MIN_STATE_INTERVAL_S
         if moment.time_s - self._sent_s >= wait_s - 1e-6:
             self._sent_state, self._sent_s = self._state, moment.time_s
-            yield Message(STATE, self.stamped(moment.time_s, self._state))
+            yield Message(STATE, self._stamped(moment.time_s, self._state))
 
     def _announce(self, events: list[Event]) -> Iterator[Message]:
         for event in events:
@@ -147,7 +150,7 @@ class Pipeline:
                 **_strength(event),
                 "bundle": self.bundle.version,
             }
-            payload = self.stamped(event.onset_s + (0 if is_start else event.duration_s), fields)
+            payload = self._stamped(event.onset_s + (0 if is_start else event.duration_s), fields)
             if is_start:
                 self._starts[event.type] = payload
             yield Message(f"{EVENTS}/{event.type}", payload)
@@ -161,7 +164,7 @@ class Pipeline:
         }
         now = Situation(time_s, self.local_time, self._state, self._room.confidences, happenings)
         for alert in self.alerts.check(now):
-            yield Message(ALERTS, self.stamped(alert.time_s, {"id": self._new_id(), **alert.fields}))
+            yield Message(ALERTS, self._stamped(alert.time_s, {"id": self._new_id(), **alert.fields}))
 
     def _new_id(self) -> str:
         return f"{self._stream}-{next(self._serials)}"

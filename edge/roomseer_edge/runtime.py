@@ -5,7 +5,7 @@ import math
 import secrets
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,23 +17,17 @@ from roomseer_edge import __version__, home_assistant
 from roomseer_edge.annotation import AnnotatedVideo
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config import Config
-from roomseer_edge.device.clock import Clock, iso_time
+from roomseer_edge.device.clock import Clock
+from roomseer_edge.device.commands import Commands
 from roomseer_edge.device.health import Health
 from roomseer_edge.device.pause import Pause
 from roomseer_edge.device.taps import HEALTH_PIPE, PREVIEW_PIPE, PreviewTap, Tap
+from roomseer_edge.device.voice import Show, Voice
 from roomseer_edge.messages import (
     AVAILABILITY,
     HEALTH,
-    KEYBOARD,
-    LIVE,
     OFFLINE,
     ONLINE,
-    PAUSE,
-    REPLY,
-    REPORT,
-    TEST_ALERT,
-    UPDATES,
-    Command,
     Message,
     Payload,
     topic_prefix,
@@ -55,9 +49,6 @@ logger = logging.getLogger(__name__)
 
 TEND_EVERY_S = 0.09
 REOPEN_FROZEN_S = 300.0
-
-Show = Callable[[str, Payload | str], None]
-"""Is given the whole topic and the payload of every message."""
 
 
 @dataclass(frozen=True)
@@ -88,9 +79,9 @@ def run(job: Job, show: Show) -> bool:
 
 class _Run:
     def __init__(self, job: Job, show: Show, stack: ExitStack) -> None:
-        self._job, self._show = job, show
+        self._job = job
         self._live = job.source if isinstance(job.source, LiveSource) else None
-        self._prefix = topic_prefix(job.config.site, job.config.device)
+        prefix = topic_prefix(job.config.site, job.config.device)
         self._notifier, self._clock, self._health = Notifier(), Clock(), Health()
         self._tended_s = self._reopened_s = -math.inf
         state_dir = job.config.resolved_state_dir()
@@ -100,14 +91,22 @@ class _Run:
         self._publisher = None
         if job.broker:
             publisher = Publisher(
-                job.broker, self._prefix, Outbox(job.outbox_dir or state_dir), _announcements(job)
+                job.broker, prefix, Outbox(job.outbox_dir or state_dir), _announcements(job)
             )
             self._publisher = stack.enter_context(closing(publisher))
         self._preview, self._health_tap = PreviewTap(state_dir / PREVIEW_PIPE), Tap(state_dir / HEALTH_PIPE)
         for tap in (self._preview, self._health_tap) if self._live or job.broker else ():
             stack.enter_context(tap.served())
 
+        keeper = self._keeper = job.provision.keeper(job.config) if job.provision else None
+        self._say = Voice(
+            prefix, self._clock, self._publisher, show, keeper.keeps if keeper else lambda _: False
+        ).say
         observers: list[Observer] = [self._health, self._preview]
+        if keeper:
+            keeper.begin(job.bundle, job.tasks)
+            stack.callback(keeper.finish)
+            observers.append(keeper)
         if job.annotated_video:
             observers.append(stack.enter_context(closing(AnnotatedVideo(job.annotated_video))))
         with self._notifier.busy():
@@ -118,6 +117,7 @@ class _Run:
         if job.provision and self._publisher:
             self._updater = job.provision.updater(self._publisher, models=self)
             stack.callback(self._updater.bundles.close)
+        self._commands = Commands(self._pipeline, self._pause, self._health, self._updater, keeper)
 
     @property
     def bundle(self) -> Bundle:
@@ -131,12 +131,14 @@ class _Run:
     def switch_to(self, bundle: Bundle) -> None:
         job = self._job = replace(self._job, bundle=bundle, tasks=usable_tasks(self._job.config, bundle))
         with self._notifier.busy():
-            self._send(self._pipeline.set_bundle(bundle, job.tasks))
+            self._say(self._pipeline.set_bundle(bundle, job.tasks))
+        if self._keeper:
+            self._keeper.begin(bundle, job.tasks)
         if self._publisher:
             self._publisher.announce(_announcements(job))
 
     def sense(self) -> bool:
-        self._send([Message(AVAILABILITY, ONLINE)])
+        self._say([Message(AVAILABILITY, ONLINE)])
         try:
             self._notifier.ready()
             self._tend()  # a paused device never opens its sensors
@@ -147,10 +149,10 @@ class _Run:
                     self._tend()
                 if self._job.stop.is_set() or self._wants_restart:
                     break
-            self._send(self._pipeline.finish())
+            self._say(self._pipeline.finish())
             self._send_health(self._condition())
         finally:
-            self._send([Message(AVAILABILITY, OFFLINE)])  # a clean disconnect discards the will
+            self._say([Message(AVAILABILITY, OFFLINE)])  # a clean disconnect discards the will
         return self._wants_restart and not self._job.stop.is_set()
 
     @property
@@ -161,7 +163,7 @@ class _Run:
         started_s = time.thread_time()
         messages = self._pipeline.push(chunk)
         cpu_s = time.thread_time() - started_s
-        self._send(messages)
+        self._say(messages)
         if self._updater:
             self._updater.bundles.note(Work.of(self._pipeline.time_s, cpu_s, chunk, messages))
 
@@ -170,7 +172,7 @@ class _Run:
         time_s = self._tended_s = pipeline.time_s
         pipeline.local_time = self._job.config.local_time(self._clock.now())
         for command in self._publisher.poll() if self._publisher else []:
-            self._obey(command)
+            self._say(self._commands.obey(command))
         self._follow_pause()
         if self._updater:
             self._updater.advance()
@@ -185,39 +187,15 @@ class _Run:
         if self._health_tap.is_read:
             self._health_tap.offer(self._health.latest)
 
-    def _obey(self, command: Command) -> None:
-        if not command.payload and command.name in (*UPDATES, PAUSE):  # somebody has cleared a retained one
-            return
-        if self._updater and command.name in UPDATES:
-            if answer := self._updater.obey(command):
-                self._send_stamped(f"{REPLY}/{command.name}", answer)
-            return
-        reply: Payload = {"ok": True}
-        if command.name == PAUSE:
-            reply = self._pause.obey(command, self._pipeline.local_time)
-            self._follow_pause()
-        elif command.is_replay:  # the other commands act once
-            return
-        elif command.name == KEYBOARD:
-            self._pipeline.note_keyboard()
-        elif command.name == LIVE:
-            self._health.go_live(self._pipeline.time_s)
-        elif command.name == REPORT:
-            self._health.hurry()
-        elif command.name == TEST_ALERT:
-            self._send([self._pipeline.test_alert(command.id)])
-        else:
-            reply = {"ok": False, "error": "There is no such command."}
-        if command.id is not None or (command.name == PAUSE and not command.is_replay):
-            self._send_stamped(f"{REPLY}/{command.name}", {"id": command.id, **reply})
-
     def _follow_pause(self) -> None:
         reason = self._pause.reason(self._pipeline.local_time)
         if bool(reason) != self._pipeline.is_paused:
             logger.info(f"Paused {reason}: the sensors are closed." if reason else "The pause is over.")
             if self._live:
                 self._live.set_paused(bool(reason))
-            self._send(self._pipeline.set_paused(bool(reason)))
+            self._say(self._pipeline.set_paused(bool(reason)))
+            if self._keeper:
+                self._keeper.begin(self._job.bundle, self._job.tasks)  # no sample spans a pause
 
     def _tend_sensors(self, source: LiveSource, time_s: float) -> None:
         sensors = self._pipeline.sensors
@@ -242,24 +220,14 @@ class _Run:
         details = {
             "provider": self._pipeline.bundle.provider,
             "rules": self._pipeline.alerts.explanations(),
+            "muted": self._pipeline.alerts.mutes_s(self._pipeline.time_s),
             "outbox_depth": 0 if outbox is None else len(outbox),
             "outbox_dropped": 0 if outbox is None else outbox.dropped,
         }
-        self._send_stamped(HEALTH, self._health.report(self._pipeline.time_s, condition, details))
+        self._say(
+            [self._pipeline.message(HEALTH, self._health.report(self._pipeline.time_s, condition, details))]
+        )
         self._notifier.status(" ".join(condition["problems"]) or "All is well.")
-
-    def _send_stamped(self, topic: str, fields: Payload) -> None:
-        self._send([Message(topic, self._pipeline.stamped(self._pipeline.time_s, fields))])
-
-    def _send(self, messages: Iterable[Message]) -> None:
-        for message in messages:
-            if isinstance(message.payload, dict):
-                stamp = {"time": iso_time(self._clock.now()), "clock_synced": self._clock.is_synced}
-                timely = {"late": False} if message.must_arrive else {}  # until the outbox knows better
-                message = replace(message, payload=message.payload | stamp | timely)
-            if self._publisher:
-                self._publisher.send(message)
-            self._show(self._prefix + message.topic, message.payload)
 
 
 def _announcements(job: Job) -> dict[str, str]:

@@ -20,6 +20,10 @@ def watch(
     device: Annotated[
         str | None, typer.Option(metavar="NAME", help="Only this device, with its scores and rules.")
     ] = None,
+    site: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Use this site's account. Default: the current folder's."),
+    ] = None,
     jsonl: Annotated[bool, typer.Option("--jsonl", help="Print each message as a line of JSON.")] = False,
 ) -> None:
     """Show the live state and alerts of every device, until Ctrl-C.
@@ -31,8 +35,20 @@ def watch(
 
     settings = (Config.read(config) if config else Config()).overridden(broker=broker, device=device)
     address = settings.broker_address()
-    if address is None:
-        raise InputError(config or "roomseer watch", "names no broker", "Give --broker mqtt://HOST")
+    site_name = settings.site if config else "+"
+    if site or (address is None and Path("site.toml").exists()):
+        from roomseer_deploy.site.folder import Site
+
+        opened = Site.open(site or Path())
+        address, site_name = opened.operator_addresses()[0], opened.name
+    elif address is None:
+        raise InputError(
+            config or "roomseer watch", "names no broker", "Give --broker mqtt://HOST or --site DIR"
+        )
+    elif settings.site_key and settings.certificate_file:
+        raise InputError(
+            config, "is a device's own login, which would displace it", "Give --site DIR instead"
+        )
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the terminal gets its cursor back
     with suppress(KeyboardInterrupt):
-        follow(address, settings.site if config else "+", device or "+", jsonl)
+        follow(address, site_name, device or "+", jsonl)

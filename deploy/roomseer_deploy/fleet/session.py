@@ -1,14 +1,25 @@
 """The operator's connection to a site's broker, and to its former one while devices are moving."""
 
+import json
 import secrets
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 from roomseer_deploy.fleet.device import Device
 from roomseer_deploy.site.folder import Site
 from roomseer_edge.errors import InputError
-from roomseer_edge.messages import AVAILABILITY, HEALTH, ONLINE, REPORT, SET, UPDATES, topic_prefix
+from roomseer_edge.messages import (
+    AVAILABILITY,
+    HEALTH,
+    ONLINE,
+    REPLY,
+    REPORT,
+    SET,
+    UPDATES,
+    Payload,
+    topic_prefix,
+)
 from roomseer_edge.mqtt.connection import Answer, Connected, Connection, Outcome, Received
 from roomseer_edge.settings.strict import is_name
 from roomseer_edge.updates.chunks import shelf_topic
@@ -34,6 +45,8 @@ class Fleet:
         """On each broker, the index of every bundle there, by its id."""
         self._connections = connections
         self._unanswered: dict[tuple[int, int], tuple[str, bytes, bool]] = {}
+        self._replies: dict[tuple[str, str], Payload | None] = {}
+        """To the commands that are awaited, by device and id."""
         self._echoes: set[int] = set()
         self._echo_topic = f"{shelf_topic(site.name)}{secrets.token_hex(8)}/echo"
         self._revoked = site.revoked_names
@@ -43,7 +56,10 @@ class Fleet:
     @contextmanager
     def connect(cls, site: Site) -> Iterator["Fleet"]:
         prefix, shelf = topic_prefix(site.name, "+"), shelf_topic(site.name)
-        filters = [prefix + topic for topic in (AVAILABILITY, HEALTH, *(f"{SET}/{name}" for name in UPDATES))]
+        filters = [
+            prefix + topic
+            for topic in (AVAILABILITY, HEALTH, f"{REPLY}/+", *(f"{SET}/{name}" for name in UPDATES))
+        ]
         with ExitStack() as stack:
             connections = [
                 stack.enter_context(
@@ -70,15 +86,25 @@ class Fleet:
             )
         asked = [device for device in self.devices.values() if any(device.claims_online.values())]
         self.publish([(self.command_topic(device.name, REPORT), b"{}") for device in asked], retain=False)
-        while (silent := sum(not device.heard_at for device in asked)) and self.wait_until(
-            lambda: sum(not device.heard_at for device in asked) < silent, ANSWER_S
-        ):
-            pass
+        self._wait_while_falling(lambda: sum(not device.heard_at for device in asked), ANSWER_S)
 
     def is_answering(self, device: Device, patience_s: float) -> bool:
         device.heard_at = None
         self.publish([(self.command_topic(device.name, REPORT), b"{}")], retain=False)
         return self.wait_until(lambda: device.is_online, patience_s)
+
+    def ask(self, name: str, fields_by_device: Mapping[str, Payload]) -> dict[str, Payload]:
+        """Send each device a command, and wait for its reply."""
+        command_id = secrets.token_hex(6)
+        self._replies = {(device, command_id): None for device in fields_by_device}
+        commands = [
+            (self.command_topic(device, name), json.dumps({"id": command_id, **fields}).encode())
+            for device, fields in fields_by_device.items()
+        ]
+        self.publish(commands, retain=False)
+        self._wait_while_falling(lambda: list(self._replies.values()).count(None), ANSWER_S)
+        silence = {"ok": False, "error": "It does not answer."}
+        return {device: reply or silence for (device, _), reply in self._replies.items()}
 
     def chosen(self, names: Iterable[str] | None) -> list[Device]:
         """All of them if none is named."""
@@ -127,9 +153,8 @@ class Fleet:
         for topic, payload in publications:
             for number, connection in enumerate(self._connections):
                 self._unanswered[number, connection.publish(topic, payload, retain)] = topic, payload, retain
-        while left := len(self._unanswered):
-            if not self.wait_until(lambda: len(self._unanswered) < left, BROKER_S):
-                raise broker_error(self._connections[0])
+        if not self._wait_while_falling(lambda: len(self._unanswered), BROKER_S):
+            raise broker_error(self._connections[0])
 
     def wait_until(self, condition: Callable[[], object], patience_s: float) -> bool:
         deadline_s = time.monotonic() + patience_s
@@ -137,6 +162,13 @@ class Fleet:
             if time.monotonic() > deadline_s:
                 return False
             self.poll()
+        return True
+
+    def _wait_while_falling(self, count: Callable[[], int], patience_s: float) -> bool:
+        """True once it is zero. So the patience need not grow with the fleet."""
+        while left := count():
+            if not self.wait_until(lambda: count() < left, patience_s):
+                return False
         return True
 
     def poll(self) -> None:
@@ -165,6 +197,12 @@ class Fleet:
             sent = self._unanswered.pop(key)
             self._unanswered[number, self._connections[number].publish(*sent)] = sent
 
+    def _note_reply(self, device: str, payload: bytes) -> None:
+        with suppress(ValueError, LookupError, TypeError, RecursionError):
+            reply = json.loads(payload)
+            if (device, reply["id"]) in self._replies:
+                self._replies[device, reply["id"]] = reply
+
     def _take(self, number: int, message: Received) -> None:
         root, _, name, topic = message.topic.split("/", 3)
         if message.topic == self._echo_topic:
@@ -177,6 +215,8 @@ class Fleet:
                 device.claims_online[number] = message.payload == ONLINE.encode()
             elif topic == HEALTH:
                 device.note_health(message.payload, is_live=not message.was_retained)
+            elif topic.startswith(REPLY):
+                self._note_reply(name, message.payload)
             elif message.was_retained and number == 0:
                 device.envelopes[topic.rpartition("/")[2]] = message.payload
 

@@ -11,6 +11,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
@@ -102,7 +103,7 @@ def host_entry(host: str) -> x509.GeneralName:
         return x509.DNSName(host.encode("idna").decode())
 
 
-def key_bytes(key: TlsKey | Ed25519PrivateKey) -> bytes:
+def key_bytes(key: TlsKey | Ed25519PrivateKey | X25519PrivateKey) -> bytes:
     return key.private_bytes(Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
 
 
@@ -114,6 +115,12 @@ def read_tls_key(path: Path) -> TlsKey:
 
 def read_signing_key(path: Path) -> Ed25519PrivateKey:
     if not isinstance(key := _read_key(path), Ed25519PrivateKey):
+        raise InputError(path, "is missing or damaged", RESTORE_IT)
+    return key
+
+
+def read_sample_key(path: Path) -> X25519PrivateKey:
+    if not isinstance(key := _read_key(path), X25519PrivateKey):
         raise InputError(path, "is missing or damaged", RESTORE_IT)
     return key
 

@@ -28,6 +28,8 @@ _NOT_FOR_GIT = (
     "/secrets/",
     "/broker/",
     "/devices/",
+    "/samples/",
+    "/bundles/",
     "*.[cC][sS][vV]",
     "*.xlsx",
     "*.ods",

@@ -146,6 +146,7 @@ def _new_document(site: Site, room: Room) -> tomlkit.TOMLDocument:
         "key_file": DEVICE_KEY if has_certificate else None,
         "site_key": site.settings.signing_key,
         "seal_key_file": _SEAL_KEY,
+        "sample_key": site.settings.sample_key,
     }
     document = tomlkit.parse("# Edit this freely, then run `roomseer push --settings`.\n")
     set_values(document, values)

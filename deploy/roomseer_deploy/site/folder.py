@@ -6,17 +6,19 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 from pydantic_core import to_jsonable_python
 
 from roomseer_deploy.site.authority import (
     RESTORE_IT,
     Authority,
     read_certificate,
+    read_sample_key,
     read_signing_key,
     read_tls_key,
 )
 from roomseer_deploy.site.settings import SiteSettings, Stage
-from roomseer_deploy.site.storage import read_document, set_values
+from roomseer_deploy.site.storage import read_document, set_values, write_private
 from roomseer_edge.config import Config
 from roomseer_edge.errors import InputError
 from roomseer_edge.files import read_text, write_atomically
@@ -40,6 +42,9 @@ class Site:
         self.broker_folder = self.folder / "broker"
         self.devices_folder = self.folder / "devices"
         self.rules_folder = self.folder / "rules"
+        self.samples_folder = self.folder / "samples"
+        self.bundles_folder = self.folder / "bundles"
+        self.sample_key_file = self.secrets_folder / "samples.key"
         self.ca_file = self.folder / CA_FILE
         self.authority_key_file = self.secrets_folder / "authority.key"
         self.broker_certificate_file = self.broker_folder / "broker.crt"
@@ -60,6 +65,13 @@ class Site:
         set_values(document, to_jsonable_python(values))
         self.settings = SiteSettings.checked(document.unwrap(), path)
         write_atomically(path, document.as_string().encode())
+
+    def update_devices(self, **values: Any) -> None:
+        """Changes every `device.toml`, or none if one cannot be read."""
+        documents = {path: read_document(path) for path in map(self.device_config_path, self.device_names)}
+        for path, document in documents.items():
+            set_values(document, values)
+            write_private(path, document.as_string())
 
     @property
     def name(self) -> str:
@@ -119,6 +131,12 @@ class Site:
         if signer.public_key != self.settings.signing_key:
             raise InputError(path, f"is not the signing_key of {SITE_FILE}", RESTORE_IT)
         return signer
+
+    def sample_key(self) -> X25519PrivateKey:
+        if not (self.settings.sample_key or self.sample_key_file.exists()):
+            remedy = "Run `roomseer site init --keep-samples`, and then `roomseer push --settings`"
+            raise InputError(self.folder, "its devices keep no samples", remedy)
+        return read_sample_key(self.sample_key_file)
 
     def authority(self) -> Authority:
         return Authority(read_tls_key(self.authority_key_file), read_certificate(self.ca_file))

@@ -10,7 +10,7 @@ from roomseer_deploy.site.authority import key_bytes, read_certificate, read_tls
 from roomseer_deploy.site.folder import DEVICE_CERTIFICATE, DEVICE_KEY, Site
 from roomseer_deploy.site.mosquitto import reload_broker, write_broker_folder
 from roomseer_deploy.site.retained import PATIENCE_S
-from roomseer_deploy.site.storage import read_document, set_values, write_private
+from roomseer_deploy.site.storage import write_private
 
 
 def renew_devices(site: Site, names: Sequence[str]) -> None:
@@ -37,12 +37,9 @@ def renew_broker(site: Site) -> bool:
 
 def rotate_signing_key(site: Site) -> None:
     """Devices in the field follow the succession. New cards trust the new key alone."""
-    documents = {path: read_document(path) for path in map(site.device_config_path, site.device_names)}
     heir = site.signer().succeeded()
     generation = len(heir.successions)
     write_private(site.signing_key_file(generation), key_bytes(heir.private_key))
     site.update(signing_key=heir.public_key, successions=heir.successions)
     site.signing_key_file(generation - 1).unlink()
-    for path, document in documents.items():
-        set_values(document, {"site_key": heir.public_key})
-        write_private(path, document.as_string())
+    site.update_devices(site_key=heir.public_key)

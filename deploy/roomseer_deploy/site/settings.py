@@ -53,6 +53,8 @@ class SiteSettings(Table):
     restored_from: datetime.date | None = None
     """The date of the backup that this copy came from."""
 
+    sample_key: str | None = None
+    """Set if devices keep statistics for retraining."""
     signing_key: str
     successions: list[Succession] = Field(default_factory=list)
     serials: dict[Name, list[Serial]] = Field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""A trial of the broker, which is safe beside a running device."""
+"""A trial of the broker. It displaces a running device only where the certificate decides the client id."""
 
 import json
 import time

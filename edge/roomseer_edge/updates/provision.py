@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config import Config
 from roomseer_edge.errors import InputError
 from roomseer_edge.mqtt.publisher import Publisher
+from roomseer_edge.samples.keeper import Keeper
+from roomseer_edge.samples.store import SampleStore
 from roomseer_edge.settings.tasks import enabled_tasks, usable_tasks
 from roomseer_edge.updates import bundles, settings
 from roomseer_edge.updates.ledger import Ledger
@@ -44,6 +47,14 @@ class Provision:
 
     def updater(self, publisher: Publisher, models: bundles.Models) -> Updater:
         return Updater(self.installed, self.ledger, publisher, models, self.load_installed_bundle)
+
+    def keeper(self, config: Config) -> Keeper | None:
+        """When the keeping of samples is turned off, those that were kept go."""
+        folder = config.resolved_state_dir() / "samples"
+        if config.sample_key is None:
+            shutil.rmtree(folder, ignore_errors=True)
+            return None
+        return Keeper(config, SampleStore(folder, config.sample_key))
 
     def tasks(self, config: Config, bundle: Bundle) -> set[str]:
         return (usable_tasks if self.ledger.entries.outcomes else enabled_tasks)(config, bundle)

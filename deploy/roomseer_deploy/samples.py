@@ -1,0 +1,95 @@
+"""The samples that devices have kept, on the workstation: `samples/DEVICE/ID.json`."""
+
+import base64
+import logging
+import re
+import time
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
+
+from roomseer_deploy.dashboard.verdicts import read_verdicts
+from roomseer_deploy.fleet import Fleet
+from roomseer_deploy.site.folder import Site
+from roomseer_deploy.site.storage import write_private
+from roomseer_edge.messages import COLLECT, Payload
+from roomseer_edge.samples.encryption import decrypted
+from roomseer_edge.samples.sample import Sample
+from roomseer_edge.samples.store import MAX_SAMPLES
+
+logger = logging.getLogger(__name__)
+
+KEPT_DAYS = 90
+_IDS_PER_REQUEST = 10
+
+
+def collect(fleet: Fleet, names: Sequence[str]) -> dict[str, int | str]:
+    """For each device, how many new samples it gave, or why it gave none. It keeps its own copies."""
+    site, key = fleet.site, fleet.site.sample_key()
+    problems: dict[str, str] = {}
+    fetched: Counter[str] = Counter()
+    missing = {
+        name: [each for each in _ids(reply) if not _path(site, name, each).exists()]
+        for name, reply in _ask(fleet, {name: {} for name in names}, problems).items()
+    }
+    while requests := {name: {"wanted": ids[:_IDS_PER_REQUEST]} for name, ids in missing.items() if ids}:
+        replies = _ask(fleet, requests, problems)
+        for name, request in requests.items():
+            given = replies.get(name, {}).get("samples")
+            answered = [each for each in request["wanted"] if isinstance(given, dict) and each in given]
+            fetched[name] += sum(
+                _save(site, name, each, str(replies[name]["samples"][each]), key) for each in answered
+            )
+            missing[name] = [each for each in missing[name] if answered and each not in answered]
+    return {name: problems.get(name) or fetched[name] for name in names}
+
+
+def collected(site: Site) -> list[Sample]:
+    """With the latest verdicts, which are saved too, since the history does not keep them for ever."""
+    verdicts, samples = read_verdicts(site), []
+    for path in sorted(site.samples_folder.glob("*/*.json")):
+        if time.time() - path.stat().st_mtime > KEPT_DAYS * 86_400:
+            path.unlink()
+            continue
+        try:
+            sample = Sample.model_validate_json(path.read_bytes())
+        except ValueError:
+            logger.warning("%s is damaged, or from a newer roomseer, and is left out.", path)
+            continue
+        if verdict := verdicts.get((sample.device, sample.id)):
+            feedback = {"verdict": "right" if verdict.is_right else "wrong", "label": verdict.label}
+            sample = sample.model_copy(update=feedback)
+            write_private(path, sample.model_dump_json())
+        samples.append(sample)
+    return samples
+
+
+def _ask(fleet: Fleet, requests: dict[str, Payload], problems: dict[str, str]) -> dict[str, Payload]:
+    replies = fleet.ask(COLLECT, requests)
+    problems |= {name: str(reply.get("error")) for name, reply in replies.items() if not reply.get("ok")}
+    return {name: reply for name, reply in replies.items() if reply.get("ok")}
+
+
+def _ids(reply: Payload) -> list[str]:
+    """An id becomes a file's name."""
+    ids = reply["ids"][:MAX_SAMPLES] if isinstance(reply.get("ids"), list) else []
+    return [each for each in ids if isinstance(each, str) and re.fullmatch(r"[A-Za-z0-9_-]{1,80}", each)]
+
+
+def _save(site: Site, device: str, sample_id: str, text: str, key: X25519PrivateKey) -> bool:
+    if not text:  # it has expired since it was listed
+        return False
+    try:
+        sample = Sample.model_validate_json(decrypted(base64.b64decode(text), key))
+    except (InvalidTag, ValueError):
+        logger.warning("%s: sample %s is damaged, or is for another site's key.", device, sample_id)
+        return False
+    own = sample.model_copy(update={"device": device, "id": sample_id})
+    return write_private(_path(site, device, sample_id), own.model_dump_json())
+
+
+def _path(site: Site, device: str, sample_id: str) -> Path:
+    return site.samples_folder / device / f"{sample_id}.json"
