@@ -57,3 +57,9 @@ def mosquitto(tmp_path):
 def private_state_home(tmp_path, monkeypatch):
     """No test may find, or leave, a message in the user's own outbox."""
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_feature_cache(tmp_path_factory):
+    """Features stay out of the user's cache, whose downloads the tests do share."""
+    os.environ["ROOMSEER_FEATURE_CACHE"] = str(tmp_path_factory.mktemp("cache"))

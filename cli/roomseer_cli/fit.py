@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from roomseer_cli.options import JsonOption
+from roomseer_cli.training import JobsOption, SchedulerOption
 
 MODELS = "auto, nb, tan, gaussian-nb, cauchy-nb, gaussian-tan, em-nb, em-tan, em-cbl, sss"
 
@@ -22,6 +23,11 @@ def fit(
         Path | None, typer.Option(metavar="DIR", help="The folder for the ONNX graph and the report.")
     ] = None,
     as_json: JsonOption = False,
+    chains: Annotated[
+        int, typer.Option(metavar="N", min=1, max=1024, help="For sss: keep the best of this many searches.")
+    ] = 1,
+    jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Fit a classifier to a table whose last column is the answer. An empty answer marks an unlabelled row.
 
@@ -29,11 +35,17 @@ def fit(
     """
     from roomseer_edge.files import check_writable
     from roomseer_trainer.learn.auto import Auto
+    from roomseer_trainer.parallel import workers
     from roomseer_trainer.tabular.fitting import fit_table
 
     if out:
         check_writable(out)
-    result = fit_table(train, test, model.lower(), seed)
+    with workers(jobs, scheduler):
+        result = fit_table(train, test, model.lower(), seed, chains)
+        if out:
+            from roomseer_trainer.tabular.saving import save_fit  # slow to import, for its charts
+
+            written = save_fit(result, out)
     fitted, held_out = result.model, result.held_out
     figures = {"model": fitted.name, "accuracy": held_out.accuracy, "rows": len(held_out.truths)}
     figures["method"] = "test" if test else "cross-validation"
@@ -44,7 +56,5 @@ def fit(
         figures |= {"chosen": fitted.chosen_.name, "reason": fitted.reason_}
         lines.append(fitted.reason_)
     if out:
-        from roomseer_trainer.tabular.saving import save_fit  # slow to import, for its charts
-
-        lines.append(f"Wrote {', '.join(path.name for path in save_fit(result, out))} in {out}")
+        lines.append(f"Wrote {', '.join(path.name for path in written)} in {out}")
     print(json.dumps(figures) if as_json else "\n".join(lines))

@@ -9,7 +9,8 @@ import pytest
 from roomseer_edge.bundle.graph import Graph
 from roomseer_edge.errors import InputError
 from roomseer_trainer.tabular.fitting import Table, fit_table
-from support.command import refusal, roomseer
+from support.command import refusal
+from support.in_process import roomseer
 
 CLEAN = "lux,floor,use\n" + "".join(
     f"{row + 20 * (row % 2)}.5,{'wood' if row % 3 else 'tile'},{'busy' if row % 2 else 'empty'}\n"
@@ -88,7 +89,7 @@ def test_subjects_stay_on_one_side(tmp_path):
 def test_the_command_writes_a_working_graph_and_keeps_text_as_text(tmp_path):
     hostile = CLEAN.replace("busy", "=1+<i>$x$").replace("lux", "<script>")
     table, out = written(tmp_path, hostile), tmp_path / "out"
-    figures = json.loads(roomseer("fit", table, "--out", out, "--json").stdout)
+    figures = json.loads(roomseer("fit", table, "--out", out, "--json"))
     assert (figures["model"], figures["method"]) == ("auto", "cross-validation")
     assert figures["accuracy"] > 0.8
 

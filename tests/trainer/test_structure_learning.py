@@ -146,3 +146,9 @@ def test_more_cuts_halve_the_fullest_bins():
     values = np.arange(100.0)
     np.testing.assert_array_equal(with_more_cuts(np.float32([19.5]), values, 2), [19.5, 59.5])
     np.testing.assert_array_equal(with_more_cuts(np.float32([]), values // 50, 5), [0.5])
+
+
+def test_more_chains_search_further():
+    table = correlated_table(200)
+    one, several = (StochasticStructureSearch(iterations=30, chains=n).fit(*table) for n in (1, 6))
+    assert one.structure_ != several.structure_

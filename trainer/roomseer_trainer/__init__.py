@@ -1,1 +1,3 @@
 """The workstation trainer."""
+
+import roomseer_edge  # noqa: F401  (turns telemetry off, which in a worker nothing else does in time)

@@ -8,6 +8,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.preprocessing import StandardScaler
 
 from roomseer_edge.arrays import Array
+from roomseer_trainer.parallel import in_parallel
 
 Folds = list[tuple[Array, Array]]
 """The rows to train on and the rows to test on, for each fold."""
@@ -39,15 +40,20 @@ class Discriminants:
 
 def cross_fitted_scores(features: Array, labels: Array, shrinkage: float, folds: Folds) -> Array:
     """Each row's scores from discriminants that never saw it: as unsure as they will be on new data."""
-    scores = [
-        Discriminants.fit(features[train], labels[train], shrinkage)(features[test]) for train, test in folds
-    ]
+    scores = in_parallel(_fold_scores, [(features, labels, shrinkage, *fold) for fold in folds])
     rows = np.concatenate([test for _, test in folds])
     return np.asarray(np.concatenate(scores)[rows.argsort()])
 
 
+def _fold_scores(features: Array, labels: Array, shrinkage: float, train: Array, test: Array) -> Array:
+    return Discriminants.fit(features[train], labels[train], shrinkage)(features[test])
+
+
 def grouped_folds(labels: Array, groups: Array, seed: int, max_count: int = 5) -> Folds:
-    """Folds that keep each group on one side and train on every class. Empty if the groups are too few."""
+    """Folds that keep each group on one side. Empty if the groups are too few.
+
+    Unlike `Samples.folds`, they test every row and always train on every class, as cross-fitting needs.
+    """
     classes = np.unique(labels)
     count = min(max_count, *(len(np.unique(groups[labels == label])) for label in classes))
     if count < 2:

@@ -7,6 +7,10 @@ from sklearn.model_selection import GroupKFold
 
 from roomseer_edge.arrays import Array
 from roomseer_trainer.learn.hmm import HMM
+from roomseer_trainer.parallel import in_parallel
+
+Fit = Callable[[Sequence[Array], int], HMM]
+"""Takes sequences and a state count."""
 
 STATE_COUNTS = (1, 2, 3, 4)
 FOLDS = 3
@@ -14,22 +18,20 @@ WORTH_A_STATE = 0.02
 """Nats per held-out observation."""
 
 
-def fit_best_hmm(
-    fit: Callable[[Sequence[Array], int], HMM], sequences: Sequence[Array], groups: Sequence[str]
-) -> HMM:
-    """`fit` takes sequences and a state count. A single group cannot be validated, and gets one state."""
+def fit_best_hmm(fit: Fit, sequences: Sequence[Array], groups: Sequence[str]) -> HMM:
+    """A single group cannot be validated, and gets one state."""
     folds = min(FOLDS, len(set(groups)))
     if folds < 2:
         return fit(sequences, 1)
     splits = list(GroupKFold(folds).split(np.zeros(len(groups)), groups=groups))
+    calls = [(fit, sequences, states, *split) for states in STATE_COUNTS for split in splits]
+    held_out = np.reshape(in_parallel(_held_out_log_likelihood, calls), (len(STATE_COUNTS), folds))
+    merits = held_out.sum(axis=1) / sum(map(len, sequences)) - WORTH_A_STATE * np.array(STATE_COUNTS)
+    return fit(sequences, STATE_COUNTS[int(merits.argmax())])
 
-    def merit(states: int) -> float:
-        held_out = sum(
-            fit([sequences[index] for index in train], states)
-            .log_likelihoods([sequences[index] for index in test])
-            .sum()
-            for train, test in splits
-        )
-        return float(held_out / sum(map(len, sequences)) - WORTH_A_STATE * states)
 
-    return fit(sequences, max(STATE_COUNTS, key=merit))
+def _held_out_log_likelihood(
+    fit: Fit, sequences: Sequence[Array], states: int, train: Array, test: Array
+) -> float:
+    hmm = fit([sequences[index] for index in train], states)
+    return float(hmm.log_likelihoods([sequences[index] for index in test]).sum())

@@ -1,6 +1,7 @@
 """Stochastic structure search: Metropolis-Hastings over structures, led by their error (Box 7.6)."""
 
 import math
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,6 +21,7 @@ from roomseer_trainer.learn.structure import (
     maximum_spanning_tree,
     table_cells,
 )
+from roomseer_trainer.parallel import in_parallel
 
 VC_ETA = 0.05
 TRIES_PER_MOVE = 15
@@ -47,6 +49,8 @@ class StochasticStructureSearch(SemiSupervised):
 
     name = "sss"
 
+    chains: int = 1
+    """Independent searches from the same start. The first is the same however many there are."""
     iterations: int = 1000
     temperatures: tuple[float, float] = (3e-3, 1e-4)
     """At the first iteration and the last."""
@@ -73,7 +77,10 @@ class StochasticStructureSearch(SemiSupervised):
         state = min((self._state(start, scorer) for start in starts), key=lambda state: state.error)
         if len(pool.repeats):
             state = self._after_e_step(state, pool)
-        best = self._anneal(state, pool, likeliest_neighbours(information, self.neighbours), rng)
+        allowed = likeliest_neighbours(information, self.neighbours)
+        rngs = [rng, *(np.random.default_rng([self.seed, chain]) for chain in range(1, self.chains))]
+        found = in_parallel(self._anneal, [(state, pool, allowed, own) for own in rngs])
+        best = min(found, key=lambda state: state.error)
         self.fit_bins(best.scorer.bins, best.scorer.memberships, best.structure)
 
     def _anneal(self, state: _State, pool: Pool, allowed: Array, rng: np.random.Generator) -> _State:
@@ -102,8 +109,9 @@ class StochasticStructureSearch(SemiSupervised):
         return _State(structure, state.scorer, terms, log_joint, error) if error < math.inf else None
 
     def _after_e_step(self, state: _State, pool: Pool) -> _State:
-        self.fit_bins(state.scorer.bins, state.scorer.memberships, state.structure)
-        memberships, _ = pool.expect(self)
+        model = copy(self)  # chains may share this learner
+        model.fit_bins(state.scorer.bins, state.scorer.memberships, state.structure)
+        memberships, _ = pool.expect(model)
         return self._state(state.structure, replace(state.scorer, bins=pool.bins, memberships=memberships))
 
     def _state(self, structure: Structure, scorer: HeldOutError) -> _State:

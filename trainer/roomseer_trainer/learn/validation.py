@@ -7,21 +7,25 @@ import numpy as np
 from roomseer_edge.arrays import Array
 from roomseer_trainer.learn.base import Classifier
 from roomseer_trainer.learn.samples import Samples
+from roomseer_trainer.parallel import in_parallel
 
 SURE_LEAD = 2.0
 """In standard errors."""
 _LOG_ZERO = -1e30
 
 
-def held_out_scores(learner: Classifier, samples: Samples, folds: Iterable[Array]) -> Array:
+def held_out_scores(
+    learner: Classifier, samples: Samples, folds: Iterable[Array], description: str | None = None
+) -> Array:
     """log p(c, x), (rows of the folds in turn, classes). A class left unlearned is ruled out."""
-    classes, parts = np.unique(samples.labels), []
-    for rows in folds:
-        model = learner.fitted_to(samples.without_rows(rows))
-        scores = np.full((len(rows), len(classes)), _LOG_ZERO)
-        scores[:, np.isin(classes, model.classes_)] = model.predict_joint_log_proba(samples.features[rows])
-        parts.append(scores)
-    return np.vstack(parts)
+    return np.vstack(in_parallel(_fold_scores, [(learner, samples, rows) for rows in folds], description))
+
+
+def _fold_scores(learner: Classifier, samples: Samples, rows: Array) -> Array:
+    classes, model = np.unique(samples.labels), learner.fitted_to(samples.without_rows(rows))
+    scores = np.full((len(rows), len(classes)), _LOG_ZERO)
+    scores[:, np.isin(classes, model.classes_)] = model.predict_joint_log_proba(samples.features[rows])
+    return scores
 
 
 def held_out_hits(learner: Classifier, samples: Samples, folds: Sequence[Array]) -> Array:

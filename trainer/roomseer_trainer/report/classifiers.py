@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from roomseer_trainer.learn.base import Classifier
 from roomseer_trainer.learn.em import EMNaiveBayes, EMTreeAugmentedNaiveBayes
 from roomseer_trainer.learn.samples import Samples
 from roomseer_trainer.learn.validation import held_out_scores
-from roomseer_trainer.progress import with_progress
+from roomseer_trainer.parallel import in_parallel
 from roomseer_trainer.report import Choice, Curve, Doubt, HeldOut, Network, Report
 
 DOUBTS = 20
@@ -43,7 +42,7 @@ def cross_validated(learner: Classifier, samples: Samples) -> HeldOut | None:
     method = f"Cross-validated in {len(folds)} folds"
     method += "." if samples.groups is None else ", each with its own subjects or recordings."
     truths = samples.labels[np.concatenate(folds)].tolist()
-    scores = held_out_scores(learner, samples, with_progress(folds, "Cross-validating"))
+    scores = held_out_scores(learner, samples, folds, "Cross-validating")
     return HeldOut(np.unique(samples.labels).tolist(), truths, scores, method)
 
 
@@ -70,14 +69,26 @@ def _curve(model: Classifier, samples: Samples) -> Curve | None:
     most = min(max_rows, len(samples.labels) - max(map(len, folds)))
     counts = sorted({min(most, max(round(share * most), 2 * len(model.classes_))) for share in CURVE_SHARES})
     learners = [kind(categorical=model.categorical) for kind in CURVE_LEARNERS.values()]
-    hits = np.zeros((len(learners), 2, len(counts)))
-    for rows, step in with_progress(list(product(folds, range(len(counts)))), "Drawing the curve"):
-        both = _with_few_labels(samples.without_rows(rows), counts[step], max_rows, model.seed)
-        for own_hits, learner in zip(hits, learners, strict=True):
-            for side, training in enumerate([both.without_unlabelled(), both]):
-                answers = learner.fitted_to(training).predict(samples.features[rows])
-                own_hits[side, step] += np.sum(answers == samples.labels[rows])
+    calls = [(learners, samples, rows, count, max_rows, model.seed) for rows in folds for count in counts]
+    by_fold = np.reshape(
+        in_parallel(_curve_hits, calls, "Drawing the curve"), (len(folds), len(counts), -1, 2)
+    )
+    hits = by_fold.sum(axis=0).transpose(1, 2, 0)
     return Curve(counts, dict(zip(CURVE_LEARNERS, (hits / sum(map(len, folds))).tolist(), strict=True)))
+
+
+def _curve_hits(
+    learners: Sequence[Classifier], samples: Samples, rows: Array, count: int, max_rows: int, seed: int
+) -> list[list[int]]:
+    """How many of `rows` each learner gets right from `count` labels, without and with the unlabelled."""
+    both = _with_few_labels(samples.without_rows(rows), count, max_rows, seed)
+    return [
+        [
+            int(np.sum(learner.fitted_to(training).predict(samples.features[rows]) == samples.labels[rows]))
+            for training in (both.without_unlabelled(), both)
+        ]
+        for learner in learners
+    ]
 
 
 def _with_few_labels(samples: Samples, count: int, max_rows: int, seed: int) -> Samples:

@@ -20,7 +20,7 @@ from roomseer_trainer.starter.portraits import degraded
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.expressions.fitting import Sample, fit_expressions
 from roomseer_trainer.tasks.expressions.inputs import WHOLE_FACE
-from roomseer_trainer.tasks.expressions.sightings import FaceFinder
+from roomseer_trainer.tasks.expressions.sightings import FaceFinder, Footage, by_file
 
 LONDON, GRID, FAIRFACE = "london-neutral-smiling/images", "grid-talking/s1", "fairface-40x40/faces.npz"
 
@@ -92,8 +92,13 @@ def _roughened(
     finder: FaceFinder, examples: list[Example], copies: int, rng: np.random.Generator
 ) -> Iterator[Sample]:
     """Degraded copies of every face, and each portrait as it is."""
-    for sighting in finder.sightings(examples, TALKING_FPS):
-        example, image, face = sighting.example, sighting.frame.image, sighting.face
+    sightings = (
+        (own[sighting.span], sighting)
+        for own in with_progress(by_file(examples), "Reading faces")
+        for sighting in finder.sightings(Footage.of(own), TALKING_FPS)
+    )
+    for example, sighting in sightings:
+        image, face = sighting.frame.image, sighting.face
         if face is None:
             continue
         views = [degraded(image, face.landmarks, rng) for _ in range(copies)]

@@ -10,6 +10,7 @@ from roomseer_edge.errors import InputError
 from roomseer_trainer.learn.base import Classifier
 from roomseer_trainer.learn.classifiers import make_classifier
 from roomseer_trainer.learn.samples import Samples
+from roomseer_trainer.learn.search import StochasticStructureSearch
 from roomseer_trainer.progress import working_on
 from roomseer_trainer.report import HeldOut, Report
 from roomseer_trainer.report.classifiers import cross_validated, describe, doubts
@@ -73,10 +74,14 @@ class TableFit:
         return replace(report, notes=[note], held_out=self.held_out, worth_labelling=to_label)
 
 
-def fit_table(train: Path, test: Path | None, model_name: str, seed: int) -> TableFit:
+def fit_table(train: Path, test: Path | None, model_name: str, seed: int, chains: int = 1) -> TableFit:
     """Every mistake in the input is found before the first fit."""
     learner, table = make_classifier(model_name, seed=seed), Table.read(train)
     learner.set_params(categorical=table.schema.categorical)
+    if isinstance(learner, StochasticStructureSearch):
+        learner.chains = chains
+    elif chains > 1:
+        raise InputError(f"--chains {chains}", f"does not suit {learner.name}", "Add --model sss")
     if test:
         values, labels = table.read_test(test)
         model = _fitted(learner, table)

@@ -1,6 +1,7 @@
 """Train and evaluate `activity` on labelled recordings with video and sound."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, cast, get_args
 
@@ -45,11 +46,7 @@ def fit_scenes(scenes: Sequence[Scene], options: TrainOptions, card: str) -> Fit
         cause = f"is never both seen and heard for {MIN_WINDOW_S} s"
         raise InputError(", ".join(sorted(brief)), cause, "Record a minute or more of each activity")
 
-    def fit(sequences: Sequence[Array], states: int) -> HMM:
-        if layering == "max-belief":
-            return fit_discrete_hmm(sequences, states, SYMBOLS, options.seed)
-        return fit_gaussian_hmm(sequences, states, 2, MIN_VARIANCE, options.seed, staged=False)
-
+    fit = partial(_fit_hmm, layering, options.seed)
     settings: dict[str, Any] = {"model": layering}
     if layering == "single-layer":
         settings["reads_embeddings"] = {"sounds": options.base.task("sounds").settings["embedding"]}
@@ -78,6 +75,12 @@ def score_scenes(bundle: Bundle, scenes: Sequence[Scene]) -> dict[str, Any]:
             truths += [span.label] * len(known)
             answers += known
     return classification_figures(truths, answers)
+
+
+def _fit_hmm(layering: Layering, seed: int, sequences: Sequence[Array], states: int) -> HMM:
+    if layering == "max-belief":
+        return fit_discrete_hmm(sequences, states, SYMBOLS, seed)
+    return fit_gaussian_hmm(sequences, states, 2, MIN_VARIANCE, seed, staged=False)
 
 
 def _runs(scene: Scene, layering: Layering) -> list[Run]:

@@ -1,18 +1,15 @@
 """Fit one HMM for each class, from labelled runs of observations."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from roomseer_edge.arrays import Array
 from roomseer_export.fitted import Tables
-from roomseer_trainer.learn.hmm import HMM
-from roomseer_trainer.learn.hmm_selection import fit_best_hmm
-from roomseer_trainer.progress import with_progress
+from roomseer_trainer.learn.hmm_selection import Fit, fit_best_hmm
+from roomseer_trainer.parallel import in_parallel
 from roomseer_trainer.report import HeldOut, Report
-
-Fit = Callable[[Sequence[Array], int], HMM]
 
 
 @dataclass(frozen=True)
@@ -29,13 +26,14 @@ def cut_into_runs(label: str, group: str, observations: Array, length: int) -> l
 
 
 def fit_class_hmms(runs: Sequence[Run], fit: Fit) -> dict[str, Tables]:
-    models = {}
-    for label in with_progress(sorted({run.label for run in runs}), "Fitting HMMs"):
-        own = [run for run in runs if run.label == label]
-        models[label] = fit_best_hmm(
-            fit, [run.observations for run in own], [run.group for run in own]
-        ).tables()
-    return models
+    by_label = {
+        label: [run for run in runs if run.label == label] for label in sorted({run.label for run in runs})
+    }
+    calls = [
+        (fit, [run.observations for run in own], [run.group for run in own]) for own in by_label.values()
+    ]
+    fitted = in_parallel(fit_best_hmm, calls, "Fitting HMMs")
+    return {label: hmm.tables() for label, hmm in zip(by_label, fitted, strict=True)}
 
 
 def report_on(runs: Sequence[Run], fit: Fit, states: Mapping[str, int], card: str) -> Report:
@@ -51,10 +49,8 @@ def report_on(runs: Sequence[Run], fit: Fit, states: Mapping[str, int], card: st
         return Report(
             notes=[card, "There are too few classes or recordings to hold some out. Use `roomseer evaluate`."]
         )
-    scores = [
-        fit(kept[label], states[label]).log_likelihoods([run.observations for run in held])
-        for label in states
-    ]
+    refitted = in_parallel(fit, [(kept[label], states[label]) for label in states], "Validating")
+    scores = [hmm.log_likelihoods([run.observations for run in held]) for hmm in refitted]
     method = "Scored on a third of each class's recordings, by HMMs fitted without them."
     return Report(
         notes=[card],

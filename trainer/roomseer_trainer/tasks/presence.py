@@ -1,12 +1,12 @@
 """Train and evaluate `presence` on labelled video."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.manifest import TaskEntry
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.errors import InputError
@@ -14,7 +14,7 @@ from roomseer_edge.presence.classifier import FEATURES, LABELS, MIN_VARIANCE, pr
 from roomseer_edge.senses import TICKS_PER_S
 from roomseer_export.fitted import FittedTask
 from roomseer_export.tasks.banks import assemble
-from roomseer_trainer.learn.hmm import HMM, fit_gaussian_hmm
+from roomseer_trainer.learn.hmm import fit_gaussian_hmm
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.banks import (
     Run,
@@ -55,9 +55,9 @@ def fit_scenes(
         remedy = "Record for longer, and let people walk in after the start"
         raise InputError(", ".join(sorted(unseen)), "the tracker never sees as many people as that", remedy)
 
-    def fit(sequences: Sequence[Array], states: int) -> HMM:
-        return fit_gaussian_hmm(sequences, states, 1, MIN_VARIANCE, options.seed, staged=False)
-
+    fit = partial(
+        fit_gaussian_hmm, mixture_size=1, min_variance=MIN_VARIANCE, seed=options.seed, staged=False
+    )
     models = fit_class_hmms(runs, fit)
     card = f"{card.strip()} {describe_states(models)}"
     if options.on_report:

@@ -7,11 +7,22 @@ from pathlib import Path
 
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.errors import InputError
-from roomseer_edge.senses import Senses
+from roomseer_edge.faces.tracker import Track
+from roomseer_edge.presence.classifier import Presence
+from roomseer_edge.presence.occupancy import Occupants
+from roomseer_edge.senses import Moment, Senses
+from roomseer_edge.sounds.listener import Heard
 from roomseer_edge.sources.recordings import Recording
+from roomseer_edge.speaker.mouths import Mouth
+from roomseer_edge.watcher import Seen
 from roomseer_trainer.examples import Example, read_examples
-from roomseer_trainer.progress import with_progress
+from roomseer_trainer.extraction import extract
+from roomseer_trainer.extraction.models import NETWORKS, Models
 from roomseer_trainer.tasks.scenes import Scene, Span, perceive
+
+_MOMENT_KINDS = (Moment, Heard, Seen, Presence, Occupants, Track, Mouth)
+_WORK_PER_VIDEO_S = 0.1
+"""Roughly, in seconds."""
 
 
 @dataclass(frozen=True)
@@ -44,11 +55,17 @@ def read_recordings(data: Path, needs_video: bool = False, needs_sound: bool = F
 
 
 def play(bundle: Bundle, tasks: Collection[str], recordings: Sequence[Labelled]) -> list[Scene]:
-    scenes = []
-    for labelled in with_progress(recordings, "Playing recordings"):
-        senses = Senses(bundle, tasks, labelled.recording.has_video, labelled.recording.has_sound)
-        scenes.append(Scene(perceive(senses, labelled.recording), labelled.spans, labelled.group))
-    return scenes
+    models = Models.of(bundle, {*tasks, NETWORKS} - {"speaker"})  # mouths are measured without a model
+    calls = [(labelled.recording.path.absolute(), models, sorted(tasks)) for labelled in recordings]
+    video_s = sum(each.recording.duration_s or 0 for each in recordings if each.recording.has_video)
+    each_s = _WORK_PER_VIDEO_S * video_s / len(recordings)
+    played = extract(_perceived, calls, "Playing recordings", _MOMENT_KINDS, each_s)
+    return [Scene(moments, each.spans, each.group) for moments, each in zip(played, recordings, strict=True)]
+
+
+def _perceived(path: Path, models: Models, tasks: Collection[str]) -> list[Moment]:
+    recording = Recording(path)
+    return perceive(Senses(models.bundle, tasks, recording.has_video, recording.has_sound), recording)
 
 
 def check_labels(data: Path, recordings: Sequence[Labelled], known: Sequence[str]) -> None:

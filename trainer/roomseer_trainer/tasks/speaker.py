@@ -22,6 +22,7 @@ from roomseer_trainer.learn.discretise import entropy_cuts
 from roomseer_trainer.learn.emissions import Categorical, GaussianMixtures
 from roomseer_trainer.learn.hmm import HMM
 from roomseer_trainer.learn.mmihmm import PSEUDO_COUNT, choose_alpha, fit_mmihmm
+from roomseer_trainer.parallel import in_parallel
 from roomseer_trainer.report import HeldOut, Report
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.figures import classification_figures
@@ -169,8 +170,9 @@ def _observations(run: _Run, cuts: list[list[float]] | None) -> Array:
 def _held_out(runs: Sequence[_Run], is_discrete: bool, alpha: float) -> HeldOut:
     groups = [run.group for run in runs]
     is_speaking, chances = [], []
-    for train_indices, test_indices in GroupKFold(min(3, len(set(groups)))).split(groups, groups=groups):
-        hmm, cuts = _fit([runs[index] for index in train_indices], is_discrete, alpha)
+    splits = list(GroupKFold(min(3, len(set(groups)))).split(groups, groups=groups))
+    calls = [([runs[index] for index in train_indices], is_discrete, alpha) for train_indices, _ in splits]
+    for (_, test_indices), (hmm, cuts) in zip(splits, in_parallel(_fit, calls), strict=True):
         is_speaking += [runs[index].states == 0 for index in test_indices]
         chances += [hmm.filter(_observations(runs[index], cuts))[:, 0] for index in test_indices]
     chance = reweighted(np.concatenate(chances), _speaking_weight(runs))

@@ -11,6 +11,7 @@ from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.errors import InputError
 from roomseer_export.fitted import FittedTask
 from roomseer_export.tasks.events import assemble
+from roomseer_trainer.parallel import in_parallel
 from roomseer_trainer.progress import with_progress
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.events.cues import best_cues
@@ -45,11 +46,11 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
 def fit_scenes(scenes: Sequence[Scene], options: TrainOptions, card: str) -> FittedTask:
     model = options.chosen_model(list(DURATIONS))
     sounds = options.base.manifest.tasks.get("sounds")
-    events, candidates = {}, {}
-    for label in with_progress(
-        sorted({span.label for scene in scenes for span in scene.spans}), "Fitting events"
-    ):
-        candidates[label] = best_cues(label, scenes, sounds.labels if sounds else [], options.seed)
+    labels = sorted({span.label for scene in scenes for span in scene.spans})
+    calls = [(label, scenes, sounds.labels if sounds else [], options.seed) for label in labels]
+    candidates = dict(zip(labels, in_parallel(best_cues, calls, "Finding cues"), strict=True))
+    events = {}
+    for label in with_progress(labels, "Fitting events"):
         events[label] = fit_event(label, scenes, candidates[label], model)
         logger.info("%s reads %s.", label, " and ".join(cue.name for cue in events[label][0].cues))
     if options.on_report:

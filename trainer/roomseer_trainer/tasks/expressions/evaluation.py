@@ -12,7 +12,15 @@ from roomseer_edge.errors import InputError
 from roomseer_edge.expressions.reader import ExpressionReader
 from roomseer_edge.sources.chunks import ANALYSED_FPS
 from roomseer_trainer.examples import Example, read_examples
-from roomseer_trainer.tasks.expressions.sightings import FaceFinder, count_frames, report_unread
+from roomseer_trainer.extraction import extract
+from roomseer_trainer.extraction.models import NETWORKS, Models
+from roomseer_trainer.tasks.expressions.sightings import (
+    FaceFinder,
+    Footage,
+    by_file,
+    count_frames,
+    report_unread,
+)
 
 _VIDEO_SLOT_S = 86_400.0
 """Joined videos start this far apart, so that none runs into the next."""
@@ -29,14 +37,15 @@ def evaluate(bundle: Bundle, data: Path, *, joined: bool = False) -> dict[str, A
 
     With `joined`, the videos are of one person, whom a single track follows through them all.
     """
-    finder, reader = FaceFinder(bundle), ExpressionReader(bundle)
+    models = Models.of(bundle, ["faces", "expressions", NETWORKS])
+    models.shared(FaceFinder)  # refuses a bundle without the networks
     examples = [example for example in dict.fromkeys(read_examples(data)) if example.label]
     for example in examples:
         count_frames(example, ANALYSED_FPS)
 
     confusion: dict[str, Counter[str]] = {}
     read, unread_count = set(), 0
-    for example, answer in _answers(finder, reader, examples, joined):
+    for example, answer in _answers(models, examples, joined):
         if answer is None:
             unread_count += 1
         else:
@@ -57,19 +66,27 @@ def evaluate(bundle: Bundle, data: Path, *, joined: bool = False) -> dict[str, A
 
 
 def _answers(
-    finder: FaceFinder, reader: ExpressionReader, examples: Sequence[Example], joined: bool
+    models: Models, examples: Sequence[Example], joined: bool
 ) -> Iterator[tuple[Example, str | None]]:
-    """Each video is one track, so the filter and the baseline carry over between its spans."""
-    numbers = {
-        path: number for number, path in enumerate(dict.fromkeys(example.path for example in examples))
-    }
-    for sighting in finder.sightings(examples, ANALYSED_FPS):
-        example, frame, face = sighting.example, sighting.frame, sighting.face
-        if face is None:
-            yield example, None
-        elif example.is_picture:
-            yield example, reader.read(frame.image, face.box_xywh)
-        else:
-            track = _Track(0 if joined else numbers[example.path], face.box_xywh)
-            later = replace(frame, time_s=frame.time_s + joined * numbers[example.path] * _VIDEO_SLOT_S)
-            yield example, reader.update(later, [track])[track.id]
+    files = by_file(examples)
+    tracks = [files] if joined else [[own] for own in files]
+    calls = [([Footage.of(own) for own in track], models) for track in tracks]
+    for track, answers in zip(tracks, extract(_follow, calls, "Reading faces"), strict=True):
+        yield from ((track[file][span], answer) for file, span, answer in answers)
+
+
+def _follow(track: Sequence[Footage], models: Models) -> list[tuple[int, int, str | None]]:
+    """Each sighting's file, span and expression. The filter and the baseline carry over between spans."""
+    finder, reader, answers = models.shared(FaceFinder), ExpressionReader(models.bundle), []
+    for file, footage in enumerate(track):
+        for sighting in finder.sightings(footage, ANALYSED_FPS):
+            frame, face = sighting.frame, sighting.face
+            if face is None:
+                answer = None
+            elif footage.is_picture:
+                answer = reader.read(frame.image, face.box_xywh)
+            else:
+                later = replace(frame, time_s=frame.time_s + file * _VIDEO_SLOT_S)
+                answer = reader.update(later, [_Track(0, face.box_xywh)])[0]
+            answers.append((file, sighting.span, answer))
+    return answers

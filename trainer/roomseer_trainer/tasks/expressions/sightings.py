@@ -21,7 +21,6 @@ from roomseer_edge.sources.chunks import Frame
 from roomseer_edge.sources.pictures import read_picture
 from roomseer_edge.sources.recordings import Recording
 from roomseer_trainer.examples import Example
-from roomseer_trainer.progress import with_progress
 
 logger = logging.getLogger(__name__)
 
@@ -36,8 +35,24 @@ class Face:
 
 
 @dataclass(frozen=True)
+class Footage:
+    """A picture or a video, and the time that each of its examples covers."""
+
+    path: Path
+    is_picture: bool
+    spans_s: list[tuple[float, float]]
+
+    @classmethod
+    def of(cls, examples: Sequence[Example]) -> "Footage":
+        """The examples are all of one file."""
+        spans_s = [(example.start_s or 0.0, example.end_s or math.inf) for example in examples]
+        return cls(examples[0].path.absolute(), examples[0].is_picture, spans_s)
+
+
+@dataclass(frozen=True)
 class Sighting:
-    example: Example
+    span: int
+    """Its place among the footage's."""
     frame: Frame
     face: Face | None
 
@@ -63,18 +78,19 @@ class FaceFinder:
         landmarks = self._mesh.locate(image_bgr, box_xywh, previous)
         return Face(box_xywh, landmarks) if landmarks else None
 
-    def sightings(self, examples: Sequence[Example], fps: float) -> Iterator[Sighting]:
-        """Each picture, and each frame within an example's span. A file is decoded once."""
-        by_file: dict[Path, list[Example]] = {}
-        for example in examples:
-            by_file.setdefault(example.path, []).append(example)
-        for path, own in with_progress(by_file.items(), "Reading faces", len(by_file)):
-            frames = [Frame(0.0, read_picture(path))] if own[0].is_picture else Recording(path, fps).frames()
-            face = None
-            for frame in frames:
-                covering = [example for example in own if _covers(example, frame.time_s)]
-                face = self.find(frame.image, face) if covering else None
-                yield from (Sighting(example, frame, face) for example in covering)
+    def sightings(self, footage: Footage, fps: float) -> Iterator[Sighting]:
+        """The picture, or each frame within a span. The file is decoded once."""
+        path, face = footage.path, None
+        for frame in (
+            [Frame(0.0, read_picture(path))] if footage.is_picture else Recording(path, fps).frames()
+        ):
+            covering = [
+                span
+                for span, (start_s, end_s) in enumerate(footage.spans_s)
+                if footage.is_picture or start_s <= frame.time_s < end_s
+            ]
+            face = self.find(frame.image, face) if covering else None
+            yield from (Sighting(span, frame, face) for span in covering)
 
     def _likely_boxes(self, image_bgr: Array) -> Iterator[Array]:
         """The cheapest guesses first; the mesh confirms or rejects each."""
@@ -88,6 +104,13 @@ class FaceFinder:
             yield from _largest_first(self._detector.detect(image_bgr))
         if max(width, height) > MAX_CROP_PX:
             yield whole_xywh
+
+
+def by_file(examples: Sequence[Example]) -> list[list[Example]]:
+    files: dict[Path, list[Example]] = {}
+    for example in examples:
+        files.setdefault(example.path, []).append(example)
+    return list(files.values())
 
 
 def count_frames(example: Example, fps: float) -> float:
@@ -106,10 +129,6 @@ def report_unread(unread: Sequence[Example], total: int) -> None:
     if unread:
         shown = ", ".join(example.origin for example in unread[:3]) + (", ..." if len(unread) > 3 else "")
         logger.warning("No readable face in %d of %d examples: %s", len(unread), total, shown)
-
-
-def _covers(example: Example, time_s: float) -> bool:
-    return example.is_picture or (example.start_s or 0.0) <= time_s < (example.end_s or math.inf)
 
 
 def _largest_first(faces: Faces) -> Array:

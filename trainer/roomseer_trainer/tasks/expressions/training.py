@@ -10,10 +10,19 @@ from roomseer_edge.errors import InputError
 from roomseer_edge.expressions.features import describe_face
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.examples import Example, read_examples
+from roomseer_trainer.extraction import extract
+from roomseer_trainer.extraction.models import NETWORKS, Models
 from roomseer_trainer.learn.classifiers import DEFAULT_CLASSIFIER, make_classifier
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.expressions.fitting import Sample, fit_expressions
-from roomseer_trainer.tasks.expressions.sightings import Face, FaceFinder, count_frames, report_unread
+from roomseer_trainer.tasks.expressions.sightings import (
+    Face,
+    FaceFinder,
+    Footage,
+    by_file,
+    count_frames,
+    report_unread,
+)
 
 TRAINING_FPS = 5.0
 MIN_FACES_PER_CLASS = 5
@@ -21,24 +30,36 @@ MIN_FACES_PER_CLASS = 5
 
 def train(data: Path, options: TrainOptions) -> FittedTask:
     learner = make_classifier(options.model or DEFAULT_CLASSIFIER, seed=options.seed)
-    finder = FaceFinder(options.base)
+    models = Models.of(options.base, ["faces", NETWORKS])
+    models.shared(FaceFinder)  # refuses a bundle without the networks
     examples = list(dict.fromkeys(read_examples(data)))
     _check_classes(data, {e: count_frames(e, TRAINING_FPS) for e in examples}, "pictures or frames")
 
     samples: list[Sample] = []
     faces_in = dict.fromkeys(examples, 0)
-    for sighting in finder.sightings(examples, TRAINING_FPS):
-        example, frame = sighting.example, sighting.frame
-        views = both_views(finder, frame.image, sighting.face) if sighting.face else []
-        place = str(example.path), None if example.is_picture else frame.time_s
-        samples += [Sample(features, example.label, example.group, *place) for features in views]
-        faces_in[example] += bool(views)
+    files = by_file(examples)
+    found = extract(_views, [(Footage.of(own), models) for own in files], "Reading faces")
+    for own, frames in zip(files, found, strict=True):
+        for span, time_s, views in frames:
+            example = own[span]
+            place = str(example.path), None if example.is_picture else time_s
+            samples += [Sample(features, example.label, example.group, *place) for features in views]
+            faces_in[example] += bool(views)
     report_unread([example for example in examples if not faces_in[example]], len(examples))
     _check_classes(data, faces_in, "readable faces")
     fit = fit_expressions(samples, learner)
     if options.on_report:
         options.on_report(fit.report())
     return fit.task()
+
+
+def _views(footage: Footage, models: Models) -> list[tuple[int, float, list[Array]]]:
+    """Each sighting's span, time and features."""
+    finder = models.shared(FaceFinder)
+    return [
+        (each.span, each.frame.time_s, both_views(finder, each.frame.image, each.face) if each.face else [])
+        for each in finder.sightings(footage, TRAINING_FPS)
+    ]
 
 
 def both_views(finder: FaceFinder, image_bgr: Array, face: Face) -> list[Array]:

@@ -1,6 +1,6 @@
 """Judging pictures with the detector that a device runs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,9 @@ from roomseer_edge.sources.pictures import read_picture
 from roomseer_export.bundle import build_bundle
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.examples import Example
+from roomseer_trainer.extraction import extract
+from roomseer_trainer.extraction.models import NETWORKS, Models
 from roomseer_trainer.learn.active import most_worth_labelling
-from roomseer_trainer.progress import with_progress
 from roomseer_trainer.report import Doubt, HeldOut
 from roomseer_trainer.report.classifiers import DOUBTS
 from roomseer_trainer.tasks.faces.bootstrap import LABELS
@@ -31,21 +32,20 @@ _LEAST_DOUBT = 1e-12
 def evaluate(bundle: Bundle, data: Path) -> dict[str, Any]:
     """BlazeFace makes up for much, so the part that training changes is also measured alone."""
     album = Album.read(data)
-    figures = _figures(FaceDetector(bundle), album)
+    figures = _figures(bundle, album)
     if bundle.has_graph(BLAZEFACE):
-        figures["without_blazeface"] = _figures(unaided_detector(FittedTask.from_bundle(bundle, TASK)), album)
+        figures["without_blazeface"] = _figures(unaided_bundle(FittedTask.from_bundle(bundle, TASK)), album)
     return figures | {"faces": len(album.faces), "others": len(album.others)}
 
 
-def unaided_detector(task: FittedTask) -> FaceDetector:
-    return FaceDetector(build_bundle("unaided", [task], networks={}))
+def unaided_bundle(task: FittedTask) -> Bundle:
+    return build_bundle("unaided", [task], networks={})
 
 
-def _figures(detector: FaceDetector, album: Album) -> dict[str, Any]:
+def _figures(bundle: Bundle, album: Album) -> dict[str, Any]:
     """A picture is right if the detector finds a face in it exactly when it is labelled as one."""
-    examples = with_progress([*album.faces, *album.others], "Detecting")
-    counts = [len(detector.detect(read_picture(example.path))) for example in examples]
-    found, alarms = np.split(np.array(counts), [len(album.faces)])
+    counts = _for_each(_count, bundle, [*album.faces, *album.others])
+    found, alarms = np.split(counts, [len(album.faces)])
     return {
         "accuracy": float(np.mean([*(found > 0), *(alarms == 0)])),
         "recall": float(np.mean(found > 0)) if album.faces else None,
@@ -53,21 +53,24 @@ def _figures(detector: FaceDetector, album: Album) -> dict[str, Any]:
     }
 
 
-def judge_held_out(detector: FaceDetector, album: Album) -> HeldOut:
+def judge_held_out(bundle: Bundle, album: Album) -> HeldOut:
     faces, others = _spread(album.faces), _spread(album.others)
     method = (
         "Pictures of held-out subjects, each judged by its likeliest face, without BlazeFace. "
         "They trained no table, but they did set the thresholds."
     )
     truths = np.repeat(LABELS, [len(faces), len(others)]).tolist()
-    return HeldOut(LABELS, truths, _log_scores(_best_scores(detector, [*faces, *others])), method)
+    return HeldOut(LABELS, truths, _log_scores(_for_each(_best_score, bundle, [*faces, *others])), method)
 
 
-def worth_labelling(detector: FaceDetector, unlabelled: Sequence[Example]) -> list[Doubt]:
+def worth_labelling(bundle: Bundle, unlabelled: Sequence[Example]) -> list[Doubt]:
     examples = _spread(unlabelled)
     if not examples:
         return []
-    scores, groups = _best_scores(detector, examples), np.array([example.group for example in examples])
+    scores, groups = (
+        _for_each(_best_score, bundle, examples),
+        np.array([example.group for example in examples]),
+    )
     doubts = []
     for row in most_worth_labelling(_log_scores(scores), DOUBTS, groups):
         likeliest, runner_up = LABELS if scores[row] >= 0.5 else LABELS[::-1]
@@ -79,9 +82,19 @@ def _spread(examples: Sequence[Example]) -> Sequence[Example]:
     return examples[:: (len(examples) - 1) // _MAX_REPORTED + 1] if examples else []
 
 
-def _best_scores(detector: FaceDetector, examples: Sequence[Example]) -> Array:
-    pictures = (read_picture(example.path) for example in with_progress(examples, "Detecting"))
-    return np.array([detector.detect(picture, min_score=0).scores.max(initial=0) for picture in pictures])
+def _for_each(measure: Callable[[Path, Models], Any], bundle: Bundle, examples: Sequence[Example]) -> Array:
+    models = Models.of(bundle, [TASK, NETWORKS])
+    return np.array(
+        extract(measure, [(example.path.absolute(), models) for example in examples], "Detecting")
+    )
+
+
+def _count(path: Path, models: Models) -> int:
+    return len(models.shared(FaceDetector).detect(read_picture(path)))
+
+
+def _best_score(path: Path, models: Models) -> Any:
+    return models.shared(FaceDetector).detect(read_picture(path), min_score=0).scores.max(initial=0)
 
 
 def _log_scores(scores: Array) -> Array:

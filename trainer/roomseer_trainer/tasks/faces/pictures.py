@@ -9,9 +9,12 @@ import numpy as np
 from sklearn.model_selection import GroupShuffleSplit
 
 from roomseer_edge.arrays import Array
+from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.errors import InputError
 from roomseer_edge.sources.pictures import read_picture
 from roomseer_trainer.examples import Example, read_examples
+from roomseer_trainer.extraction import extract
+from roomseer_trainer.extraction.models import NETWORKS, Models
 from roomseer_trainer.progress import with_progress
 from roomseer_trainer.tasks.faces.bootstrap import Material
 from roomseer_trainer.tasks.faces.patches import TIGHT_CROP_PX, Aligner, whole_patch
@@ -83,10 +86,10 @@ class Sources:
     large_others: list[Source]
 
     @classmethod
-    def of(cls, album: Album, aligner: Aligner) -> "Sources":
+    def of(cls, album: Album, base: Bundle) -> "Sources":
         others = [Source(_grey(other.path), other.group) for other in album.others]
         return cls(
-            aligned(album.faces, aligner),
+            aligned(album.faces, base),
             [other for other in others if min(other.grey.shape) < TIGHT_CROP_PX],
             [other for other in others if min(other.grey.shape) >= TIGHT_CROP_PX],
         )
@@ -97,11 +100,14 @@ class Sources:
         return Material(np.array([face.grey for face in self.faces]), scenes, list(map(whole_patch, small)))
 
 
-def aligned(examples: Sequence[Example], aligner: Aligner) -> list[Source]:
-    return [
-        Source(aligner.patch(read_picture(example.path)), example.group)
-        for example in with_progress(examples, "Aligning faces")
-    ]
+def aligned(examples: Sequence[Example], base: Bundle) -> list[Source]:
+    models = Models.of(base, ["faces", NETWORKS])
+    patches = extract(_patch, [(example.path.absolute(), models) for example in examples], "Aligning faces")
+    return [Source(patch, example.group) for patch, example in zip(patches, examples, strict=True)]
+
+
+def _patch(path: Path, models: Models) -> Array:
+    return models.shared(Aligner).patch(read_picture(path))
 
 
 def _grey(path: Path) -> Array:

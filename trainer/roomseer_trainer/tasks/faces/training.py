@@ -15,8 +15,7 @@ from roomseer_trainer.report import Choice, Report
 from roomseer_trainer.report.classifiers import describe
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.faces import bootstrap, pixel_network
-from roomseer_trainer.tasks.faces.evaluation import judge_held_out, unaided_detector, worth_labelling
-from roomseer_trainer.tasks.faces.patches import Aligner
+from roomseer_trainer.tasks.faces.evaluation import judge_held_out, unaided_bundle, worth_labelling
 from roomseer_trainer.tasks.faces.pictures import Album, Sources, aligned
 
 logger = logging.getLogger(__name__)
@@ -57,8 +56,8 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
         f"{bootstrap.FALSE_ALARMS_PER_MEGAPIXEL} false alarms per megapixel on held-out pictures."
     )
     if options.on_report:
-        detector = unaided_detector(task)
-        judged, to_label = judge_held_out(detector, held_out), worth_labelling(detector, album.unlabelled)
+        unaided = unaided_bundle(task)
+        judged, to_label = judge_held_out(unaided, held_out), worth_labelling(unaided, album.unlabelled)
         options.on_report(
             replace(report, notes=[card], choice=choice, held_out=judged, worth_labelling=to_label)
         )
@@ -66,21 +65,21 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
 
 
 def _fit_boosted(training: Album, held_out: Album, options: TrainOptions) -> tuple[FittedTask, Report]:
-    material, unseen = (Sources.of(album, Aligner(options.base)).material() for album in (training, held_out))
+    material, unseen = (Sources.of(album, options.base).material() for album in (training, held_out))
     return bootstrap.fit_cascade(
         material, unseen, PLAN, options.seed, "A cascade of boosted tables."
     ), Report()
 
 
 def _fit_pixel_network(training: Album, held_out: Album, options: TrainOptions) -> tuple[FittedTask, Report]:
-    aligner, rng = Aligner(options.base), np.random.default_rng(options.seed)
+    base, rng = options.base, np.random.default_rng(options.seed)
     learner = make_classifier(str(options.model), seed=options.seed)
-    sources, unseen = Sources.of(training, aligner), Sources.of(held_out, aligner)
+    sources, unseen = Sources.of(training, base), Sources.of(held_out, base)
     short_plan = replace(PLAN, stages=PLAN.stages[:_STAGES_BEFORE_PIXELS])
     tables = bootstrap.fit_stages(sources.material(), unseen.material(), short_plan, rng)
 
     logger.info("Fitting %s to the pixels", learner.name)
-    unlabelled = aligned(training.unlabelled, aligner) if learner.uses_unlabelled else []
+    unlabelled = aligned(training.unlabelled, base) if learner.uses_unlabelled else []
     count = round(_PIXEL_WINDOWS_SHARE * PLAN.windows)
     samples = pixel_network.draw_samples(sources, unlabelled, bootstrap.cascade_of(tables), count, rng)
     model = learner.fitted_to(samples)

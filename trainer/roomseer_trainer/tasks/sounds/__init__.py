@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.errors import InputError
 from roomseer_edge.sounds.classes import SILENCE
@@ -15,6 +16,8 @@ from roomseer_edge.sources.recordings import read_samples
 from roomseer_export.fitted import FittedTask, under
 from roomseer_export.tasks.sounds import assemble
 from roomseer_trainer.examples import read_examples
+from roomseer_trainer.extraction import extract
+from roomseer_trainer.extraction.models import Models
 from roomseer_trainer.learn.embedding import Embedding
 from roomseer_trainer.progress import with_progress
 from roomseer_trainer.tasks import TrainOptions
@@ -54,11 +57,15 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
 
 
 def evaluate(bundle: Bundle, data: Path) -> dict[str, Any]:
-    clips = _read_clips(data)
-    scores = [score_clip(bundle, clip.samples) for clip in with_progress(clips, "Listening")]
+    clips, models = _read_clips(data), Models.of(bundle, ["sounds"])
+    scores = extract(_scores, [(models, clip.samples) for clip in clips], "Listening")
     return classification_figures(
         [clip.label for clip in clips], [max(row, key=row.__getitem__) for row in scores]
     )
+
+
+def _scores(models: Models, samples: Array) -> dict[str, float]:
+    return score_clip(models.bundle, samples)
 
 
 def _read_clips(data: Path) -> list[Clip]:

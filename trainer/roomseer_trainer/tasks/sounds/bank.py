@@ -1,14 +1,14 @@
 """Takes -> an embedding and one HMM for each class."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
 from roomseer_export.tasks.sounds import Model
 from roomseer_trainer.learn.embedding import Embedding
-from roomseer_trainer.learn.hmm import HMM, fit_gaussian_hmm
-from roomseer_trainer.progress import with_progress
+from roomseer_trainer.learn.hmm import fit_gaussian_hmm
+from roomseer_trainer.parallel import in_parallel
 from roomseer_trainer.report import Report
 from roomseer_trainer.tasks.banks import Run, report_on
 from roomseer_trainer.tasks.sounds.takes import Take
@@ -30,19 +30,18 @@ def fit_embedding(takes: Sequence[Take], seed: int) -> Embedding:
 
 
 def fit_bank(takes: Sequence[Take], embedding: Embedding, seed: int) -> list[Model]:
-    models = []
-    for label in with_progress(sorted({take.clip.label for take in takes}), "Fitting HMMs"):
+    labels, calls = sorted({take.clip.label for take in takes}), []
+    for label in labels:
         own = [take for take in takes if take.clip.label == label]
         sequences = [embedding.transform(take.vectors).astype(float) for take in own]
         mixture_size = int(np.clip(len({id(take.clip) for take in own}) ** 0.5, 2, 24))
-        models.append((label, fit_gaussian_hmm(sequences, STATES, mixture_size, MIN_VARIANCE, seed).tables()))
-    return models
+        calls.append((sequences, STATES, mixture_size, MIN_VARIANCE, seed))
+    fitted = in_parallel(fit_gaussian_hmm, calls, "Fitting HMMs")
+    return [(label, hmm.tables()) for label, hmm in zip(labels, fitted, strict=True)]
 
 
 def report_on_takes(takes: Sequence[Take], embedding: Embedding, seed: int, card: str) -> Report:
-    def fit(sequences: Sequence[Array], states: int) -> HMM:
-        return fit_gaussian_hmm(sequences, states, 2, MIN_VARIANCE, seed)
-
+    fit = partial(fit_gaussian_hmm, mixture_size=2, min_variance=MIN_VARIANCE, seed=seed)
     runs = [
         Run(take.clip.label, take.clip.group, embedding.transform(take.vectors).astype(float))
         for take in takes

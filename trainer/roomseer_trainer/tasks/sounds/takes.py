@@ -1,6 +1,7 @@
 """Labelled clips become takes: the descriptors of one clip, played once in one room."""
 
-from collections import defaultdict
+import zlib
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from roomseer_edge.sounds.classes import AMBIENT, OTHER, SILENCE, SPEECH
 from roomseer_edge.sounds.descriptors import TICK_SAMPLES, WINDOW_FRAMES, WINDOW_SAMPLES, describe, windows
 from roomseer_edge.sounds.frames import HOP_SAMPLES, LEAD_SAMPLES, frame_features
 from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ
-from roomseer_trainer.progress import with_progress
+from roomseer_trainer.extraction import extract
 from roomseer_trainer.tasks.sounds.rooms import (
     Rng,
     Rooms,
@@ -55,8 +56,15 @@ def record_takes(clips: Sequence[Clip], counts: Mapping[str, int], rooms: Rooms,
     """About `counts[label]` takes of each class."""
     rng = np.random.default_rng(seed)
     drawn = [clip for label, count in counts.items() for clip in draw_clips(clips, label, count, rng)]
-    takes = [_record(clip, rooms, rng) for clip in with_progress(drawn, "Playing clips in rooms")]
-    return [take for take in takes if len(take.vectors)]
+    # A take's seed owes nothing to the other clips, so it stays in the cache when they change.
+    checksums = {id(clip): zlib.crc32(clip.samples.tobytes()) for clip in clips}
+    calls, played = [], Counter[int]()
+    for clip in drawn:
+        checksum = checksums[id(clip)]
+        played[checksum] += 1
+        calls.append((clip.samples, clip.label, rooms, (seed, checksum, played[checksum])))
+    recorded = extract(_record, calls, "Playing clips in rooms")
+    return [Take(clip, vectors) for clip, vectors in zip(drawn, recorded, strict=True) if len(vectors)]
 
 
 def draw_clips(clips: Sequence[Clip], label: str, count: int, rng: Rng) -> list[Clip]:
@@ -82,20 +90,21 @@ def loud_excerpt(samples: Array, length: int, rng: Rng) -> Array:
     return trimmed(samples)
 
 
-def _record(clip: Clip, rooms: Rooms, rng: Rng) -> Take:
-    if clip.label in STEADY_CLASSES:
+def _record(samples: Array, label: str, rooms: Rooms, seed: Sequence[int]) -> Array:
+    rng = np.random.default_rng(seed)
+    if label in STEADY_CLASSES:
         length = 2 * WINDOW_SAMPLES
-        noise = equalised(excerpt(clip.samples, length, rng), rng, spread_db=4)
+        noise = equalised(excerpt(samples, length, rng), rng, spread_db=4)
         noise = noise + rooms.background(length, rng) * noise.std() * amplitude(rng.uniform(-30, 10))
-        return Take(clip, describe(frame_features(through_device(noise, rng))).vectors)
-    sound = rooms.play(loud_excerpt(clip.samples, MAX_TAKE_SAMPLES, rng), rng)
+        return describe(frame_features(through_device(noise, rng))).vectors
+    sound = rooms.play(loud_excerpt(samples, MAX_TAKE_SAMPLES, rng), rng)
     sound = np.pad(sound, (WINDOW_SAMPLES + int(rng.integers(TICK_SAMPLES)), SAMPLE_RATE_HZ * 6 // 10))
     mix = sound + rooms.background(len(sound), rng) * amplitude(-rng.uniform(10, 55))
-    if rooms.talk and clip.label != SPEECH and rng.random() < 0.2:
+    if rooms.talk and label != SPEECH and rng.random() < 0.2:
         talk = rooms.play(excerpt(pick(rooms.talk, rng), len(sound), rng), rng)
         mix += np.resize(talk, len(sound)) * amplitude(-rng.uniform(3, 25))
     vectors = describe(frame_features(through_device(mix, rng))).vectors
-    return Take(clip, vectors[_audible_ticks(sound, clip.label)[: len(vectors)].nonzero()[0]])
+    return np.asarray(vectors[_audible_ticks(sound, label)[: len(vectors)].nonzero()[0]])
 
 
 def _audible_ticks(sound: Array, label: str) -> Array:
