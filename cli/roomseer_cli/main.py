@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from roomseer_cli import (
+    dashboard,
     demo,
     doctor,
     feedback,
@@ -25,7 +26,18 @@ from roomseer_cli.options import spread_names
 from roomseer_edge import __version__
 from roomseer_edge.errors import FailureError, InputError
 
-WORKSTATION_MODULES = {"amqtt", "joblib", "matplotlib", "onnx", "scipy", "sklearn", "tflite", "tomlkit"}
+WORKSTATION_MODULES = {
+    "amqtt",
+    "fastapi",
+    "joblib",
+    "matplotlib",
+    "onnx",
+    "scipy",
+    "sklearn",
+    "tflite",
+    "uvicorn",
+    "tomlkit",
+}
 
 _UsageError: Any = typer.BadParameter.__base__  # Typer exports only this subclass of it
 
@@ -44,6 +56,7 @@ for command in (
     fleet.rollback,
     fleet.status,
     fleet.test_alert,
+    dashboard.dashboard,
     feedback.teach,
     feedback.collect,
     samples.detect,
