@@ -67,7 +67,8 @@ class _Sent:
 class Connection:
     """A thread of its own does all that can block, and only queues what happens, so nothing needs a lock.
 
-    Without a `client_id` it takes a random one, and so displaces no other client.
+    Without a `client_id` it takes a random one, and so displaces no other client. If it `is_persistent`, the
+    broker keeps messages for that id while it is away, and each must be acknowledged.
     """
 
     def __init__(
@@ -77,6 +78,7 @@ class Connection:
         client_id: str | None = None,
         will_topic: str | None = None,
         is_quiet: bool = False,
+        is_persistent: bool = False,
     ) -> None:
         self.address = address
         self.fault: Fault | None = None
@@ -93,7 +95,9 @@ class Connection:
         self._links_cut_short = 0
         self._hung_up_on: list[tuple[str, bytes]] = []
         self._dialler = _Dialler(
-            Login(address, client_id or f"roomseer-{secrets.token_hex(6)}", filters, will_topic)
+            Login(
+                address, client_id or f"roomseer-{secrets.token_hex(6)}", filters, will_topic, is_persistent
+            )
         )
         self._dialler.start()
 

@@ -11,11 +11,14 @@ import ssl
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from paho.mqtt.client import MQTT_LOG_ERR, Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from roomseer_edge.messages import OFFLINE
@@ -24,6 +27,7 @@ from roomseer_edge.mqtt.address import BrokerAddress
 from roomseer_edge.mqtt.faults import Fault
 
 KEEPALIVE_S = 30
+SESSION_EXPIRY_S = 90 * 86_400
 _TICK_S = 0.2
 
 
@@ -33,6 +37,7 @@ class Login:
     client_id: str
     filters: Sequence[str]
     will_topic: str | None
+    is_persistent: bool = False
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,8 @@ class Received:
     topic: str
     payload: bytes
     was_retained: bool
+    acknowledge: Callable[[], object] = field(default=lambda: None, compare=False, repr=False)
+    """In a persistent session, call it once the message is safe. Until then the broker keeps it."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +75,7 @@ class Link:
     def __init__(self, login: Login, protocol: MQTTProtocolVersion, report: Callable[[News], None]) -> None:
         self._login = login
         self._report = report
+        self._is_mqtt_5 = protocol == MQTTProtocolVersion.MQTTv5
         self._deadline_s = math.inf
         self._socket_error = ""
         self._fault: Fault | None = None
@@ -79,7 +87,12 @@ class Link:
         self.max_packet_bytes = math.inf
         self.refused_filters: list[str] = []
         client = self._client = Client(
-            CallbackAPIVersion.VERSION2, login.client_id, protocol=protocol, reconnect_on_failure=False
+            CallbackAPIVersion.VERSION2,
+            login.client_id,
+            clean_session=None if self._is_mqtt_5 else not login.is_persistent,
+            protocol=protocol,
+            reconnect_on_failure=False,
+            manual_ack=login.is_persistent,
         )
         # One at a time keeps the order and any broker's quota, and shows which message a broker chokes on.
         client.max_inflight_messages = 1
@@ -132,7 +145,12 @@ class Link:
             self._client.username_pw_set(address.username, address.read_password())
         if address.tls:
             self._client.tls_set_context(address.read_tls_context())
-        self._client.connect(address.host, address.port, KEEPALIVE_S)
+        session: dict[str, Any] = {}
+        if self._login.is_persistent and self._is_mqtt_5:
+            properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+            properties.SessionExpiryInterval = SESSION_EXPIRY_S
+            session = {"clean_start": False, "properties": properties}
+        self._client.connect(address.host, address.port, KEEPALIVE_S, **session)
 
     def _exchange(self) -> bool:
         """False once the link is over. paho's own loop would listen on a TCP port in order to wake itself."""
@@ -199,8 +217,9 @@ class Link:
     ) -> None:
         self._report(Acknowledged(message_id, str(reason).lower() if reason.is_failure else None))
 
-    def _on_message(self, _client: Client, _userdata: Any, message: MQTTMessage) -> None:
-        self._report(Received(message.topic, bytes(message.payload), bool(message.retain)))
+    def _on_message(self, client: Client, _userdata: Any, message: MQTTMessage) -> None:
+        acknowledge = partial(client.ack, message.mid, message.qos)
+        self._report(Received(message.topic, bytes(message.payload), bool(message.retain), acknowledge))
 
     def _on_disconnect(
         self, _client: Client, _userdata: Any, _flags: Any, reason: ReasonCode, _: Any
