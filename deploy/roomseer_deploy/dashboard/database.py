@@ -35,6 +35,8 @@ CREATE TABLE IF NOT EXISTS notices (
     number INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL, body TEXT NOT NULL, queued_s REAL NOT NULL
 );
 CREATE TABLE IF NOT EXISTS silences (device TEXT PRIMARY KEY) WITHOUT ROWID;
+-- The broker keeps alerts for this id while the dashboard is down.
+CREATE TABLE IF NOT EXISTS session AS SELECT 'roomseer-dashboard-' || lower(hex(randomblob(6))) AS client_id;
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """

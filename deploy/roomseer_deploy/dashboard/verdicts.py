@@ -28,8 +28,3 @@ def record_verdict(site: Site, device: str, alert_id: str, is_right: bool, label
     with open_history(site) as history:
         row = device, alert_id, is_right, None if is_right else label, time.time()
         history.execute("INSERT OR REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?)", row)
-
-
-def withdraw_verdict(site: Site, device: str, alert_id: str) -> None:
-    with open_history(site) as history:
-        history.execute("DELETE FROM verdicts WHERE device = ? AND id = ?", (device, alert_id))

@@ -1,0 +1,278 @@
+"""Time the dashboard in headless Chromium, with a month of history and live messages from every room.
+
+The rooms are simulated: on weekdays each is used from 8 to 18 h, and its state changes every two minutes or
+so. Live, one room in ten changes its state every second, and the others send their heartbeats. The command,
+the broker and the browser are real.
+"""
+
+import argparse
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+
+from roomseer_deploy.dashboard.database import history_file, open_history
+from roomseer_deploy.dashboard.payloads import Alert
+from roomseer_deploy.dashboard.recorder import Recorder
+from roomseer_deploy.dashboard.timing import DAY_S, Timing
+from roomseer_deploy.site.folder import Site
+from roomseer_edge.messages import Payload, topic_prefix
+from roomseer_edge.mqtt.connection import Connection
+from roomseer_edge.updates.instructions import BundleInstruction, Parcel
+from support.command import COMMAND
+from support.dashboard import chromium, request, speaking_rooms, stamped
+from support.sites import make_site, running_broker
+
+DAYS, REPEATS, INGEST_S = 30, 9, 15
+ZONE = ZoneInfo("Europe/Berlin")
+PEOPLE = {"working": (1, 2), "phone_call": (1, 1), "face_to_face": (2, 4), "presentation": (4, 7)}
+EVENTS = ("door_slam", "door_slam", "glass_break", "alarm")
+PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
+
+
+def simulated_spans(now_s: float) -> Iterator[tuple[float, float, str, int, str]]:
+    time_s = now_s - DAYS * DAY_S
+    while time_s < now_s:
+        local = datetime.fromtimestamp(time_s, ZONE)
+        is_used = local.weekday() < 5 and 8 <= local.hour < 18 and random.random() < 0.8
+        end_s, activity = min(time_s + random.uniform(1200, 4800), now_s), random.choice(list(PEOPLE))
+        if not is_used and random.random() > 0.03:  # or else the device was away
+            yield time_s, end_s, "empty", 0, "nobody"
+        people = random.randint(*PEOPLE[activity])
+        while is_used and time_s < end_s:
+            start_s, time_s = time_s, min(time_s + random.uniform(20, 220), end_s)
+            yield start_s, time_s, "occupied", max(people - (random.random() < 0.2), 1), activity
+        time_s = end_s
+
+
+def simulated_alert() -> Payload:
+    kind, score = random.choice(EVENTS), round(random.uniform(0.7, 0.99), 2)
+    event = {"type": kind, "confidence": score, "evidence": {f"sounds.{kind}": score}, "bundle": "2027.1"}
+    fields = {"rule": kind, "message": f"Event: {kind}", "event": event, "late": random.random() < 0.1}
+    return {"id": f"{random.getrandbits(64):x}", "sample": random.random() < 0.5, **fields}
+
+
+def fill_history(site: Site) -> None:
+    now_s = time.time()
+    with open_history(site) as history:
+        recorder = Recorder(history, Timing())
+        for room in site.device_names:
+            rows = ((room, *span) for span in simulated_spans(now_s))
+            history.executemany("INSERT INTO spans VALUES (?, ?, ?, ?, ?, ?)", rows)
+            for _ in range(DAYS):
+                time_s = now_s - random.uniform(0, DAYS * DAY_S)
+                recorder.add_alert(room, Alert(**stamped(time_s, **simulated_alert())), time_s)
+        reviewed = "SELECT device, id, number % 4 > 0, NULL, time_s FROM alerts WHERE number % 8 > 0"
+        history.execute(f"INSERT INTO verdicts {reviewed}")
+        spans, alerts = (
+            history.execute(f"SELECT count(*) FROM {t}").fetchone()[0] for t in ("spans", "alerts")
+        )
+    print(f"history: {spans} spans, {alerts} alerts, {history_file(site).stat().st_size / 1e6:.0f} MB")
+
+
+def live_state(number: int) -> Payload:
+    if number % 23 == 7:
+        return stamped(paused=True)
+    if number % 29 == 5:
+        return stamped(camera="covered")
+    if number % 5 in (1, 3):
+        return stamped(occupied=False, people=0, activity="nobody")
+    activity = random.choice(list(PEOPLE))
+    return stamped(occupied=True, people=random.randint(*PEOPLE[activity]), activity=activity)
+
+
+def live_health(number: int) -> Payload:
+    progress = [{"state": "downloading", "percent": 40}, {"state": "probation"}, *[{"state": "active"}] * 4]
+    return stamped(
+        sensors={"camera": "covered" if number % 29 == 5 else "ok", "microphone": "ok"},
+        scores={"speech": round(random.uniform(0.6, 0.9), 2), "typing": 0.18, "ambient": 0.07},
+        rules={kind: f"no {kind} so far" for kind in EVENTS},
+        updates={"bundle": {"serial": 0} if number % 31 == 9 else {"serial": 1, **progress[number % 6]}},
+        bundle="2027.1",
+        software="0.1.0",
+        level_dbfs=random.randint(-50, -30),
+        fps=10,
+        cpu_percent=random.randint(30, 60),
+        temperature_c=random.randint(45, 60),
+        outbox_depth=0,
+    )
+
+
+def feed(site: Site, stop: threading.Event, sent: list[int]) -> None:
+    signer, names = site.signer(), site.device_names
+    parcel = Parcel(sha256="0" * 64, size_bytes=1, format_version=1, version="2027.1")
+    with closing(Connection(site.operator_addresses()[0])) as connection:
+        connection.wait_for_first_attempt()
+
+        def say(room: str, topic: str, payload: str | bytes) -> None:
+            connection.publish(topic_prefix(site.name, room) + topic, payload, retain=True)
+            sent[0] += 1
+
+        for number, room in enumerate(names):
+            say(room, "availability", "offline" if number % 31 == 9 else "online")
+            instruction = BundleInstruction(site=site.name, device=room, serial=1, parcel=parcel)
+            say(room, "set/bundle", instruction.signed_by(signer))
+        second = 0
+        while not stop.wait(1 - time.time() % 1):
+            for number, room in enumerate(names):
+                is_heard = number % 31 != 9
+                if not second or (is_heard and (number % 10 == 0 or (number + second) % 30 == 0)):
+                    say(room, "state", json.dumps(live_state(number)))
+                if not second or (is_heard and (number == 0 or (number + second) % 60 == 0)):
+                    say(room, "health", json.dumps(live_health(number)))
+            connection.poll()
+            second += 1
+
+
+def report_time(
+    name: str, action: Callable[[], object], prepare: Callable[[], object] = lambda: None
+) -> None:
+    times_ms = []
+    for _ in range(REPEATS):
+        prepare()
+        began_s = time.perf_counter()
+        action()
+        times_ms.append(1000 * (time.perf_counter() - began_s))
+    print(f"{name}: median {statistics.median(times_ms):.0f} ms, worst {max(times_ms):.0f} ms", flush=True)
+
+
+def measure_ingest(pid: int, sent: list[int]) -> None:
+    def cpu_s() -> float:
+        ticks = Path(f"/proc/{pid}/stat").read_text().split()[13:15]
+        return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+    before_s, before = cpu_s(), sent[0]
+    time.sleep(INGEST_S)
+    rate, share = (sent[0] - before) / INGEST_S, (cpu_s() - before_s) / INGEST_S
+    memory_mb = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+    print(f"ingest: {rate:.0f} messages a second take {share:.1%} of a core and {memory_mb:.0f} MB")
+
+
+def measure_api(url: str, room: str) -> None:
+    def get(path: str) -> str:
+        answer = request(url, f"/api/{path}")
+        assert answer.status == 200, answer.text
+        return str(answer.text)
+
+    for path in ("site", "rooms", "devices", "alerts", f"rooms/{room}", f"rooms/{room}/day"):
+        report_time(f"GET {path}", lambda path=path: get(path))
+    for subject in ("alerts", "occupancy"):
+        began_s, rows = time.perf_counter(), get(f"export/{subject}.csv").count("\n") - 1
+        print(f"export of all {subject}: {rows} rows in {time.perf_counter() - began_s:.1f} s")
+
+
+def measure_page(page: Any, url: str, site: Site) -> None:
+    """Each time runs until the result is painted, and includes the driver's own delays."""
+    room, rooms = site.device_names[0], len(site.device_names)
+
+    def until(selector: str, count: int = 1) -> None:
+        page.locator(selector).nth(count - 1).wait_for(state="attached")
+        page.evaluate(PAINTED)
+
+    def visit(address: str, selector: str, count: int = 1) -> None:
+        page.evaluate("address => { location.hash = address }", address)
+        until(selector, count)
+
+    def home() -> None:
+        visit("#/", ".room", rooms)
+
+    def search(text: str) -> None:
+        page.fill("[type=search]", text)
+        page.evaluate(PAINTED)
+
+    def day_before() -> None:
+        shown = page.input_value("[type=date]")
+        page.press("[aria-label='Previous day']", "Enter")
+        until(f"[type=date]:not([value='{shown}'])")
+
+    def judge() -> None:
+        verdict = "wrong" if page.locator(".alert:first-child.right").count() else "right"
+        page.press(f".alert:first-child button.{verdict}", "Enter")
+        until(f".alert:first-child.{verdict}")
+
+    report_time(
+        "page load", lambda: (page.goto(url), until(".room", rooms)), lambda: page.goto("about:blank")
+    )
+    report_time("search", lambda: search(room), lambda: search(""))
+    report_time("clearing the search", lambda: search(""), lambda: search(room))
+    report_time("opening a room", lambda: visit(f"#/rooms/{room}", ".lane path"), home)
+    report_time("the day before", day_before)
+    report_time("opening the devices", lambda: visit("#/devices", "tbody tr", rooms), home)
+    report_time("opening the alerts", lambda: visit("#/alerts", ".alert"), home)
+    report_time("a verdict", judge)
+    with speaking_rooms(site) as speaker:
+
+        def raise_alert() -> None:
+            alert = simulated_alert()
+            speaker.say(room, "alerts", stamped(**alert | {"message": alert["id"]}))
+            until(f"h3:has-text('{alert['id']}')")
+
+        report_time("a new alert, from the broker to the page", raise_alert)
+
+
+def take_screenshots(browser: Any, url: str, room: str, folder: Path) -> None:
+    weekday = next(
+        day.date()
+        for ago in range(1, 8)
+        if (day := datetime.fromtimestamp(time.time() - ago * DAY_S, ZONE)).weekday() < 5
+    )
+    views = {"rooms": "", "room": f"rooms/{room}/{weekday}", "alerts": "alerts", "devices": "devices"}
+    for width, height, scheme in ((1280, 860, "light"), (390, 1100, "dark")):
+        page = browser.new_page(viewport={"width": width, "height": height}, color_scheme=scheme)
+        for name, address in views.items():
+            page.goto(f"{url}#/{address}")
+            page.wait_for_timeout(1000)
+            page.screenshot(path=folder / f"{name}-{width}.png")
+        page.close()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rooms", type=int, default=500)
+    parser.add_argument("--screenshots", type=Path, metavar="DIR", help="take these instead of timing it")
+    arguments = parser.parse_args()
+    random.seed(0)
+    with tempfile.TemporaryDirectory() as folder:
+        site = make_site(Path(folder) / "hq", [f"room-{101 + number}" for number in range(arguments.rooms)])
+        fill_history(site)
+        stop, sent, room = threading.Event(), [0], site.device_names[0]
+        command = [*COMMAND, "dashboard", "--site", site.folder, "--port", "0"]
+        environment = os.environ | {"ROOMSEER_WEBHOOK": ""}  # simulated alerts must not reach a real chat
+        with (
+            running_broker(site),
+            subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as dashboard,
+        ):
+            try:
+                url = dashboard.stdout.readline().split()[-1]
+                threading.Thread(target=feed, args=(site, stop, sent)).start()
+                while '"unseen"' in (rooms := request(url, "/api/rooms").text) or '"silent"' in rooms:
+                    time.sleep(1)
+                time.sleep(3)
+                if not arguments.screenshots:
+                    measure_ingest(dashboard.pid, sent)
+                    measure_api(url, room)
+                with chromium() as browser:
+                    if arguments.screenshots:
+                        take_screenshots(browser, url, room, arguments.screenshots)
+                    else:
+                        measure_page(browser.new_page(), url, site)
+            finally:
+                stop.set()
+                dashboard.terminate()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,84 @@
+"""Who may use the dashboard: a browser on this computer, or whoever has the token, and never another site."""
+
+import hmac
+import re
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from http import HTTPStatus
+from pathlib import Path
+
+from roomseer_deploy.site.storage import write_private
+from roomseer_edge.errors import InputError
+from roomseer_edge.files import read_text
+
+API, SIGN_IN = "/api/", "/api/session"
+COOKIE = "roomseer_session"
+MIN_TOKEN_LENGTH = 20
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    ),
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+_LOOPBACK_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+
+
+def read_secret(path: Path) -> str:
+    secret = read_text(path).strip()
+    if path.stat().st_mode & 0o077:
+        raise InputError(path, "is open to other users", f"Run: chmod 600 {path}")
+    return secret
+
+
+def read_or_make_token(path: Path) -> str:
+    if not path.exists():
+        write_private(path, secrets.token_urlsafe(24) + "\n")
+    token = read_secret(path)
+    if not re.fullmatch(rf"[!-~]{{{MIN_TOKEN_LENGTH},200}}", token):
+        cause = f"does not hold a token of {MIN_TOKEN_LENGTH} to 200 ASCII characters"
+        raise InputError(path, cause, "Delete it, and a new one is made")
+    return token
+
+
+@dataclass(frozen=True, repr=False)
+class Gate:
+    token: str | None
+
+    @property
+    def session(self) -> str:
+        """The cookie's value. A new token ends every session."""
+        return hmac.new((self.token or "").encode(), b"session", "sha256").hexdigest()
+
+    def is_token(self, text: str) -> bool:
+        return self.token is not None and _are_equal(text, self.token)
+
+    def refusal(
+        self, method: str, path: str, headers: Mapping[str, str], cookies: Mapping[str, str]
+    ) -> tuple[HTTPStatus, str] | None:
+        host, origin = headers.get("host", ""), headers.get("origin")
+        # Another site's name may be made to point here. With a token that gains nothing: it has no cookie.
+        is_local = _LOOPBACK_HOST.fullmatch(host) and not any(name in headers for name in _PROXY_HEADERS)
+        if self.token is None and not is_local:
+            return HTTPStatus.FORBIDDEN, "Open it as localhost, or start it with --require-token."
+        if not path.startswith(API):
+            return None  # the page itself holds no data
+        is_foreign = origin not in (None, f"http://{host}", f"https://{host}")
+        if is_foreign or headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
+            return HTTPStatus.FORBIDDEN, "Requests from other sites are refused."
+        if method != "GET" and headers.get("content-type", "").partition(";")[0] != "application/json":
+            return HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Send JSON."  # which no form can
+        if self.token is None or path == SIGN_IN or _are_equal(cookies.get(COOKIE, ""), self.session):
+            return None
+        if self.is_token(headers.get("authorization", "").removeprefix("Bearer ")):
+            return None
+        return HTTPStatus.UNAUTHORIZED, "The token is needed."
+
+
+def _are_equal(given: str, secret: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), secret.encode())

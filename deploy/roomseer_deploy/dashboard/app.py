@@ -1,0 +1,51 @@
+"""The web application: the gate, the API and the page's files."""
+
+from collections.abc import Awaitable, Callable
+from http import HTTPStatus
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Body, FastAPI, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from roomseer_deploy.dashboard.access import COOKIE, HEADERS, SIGN_IN, Gate
+from roomseer_deploy.dashboard.api import Api
+from roomseer_deploy.dashboard.timing import DAY_S
+
+PAGE_FOLDER = Path(__file__).parent / "page"
+MAX_BODY_BYTES = 4096
+SESSION_S = 30 * DAY_S
+
+
+def make_app(api: Api, gate: Gate) -> FastAPI:
+    # No variable of the environment may make FastAPI send traces anywhere.
+    app = FastAPI(openapi_url=None, max_body_size=MAX_BODY_BYTES, telemetry={"auto_configure": False})
+
+    @app.middleware("http")
+    async def guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
+        refusal = gate.refusal(request.method, request.scope["path"], request.headers, request.cookies)
+        response = JSONResponse({"detail": refusal[1]}, refusal[0]) if refusal else await proceed(request)
+        response.headers.update(HEADERS)
+        return response
+
+    @app.exception_handler(RequestValidationError)
+    def explain(_: Request, error: RequestValidationError) -> Response:
+        first = error.errors()[0]
+        return JSONResponse(
+            {"detail": f"{first['loc'][-1]}: {first['msg']}"}, HTTPStatus.UNPROCESSABLE_ENTITY
+        )
+
+    @app.post(SIGN_IN)
+    def sign_in(token: Annotated[str, Body(embed=True)], request: Request, response: Response) -> None:
+        if not gate.is_token(token.strip()):
+            raise HTTPException(HTTPStatus.FORBIDDEN, "That is not the token.")
+        is_secure = request.headers.get("origin", "").startswith("https:")
+        response.set_cookie(
+            COOKIE, gate.session, SESSION_S, secure=is_secure, httponly=True, samesite="strict"
+        )
+
+    app.include_router(api.router())
+    app.mount("/", StaticFiles(directory=PAGE_FOLDER, html=True))
+    return app

@@ -1,0 +1,40 @@
+"""A room's day, from midnight to midnight in its own time zone, which is not always 24 hours."""
+
+import sqlite3
+from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from roomseer_deploy.dashboard.timing import DAY_S
+from roomseer_edge.messages import Payload
+
+_HOUR_S = 3600
+_LONGEST_SPAN_S = 2 * DAY_S
+
+
+def bounds_s(first: date, last: date, zone: ZoneInfo) -> tuple[float, float]:
+    start, end = (datetime.combine(day, time(), zone) for day in (first, last + timedelta(days=1)))
+    return start.timestamp(), end.timestamp()
+
+
+def spans_between(
+    history: sqlite3.Connection, device: str, start_s: float, end_s: float
+) -> list[sqlite3.Row]:
+    """Cut to fit."""
+    return history.execute(
+        "SELECT max(start_s, :start) AS start_s, min(end_s, :end) AS end_s, occupancy, people, activity"
+        " FROM spans WHERE device = :device AND spans.start_s >= :earliest AND spans.start_s < :end"
+        " AND spans.end_s > :start ORDER BY spans.start_s",
+        {"device": device, "earliest": start_s - _LONGEST_SPAN_S, "start": start_s, "end": end_s},
+    ).fetchall()
+
+
+def timeline(history: sqlite3.Connection, device: str, day: date, zone: ZoneInfo) -> Payload:
+    start_s, end_s = bounds_s(day, day, zone)
+    hours_s = range(int(start_s), int(end_s), _HOUR_S)
+    return {
+        "date": day.isoformat(),
+        "start_s": start_s,
+        "end_s": end_s,
+        "hours": [{"at_s": at_s, "hour": datetime.fromtimestamp(at_s, zone).hour} for at_s in hours_s],
+        "spans": [dict(span) for span in spans_between(history, device, start_s, end_s)],
+    }

@@ -1,0 +1,104 @@
+"""All the rooms of a site as they are now, from its folder and its broker's messages."""
+
+import logging
+import threading
+import time
+from zoneinfo import ZoneInfo
+
+from roomseer_deploy.dashboard.payloads import Alert, Health, State
+from roomseer_deploy.dashboard.room import UNKNOWN, UNSEEN, Room
+from roomseer_deploy.site.folder import DEVICE_FILE, Site
+from roomseer_edge.config import known_time_zone
+from roomseer_edge.errors import InputError
+from roomseer_edge.messages import ALERTS, HEALTH, SET, STATE
+from roomseer_edge.mqtt.board import SILENT, Board
+from roomseer_edge.mqtt.connection import Received
+from roomseer_edge.settings.strict import read_toml
+from roomseer_edge.updates.instructions import MAX_ENVELOPE_BYTES
+
+logger = logging.getLogger(__name__)
+
+
+class Overview:
+    """The monitor writes it and the page reads it, each under `lock`."""
+
+    def __init__(self, site: Site) -> None:
+        self.lock = threading.Lock()
+        self.site = site
+        self.rooms: dict[str, Room] = {}
+        self.broker_fault: str | None = None
+        self._board = Board()
+        self._read_site()
+
+    @property
+    def malformed(self) -> int:
+        return self._board.malformed
+
+    def reread_site(self) -> None:
+        try:
+            self.site = Site.open(self.site.folder)
+        except InputError as error:
+            logger.warning("%s", error)
+        else:
+            self._read_site()
+
+    def take(self, message: Received) -> tuple[Room, Alert] | None:
+        """Returns an alert that is new."""
+        _, _, name, topic = message.topic.split("/", 3)
+        if name in self._revoked:
+            return None
+        if topic.startswith(f"{SET}/"):
+            if room := self.rooms.get(name):
+                room.envelopes[topic.partition("/")[2]] = message.payload[:MAX_ENVELOPE_BYTES]
+                room.verify_instructions(self._keys)
+            return None
+        news = self._board.take(message.topic, message.payload, message.was_retained, time.monotonic())
+        if f"{self.site.name}/{name}" not in self._board.devices:
+            return None
+        room = self.rooms.get(name) or self.rooms.setdefault(name, Room(name, self._default_zone))
+        try:
+            if news and topic == STATE:
+                state = State.model_validate_json(message.payload)
+                room.note_state(state, not message.was_retained, time.time())
+            elif news and topic == HEALTH:
+                health = Health.model_validate_json(message.payload)
+                room.note_health(health, not message.was_retained, time.time())
+            elif news and topic == ALERTS:
+                return room, Alert.model_validate_json(message.payload)
+        except ValueError:
+            self._board.malformed += 1
+            if topic == STATE:
+                room.note_state(State(), not message.was_retained, time.time())
+        return None
+
+    def update_statuses(self, has_broker: bool) -> None:
+        now_s = time.monotonic()
+        for room in self.rooms.values():
+            if not has_broker:
+                room.status = UNKNOWN
+            elif device := self._board.devices.get(f"{self.site.name}/{room.name}"):
+                room.status = device.status_at(now_s)
+            else:
+                room.status = SILENT if room.last_seen_s else UNSEEN
+
+    def _read_site(self) -> None:
+        settings = self.site.settings
+        self._revoked = self.site.revoked_names
+        self._default_zone = ZoneInfo(settings.time_zone or "UTC")
+        keys = [settings.signing_key, *(succession.signed_by for succession in settings.successions)]
+        for name in self._revoked:
+            self.rooms.pop(name, None)
+        if self.rooms and keys != self._keys:
+            for room in self.rooms.values():
+                room.verify_instructions(keys)
+        self._keys: list[str] = keys
+        for name in self.site.device_names:
+            zone = self._zone_of(name)
+            self.rooms.setdefault(name, Room(name, zone)).zone = zone
+
+    def _zone_of(self, name: str) -> ZoneInfo:
+        try:
+            zone = read_toml(self.site.devices_folder / name / DEVICE_FILE)["time_zone"]
+            return ZoneInfo(known_time_zone(str(zone)))
+        except (InputError, KeyError, ValueError):  # somebody may be editing it
+            return self.rooms[name].zone if name in self.rooms else self._default_zone

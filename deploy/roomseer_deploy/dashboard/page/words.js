@@ -1,0 +1,37 @@
+// How values are put into words.
+
+const formats = new Map();
+
+function formatted(timeS, timeZone, options) {
+  const key = JSON.stringify([timeZone, options]);
+  if (!formats.has(key)) formats.set(key, new Intl.DateTimeFormat(undefined, { timeZone, ...options }));
+  return formats.get(key).format(timeS * 1000);
+}
+
+const CLOCK = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+
+export const clock = (timeS, zone) => formatted(timeS, zone, CLOCK);
+
+export const dayAndClock = (timeS, zone) =>
+  formatted(timeS, zone, { weekday: "short", day: "numeric", month: "short", ...CLOCK });
+
+export const longDay = (timeS, zone) => formatted(timeS, zone, { weekday: "long", day: "numeric", month: "long" });
+
+/** `date` and the result are YYYY-MM-DD. */
+export const daysAfter = (date, days) => new Date(Date.parse(date) + days * 86_400_000).toISOString().slice(0, 10);
+
+export function duration(seconds) {
+  const minutes = Math.round(seconds / 60);
+  if (minutes < 60) return minutes ? `${minutes} min` : "under 1 min";
+  return `${Math.floor(minutes / 60)} h${minutes % 60 ? ` ${minutes % 60} min` : ""}`;
+}
+
+export const spaced = (name) => name.replaceAll("_", " ");
+
+export const capitalised = (name) => spaced(name).replace(/^./, (letter) => letter.toUpperCase());
+
+export const counted = (number, one, many = `${one}s`) => `${number} ${number === 1 ? one : many}`;
+
+export const percent = (fraction) => `${Math.round(fraction * 100)}%`;
+
+export const byName = new Intl.Collator(undefined, { numeric: true }).compare;

@@ -1,0 +1,74 @@
+"""The fields that the dashboard reads. A stolen device may have written them, so each has its bounds."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
+
+from roomseer_deploy.fleet.device import Report
+from roomseer_edge.messages import printable
+
+MAX_TEXT = 500
+
+
+def shortened(text: str) -> str:
+    return printable(text if len(text) <= MAX_TEXT else text[: MAX_TEXT - 1] + "…")
+
+
+Text = Annotated[str, AfterValidator(shortened)]
+Number = Annotated[float, Field(ge=-1e9, le=1e9)]
+Count = Annotated[int, Field(ge=0, le=10**9)]
+Occupancy = Literal["occupied", "empty", "paused", "unknown"]
+
+
+class State(BaseModel):
+    occupied: bool | None = None
+    people: Count | None = None
+    activity: Text | None = None
+    sound: Text | None = None
+    camera: Text | None = None
+    microphone: Text | None = None
+    paused: bool | None = None
+
+    @property
+    def occupancy(self) -> Occupancy:
+        if self.paused:
+            return "paused"
+        return "unknown" if self.occupied is None else "occupied" if self.occupied else "empty"
+
+
+class Event(BaseModel):
+    type: Text | None = None
+    confidence: Number | None = None
+    evidence: dict[Text, Number] = Field(default_factory=dict, max_length=64)
+    bundle: Text | None = None
+
+
+class Alert(BaseModel):
+    id: str = Field(min_length=1, max_length=200)
+    rule: Text
+    message: Text = ""
+    time: AwareDatetime | None = None
+    clock_synced: bool | None = None
+    late: bool = False
+    sample: bool = False
+    suppressed: Count = 0
+    zone: Text | None = None
+    event: Event | None = None
+    state: State | None = None
+
+
+class Health(Report):
+    preview: bool | None = None
+    scores: dict[Text, Number] = Field(default_factory=dict, max_length=200)
+    level_dbfs: Number | None = None
+    rules: dict[Text, Text] = Field(default_factory=dict, max_length=200)
+    muted: dict[Text, Number] = Field(default_factory=dict, max_length=200)
+    fps: Number | None = None
+    cpu_percent: Number | None = None
+    memory_mb: Number | None = None
+
+
+class Reply(BaseModel):
+    id: str
+    ok: bool
+    error: Text = "it gave no reason"

@@ -1,0 +1,96 @@
+"""Writes the history, and forgets it in time."""
+
+import sqlite3
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from roomseer_deploy.dashboard.payloads import Alert, State
+from roomseer_deploy.dashboard.room import Room
+from roomseer_deploy.dashboard.timing import DAY_S, Timing
+from roomseer_deploy.fleet.status import WRONG_CLOCK_S
+from roomseer_edge.messages import ONLINE
+from roomseer_edge.mqtt.board import SILENT_AFTER_S
+
+MAX_DELAY_S = 365 * DAY_S
+"""An alert that claims to be older has a wrong clock."""
+
+Reading = tuple[str, int | None, str | None]
+
+
+@dataclass
+class _Span:
+    start_s: float
+    end_s: float
+    reading: Reading
+    is_open: bool = True
+
+
+class Recorder:
+    def __init__(self, history: sqlite3.Connection, timing: Timing) -> None:
+        self._history, self._timing = history, timing
+        self._spans: dict[str, _Span] = {}
+
+    def last_recorded_s(self, device: str) -> float | None:
+        query = "SELECT end_s FROM spans WHERE device = ? ORDER BY start_s DESC LIMIT 1"
+        return next((end_s for (end_s,) in self._history.execute(query, (device,))), None)
+
+    def close_spans(self, rooms: Iterable[Room]) -> None:
+        """Of the rooms that are not online, so that even a short absence leaves a gap."""
+        for room in rooms:
+            if room.status != ONLINE and (span := self._spans.get(room.name)) and span.is_open:
+                self.extend_spans([room])
+                self._spans[room.name].is_open = False
+
+    def extend_spans(self, rooms: Iterable[Room]) -> None:
+        """A span reaches to the last word from its room, and no further."""
+        for room in rooms:
+            span, heard_s, reading = self._spans.get(room.name), room.state_heard_s, _reading(room.state)
+            if heard_s is None or (span and heard_s <= span.end_s):
+                continue
+            if span and span.is_open and heard_s - span.end_s <= SILENT_AFTER_S:
+                span.end_s = heard_s
+                self._write(room.name, span)
+                if reading == span.reading:
+                    continue
+            self._spans[room.name] = _Span(heard_s, heard_s, reading)
+
+    def add_alert(self, device: str, alert: Alert, now_s: float) -> tuple[float, bool] | None:
+        """Returns its time and whether that is only the time of its arrival, or None for a repeat."""
+        time_s = _believable_time_s(alert, now_s)
+        when = time_s or now_s, time_s is None
+        cursor = self._history.execute(
+            "INSERT OR IGNORE INTO alerts (device, id, time_s, is_time_estimated, received_s, payload)"
+            " VALUES (?, ?, ?, ?, ?, ?)",
+            (device, alert.id, *when, now_s, alert.model_dump_json(exclude={"time", "clock_synced"})),
+        )
+        return when if cursor.rowcount else None
+
+    def forget(self, now_s: float) -> None:
+        timing, execute = self._timing, self._history.execute
+        oldest_s = now_s - timing.keep_days * DAY_S
+        execute("DELETE FROM spans WHERE end_s <= ?", (oldest_s,))
+        execute("DELETE FROM alerts WHERE received_s < ?", (oldest_s,))
+        verdict_days = max(timing.keep_days, timing.keep_verdicts_days)
+        execute("DELETE FROM verdicts WHERE given_s < ?", (now_s - verdict_days * DAY_S,))
+        notice_days = min(timing.keep_days, timing.keep_notices_days)
+        execute("DELETE FROM notices WHERE queued_s < ?", (now_s - notice_days * DAY_S,))
+
+    def _write(self, device: str, span: _Span) -> None:
+        row = device, span.start_s, span.end_s, *span.reading
+        self._history.execute("INSERT OR REPLACE INTO spans VALUES (?, ?, ?, ?, ?, ?)", row)
+        if span.end_s - span.start_s > DAY_S:  # or a room that never changes would never expire
+            span.start_s = span.end_s
+
+
+def _reading(state: State) -> Reading:
+    return (state.occupancy, None, None) if state.paused else (state.occupancy, state.people, state.activity)
+
+
+def _believable_time_s(alert: Alert, now_s: float) -> float | None:
+    if alert.time is None:
+        return None
+    delay_s = now_s - alert.time.timestamp()
+    is_believable = (
+        -WRONG_CLOCK_S <= delay_s <= (WRONG_CLOCK_S if alert.clock_synced is False else MAX_DELAY_S)
+    )
+    return now_s - max(delay_s, 0) if is_believable else None

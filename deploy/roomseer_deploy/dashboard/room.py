@@ -1,0 +1,133 @@
+"""What is known of one room now. Times are by this computer's clock, since a device's may be far out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from zoneinfo import ZoneInfo
+
+from roomseer_deploy.dashboard.payloads import Health, State, shortened
+from roomseer_deploy.fleet.device import Device, Updates
+from roomseer_deploy.fleet.status import WRONG_CLOCK_S
+from roomseer_edge.messages import ONLINE, UPDATES, Payload
+from roomseer_edge.updates.instructions import BundleInstruction, Instruction
+
+UNSEEN, UNKNOWN = "unseen", "unknown"
+"""Besides the board's statuses: it has never reported; the dashboard has no broker."""
+HOT_C = 80
+"""A Raspberry Pi begins to throttle."""
+_MUTE_JITTER_S = 10
+_WELL = ("ok", "opening", "absent", "paused")
+
+
+@dataclass
+class Room:
+    name: str
+    zone: ZoneInfo
+    status: str = UNSEEN
+    state: State = field(default_factory=State)
+    state_heard_s: float | None = None
+    """When the last state came, unless the broker had merely retained it."""
+    last_seen_s: float | None = None
+    health: Health = field(default_factory=Health)
+    health_s: float | None = None
+    clock_skew_s: float = 0.0
+    muted_until_s: dict[str, float] = field(default_factory=dict)
+    envelopes: dict[str, bytes] = field(default_factory=dict)
+    instructions: dict[str, Instruction | None] = field(default_factory=dict)
+
+    def note_state(self, state: State, is_live: bool, now_s: float) -> None:
+        self.state, self.state_heard_s = state, now_s if is_live else None
+        if is_live:
+            self.last_seen_s = now_s
+
+    def note_health(self, health: Health, is_live: bool, now_s: float) -> None:
+        claimed_s = health.time.timestamp() if health.time else now_s
+        self.health, self.health_s = health, now_s if is_live else min(claimed_s, now_s)
+        if is_live:
+            self.clock_skew_s = claimed_s - now_s
+        if is_live or (health.clock_synced and claimed_s <= now_s):
+            self.last_seen_s = max(self.last_seen_s or 0, self.health_s)
+        ends_s = {rule: self.health_s + left_s for rule, left_s in health.muted.items()}
+        self.muted_until_s = {
+            rule: known_s if abs(known_s - end_s) < _MUTE_JITTER_S else end_s
+            for rule, end_s in ends_s.items()
+            for known_s in [self.muted_until_s.get(rule, end_s)]
+        }
+
+    def verify_instructions(self, keys: list[str]) -> None:
+        device = Device(self.name, envelopes=self.envelopes)
+        self.instructions = {name: device.instruction(name, keys) for name in self.envelopes}
+
+    def mutes(self, now_s: float) -> dict[str, float]:
+        return {rule: end_s for rule, end_s in self.muted_until_s.items() if end_s > now_s}
+
+    def summary(self, now_s: float) -> Payload:
+        """A reading that may be out of date is left out."""
+        is_online = self.status == ONLINE
+        state = self.state if is_online else State()
+        return {
+            "name": self.name,
+            "zone": self.zone.key,
+            "status": self.status,
+            "last_seen_s": None if is_online else self.last_seen_s,
+            "occupancy": state.occupancy,
+            "people": state.people,
+            "activity": state.activity,
+            "problems": list(self._problems()) if is_online else [],
+            "muted": self.mutes(now_s),
+        }
+
+    def vitals(self, now_s: float) -> Payload:
+        shown = {"bundle", "software", "sensors", "temperature_c", "clock_synced", "outbox_depth"}
+        return {
+            **self.summary(now_s),
+            **self.health.model_dump(include=shown | {"fps", "cpu_percent", "memory_mb"}),
+            "updates": list(self._updates()),
+        }
+
+    def details(self, now_s: float) -> Payload:
+        is_online = self.status == ONLINE
+        health = self.health if is_online else Health()
+        return {
+            **self.vitals(now_s),
+            **health.model_dump(include={"scores", "level_dbfs", "rules", "preview"}),
+            "sound": self.state.sound if is_online else None,
+            "report_age_s": now_s - self.health_s if is_online and self.health_s else None,
+        }
+
+    def _problems(self) -> Iterator[str]:
+        health = self.health
+        said = [shortened(problem) for problem in health.problems[:10]]
+        yield from said
+        for sensor in ("camera", "microphone"):
+            status = health.sensors.get(sensor, "ok")
+            if status not in _WELL and not any(sensor in problem.lower() for problem in said):
+                yield shortened(f"The {sensor} {'has failed' if status == 'failed' else f'is {status}'}.")
+        if (health.temperature_c or 0) >= HOT_C:
+            yield "The device is overheating."
+        if abs(self.clock_skew_s) > WRONG_CLOCK_S:
+            yield "The device's clock is wrong."
+        for update in self._updates():
+            if update["state"] in ("failed", "reverted"):
+                yield f"The {update['kind']} update did not hold."
+
+    def _updates(self) -> Iterator[Payload]:
+        """The newest of each kind: as the device reports it, or else as it waits on the broker."""
+        updates = self.health.updates or Updates()
+        for kind in UPDATES:
+            progress, instruction = updates.of(kind), self.instructions.get(kind)
+            serial = instruction.serial if instruction else 0
+            version = None
+            if isinstance(instruction, BundleInstruction) and serial >= progress.serial:
+                version = instruction.parcel.version if instruction.parcel else "rollback"
+            update = {"kind": kind, "version": version, "state": "waiting", "percent": 0, "reason": ""}
+            if serial > progress.serial:
+                refusal = updates.refused
+                yield update | {
+                    "reason": shortened(refusal.reason) if refusal and refusal.name == kind else ""
+                }
+            elif progress.serial:
+                yield update | {
+                    "state": shortened(progress.state),
+                    "percent": min(max(progress.percent, 0), 100),
+                    "reason": shortened(progress.reason),
+                }

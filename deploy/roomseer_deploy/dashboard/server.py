@@ -1,0 +1,134 @@
+"""Starts and stops the dashboard's three threads: the monitor, the webhook and the web server."""
+
+import fcntl
+import ipaddress
+import logging
+import socket
+import sqlite3
+import threading
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import uvicorn
+
+from roomseer_deploy.dashboard.access import Gate, read_or_make_token
+from roomseer_deploy.dashboard.api import Api
+from roomseer_deploy.dashboard.app import make_app
+from roomseer_deploy.dashboard.database import history_file, open_history
+from roomseer_deploy.dashboard.monitor import Monitor
+from roomseer_deploy.dashboard.timing import Timing
+from roomseer_deploy.dashboard.webhook import Webhook, webhook_url
+from roomseer_deploy.site.folder import Site
+from roomseer_edge.errors import FailureError, InputError
+
+logger = logging.getLogger(__name__)
+
+_FIRST_CONTACT_S = 5.0
+_LAST_ANSWERS_S = 3
+
+
+@dataclass(frozen=True)
+class Listener:
+    host: str = "127.0.0.1"
+    port: int = 0
+    require_token: bool = False
+    certificate: Path | None = None
+
+    @property
+    def is_loopback(self) -> bool:
+        try:
+            return ipaddress.ip_address(self.host).is_loopback
+        except ValueError:
+            return self.host == "localhost"
+
+    @property
+    def needs_token(self) -> bool:
+        return self.require_token or not self.is_loopback
+
+    def open(self) -> socket.socket:
+        family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
+        try:
+            listening = socket.create_server((self.host, self.port), family=family)
+        except (OSError, TypeError) as error:
+            cause = f"cannot listen there ({str(error).partition(' (while')[0]})"
+            raise InputError(f"{self.host}:{self.port}", cause, "Choose another --host or --port") from None
+        listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        return listening
+
+    def url(self, port: int) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{'https' if self.certificate else 'http'}://{host}:{port}/"
+
+
+@dataclass(frozen=True)
+class Dashboard:
+    url: str
+    token_file: Path | None
+    threads: list[Future[None]]
+
+    def wait(self) -> None:
+        """Until a thread fails. A page that looks alive while nothing is recorded is worse than none."""
+        try:
+            wait(self.threads, return_when=FIRST_COMPLETED).done.pop().result()
+        except sqlite3.Error as error:
+            raise FailureError(f"The history cannot be written: {error}. Check its disk.") from None
+
+
+@contextmanager
+def running_dashboard(site: Site, listener: Listener, timing: Timing) -> Iterator[Dashboard]:
+    with ExitStack() as stack:
+        stack.enter_context(open_history(site))
+        stack.enter_context(_sole_use(site))
+        token_file = history_file(site).with_name("token") if listener.needs_token else None
+        gate = Gate(read_or_make_token(token_file) if token_file else None)
+        webhook = Webhook(site, url, timing) if (url := webhook_url(site)) else None
+        monitor = Monitor(site, timing, has_webhook=webhook is not None)
+        server = _web_server(Api(site, monitor, webhook, timing), gate, listener)
+        listening = stack.enter_context(listener.open())
+        if not (listener.is_loopback or listener.certificate):
+            logger.warning("Without --certificate, the token and the page cross the network unencrypted.")
+
+        pool, stop = stack.enter_context(ThreadPoolExecutor(3)), threading.Event()
+        stack.callback(stop.set)
+        stack.callback(setattr, server, "should_exit", True)
+        address = listener.url(listening.getsockname()[1])
+        threads = [pool.submit(worker.run, stop) for worker in (monitor, webhook) if worker]
+        threads.append(pool.submit(server.run, [listening]))
+        monitor.is_ready.wait(_FIRST_CONTACT_S)
+        yield Dashboard(address, token_file, threads)
+
+
+@contextmanager
+def _sole_use(site: Site) -> Iterator[None]:
+    with history_file(site).with_name("lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                site.folder, "has a dashboard running already", "Use that one, or stop it"
+            ) from None
+        yield
+
+
+def _web_server(api: Api, gate: Gate, listener: Listener) -> uvicorn.Server:
+    config = uvicorn.Config(
+        make_app(api, gate),
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        ssl_certfile=listener.certificate,
+        ssl_keyfile_password=" ",  # without one, OpenSSL would prompt
+        timeout_graceful_shutdown=_LAST_ANSWERS_S,
+    )
+    try:
+        config.load()
+    except OSError:
+        cause = "cannot be read as a certificate with its key"
+        raise InputError(listener.certificate, cause, "Put both in it, as PEM with no passphrase") from None
+    return uvicorn.Server(config)

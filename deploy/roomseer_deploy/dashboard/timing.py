@@ -1,0 +1,20 @@
+"""How long the dashboard waits, and how long it remembers."""
+
+from dataclasses import dataclass
+
+DAY_S = 86_400
+
+
+@dataclass(frozen=True)
+class Timing:
+    keep_days: int = 31
+    keep_verdicts_days: int = 365
+    """They are tiny, and may wait long for `roomseer collect`."""
+    keep_notices_days: int = 3
+    step_s: float = 5.0
+    """The history's resolution, which also bounds its size however fast a state flickers."""
+    patience_s: float = 120.0
+    """Before the webhook hears that a device has gone, or is back. A reboot takes less."""
+    first_retry_s: float = 2.0
+    max_retry_s: float = 300.0
+    reread_site_s: float = 60.0
