@@ -135,6 +135,15 @@ def test_a_cluster_with_other_software_is_refused(scheduler, monkeypatch):
     assert "has another numpy" in refusal("fit", "a.csv", "--scheduler", scheduler)
 
 
+def test_a_worker_without_roomseer_is_refused(scheduler):
+    with distributed.Client(scheduler, set_as_default=False) as client:
+        client.run(exec, "import sys; sys.modules['roomseer_trainer.software'] = None", {})
+        try:
+            assert "cannot load roomseer" in refusal("fit", "a.csv", "--scheduler", scheduler)
+        finally:
+            client.run(exec, "import sys; del sys.modules['roomseer_trainer.software']", {})
+
+
 def test_a_scheduler_that_cannot_be_used_is_refused(monkeypatch):
     monkeypatch.setattr(cluster, "PATIENCE_S", 0.2)
     with socket.socket() as deaf:

@@ -1,5 +1,6 @@
 """Send joblib's work to a Dask cluster."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -19,6 +20,7 @@ def on_cluster(scheduler: str) -> Iterator[None]:
         import distributed
     except ModuleNotFoundError:
         raise InputError(option, "needs Dask", 'In a clone of roomseer, run: pip install ".[dask]"') from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # pages of tracebacks for a lost connection
     dask: Any = distributed  # only partly typed
     try:
         client = dask.Client(scheduler, timeout=PATIENCE_S, set_as_default=False)
