@@ -18,7 +18,7 @@ from roomseer_edge.messages import topic_prefix
 from support.needs import need
 from support.sites import logged_in
 
-BRISK = Timing(step_s=0.05, patience_s=0.5, first_retry_s=0.02)
+BRISK = Timing(step_s=0.05, first_retry_s=0.02)
 GLASS = {"type": "glass_break", "confidence": 0.9, "evidence": {"sounds.glass_break": 0.93}, "bundle": "1"}
 
 

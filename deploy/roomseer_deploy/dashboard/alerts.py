@@ -3,6 +3,7 @@
 import json
 import math
 import sqlite3
+from collections.abc import Sequence
 from typing import Literal
 
 from roomseer_deploy.dashboard.notices import LATE_S
@@ -19,12 +20,20 @@ def find_alerts(
     selection: Selection = "all",
     between_s: tuple[float, float] = (0, math.inf),
     limit: int = -1,
+    also: Sequence[int] = (),
 ) -> list[Payload]:
-    """The newest first."""
+    """The newest first. Those whose numbers are in `also` count as selected."""
+    selected = f"{_CONDITIONS[selection]} OR number IN (SELECT value FROM json_each(:also))"
     rows = history.execute(
-        f"SELECT * FROM {_JOINED} WHERE {_CONDITIONS[selection]} {'AND device = :device' if device else ''}"
+        f"SELECT * FROM {_JOINED} WHERE ({selected}) {'AND device = :device' if device else ''}"
         " AND time_s >= :start AND time_s < :end ORDER BY time_s DESC, number DESC LIMIT :limit",
-        {"device": device, "start": between_s[0], "end": between_s[1], "limit": limit},
+        {
+            "device": device,
+            "start": between_s[0],
+            "end": between_s[1],
+            "limit": limit,
+            "also": json.dumps(also),
+        },
     )
     return [_described(row) for row in rows]
 

@@ -13,14 +13,14 @@ from pydantic import BaseModel, Field
 from roomseer_deploy.dashboard.alerts import Selection, count_unreviewed, find_alerts
 from roomseer_deploy.dashboard.database import open_history
 from roomseer_deploy.dashboard.days import bounds_s, timeline
-from roomseer_deploy.dashboard.exports import Subject, export_csv
+from roomseer_deploy.dashboard.exports import Subject, export_csv, recorded_rooms
 from roomseer_deploy.dashboard.monitor import Monitor
 from roomseer_deploy.dashboard.room import Room
 from roomseer_deploy.dashboard.timing import DAY_S, Timing
 from roomseer_deploy.dashboard.verdicts import record_verdict
 from roomseer_deploy.dashboard.webhook import Webhook
 from roomseer_deploy.site.folder import Site
-from roomseer_edge.messages import LIVE, MUTE, ONLINE, REPORT, Payload
+from roomseer_edge.messages import LIVE, MUTE, ONLINE, Payload
 from roomseer_edge.settings.strict import Name
 
 MAX_ALERTS = 1000
@@ -110,13 +110,17 @@ class Api:
             raise HTTPException(HTTPStatus.CONFLICT, f"{name} refused: {reply.error}")
         with self._overview.lock:
             room.muted_until_s[muting.rule] = time.time() + muting.for_s
-        self._monitor.send(name, REPORT, {})
 
     def alerts(
-        self, show: Selection = "all", limit: Annotated[int, Query(ge=1, le=MAX_ALERTS)] = 50
+        self,
+        show: Selection = "all",
+        limit: Annotated[int, Query(ge=1, le=MAX_ALERTS)] = 50,
+        also: Annotated[tuple[int, ...], Query()] = (),
     ) -> Response:
         with open_history(self._site) as history:
-            return JSONResponse(self._with_rooms(find_alerts(history, selection=show, limit=limit)))
+            return JSONResponse(
+                self._with_rooms(find_alerts(history, selection=show, limit=limit, also=also))
+            )
 
     def judge(self, number: Annotated[int, Field(ge=0, lt=2**63)], judgement: Judgement) -> None:
         with open_history(self._site) as history:
@@ -128,10 +132,12 @@ class Api:
     def export(
         self, subject: Subject, room: str | None = None, first: Day = EARLIEST, last: Day = LATEST
     ) -> Response:
-        with self._overview.lock:
-            rooms = [self._room(room)] if room else list(self._overview.rooms.values())
-        lines = export_csv(self._site, subject, {each.name: each.zone for each in rooms}, (first, last))
-        disposition = f'attachment; filename="{rooms[0].name if room else self._site.name}-{subject}.csv"'
+        with open_history(self._site) as history:
+            names = [self._room(room).name] if room else recorded_rooms(history)
+        lines = export_csv(
+            self._site, subject, {name: self._overview.zone_of(name) for name in names}, (first, last)
+        )
+        disposition = f'attachment; filename="{room or self._site.name}-{subject}.csv"'
         return StreamingResponse(lines, media_type="text/csv", headers={"Content-Disposition": disposition})
 
     def _room(self, name: str) -> Room:
@@ -149,6 +155,6 @@ class Api:
         with self._overview.lock:
             for alert in alerts:
                 room = self._overview.rooms.get(alert["room"])
-                alert["time_zone"] = room.zone.key if room else self._site.settings.time_zone or "UTC"
+                alert["time_zone"] = self._overview.zone_of(alert["room"]).key
                 alert["muted_until_s"] = room.mutes(now_s).get(alert["rule"]) if room else None
         return alerts

@@ -21,6 +21,12 @@ _BYTE_ORDER_MARK = "\ufeff"
 """Without it Excel does not read UTF-8."""
 
 
+def recorded_rooms(history: sqlite3.Connection) -> list[str]:
+    """Revoked ones too."""
+    queries = (f"SELECT DISTINCT device FROM {table}" for table in ("spans", "alerts"))
+    return list({device for query in queries for (device,) in history.execute(query)})
+
+
 def export_csv(
     site: Site, subject: Subject, zones: Mapping[str, ZoneInfo], days: tuple[date, date]
 ) -> Iterator[str]:

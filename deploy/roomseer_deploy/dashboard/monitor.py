@@ -131,7 +131,7 @@ class Monitor:
         recorder.close_spans(rooms)
         if self._is_due("step", self._timing.step_s):
             recorder.extend_spans(room for room in rooms if room.status == ONLINE)
-            if notices:
+            if notices and self.is_ready.is_set():
                 is_silent = {room.name: room.status != ONLINE for room in rooms if room.status != UNSEEN}
                 notices.watch(live.is_up and alerts.is_up, is_silent, time.monotonic())
 

@@ -28,11 +28,15 @@ class Overview:
         self.rooms: dict[str, Room] = {}
         self.broker_fault: str | None = None
         self._board = Board()
+        self._keys: list[str] = []
         self._read_site()
 
     @property
     def malformed(self) -> int:
         return self._board.malformed
+
+    def zone_of(self, name: str) -> ZoneInfo:
+        return room.zone if (room := self.rooms.get(name)) else self._default_zone
 
     def reread_site(self) -> None:
         try:
@@ -88,17 +92,17 @@ class Overview:
         keys = [settings.signing_key, *(succession.signed_by for succession in settings.successions)]
         for name in self._revoked:
             self.rooms.pop(name, None)
-        if self.rooms and keys != self._keys:
+        if keys != self._keys:
             for room in self.rooms.values():
                 room.verify_instructions(keys)
-        self._keys: list[str] = keys
+        self._keys = keys
         for name in self.site.device_names:
-            zone = self._zone_of(name)
+            zone = self._read_zone(name)
             self.rooms.setdefault(name, Room(name, zone)).zone = zone
 
-    def _zone_of(self, name: str) -> ZoneInfo:
+    def _read_zone(self, name: str) -> ZoneInfo:
         try:
             zone = read_toml(self.site.devices_folder / name / DEVICE_FILE)["time_zone"]
             return ZoneInfo(known_time_zone(str(zone)))
         except (InputError, KeyError, ValueError):  # somebody may be editing it
-            return self.rooms[name].zone if name in self.rooms else self._default_zone
+            return self.zone_of(name)

@@ -13,7 +13,11 @@ const SOUNDS = "other speech music ambient phone_ring typing knock door_slam gla
 
 document.body.append(h("datalist", { id: "sounds" }, SOUNDS.map((sound) => h("option", { value: spaced(sound) }))));
 
+// An alert stays in a filtered list once it is judged, or the offer to mute would vanish with it.
+const justJudged = new Set();
+
 export function alertsView() {
+  justJudged.clear();
   const query = { show: "all", limit: PAGE };
   const list = h("div.alerts");
   const nothing = h("p.nothing");
@@ -25,14 +29,19 @@ export function alertsView() {
   }
 
   async function refresh() {
-    const alerts = await get("alerts", query);
+    const alerts = await get("alerts", [...Object.entries(query), ...[...justJudged].map((number) => ["also", number])]);
     showAlerts(list, alerts, { withRoom: true });
     more.hidden = alerts.length < query.limit || query.limit >= MOST;
     const remark = alerts.length >= MOST ? "For older alerts, open a room or export them." : "";
     nothing.textContent = alerts.length ? remark : "No alerts here.";
   }
 
-  const selection = chooser("div.segments", "Show", SELECTIONS, "all", (show) => change({ show, limit: PAGE }));
+  function select(show) {
+    justJudged.clear();
+    change({ show, limit: PAGE });
+  }
+
+  const selection = chooser("div.segments", "Show", SELECTIONS, "all", select);
   const heading = h("div.heading", {}, h("h1", {}, "Alerts"), selection, exportLink("alerts", {}, "Export CSV"));
   return { title: "Alerts", element: h("div", {}, heading, list, nothing, more), refresh, everyMs: 2000 };
 }
@@ -47,6 +56,7 @@ export function mute(room, rule, forS) {
 }
 
 function judge(alert, verdict, label = null) {
+  justJudged.add(alert.number);
   act(`alerts/${alert.number}/verdict`, { is_right: verdict === "right", label }, `Marked as ${verdict}.`);
 }
 
@@ -102,7 +112,7 @@ function evidence({ event, state }) {
   return [
     cues.slice(0, 4).map(([cue, score]) => meter(capitalised(cue.replace(".", ": ")), score)),
     event.confidence !== null &&
-      h("p.quiet", {}, `Score ${percent(event.confidence)}`, event.bundle && `, from the models ${event.bundle}`),
+      h("p.quiet", {}, `Overall score ${percent(event.confidence)}`, event.bundle && ` · models ${event.bundle}`),
   ];
 }
 
@@ -110,7 +120,7 @@ function labelForm(alert) {
   const input = h("input", {
     list: "sounds",
     value: spaced(alert.label ?? ""),
-    placeholder: "if you know",
+    placeholder: "optional",
     pattern: "[A-Za-z0-9 _\\-]{0,64}",
     title: "Letters, digits and spaces",
     "data-focus": "label",

@@ -29,6 +29,7 @@ function open(next) {
   view = next;
   document.title = `${view.title} · roomseer`;
   main.replaceChildren(view.element);
+  main.classList.remove("stale");
   if (!isFirst) main.focus({ preventScroll: true });
   scrollTo(0, 0);
 }

@@ -30,7 +30,7 @@ export function situation(room) {
   if (room.status === "unknown") return "No connection to the broker";
   if (room.occupancy === "paused") return "Camera and microphone are off";
   const activity = room.activity && room.activity !== "nobody" && capitalised(room.activity);
-  const fallback = { empty: "Nobody there", occupied: "Somebody is there" }[room.occupancy] ?? "It cannot tell";
+  const fallback = { empty: "Nobody there", occupied: "Somebody is there" }[room.occupancy] ?? "Occupancy is not known";
   return [room.people && counted(room.people, "person", "people"), activity].filter(Boolean).join(" · ") || fallback;
 }
 

@@ -111,7 +111,7 @@ function drawSensing(room) {
   return h(
     "div.sensing",
     {},
-    meter("Level", 1 - room.level_dbfs / FLOOR_DBFS, `${room.level_dbfs} dB`),
+    meter("Level", 1 - room.level_dbfs / FLOOR_DBFS, `${room.level_dbfs} dBFS`),
     scores.slice(0, SHOWN_SCORES).map(([sound, score]) => meter(capitalised(sound), score)),
     h("p.quiet", {}, room.report_age_s < LIVE_WITHIN_S ? "Live, every second." : "From its last report."),
   );

@@ -27,7 +27,10 @@ export function roomsView() {
   const tiles = Object.entries(FILTERS).map(([name, [title]]) => [name, [counts[name], title]]);
 
   function draw() {
-    for (const [name, [, test]] of Object.entries(FILTERS)) counts[name].textContent = rooms.filter(test).length;
+    for (const [name, [, test]] of Object.entries(FILTERS)) {
+      counts[name].textContent = rooms.filter(test).length;
+      counts[name].classList.toggle("none", !rooms.some(test));
+    }
     const shown = rooms.filter((room) => FILTERS[filter][1](room) && parts.matches(room, search));
     showList(grid, shown, (room) => room.name, card);
     const reason = rooms.length ? "No room matches." : "This site has no rooms yet. Add some with roomseer site add.";

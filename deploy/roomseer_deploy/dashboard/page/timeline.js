@@ -7,8 +7,10 @@ import { capitalised, clock, counted, duration } from "./words.js";
 const ACTIVITIES = ["working", "face_to_face", "phone_call", "presentation", "distant_conversation"];
 const LABEL_EVERY_H = 3;
 const STEP_S = 900;
+const MIN_SCALE_PEOPLE = 3;
 
 const activityClass = (activity) => `activity-${ACTIVITIES.indexOf(activity) + 1}`;
+const mostPeople = (day) => day.spans.reduce((most, span) => Math.max(most, span.people ?? 0), 0);
 const isKnown = (span) => span.occupancy !== "unknown";
 const isActive = (span) => span.activity && span.activity !== "nobody";
 
@@ -18,6 +20,7 @@ export function timeline() {
   const cursor = h("i.cursor", { hidden: "" });
   const readout = h("p.readout.quiet");
   const legend = h("ul.legend");
+  const peak = h("small");
   const plot = h(
     "div.plot",
     { tabindex: 0, role: "slider", "aria-label": "Time of day", onpointermove: point, onpointerdown: point, onkeydown },
@@ -53,10 +56,11 @@ export function timeline() {
     }
     day = next;
     picture.replaceChildren(markers(day), occupancy(day), activity(day), axis(day));
+    peak.textContent = mostPeople(day) ? `up to ${mostPeople(day)}` : "";
     legend.replaceChildren(...totals(day));
   }
 
-  const names = h("div.lanes.quiet", {}, h("span", {}, "Alerts"), h("span", {}, "People"), h("span", {}, "Activity"));
+  const names = h("div.lanes.quiet", {}, h("span", {}, "Alerts"), h("span", {}, "People", peak), h("span", {}, "Activity"));
   return { element: h("div", {}, h("div.timeline", {}, names, plot), readout, legend), update };
 }
 
@@ -88,7 +92,7 @@ function lane(selector, day, blocks) {
 
 function occupancy(day) {
   const known = day.spans.filter(isKnown);
-  const most = Math.max(3, ...known.map((span) => span.people ?? 0));
+  const most = Math.max(MIN_SCALE_PEOPLE, mostPeople(day));
   const grounds = known.map((span) => [span, span.occupancy === "paused" ? "paused" : "empty", 1]);
   const occupied = known.filter((span) => span.occupancy === "occupied");
   const bars = occupied.map((span) => [span, "occupied", (0.92 * (span.people || 1)) / most]);
