@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -49,7 +50,8 @@ def test_a_workstation_that_cannot_get_the_networks_still_runs(tmp_path):
 
 
 def test_every_command_has_an_example():
-    assert all("Example: roomseer " in command.callback.__doc__ for command in app.registered_commands)
+    example = re.compile(r"Example: (sudo (-u roomseer )?)?roomseer ")
+    assert all(example.search(command.callback.__doc__) for command in app.registered_commands)
 
 
 def test_the_demo_shows_a_subscribers_messages_and_writes_a_video(networks, tmp_path):
