@@ -106,8 +106,9 @@ class Pooler:
         if any(draft.sample.reason == "doubt" for draft in self._drafts):  # it is settled
             self._drafts, self._next_doubt_s = self._without("doubt"), -math.inf
         event = alert["event"]["type"] if "event" in alert else None
-        fields = {"reason": "alert", "rule": alert["rule"], "event": event, "task": task, "thought": thought}
-        self._begin({"id": alert["id"], **fields}, self._now_s - BEFORE_S, self._now_s + AFTER_S)
+        rule = {"rule": alert["rule"], "event": event, "state": self._state_of_rule.get(alert["rule"])}
+        fields = {"id": alert["id"], "reason": "alert", "task": task, "thought": thought, **rule}
+        self._begin(fields, self._now_s - BEFORE_S, self._now_s + AFTER_S)
         return True
 
     def teach(self, id: str, task: str, label: str, for_s: float) -> None:

@@ -56,6 +56,8 @@ class Sample(Table):
     """Its version."""
     rule: _Text | None = None
     event: _Text | None = None
+    state: _Text | None = None
+    """An alert's rule watches an event, or this field of the state."""
     task: _Text
     """The task that raised the alert, doubted or was taught."""
     thought: _Text | None = None

@@ -15,7 +15,7 @@ def assemble(name: str, entry: TaskEntry, models: Mapping[str, Tables], card: st
 
 
 def graphs(task: FittedTask) -> dict[str, ExportedGraph]:
-    return {"bank": hmm_bank_graph(list(_models(task).values()))}
+    return {"bank": hmm_bank_graph(list(models(task).values()))}
 
 
 def merge(base: FittedTask, trained: FittedTask) -> FittedTask:
@@ -25,8 +25,8 @@ def merge(base: FittedTask, trained: FittedTask) -> FittedTask:
         remedy = "Train with the base's --model, or export with --replace"
         raise InputError(base.name, "cannot join classes of another kind of model", remedy)
     card = f"{trained.card}\n\nThe remaining classes come from the base:\n\n{base.card}"
-    return assemble(base.name, base.entry, _models(base) | _models(trained), card)
+    return assemble(base.name, base.entry, models(base) | models(trained), card)
 
 
-def _models(task: FittedTask) -> dict[str, Tables]:
+def models(task: FittedTask) -> dict[str, Tables]:
     return {label: under(label, task.tables) for label in task.entry.labels}

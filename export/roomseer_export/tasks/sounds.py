@@ -31,7 +31,7 @@ def assemble(embedding: Mapping[str, Array], models: Sequence[Model], card: str)
 def graphs(task: FittedTask) -> dict[str, ExportedGraph]:
     return {
         "embedding": embedding_graph(under("embedding", task.tables)),
-        "bank": hmm_bank_graph([model for _, model in _models(task)]),
+        "bank": hmm_bank_graph([model for _, model in models(task)]),
     }
 
 
@@ -41,12 +41,12 @@ def merge(base: FittedTask, trained: FittedTask) -> FittedTask:
         raise InputError("sounds", "was trained on another embedding than the base's", remedy)
     # New examples of `other` add to it: forgetting its everyday sounds would raise false alerts.
     replaced = set(trained.entry.settings["models"]) - {OTHER}
-    kept = [model for model in _models(base) if model[0] not in replaced]
+    kept = [model for model in models(base) if model[0] not in replaced]
     card = f"{trained.card}\n\nThe remaining classes come from the base:\n\n{base.card}"
-    return assemble(under("embedding", base.tables), kept + _models(trained), card)
+    return assemble(under("embedding", base.tables), kept + models(trained), card)
 
 
-def _models(task: FittedTask) -> list[Model]:
+def models(task: FittedTask) -> list[Model]:
     return [
         (label, under(f"bank/{index}", task.tables))
         for index, label in enumerate(task.entry.settings["models"])

@@ -1,0 +1,128 @@
+"""Adapt a deployed bundle to the samples that its devices kept, if that makes it better."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.events.detector import event_models
+from roomseer_edge.samples.pooler import poolable_tasks
+from roomseer_edge.samples.sample import ACTIVITY, SOUNDS, Sample, feature_space
+from roomseer_export.fitted import FittedTask
+from roomseer_trainer.retrain.examples import focus_of, label_of
+from roomseer_trainer.retrain.trial import MIN_MENDED, Finding, Trial, run_trial
+
+MAX_QUESTIONS = 10
+
+
+@dataclass(frozen=True)
+class Question:
+    """A sample worth labelling."""
+
+    sample: Sample
+    likeliest: str
+    probability: float
+    runner_up: str
+
+
+@dataclass(frozen=True)
+class Retraining:
+    trials: list[Trial]
+    used: list[Sample]
+    skipped: dict[str, int]
+    """How many samples, by the reason."""
+    questions: list[Question]
+
+    @property
+    def tasks(self) -> list[FittedTask]:
+        """To put in place of the base's. None at all if there is a `refusal`."""
+        is_trusted = not any(trial.objection for trial in self.trials)
+        return [trial.fitted for trial in self.trials if trial.fitted and is_trusted]
+
+    @property
+    def refusal(self) -> str | None:
+        if self.tasks:
+            return None
+        for trial in self.trials:
+            if trial.objection:
+                return f"for `{trial.task}`, {trial.objection}"
+        failures = [finding for trial in self.trials for finding in trial.findings if finding.mistakes]
+        if failures:
+            return why_not_learned(max(failures, key=lambda finding: finding.mistakes))
+        return "no new labelled sample shows a mistake. Mark alerts wrong, or teach, and then collect again"
+
+
+def retrain(base: Bundle, samples: Sequence[Sample], room: str | None = None, seed: int = 0) -> Retraining:
+    """For one `room`, only its own samples count, and only the lower layer changes."""
+    tasks = [task for task in poolable_tasks(base, base.manifest.tasks) if not (room and task == ACTIVITY)]
+    widths = {task: _width(base, task) for task in tasks}
+    own = sorted((each for each in samples if room in (None, each.device)), key=_order)
+    obstacles = [_obstacle(each, base, widths) for each in own]
+    used = [each for each, obstacle in zip(own, obstacles, strict=True) if obstacle is None]
+    trials, questions = [], []
+    for task in tasks:
+        if of_task := [each for each in used if each.task == task]:
+            trials.append(
+                run_trial(FittedTask.from_bundle(base, task), of_task, _event_scores(base, task), seed)
+            )
+            questions += _questions(of_task, trials[-1])
+    questions.sort(key=lambda question: question.probability)
+    return Retraining(trials, used, dict(Counter(filter(None, obstacles))), questions[:MAX_QUESTIONS])
+
+
+def why_not_learned(finding: Finding) -> str:
+    if finding.mistakes <= MIN_MENDED:
+        return (
+            f"too few samples of `{finding.topic}`: {finding.mistakes} that the deployed model gets wrong. "
+            "Collect about ten, from separate occasions"
+        )
+    remedy = "retrain each room with --room" if finding.held_out == "rooms" else "collect more"
+    return (
+        f"only {finding.mended} of {finding.mistakes} held-out mistakes on `{finding.topic}` can be mended "
+        f"without missing the real thing. Check that those labels are right, or {remedy}"
+    )
+
+
+def _order(sample: Sample) -> tuple[str, str, float, str]:
+    return sample.device, sample.stream, sample.t, sample.id
+
+
+def _width(base: Bundle, task: str) -> int:
+    means = (table for name, table in base.tables(task).items() if name.endswith("/means"))
+    return int(next(means).shape[-1])
+
+
+def _obstacle(sample: Sample, base: Bundle, widths: dict[str, int]) -> str | None:
+    if sample.task not in widths:
+        return f"`{sample.task}` is not retrained here"
+    statistics = sample.statistics.get(sample.task)
+    if not (statistics and statistics.pools):
+        return "too short to pool"
+    is_same_size = all(len(pool.means) == widths[sample.task] for pool in statistics.pools)
+    if statistics.features != feature_space(base, sample.task) or not is_same_size:
+        return f"made with other features of `{sample.task}` than the base has"
+    return None
+
+
+def _event_scores(base: Bundle, task: str) -> dict[str, float]:
+    if task != SOUNDS or "events" not in base.manifest.tasks:
+        return {}
+    cues = [cue for model in event_models(base).values() for cue in model.cues]
+    return {cue.label: cue.cuts[0] for cue in cues if (cue.task, cue.kind) == (task, "score") and cue.cuts}
+
+
+def _questions(samples: Sequence[Sample], trial: Trial) -> list[Question]:
+    questions = []
+    for sample in samples:
+        if (
+            sample.verdict != "right"
+            and not label_of(sample, trial.bank.labels)
+            and (pools := focus_of(sample))
+        ):
+            scores = trial.bank.scores(np.array([pool.means for pool in pools]))
+            ranking = sorted(scores, key=lambda label: -scores[label].mean())
+            runner_up = ranking[min(1, len(ranking) - 1)]
+            questions.append(Question(sample, ranking[0], float(scores[ranking[0]].mean()), runner_up))
+    return questions

@@ -1,0 +1,46 @@
+"""A permutation test: do the labels follow the samples any better than shuffled ones would?"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from roomseer_edge.arrays import Array
+from roomseer_trainer.retrain.examples import Example
+
+SHUFFLES = 500
+MAX_CHANCE = 0.05
+MIN_DISSENTERS = 3
+"""With fewer samples outside the commonest label, even true labels could not beat the shuffles."""
+
+
+def scrambling(examples: Sequence[Example], rng: np.random.Generator) -> str | None:
+    """Why the labels look scrambled, if they do. Verdicts are shuffled among alerts of the same class."""
+    lessons = [each for each in examples if each.sample.reason == "taught"]
+    alerts = [each for each in examples if each.sample.reason == "alert"]
+    trials = {"taught labels": (lessons, [each.label for each in lessons])}
+    for thought in sorted({each.sample.thought or "" for each in alerts}):
+        own = [each for each in alerts if each.sample.thought == thought]
+        trials[f"verdicts on {thought}"] = own, [str(each.label == thought) for each in own]
+    for name, (own, labels) in trials.items():
+        if own and len(own) - max(Counter(labels).values()) >= MIN_DISSENTERS:
+            chance = _chance(np.array([each.means.mean(axis=0) for each in own]), np.array(labels), rng)
+            if chance > MAX_CHANCE:
+                return (
+                    f"the {len(own)} {name} look scrambled: {chance:.0%} of random shuffles "
+                    "fit the samples as well. Check them, or add more"
+                )
+    return None
+
+
+def _chance(points: Array, labels: Array, rng: np.random.Generator) -> float:
+    centred = points - points.mean(axis=0)
+    members = (labels == np.unique(labels)[:, None]).astype(float)
+
+    def variance_between(order: Array) -> float:
+        return float((((members @ centred[order]) ** 2).sum(axis=1) / members.sum(axis=1)).sum())
+
+    observed = variance_between(np.arange(len(points))) * (1 - 1e-9)
+    return float(
+        np.mean([variance_between(rng.permutation(len(points))) >= observed for _ in range(SHUFFLES)])
+    )

@@ -1,0 +1,124 @@
+"""What a sample says, given its verdict or its label: which of its pools are of which class."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from roomseer_edge.arrays import Array
+from roomseer_edge.presence.classifier import NOBODY
+from roomseer_edge.samples.sample import PRESENCE, SOUNDS, Pool, Sample
+from roomseer_edge.settings.strict import is_name
+from roomseer_edge.sounds.classes import AMBIENT, OTHER, SILENCE
+from roomseer_trainer.retrain.bank import Bank
+from roomseer_trainer.retrain.guard import Guard
+from roomseer_trainer.retrain.memory import Exemplar
+
+_LOWEST_BAR = 0.3
+_BAR_SLACK = 0.1
+
+
+@dataclass(frozen=True)
+class Example:
+    sample: Sample
+    label: str
+    denied: str | None
+    """The class of an alert that was wrong."""
+    exemplars: list[Exemplar]
+    bars: Array
+    """For each exemplar, the score at which it counts as the denied class, or else as its label."""
+
+    @property
+    def topic(self) -> str:
+        return f"{self.label}, not {self.denied}" if self.denied else self.label
+
+    @property
+    def means(self) -> Array:
+        return np.array([each.mean for each in self.exemplars])
+
+    def is_right(self, bank: Bank) -> bool:
+        """One second is enough to raise an alert. A lesson is right if most of it is."""
+        reached = bank.scores(self.means).get(self.denied or self.label, 0) >= self.bars
+        if self.denied:
+            return not reached.any()
+        return bool(reached.mean() > 0.5 if self.sample.reason == "taught" else reached.any())
+
+
+def label_of(sample: Sample, classes: Sequence[str]) -> str | None:
+    """None if nobody has said, or has said only what it is not, and that leaves several classes."""
+    label = sample.thought if sample.verdict == "right" else sample.label
+    is_usable = label and (label in classes or (is_name(label) and sample.task != PRESENCE))
+    if sample.verdict == "wrong" and (not is_usable or label == sample.thought):
+        said_occupied = sample.thought != NOBODY and bool(sample.event or sample.state == "occupied")
+        return {SOUNDS: OTHER, PRESENCE: NOBODY if said_occupied else None}.get(sample.task)
+    if not is_usable or (sample.verdict == "right" and label not in [*classes, SILENCE]):
+        return None
+    return AMBIENT if (sample.task, label) == (SOUNDS, SILENCE) else label
+
+
+def examples_of(samples: Sequence[Sample], guard: Guard, classes: Sequence[str]) -> list[Example]:
+    """Samples that overlap share pools. Each pool counts once, and for an alert before a lesson."""
+    examples, used = [], set[str]()
+    for sample in sorted(samples, key=lambda each: each.reason == "taught"):
+        if label := label_of(sample, classes):
+            pools = _lesson_pools(sample, label) if sample.reason == "taught" else focus_of(sample)
+            if pools := [pool for pool in pools if pool_key(sample, pool) not in used]:
+                used |= {pool_key(sample, pool) for pool in pools}
+                examples.append(_example(sample, label, pools, guard))
+    return examples
+
+
+def unlabelled_of(samples: Sequence[Sample]) -> list[Exemplar]:
+    return [
+        Exemplar(
+            pool_key(sample, pool), "", sample.thought or "", np.array(pool.means), np.array(pool.variances)
+        )
+        for sample in samples
+        if sample.verdict is None and sample.label is None
+        for pool in focus_of(sample)
+    ]
+
+
+def focus_of(sample: Sample) -> list[Pool]:
+    """The pools that an alert or a doubt was about, without the quiet round them."""
+    pools = sample.statistics[sample.task].pools
+    strengths = [pool.scores.get(sample.thought or "", 0.0) for pool in pools]
+    if not any(strengths):  # an event with an HMM of its own, or an activity
+        return [pool for pool in pools if not _is_quiet(pool) and pool.start_s <= sample.t]
+    return [pool for pool, strength in zip(pools, strengths, strict=True) if strength >= max(strengths) / 2]
+
+
+def pool_key(sample: Sample, pool: Pool) -> str:
+    return hashlib.sha256(
+        repr((sample.device, sample.stream, pool.start_s, pool.means)).encode()
+    ).hexdigest()[:16]
+
+
+def _lesson_pools(sample: Sample, label: str) -> list[Pool]:
+    """The pauses in a taught sound are not that sound: a quiet room must never learn to raise alerts."""
+    return [pool for pool in sample.statistics[sample.task].pools if label == AMBIENT or not _is_quiet(pool)]
+
+
+def _is_quiet(pool: Pool) -> bool:
+    return pool.scores.get(AMBIENT, 0) + pool.scores.get(SILENCE, 0) > 0.5
+
+
+def _example(sample: Sample, label: str, pools: Sequence[Pool], guard: Guard) -> Example:
+    scores = guard.original.scores(np.array([pool.means for pool in pools]))
+    thought = sample.thought or ""
+    denied = thought if thought != label and thought in scores else None
+    bars = np.full(len(pools), guard.bar(denied or label))
+    if sample.reason == "alert" and thought in scores:
+        # The alert did go out, though a pool's mean may score less than its best readings did.
+        bar = guard.bar(thought) if sample.event else 0.5
+        bars = np.clip(scores[thought] - _BAR_SLACK, _LOWEST_BAR, bar)
+    exemplars = []
+    for index, pool in enumerate(pools):
+        rivals = {name: score[index] for name, score in scores.items() if name != label}
+        is_known = not denied and label in scores and scores[label][index] >= bars[index]
+        rival = "" if is_known else denied or max(rivals, key=rivals.__getitem__)
+        exemplars.append(
+            Exemplar(pool_key(sample, pool), label, rival, np.array(pool.means), np.array(pool.variances))
+        )
+    return Example(sample, label, denied, exemplars, bars)

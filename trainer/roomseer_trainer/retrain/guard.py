@@ -1,0 +1,81 @@
+"""The guard against forgetting: draws from the original's class models must keep their classes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from roomseer_edge.arrays import Array
+from roomseer_edge.banks import SEQUENCE_TICKS, TEMPERATURE
+from roomseer_trainer.learn.emissions import log_sum_exp
+from roomseer_trainer.retrain.bank import Bank
+from roomseer_trainer.retrain.memory import Exemplar
+
+DRAWS = 1500
+EVENT_LOSS = 0.015
+"""The share of a class that may be lost, if an event reads it."""
+PLAIN_LOSS = 0.05
+FALSE_EVENT_LOSS = 0.003
+"""What any class may lose to one that an event reads: each such reading is a false alert."""
+CONFIRMED_LOSS = 0.1
+"""Of the pools that people confirmed. One in ten may be a slip."""
+
+
+@dataclass(frozen=True)
+class Witnesses:
+    """Readings of one class that the original gets right."""
+
+    label: str
+    readings: Array
+    headroom: Array
+    """The log-likelihood per tick that a newcomer to the bank must reach to take each of them."""
+    allowed_loss: float
+
+
+@dataclass(frozen=True)
+class Guard:
+    original: Bank
+    event_scores: Mapping[str, float]
+    """For each class that an event reads, the score at which the event may start."""
+    drawn: Sequence[Witnesses]
+
+    @classmethod
+    def of(cls, original: Bank, event_scores: Mapping[str, float], rng: np.random.Generator) -> "Guard":
+        blank = cls(original, event_scores, [])
+        drawn = [
+            blank._witnesses(
+                label, original.draw(label, DRAWS, rng), EVENT_LOSS if label in event_scores else PLAIN_LOSS
+            )
+            for label in original.labels
+        ]
+        return cls(original, event_scores, [each for each in drawn if len(each.readings)])
+
+    def bar(self, label: str) -> float:
+        """The score at which a reading counts as of this class."""
+        return self.event_scores.get(label, 0.5)
+
+    def confirmed(self, exemplars: Sequence[Exemplar]) -> list[Witnesses]:
+        means = {
+            label: [each.mean for each in exemplars if each.label == label and not each.rival]
+            for label in self.original.labels
+        }
+        found = [self._witnesses(label, np.array(own), CONFIRMED_LOSS) for label, own in means.items() if own]
+        return [each for each in found if len(each.readings)]
+
+    def allowed_loss(self, witnesses: Witnesses, taker: str) -> float:
+        return FALSE_EVENT_LOSS if taker in self.event_scores else witnesses.allowed_loss
+
+    def losses(self, adapted: Bank) -> dict[str, float]:
+        """The share of each class's draws that no longer counts as that class."""
+        return {
+            each.label: float(np.mean(adapted.scores(each.readings)[each.label] < self.bar(each.label)))
+            for each in self.drawn
+        }
+
+    def _witnesses(self, label: str, readings: Array, allowed_loss: float) -> Witnesses:
+        log_likelihoods = self.original.log_likelihoods(readings)
+        surplus = self.original.scores_from(log_likelihoods)[label] / self.bar(label) - 1
+        is_right = surplus > 0
+        log_total = log_sum_exp(log_likelihoods[is_right] / TEMPERATURE, axis=1) if is_right.any() else 0
+        headroom = (log_total + np.log(surplus[is_right])) * TEMPERATURE / SEQUENCE_TICKS
+        return Witnesses(label, readings[is_right], headroom, allowed_loss)

@@ -1,0 +1,43 @@
+"""`labels.csv`, beside the samples: labels for those that no alert's buttons can reach."""
+
+import logging
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+from roomseer_edge.errors import InputError
+from roomseer_edge.samples.sample import Sample
+from roomseer_edge.settings.strict import suggestion
+from roomseer_edge.spreadsheet import rows_from_header
+
+logger = logging.getLogger(__name__)
+
+FILE_NAME = "labels.csv"
+HEADER = ["device", "id", "label"]
+
+
+def with_labels(
+    samples: Sequence[Sample], path: Path, classes: Mapping[str, Collection[str]]
+) -> list[Sample]:
+    """A row overrides a verdict or a taught label. `classes` are the base's, by task; taught ones count too."""
+    if not path.exists():
+        return list(samples)
+    rows = rows_from_header(path, lambda cells: [cell.lower() for cell in cells[:3]] == HEADER)
+    if not rows:
+        raise InputError(path, "has no header", f"Begin it with the line {','.join(HEADER)}")
+    labelled = {(sample.device, sample.id): sample for sample in samples}
+    strays = []
+    for row in rows[1:]:
+        device, sample_id, label = [*row.cells, "", ""][:3]
+        if (sample := labelled.get((device, sample_id))) is None:
+            strays.append(str(row.number))
+        elif label:
+            taught = {each.label for each in samples if each.task == sample.task and each.label}
+            known = sorted({*classes.get(sample.task, ()), *taught})
+            if label not in known:
+                raise InputError(
+                    f"{path}, row {row.number}", f"there is no class {label!r}", suggestion(label, known)
+                )
+            labelled[device, sample_id] = sample.model_copy(update={"label": label, "verdict": None})
+    if strays:
+        logger.warning("%s: no sample, or only an expired one, fits row %s.", path, ", ".join(strays[:10]))
+    return list(labelled.values())
