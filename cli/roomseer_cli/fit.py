@@ -1,6 +1,7 @@
 """`roomseer fit`."""
 
 import json
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,11 @@ from roomseer_cli.options import JsonOption
 from roomseer_cli.training import JobsOption, SchedulerOption
 
 MODELS = "auto, nb, tan, gaussian-nb, cauchy-nb, gaussian-tan, em-nb, em-tan, em-cbl, sss"
+
+
+class Answer(Enum):
+    CLASS = "class"
+    NUMBER = "number"
 
 
 def fit(
@@ -23,38 +29,38 @@ def fit(
         Path | None, typer.Option(metavar="DIR", help="The folder for the ONNX graph and the report.")
     ] = None,
     as_json: JsonOption = False,
+    answer: Annotated[
+        Answer | None,
+        typer.Option(help="What the last column holds. Default: a number, if it has over 12 different ones."),
+    ] = None,
     chains: Annotated[
-        int, typer.Option(metavar="N", min=1, max=1024, help="For sss: keep the best of this many searches.")
-    ] = 1,
+        int | None,
+        typer.Option(metavar="N", min=1, max=1024, help="For sss: keep the best of this many searches."),
+    ] = None,
     jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
 ) -> None:
-    """Fit a classifier to a table whose last column is the answer. An empty answer marks an unlabelled row.
+    """Fit a model to a table whose last column is the answer. An empty answer marks an unlabelled row.
 
     Example: roomseer fit rooms.csv --model tan --test other-rooms.csv --out fitted
     """
     from roomseer_edge.files import check_writable
-    from roomseer_trainer.learn.auto import Auto
     from roomseer_trainer.parallel import workers
     from roomseer_trainer.tabular.fitting import fit_table
 
+    options = {
+        "chains": chains,
+    }
     if out:
         check_writable(out)
     with workers(jobs, scheduler):
-        result = fit_table(train, test, model.lower(), seed, chains)
+        result = fit_table(train, test, model.lower(), seed, answer.value if answer else None, **options)
         if out:
             from roomseer_trainer.tabular.saving import save_fit  # slow to import, for its charts
 
             written = save_fit(result, out)
-    fitted, held_out = result.model, result.held_out
-    figures = {"model": fitted.name, "accuracy": held_out.accuracy, "rows": len(held_out.truths)}
-    figures["method"] = "test" if test else "cross-validation"
-    lines = [
-        f"{fitted.name}: {held_out.accuracy:.2%} accuracy on {figures['rows']:,} rows. {held_out.method}"
-    ]
-    if isinstance(fitted, Auto):
-        figures |= {"chosen": fitted.chosen_.name, "reason": fitted.reason_}
-        lines.append(fitted.reason_)
+    figures = result.figures() | {"method": "test" if test else "cross-validation"}
+    lines = [result.summary]
     if out:
         lines.append(f"Wrote {', '.join(path.name for path in written)} in {out}")
     print(json.dumps(figures) if as_json else "\n".join(lines))

@@ -33,7 +33,7 @@ AS_SAVED = {
 REFUSED = {
     "only one class": CLEAN.replace("busy", "empty"),
     "too few rows": "\n".join(CLEAN.splitlines()[:4]),
-    "like a measurement": "a,b\n" + "".join(f"{n},{n / 7:.2f}\n" for n in range(40)),
+    "like an ID. Put the column of answers last, or": "a,b\n" + "".join(f"{n % 3},{n}\n" for n in range(40)),
     "like an ID": "a,b\n" + "".join(f"{n},room {n}\n" for n in range(40)),
     "row 4: '2.5x' is not a number": CLEAN.replace("\n2.5", "\n2.5x"),
     "starts with 'tile,busy' runs on": CLEAN.replace("23.5,", '23.5,"'),

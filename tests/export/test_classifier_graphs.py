@@ -6,6 +6,7 @@ from roomseer_edge.bundle.graph import Graph
 from roomseer_export.graphs.classifier import classifier_graph
 from roomseer_trainer.learn import search
 from roomseer_trainer.learn.classifiers import CLASSIFIERS, make_classifier
+from roomseer_trainer.tabular.learners import MODEL_NAMES
 from support.bayes_nets import correlated_table
 
 
@@ -42,4 +43,4 @@ def test_a_single_feature_is_enough(name, categorical):
 
 
 def test_the_help_names_every_model():
-    assert MODELS.split(", ") == list(CLASSIFIERS)
+    assert MODELS.split(", ") == MODEL_NAMES

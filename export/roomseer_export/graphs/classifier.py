@@ -1,14 +1,16 @@
 """Any fitted classifier's tables as a graph: raw features in, log p(c, observed features) out.
 
-The tables are either one lookup network's, or `log_prior` and some independent factors. Each factor
-lies under the name of its kind, with the `columns` that it reads.
+The tables are a dense learner's, or one lookup network's, or `log_prior` and some independent factors. Each
+factor lies under the name of its kind, with the `columns` that it reads.
 """
 
 import numpy as np
 
+from roomseer_edge.arrays import Array
 from roomseer_export.fitted import Tables, under
 from roomseer_export.graphs.builder import ExportedGraph, GraphBuilder
 from roomseer_export.graphs.densities import Cauchy, GaussianTree
+from roomseer_export.graphs.heads import ENCODING, add_dense
 from roomseer_export.graphs.lookup import LookupNetwork, add_lookup
 
 LOOKUP = "lookup"
@@ -21,14 +23,20 @@ def classifier_graph(tables: Tables, feature_count: int) -> ExportedGraph:
     features = graph.input("features", np.float32, ["samples", feature_count])
     log_joint = add_classifier(graph, "network", tables, features)
     for name, value in (("log_joint", log_joint), ("probabilities", graph.op("Softmax", log_joint))):
-        graph.output(name, value, np.float32, ["samples", len(tables["log_prior"])])
+        graph.output(name, value, np.float32, ["samples", "classes"])
+    return graph.finish(features=example_features(feature_count))
+
+
+def example_features(feature_count: int) -> Array:
     example = np.zeros((2, feature_count), np.float32)
     example[1, ::2] = np.nan
-    return graph.finish(features=example)
+    return example
 
 
 def add_classifier(graph: GraphBuilder, name: str, tables: Tables, features: str) -> str:
     """Add a classifier to a larger graph, under a name of its own, and return its log p(c, x)."""
+    if under(ENCODING, tables):
+        return add_dense(graph, tables, features)
     factors = []
     for kind in (LOOKUP, *DENSITIES):
         if own := under(kind, tables):

@@ -7,7 +7,7 @@ import numpy as np
 
 from roomseer_edge.arrays import Array
 from roomseer_export.fitted import Tables
-from roomseer_trainer.learn.base import Classifier
+from roomseer_trainer.learn.base import NetworkClassifier
 from roomseer_trainer.learn.bayes_net import NaiveBayes, TreeAugmentedNaiveBayes
 from roomseer_trainer.learn.continuous import GaussianNaiveBayes, GaussianTreeAugmentedNaiveBayes
 from roomseer_trainer.learn.em import EMNaiveBayes, EMTreeAugmentedNaiveBayes
@@ -20,13 +20,13 @@ VALIDATION_ROWS = 1500
 LEAD_TO_SEARCH = 1.0
 """In standard errors. The search starts from naive Bayes or TAN, so it risks less than the other steps."""
 
-_Step = tuple[list[type[Classifier]], Samples, float]
+_Step = tuple[list[type[NetworkClassifier]], Samples, float]
 """Some learners, the rows that they get, and the lead that they need."""
 
 
 @dataclass(frozen=True)
 class Trial:
-    learner: Classifier
+    learner: NetworkClassifier
     with_unlabelled: bool
     hits: Array
     """Whether each held-out row was classified right."""
@@ -39,7 +39,7 @@ class Trial:
         return self.learner.name + (" with unlabelled rows" if self.with_unlabelled else "")
 
 
-class Auto(Classifier):
+class Auto(NetworkClassifier):
     """After fitting, `chosen_` is the model, `reason_` says why, and `trials_` holds the evidence."""
 
     name = "auto"
@@ -90,7 +90,9 @@ class Auto(Classifier):
         )
         return best, f"Chose {best}{'' if best.with_unlabelled else left_out}. {'; '.join(story)}."
 
-    def _best_of(self, kinds: Sequence[type[Classifier]], samples: Samples, folds: list[Array]) -> Trial:
+    def _best_of(
+        self, kinds: Sequence[type[NetworkClassifier]], samples: Samples, folds: list[Array]
+    ) -> Trial:
         """A tie goes to the earlier, simpler one."""
         learners = [kind(categorical=self.categorical, seed=self.seed) for kind in kinds]
         trials = [

@@ -1,26 +1,30 @@
-"""What every classifier shares: scikit-learn's conventions, around one joint log-likelihood."""
+"""What every learner shares: scikit-learn's conventions, missing values and unlabelled rows."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from roomseer_edge.arrays import Array, softmax
 from roomseer_export.fitted import Tables
+from roomseer_trainer.learn.findings import Findings
 from roomseer_trainer.learn.samples import Samples
 from roomseer_trainer.learn.structure import Structure
 
-Self = TypeVar("Self", bound="Classifier")
+logger = logging.getLogger(__name__)
+
+Self = TypeVar("Self", bound="Learner")
 _FEATURE_CHECKS = {"dtype": np.float32, "ensure_all_finite": "allow-nan"}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
+class Learner(BaseEstimator, ABC):  # type: ignore[misc]
     """Features are real numbers, and NaN is a missing one."""
 
     name: ClassVar[str]
@@ -45,16 +49,15 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         Groups name each row's subject or recording, which validation keeps on one side of a split.
         """
         X, y = validate_data(self, X, y, **_FEATURE_CHECKS)
-        check_classification_targets(y)
+        y = self._checked_answers(y)
         if unlabelled is None or not self.uses_unlabelled:
             unlabelled, unlabelled_groups = X[:0], None
         elif len(unlabelled):
-            unlabelled = validate_data(self, unlabelled, reset=False, **_FEATURE_CHECKS)
+            unlabelled = self._checked_features(unlabelled)
         check_consistent_length(X, groups)
         check_consistent_length(unlabelled, unlabelled_groups)
         groups, unlabelled_groups = (g if g is None else np.asarray(g) for g in (groups, unlabelled_groups))
-        self.classes_ = np.unique(y)
-        self.structure_: Structure
+        self.converged_ = True
         self._fit(Samples(X, y, unlabelled, groups, unlabelled_groups))
         return self
 
@@ -69,10 +72,48 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
             unlabelled_groups=samples.unlabelled_groups,
         )
 
+    def findings(self, samples: Samples, feature_names: Sequence[str]) -> Findings:
+        """For the report on a model that was fitted to `samples`."""
+        return Findings()
+
+    @property
+    def caveats(self) -> list[str]:
+        """What the user must hear about this fit."""
+        unfinished = f"{self.name} stopped before it converged, so the model may be worse than it could be."
+        return [] if self.converged_ else [unfinished]
+
+    def log_caveats(self) -> None:
+        for caveat in self.caveats:
+            logger.warning(caveat)
+
+    @abstractmethod
+    def to_tables(self) -> Tables:
+        """What `roomseer_export.graphs` turns into a graph."""
+
+    @abstractmethod
+    def _fit(self, samples: Samples) -> None:
+        """Set the parameters, and clear `converged_` if the iterations ran out."""
+
+    @abstractmethod
+    def _checked_answers(self, answers: Array) -> Array: ...
+
+    def _checked_features(self, features: Array) -> Array:
+        return np.asarray(validate_data(self, features, reset=False, **_FEATURE_CHECKS))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
     def predict_joint_log_proba(self, X: Array) -> Array:
-        """log p(c, observed features), (samples, classes), from which every prediction follows."""
+        """log p(c, observed features), (samples, classes), from which every prediction follows.
+
+        A discriminative learner has no p(features), and is off by a constant for each sample.
+        """
         check_is_fitted(self)
-        return self._log_joint(validate_data(self, X, reset=False, **_FEATURE_CHECKS))
+        return self._log_joint(self._checked_features(X))
 
     def predict_proba(self, X: Array) -> Array:
         return softmax(self.predict_joint_log_proba(X))
@@ -82,17 +123,27 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         return np.asarray(self.classes_[best])
 
     @abstractmethod
-    def to_tables(self) -> Tables:
-        """What `roomseer_export.graphs.classifier` turns into a graph."""
-
-    @abstractmethod
-    def _fit(self, samples: Samples) -> None:
-        """Set the parameters and `structure_`."""
-
-    @abstractmethod
     def _log_joint(self, features: Array) -> Array: ...
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
+    def _checked_answers(self, answers: Array) -> Array:
+        check_classification_targets(answers)
+        self.classes_ = np.unique(answers)
+        return answers
+
+
+class NetworkClassifier(Classifier):
+    """A Bayesian network."""
+
+    structure_: Structure
+
+
+class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
+    def predict(self, X: Array) -> Array:
+        check_is_fitted(self)
+        return self._predict(self._checked_features(X))
+
+    @abstractmethod
+    def _predict(self, features: Array) -> Array: ...
+
+    def _checked_answers(self, answers: Array) -> Array:
+        return answers.astype(float)

@@ -9,7 +9,7 @@ import numpy as np
 from roomseer_edge.arrays import Array
 from roomseer_export.fitted import Tables
 from roomseer_export.graphs.lookup import LookupNetwork
-from roomseer_trainer.learn.base import Classifier
+from roomseer_trainer.learn.base import NetworkClassifier
 from roomseer_trainer.learn.discretise import category_cuts, entropy_cuts, to_bins, with_more_cuts
 from roomseer_trainer.learn.inference import joint_log_likelihood
 from roomseer_trainer.learn.samples import Samples
@@ -28,7 +28,7 @@ MANY_LABELS = 5000
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class DiscreteClassifier(Classifier):
+class DiscreteClassifier(NetworkClassifier):
     """Everything but the choice of structure, which is a subclass's."""
 
     alpha: float = 0.2

@@ -12,7 +12,7 @@ from roomseer_edge.arrays import Array
 from roomseer_export.fitted import Tables, nest
 from roomseer_export.graphs.classifier import LOOKUP
 from roomseer_export.graphs.densities import NO_PARENT, Cauchy, GaussianTree
-from roomseer_trainer.learn.base import Classifier
+from roomseer_trainer.learn.base import NetworkClassifier
 from roomseer_trainer.learn.bayes_net import DiscreteClassifier, NaiveBayes, TreeAugmentedNaiveBayes
 from roomseer_trainer.learn.samples import Samples
 from roomseer_trainer.learn.structure import Parents, Structure, maximum_spanning_tree
@@ -21,7 +21,7 @@ _CAUCHY_ROUNDS = 50
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ContinuousClassifier(Classifier):
+class ContinuousClassifier(NetworkClassifier):
     """Categories have no density: they get a discrete network of their own, independent given the class."""
 
     kind: ClassVar[str]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
 
 from roomseer_edge.arrays import Array
 
@@ -15,6 +15,7 @@ class Samples:
     features: Array
     """(samples, features), NaN where missing."""
     labels: Array
+    """Classes, or a regressor's numbers."""
     unlabelled: Array
     """(more samples, features)"""
     groups: Array | None = None
@@ -44,6 +45,16 @@ class Samples:
             return Samples(features, labels, self.unlabelled, groups)
         apart = ~np.isin(self.unlabelled_groups, self.groups[held_out])
         return Samples(features, labels, self.unlabelled[apart], groups, self.unlabelled_groups[apart])
+
+    def unstratified_folds(self, seed: int) -> list[Array]:
+        """The rows that each fold holds out, whatever their answers; none if there is only one group."""
+        groups = self.groups_of(np.arange(len(self.labels)))
+        count = min(FOLDS, len(np.unique(groups)))
+        if count < 2:
+            return []
+        return [
+            test for _, test in GroupKFold(count, shuffle=True, random_state=seed).split(groups, None, groups)
+        ]
 
     def folds(self, seed: int, enough_rows: int | None = None) -> list[Array]:
         """The rows that each fold holds out; none if no split leaves two classes to learn from.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from roomseer_edge.arrays import Array
+from roomseer_trainer.learn.findings import Findings
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,28 @@ class HeldOut:
     @property
     def accuracy(self) -> float:
         return float(np.mean(self.answers == np.array(self.truths)))
+
+
+@dataclass(frozen=True)
+class HeldOutNumbers:
+    """The same for a regressor."""
+
+    truths: Array
+    answers: Array
+    method: str
+
+    @property
+    def rmse(self) -> float:
+        return float(np.sqrt(np.mean((self.answers - self.truths) ** 2)))
+
+    @property
+    def mae(self) -> float:
+        return float(np.mean(np.abs(self.answers - self.truths)))
+
+    @property
+    def r2(self) -> float | None:
+        """The share of the truths' variance that the answers explain, if they have any."""
+        return float(1 - self.rmse**2 / self.truths.var()) if np.ptp(self.truths) else None
 
 
 @dataclass(frozen=True)
@@ -66,6 +89,8 @@ class Report:
     notes: Sequence[str] = ()
     """Paragraphs of plain text."""
     held_out: HeldOut | None = None
+    held_out_numbers: HeldOutNumbers | None = None
+    findings: Findings | None = None
     choice: Choice | None = None
     network: Network | None = None
     curve: Curve | None = None

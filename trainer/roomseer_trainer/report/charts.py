@@ -15,11 +15,13 @@ from scipy.special import logsumexp
 from sklearn.metrics import auc, roc_curve
 
 from roomseer_edge.arrays import Array
-from roomseer_trainer.report import Curve, HeldOut, Network
+from roomseer_trainer.learn.findings import Chart
+from roomseer_trainer.report import Curve, HeldOut, HeldOutNumbers, Network
 
 Subject = TypeVar("Subject")
 
 MAX_ROC_CURVES = 20
+MAX_DOTS = 1000
 MAX_NAMED_NODES = 60
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # the browser sets the text, so any script shows
@@ -56,6 +58,23 @@ def draw_roc(figure: Figure, held_out: HeldOut) -> None:
     axes.set(xlabel="False alarms", ylabel="Detections")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     _finish(axes, names)
+
+
+def draw_answers(figure: Figure, held_out: HeldOutNumbers) -> None:
+    axes, shown = figure.subplots(), slice(None, None, len(held_out.truths) // MAX_DOTS + 1)
+    axes.scatter(held_out.truths[shown], held_out.answers[shown], s=9, alpha=0.5)
+    axes.axline((held_out.truths[0],) * 2, slope=1, color="grey", linewidth=1)
+    axes.set(xlabel="Truth", ylabel="Answer")
+    axes.grid(alpha=0.3)
+
+
+def draw_chart(figure: Figure, chart: Chart) -> None:
+    axes = figure.subplots()
+    for x, y in chart.lines.values():
+        axes.plot(x, y, "o-" if len(x) <= 12 else "-")
+    axes.set(xlabel=chart.x_label, ylabel=chart.y_label, xscale="log" if chart.log_x else "linear")
+    axes.grid(alpha=0.3)
+    axes.legend(axes.lines, map(_short, chart.lines), loc="center left", bbox_to_anchor=(1, 0.5))
 
 
 def draw_curve(figure: Figure, curve: Curve) -> None:

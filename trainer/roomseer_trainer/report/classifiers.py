@@ -8,8 +8,9 @@ import numpy as np
 from roomseer_edge.arrays import Array, softmax
 from roomseer_trainer.learn.active import most_worth_labelling
 from roomseer_trainer.learn.auto import Auto
-from roomseer_trainer.learn.base import Classifier
+from roomseer_trainer.learn.base import Classifier, Learner, NetworkClassifier
 from roomseer_trainer.learn.em import EMNaiveBayes, EMTreeAugmentedNaiveBayes
+from roomseer_trainer.learn.findings import Findings
 from roomseer_trainer.learn.samples import Samples
 from roomseer_trainer.learn.validation import held_out_scores
 from roomseer_trainer.parallel import in_parallel
@@ -24,7 +25,9 @@ CURVE_MAX_CELLS = 300_000
 
 
 def describe(model: Classifier, samples: Samples, feature_names: Sequence[str]) -> Report:
-    """The graph, the curve and any choice, for a model that was fitted to `samples`."""
+    """For a model that was fitted to `samples`: its findings, or a network's graph, curve and choice."""
+    if not isinstance(model, NetworkClassifier):
+        return Report(findings=findings_of(model, samples, feature_names))
     edges = [(parent, child) for child, own in enumerate(model.structure_) for parent in own.features]
     class_children = [child for child, own in enumerate(model.structure_) if own.has_class]
     report = Report(network=Network(feature_names, edges, class_children), curve=_curve(model, samples))
@@ -34,16 +37,24 @@ def describe(model: Classifier, samples: Samples, feature_names: Sequence[str]) 
     return replace(report, choice=Choice(model.reason_, accuracies))
 
 
+def findings_of(model: Learner, samples: Samples, feature_names: Sequence[str]) -> Findings:
+    findings = model.findings(samples, feature_names)
+    return replace(findings, notes=[*model.caveats, *findings.notes])
+
+
+def folds_method(samples: Samples, folds: Sequence[Array]) -> str:
+    ending = "." if samples.groups is None else ", each with its own subjects or recordings."
+    return f"Cross-validated in {len(folds)} folds{ending}"
+
+
 def cross_validated(learner: Classifier, samples: Samples) -> HeldOut | None:
     """None if the rows or groups are too few to hold any out."""
     folds = samples.folds(learner.seed)
     if not folds:
         return None
-    method = f"Cross-validated in {len(folds)} folds"
-    method += "." if samples.groups is None else ", each with its own subjects or recordings."
     truths = samples.labels[np.concatenate(folds)].tolist()
     scores = held_out_scores(learner, samples, folds, "Cross-validating")
-    return HeldOut(np.unique(samples.labels).tolist(), truths, scores, method)
+    return HeldOut(np.unique(samples.labels).tolist(), truths, scores, folds_method(samples, folds))
 
 
 def doubts(

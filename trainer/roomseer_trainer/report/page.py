@@ -7,8 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from roomseer_edge.files import write_atomically
-from roomseer_trainer.report import Choice, Curve, Doubt, HeldOut, Network, Report
-from roomseer_trainer.report.charts import as_svg, draw_curve, draw_network, draw_roc
+from roomseer_trainer.learn.findings import Findings
+from roomseer_trainer.report import Choice, Curve, Doubt, HeldOut, HeldOutNumbers, Network, Report
+from roomseer_trainer.report.charts import (
+    as_svg,
+    draw_answers,
+    draw_chart,
+    draw_curve,
+    draw_network,
+    draw_roc,
+)
 
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -30,6 +38,10 @@ def write_report(path: Path, title: str, report: Report) -> Path:
     parts = [_HEAD, _tag("title", title), _tag("h1", title), *(_tag("p", note) for note in report.notes)]
     if report.held_out:
         parts += _held_out(report.held_out)
+    if report.held_out_numbers:
+        parts += _held_out_numbers(report.held_out_numbers)
+    if report.findings:
+        parts += _findings(report.findings)
     if report.choice:
         parts += _choice(report.choice)
     if report.network:
@@ -66,6 +78,26 @@ def _confusion_rows(held_out: HeldOut) -> Iterator[str]:
 def _shaded(count: int, share: float, is_right: bool) -> str:
     colour = f"hsl({210 if is_right else 10} 75% 60% / {0.7 * share**0.5:.2f})"
     return f'<td style="background: {colour}">{count:,}</td>'
+
+
+def _held_out_numbers(held_out: HeldOutNumbers) -> Iterator[str]:
+    yield _tag("h2", f"Error on {len(held_out.truths):,} held-out samples")
+    yield _tag("p", held_out.method)
+    measures = {"Root mean square": held_out.rmse, "Mean absolute": held_out.mae, "R²": held_out.r2}
+    rows = (_cells(name, f"{value:.4g}") for name, value in measures.items() if value is not None)
+    yield _table(["Measure", "Value"], rows)
+    yield as_svg(draw_answers, held_out)
+
+
+def _findings(findings: Findings) -> Iterator[str]:
+    if findings.notes or findings.figures:
+        yield _tag("h2", "The fit")
+    yield from (_tag("p", note) for note in findings.notes)
+    if figures := findings.figures.items():
+        rows = (_cells(name.replace("_", " ").capitalize(), f"{value:,.6g}") for name, value in figures)
+        yield _table(["Figure", "Value"], rows)
+    for chart in findings.charts:
+        yield from (_tag("h2", chart.title), _tag("p", chart.caption), as_svg(draw_chart, chart))
 
 
 def _choice(choice: Choice) -> Iterator[str]:

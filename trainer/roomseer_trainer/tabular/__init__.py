@@ -1,1 +1,1 @@
-"""`roomseer fit`: a table in, a classifier out."""
+"""`roomseer fit`: a table in, a classifier or a regressor out."""

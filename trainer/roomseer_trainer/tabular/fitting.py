@@ -1,20 +1,22 @@
-"""Fit a classifier to a table, and measure it."""
+"""Fit a learner to a table, and measure it."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from roomseer_edge.arrays import Array
 from roomseer_edge.errors import InputError
-from roomseer_trainer.learn.base import Classifier
-from roomseer_trainer.learn.classifiers import make_classifier
+from roomseer_trainer.learn.auto import Auto
+from roomseer_trainer.learn.base import Classifier, Learner
 from roomseer_trainer.learn.samples import Samples
-from roomseer_trainer.learn.search import StochasticStructureSearch
 from roomseer_trainer.progress import working_on
-from roomseer_trainer.report import HeldOut, Report
-from roomseer_trainer.report.classifiers import cross_validated, describe, doubts
-from roomseer_trainer.tabular.schema import Schema
+from roomseer_trainer.report import HeldOut, HeldOutNumbers, Report
+from roomseer_trainer.report.classifiers import cross_validated, describe, doubts, findings_of
+from roomseer_trainer.report.regressors import cross_validated_numbers
+from roomseer_trainer.tabular.learners import check_model_name, learner_for
+from roomseer_trainer.tabular.schema import AnswerKind, Schema
 from roomseer_trainer.tabular.sheet import Sheet, read_sheet
 
 
@@ -25,11 +27,11 @@ class Table:
     unlabelled_origins: list[str]
 
     @classmethod
-    def read(cls, path: Path) -> "Table":
+    def read(cls, path: Path, kind: AnswerKind | None = None) -> "Table":
         sheet = read_sheet(path)
-        schema = Schema.of(sheet)
+        schema = Schema.of(sheet, kind)
         values, labels, groups = schema.values(sheet), schema.labels(sheet), schema.groups(sheet)
-        known = labels != ""
+        known = schema.is_labelled(sheet)
         both_groups = () if groups is None else (groups[known], groups[~known])
         samples = Samples(values[known], labels[known], values[~known], *both_groups)
         return cls(schema, samples, [f"row {sheet.row_numbers[row]}" for row in np.flatnonzero(~known)])
@@ -38,11 +40,14 @@ class Table:
         """The values and labels of another table's labelled rows, whatever the order of its columns."""
         sheet = read_sheet(path)
         values, labels = self.schema.values(sheet), self.schema.labels(sheet)
-        if not np.isin(labels, self.samples.labels).any():
+        known = self.schema.is_labelled(sheet)
+        if not known.any():
+            raise InputError(path, f"the column {self.schema.answer!r} is empty", "Give the rows' answers")
+        if self.schema.classes and not np.isin(labels, self.samples.labels).any():
             cause = f"no answer in the column {self.schema.answer!r} is a class of the training table"
             raise InputError(path, cause, "Label its rows as in that table")
         self._check_subjects(sheet)
-        return values[labels != ""], labels[labels != ""]
+        return values[known], labels[known]
 
     def _check_subjects(self, sheet: Sheet) -> None:
         groups = self.schema.groups(sheet)
@@ -59,40 +64,85 @@ class Table:
 @dataclass(frozen=True)
 class TableFit:
     table: Table
-    model: Classifier
-    held_out: HeldOut
+    model: Learner
+    held_out: HeldOut | HeldOutNumbers
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [feature.name for feature in self.table.schema.features]
+
+    @property
+    def summary(self) -> str:
+        held_out = self.held_out
+        if isinstance(held_out, HeldOut):
+            result = f"{held_out.accuracy:.2%} accuracy"
+        else:
+            result = (
+                f"an error of {held_out.rmse:.4g} (root mean square) or {held_out.mae:.4g} (mean absolute)"
+            )
+        reason = f"\n{self.model.reason_}" if isinstance(self.model, Auto) else ""
+        return f"{self.model.name}: {result} on {len(held_out.truths):,} rows. {held_out.method}{reason}"
+
+    def figures(self) -> dict[str, Any]:
+        model, held_out = self.model, self.held_out
+        measures = ("accuracy",) if isinstance(held_out, HeldOut) else ("rmse", "mae", "r2")
+        figures = {"model": model.name} | {measure: getattr(held_out, measure) for measure in measures}
+        figures |= {"rows": len(held_out.truths), "converged": model.converged_}
+        if isinstance(model, Auto):
+            figures |= {"chosen": model.chosen_.name, "reason": model.reason_}
+        own = model.findings(self.table.samples, self.feature_names).figures
+        return figures | ({"figures": dict(own)} if own else {})
 
     def report(self) -> Report:
-        samples, names = self.table.samples, [feature.name for feature in self.table.schema.features]
-        unlabelled = len(samples.unlabelled) if self.model.uses_unlabelled else 0
+        model, samples, names = self.model, self.table.samples, self.feature_names
+        unlabelled = len(samples.unlabelled) if model.uses_unlabelled else 0
         note = (
-            f"The model {self.model.name} was given {len(samples.labels):,} labelled rows and {unlabelled:,} "
+            f"The model {model.name} was given {len(samples.labels):,} labelled rows and {unlabelled:,} "
             f"unlabelled ones, to tell {self.table.schema.answer!r} from {len(names):,} other columns."
         )
-        to_label = doubts(self.model, samples.unlabelled, self.table.unlabelled_origins)
-        report = describe(self.model, samples, names)
+        if isinstance(self.held_out, HeldOutNumbers):
+            return Report(
+                notes=[note], held_out_numbers=self.held_out, findings=findings_of(model, samples, names)
+            )
+        assert isinstance(model, Classifier)
+        to_label = doubts(model, samples.unlabelled, self.table.unlabelled_origins)
+        report = describe(model, samples, names)
         return replace(report, notes=[note], held_out=self.held_out, worth_labelling=to_label)
 
 
-def fit_table(train: Path, test: Path | None, model_name: str, seed: int, chains: int = 1) -> TableFit:
-    """Every mistake in the input is found before the first fit."""
-    learner, table = make_classifier(model_name, seed=seed), Table.read(train)
-    learner.set_params(categorical=table.schema.categorical)
-    if isinstance(learner, StochasticStructureSearch):
-        learner.chains = chains
-    elif chains > 1:
-        raise InputError(f"--chains {chains}", f"does not suit {learner.name}", "Add --model sss")
+def fit_table(
+    train: Path,
+    test: Path | None,
+    model_name: str,
+    seed: int,
+    answer: AnswerKind | None = None,
+    **options: Any,
+) -> TableFit:
+    """`options` are parameters of the learner. Every mistake in the input is found before the first fit."""
+    check_model_name(model_name)
+    table = Table.read(train, answer)
+    learner = learner_for(table.schema, model_name, seed, options)
     if test:
-        values, labels = table.read_test(test)
+        values, truths = table.read_test(test)
         model = _fitted(learner, table)
-        scores, method = model.predict_joint_log_proba(values), f"Tested on {test.name}."
-        return TableFit(table, model, HeldOut(model.classes_.tolist(), labels.tolist(), scores, method))
-    held_out = cross_validated(learner, table.samples)
+        return TableFit(table, model, _tested(model, values, truths, f"Tested on {test.name}."))
+    validate = cross_validated if isinstance(learner, Classifier) else cross_validated_numbers
+    held_out = validate(learner, table.samples)
     if held_out is None:
         raise InputError(train, "has too few rows or subjects to hold any out", "Add more, or give --test")
     return TableFit(table, _fitted(learner, table), held_out)
 
 
-def _fitted(learner: Classifier, table: Table) -> Classifier:
+def _fitted(learner: Learner, table: Table) -> Learner:
     with working_on(f"Fitting {learner.name}"):
-        return learner.fitted_to(table.samples)
+        model = learner.fitted_to(table.samples)
+    model.log_caveats()
+    return model
+
+
+def _tested(model: Learner, values: Array, truths: Array, method: str) -> HeldOut | HeldOutNumbers:
+    if isinstance(model, Classifier):
+        return HeldOut(
+            model.classes_.tolist(), truths.tolist(), model.predict_joint_log_proba(values), method
+        )
+    return HeldOutNumbers(truths, model.predict(values), method)

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -20,6 +21,8 @@ MAX_CATEGORIES = 64
 """Of a column with more, the rarest count as missing."""
 FEW_VALUES = 12
 """Up to this many distinct numbers may well be the names of categories."""
+
+AnswerKind = Literal["class", "number"]
 
 
 @dataclass(frozen=True)
@@ -39,14 +42,20 @@ class Feature:
 class Schema:
     features: list[Feature]
     answer: str
-    classes: dict[str, str]
-    """The commonest spelling of each class, by the form in which it is compared."""
+    classes: dict[str, str] | None
+    """The commonest spelling of each class, by the form in which it is compared. None for a number."""
     subject: str | None
 
     @classmethod
-    def of(cls, sheet: Sheet) -> "Schema":
+    def of(cls, sheet: Sheet, kind: AnswerKind | None = None) -> "Schema":
+        """Without a `kind`, the answers show theirs."""
         *names, answer = sheet.columns
-        classes = _classes(sheet, answer)
+        counts = Counter(filter(None, _keys(sheet.columns[answer])))
+        if counts.total() < MIN_LABELLED_ROWS:
+            cause = f"too few rows have an answer in the last column, {answer!r} ({counts.total()})"
+            raise InputError(sheet.path, cause, f"Label {MIN_LABELLED_ROWS} or more")
+        is_measured = kind == "number" if kind else _is_measurement(counts)
+        classes = None if is_measured else _classes(sheet, answer, counts)
         subject = next((name for name in names if folded(name) == SUBJECT), None)
         features = [feature for name in names if name != subject and (feature := _feature(sheet, name))]
         if not features:
@@ -64,8 +73,13 @@ class Schema:
         return np.column_stack([feature.values(sheet) for feature in self.features]).astype(np.float32)
 
     def labels(self, sheet: Sheet) -> Array:
-        """Empty for an unlabelled row."""
+        """Empty or NaN for an unlabelled row."""
+        if self.classes is None:
+            return read_numbers(sheet, self.answer)
         return np.array([self.classes.get(key, key) for key in _keys(sheet.column(self.answer))])
+
+    def is_labelled(self, sheet: Sheet) -> Array:
+        return np.array([bool(key) for key in _keys(sheet.column(self.answer))])
 
     def groups(self, sheet: Sheet) -> Array | None:
         """A row without a subject stands alone."""
@@ -84,10 +98,7 @@ def _keys(cells: list[str]) -> list[str]:
 def _feature(sheet: Sheet, name: str) -> Feature | None:
     """None for a column that no model could use."""
     counts = Counter(filter(None, _keys(sheet.column(name))))
-    numbers = [key for key in counts if is_number(key)]
-    number_share = sum(counts[key] for key in numbers) / max(counts.total(), 1)
-    # A stray word among numbers is a mistake, which reading them will name; in `2, 3, 4, more` it is not.
-    if number_share > (0.5 if len(numbers) > FEW_VALUES else 0.9):
+    if _are_numbers(counts):
         return Feature(name, None)
     if not counts or len(counts) > max(FEW_VALUES, counts.total() / 2):
         cause = "holds text that seldom repeats" if counts else "is empty"
@@ -96,29 +107,38 @@ def _feature(sheet: Sheet, name: str) -> Feature | None:
     return Feature(name, sorted(key for key, _ in counts.most_common(MAX_CATEGORIES)))
 
 
-def _classes(sheet: Sheet, answer: str) -> dict[str, str]:
+def _are_numbers(counts: Counter[str]) -> bool:
+    numbers = [key for key in counts if is_number(key)]
+    number_share = sum(counts[key] for key in numbers) / max(counts.total(), 1)
+    # A stray word among numbers is a mistake, which reading them will name; in `2, 3, 4, more` it is not.
+    return number_share > (0.5 if len(numbers) > FEW_VALUES else 0.9)
+
+
+def _is_measurement(counts: Counter[str]) -> bool:
+    """Many different numbers, unless they are whole and all repeat, like codes, or count the rows."""
+    if len(counts) <= FEW_VALUES or not _are_numbers(counts):
+        return False
+    if not all(key.isdecimal() for key in counts):
+        return True
+    counts_the_rows = len(counts) == counts.total() == max(map(int, counts)) - min(map(int, counts)) + 1
+    return min(counts.values()) == 1 and not counts_the_rows
+
+
+def _classes(sheet: Sheet, answer: str, counts: Counter[str]) -> dict[str, str]:
     cells = sheet.columns[answer]
     keys = _keys(cells)
-    counts = Counter(filter(None, keys))
-    _check_answers(sheet, answer, counts)
+    _check_classes(sheet, answer, counts)
     for key in (key for key, count in counts.items() if count == 1):
         logger.warning("%s: no other row has the class %r.", sheet.origin(keys.index(key)), key)
     rarest_first = Counter(zip(keys, cells, strict=True)).most_common()[::-1]
     return {key: " ".join(plain(cell).split()) for (key, cell), _ in rarest_first if key}
 
 
-def _check_answers(sheet: Sheet, answer: str, counts: Counter[str]) -> None:
-    column, move_it = f"the last column, {answer!r},", "Put a column of classes last"
-    if counts.total() < MIN_LABELLED_ROWS:
-        cause = f"too few rows have an answer in the last column, {answer!r} ({counts.total()})"
-        raise InputError(sheet.path, cause, f"Label {MIN_LABELLED_ROWS} or more")
+def _check_classes(sheet: Sheet, answer: str, counts: Counter[str]) -> None:
+    column = f"the last column, {answer!r},"
     if len(counts) == 1:
         raise InputError(sheet.path, f"{column} holds only one class, {min(counts)!r}", "Add rows of another")
-    if len(counts) > FEW_VALUES and all(map(is_number, counts)):
-        are_codes = min(counts.values()) > 1 and all(key.isdigit() for key in counts)
-        if not are_codes:
-            cause = f"{column} holds {len(counts):,} different numbers, like a measurement or an ID"
-            raise InputError(sheet.path, cause, f"{move_it}: these models do no regression")
     if len(counts) > min(MAX_CLASSES, counts.total() / 2):
         cause = f"{column} has {len(counts):,} different values in {counts.total():,} rows, like an ID"
-        raise InputError(sheet.path, cause, move_it)
+        or_number = ", or add --answer number" if _are_numbers(counts) else ""
+        raise InputError(sheet.path, cause, f"Put the column of answers last{or_number}")

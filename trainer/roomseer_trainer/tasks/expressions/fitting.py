@@ -75,7 +75,7 @@ class ExpressionFit:
         if self.is_validated:
             report = replace(report, held_out=cross_validated(self.model, samples))
         else:  # the discriminants saw every face, so any figure would flatter
-            report = Report(network=report.network)
+            report = Report(network=report.network, findings=report.findings)
         origins = [sample.origin for sample in self.unlabelled]
         moments = np.array([sample.moment for sample in self.unlabelled])
         to_label = doubts(self.model, samples.unlabelled, origins, moments)
@@ -96,6 +96,7 @@ def fit_expressions(
         logger.warning("%s learns nothing from unlabelled faces; auto may.", learner.name)
     with working_on(f"Fitting {learner.name}"):
         model = learner.fitted_to(inputs.for_training)
+    model.log_caveats()
     if isinstance(model, Auto):
         logger.info(model.reason_)
     return ExpressionFit(model, inputs, _typical(faces), unlabelled, bool(folds))

@@ -1,0 +1,19 @@
+"""The tables of a learner with dense inputs: an `encoding`, and one head under the name of its kind."""
+
+from roomseer_export.fitted import Tables, nest, under
+from roomseer_export.graphs.builder import GraphBuilder
+from roomseer_export.graphs.dense import Encoding, Head, Linear
+
+ENCODING = "encoding"
+HEADS: list[type[Head]] = [
+    Linear,
+]
+
+
+def dense_tables(encoding: Encoding, head: Head) -> Tables:
+    return nest(ENCODING, vars(encoding)) | nest(head.kind, vars(head))
+
+
+def add_dense(graph: GraphBuilder, tables: Tables, features: str) -> str:
+    (head,) = (kind(**own) for kind in HEADS if (own := under(kind.kind, tables)))
+    return head.add_to(graph, Encoding(**under(ENCODING, tables)).add_to(graph, features))

@@ -1,0 +1,36 @@
+"""From `--model` and its options to a learner that suits a table."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from roomseer_edge.errors import InputError
+from roomseer_trainer.learn.auto import Auto
+from roomseer_trainer.learn.base import Learner
+from roomseer_trainer.learn.classifiers import CLASSIFIERS
+from roomseer_trainer.learn.regressors import DEFAULT_REGRESSOR, REGRESSORS
+from roomseer_trainer.tabular.schema import Schema
+
+MODEL_NAMES = list(dict.fromkeys([*CLASSIFIERS, *REGRESSORS]))
+
+
+def check_model_name(name: str) -> None:
+    if name not in MODEL_NAMES:
+        raise InputError(f"--model {name}", "no such model", f"Choose one of {', '.join(MODEL_NAMES)}")
+
+
+def learner_for(schema: Schema, name: str, seed: int, options: Mapping[str, Any]) -> Learner:
+    """Each option is a parameter of the learner, or None if the user did not give it."""
+    kinds: Mapping[str, type[Learner]] = CLASSIFIERS if schema.classes else REGRESSORS
+    held, other = ("classes", "number") if schema.classes else ("a measurement", "class")
+    if name == Auto.name and not schema.classes:
+        name = DEFAULT_REGRESSOR
+    if name not in kinds:
+        cause = f"does not suit the last column, {schema.answer!r}, which looks like {held}"
+        raise InputError(f"--model {name}", cause, f"Choose {' or '.join(kinds)}, or add --answer {other}")
+    given = {option: value for option, value in options.items() if value is not None}
+    for option in given:
+        takers = [each for each, kind in kinds.items() if option in kind().get_params()]
+        if name not in takers:
+            remedy = f"Add --model {' or '.join(takers)}" if takers else "Leave it out"
+            raise InputError(f"--{option.replace('_', '-')}", f"does not suit {name} on {held}", remedy)
+    return kinds[name](categorical=schema.categorical, seed=seed, **given)
