@@ -30,6 +30,7 @@ if [[ $$ -eq 1 ]]; then
     mkdir -p mnt
     pivot_root . mnt
     umount --lazy /mnt
+    mount --make-rshared /  # as systemd expects
     exec env -i container=other PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin "$@"
 fi
 

@@ -95,7 +95,7 @@ class Board:
             for word in (self.boot / "cmdline.txt").read_text().split()
             if word.startswith(("systemd.", "ds="))
         ]
-        masked = ["systemd-timesyncd", "systemd-networkd", "apt-daily", "apt-daily-upgrade"]
+        masked = ["systemd-binfmt", "systemd-timesyncd", "systemd-networkd", "apt-daily", "apt-daily-upgrade"]
         if network == "online":  # the network is this machine's own
             masked += ["NetworkManager", "NetworkManager-wait-online", "systemd-networkd-wait-online"]
             (self.root / "etc/resolv.conf").write_text(self._resolver)
@@ -123,7 +123,7 @@ class Board:
         wait_until(lambda: log.exists() and text in log.read_text(), PATIENCE_S)
 
     def wait_for_service(self):
-        wait_until(lambda: (self.root_inside / "var/lib/roomseer/health.pipe").exists(), PATIENCE_S)
+        wait_until(lambda: (self.root_inside / "run/roomseer").exists(), PATIENCE_S)
         while self.service("ActiveState") != "active" or not self.service("StatusText"):
             time.sleep(2)
 
@@ -184,7 +184,7 @@ def flash(site, folder, release, arch):
     return folder / "room.img"
 
 
-def boot_without_network(board):
+def boot_without_network(board, has_wifi):
     if (board.boot / "firstrun.sh").exists():
         with timed("firstrun.sh takes the kit and reboots"), board.powered("offline") as process:
             process.wait(PATIENCE_S)
@@ -203,17 +203,22 @@ def boot_without_network(board):
                 for name, kind in (("user-data", "cloud-config"), ("network-config", "network-config")):
                     check = ["schema", f"--config-file=/boot/firmware/{name}", f"--schema-type={kind}"]
                     assert "Valid schema" in board.run("cloud-init", *check)
-        with timed("NetworkManager reads the Wi-Fi name and password intact"):
-            assert board.wifi() == [WIFI["wifi_ssid"], WIFI["wifi_password"]], board.wifi()
-        with timed("the service's user changes the Wi-Fi through the root helper"):
-            request = {"version": 1, "id": "ab12", "wifi_ssid": "1;2;", "wifi_password": "\\s\\\\ été=[x]"}
-            script = "cd /var/lib/roomseer && cat > new && mv new network.json"
-            board.run("runuser", "-u", "roomseer", "--", "sh", "-c", script, given=json.dumps(request))
-            answer = board.root_inside / "run/roomseer-network/applied"
-            wait_until(answer.exists, PATIENCE_S)
-            assert answer.read_text() == "ab12\n", answer.read_text()
-            assert board.wifi() == [request["wifi_ssid"], request["wifi_password"]], board.wifi()
-            assert board.run("nmcli", "--get-values", "TYPE", "connection").count("wireless") == 1
+        if has_wifi:
+            check_wifi(board)
+
+
+def check_wifi(board):
+    with timed("NetworkManager reads the Wi-Fi name and password intact"):
+        assert (read := board.wifi()) == [WIFI["wifi_ssid"], WIFI["wifi_password"]], read
+    with timed("the service's user changes the Wi-Fi through the root helper"):
+        request = {"version": 1, "id": "ab12", "wifi_ssid": "1;2;", "wifi_password": "\\s\\\\ été=[x]"}
+        script = "cd /var/lib/roomseer && cat > new && mv new network.json"
+        board.run("runuser", "-u", "roomseer", "--", "sh", "-c", script, given=json.dumps(request))
+        answer = board.root_inside / "run/roomseer-network/applied"
+        wait_until(answer.exists, PATIENCE_S)
+        assert answer.read_text() == "ab12\n", answer.read_text()
+        assert (read := board.wifi()) == [request["wifi_ssid"], request["wifi_password"]], read
+        assert board.run("nmcli", "--get-values", "TYPE", "connection").count("wireless") == 1
 
 
 def process_clip(board, clip):
@@ -276,14 +281,15 @@ def main():
     with tempfile.TemporaryDirectory(dir=arguments.roots) as name:
         folder, ssh_port = Path(name), free_port()
         folder.chmod(0o755)
-        site = make_site(folder / "site", [ROOM], **WIFI)
+        has_wifi = arguments.arch == "amd64"  # NetworkManager does not run under qemu-user
+        site = make_site(folder / "site", [ROOM], **(WIFI if has_wifi else {}))
         site.device_config_path(ROOM).with_name(ADDRESS_FILE).write_text(f"127.0.0.1:{ssh_port}\n")
         with timed("flashing"):
             image = flash(site, folder, arguments.release, arguments.arch)
         board = Board(clean, folder / "root", image, ssh_port)
         report("kit", f"{sum(path.stat().st_size for path in board.boot.rglob('*')) >> 20} MiB")
         try:
-            boot_without_network(board)
+            boot_without_network(board, has_wifi)
             with running_broker(site) as broker:
                 with board.powered("online"):
                     with timed("with a network it finishes, and reaches the broker"):

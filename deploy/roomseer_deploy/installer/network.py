@@ -72,7 +72,7 @@ def apply(network: Network, keep_connection: bool = False) -> None:
         _set_country(network.wifi_country, keep_connection)
     is_changed = put(path(PROFILE), network.keyfile(), 0o600)
     if is_changed:
-        run("nmcli", "connection", "reload")
+        run("nmcli", "connection", "reload", check=not keep_connection)
     if network.wifi_ssid and not keep_connection:
         run("nmcli", "radio", "wifi", "on")  # Raspberry Pi OS ships with it off
         if is_changed:

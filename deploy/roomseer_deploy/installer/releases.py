@@ -42,7 +42,7 @@ def unpack(kit: Path, name: str) -> Path:
         if not (wheel.name.startswith("onnxruntime-") and _system_has("onnxruntime-gpu")):
             _extract(wheel, packages)
     # The service cannot write here, and would otherwise compile at every start.
-    run(release / "bin/python", "-I", "-m", "compileall", "-qq", packages, check=False)
+    run(release / "bin/python", "-I", "-m", "compileall", "-qq", "-x", "/tests/", packages, check=False)
     put(release / "bin/roomseer", _COMMAND.format(python=release / "bin/python").encode(), 0o755)
     shutil.copyfile(kit / INSTALLER, release / INSTALLER)
     shutil.copytree(kit / UNITS, release / UNITS, copy_function=shutil.copyfile)
