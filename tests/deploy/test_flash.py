@@ -6,6 +6,7 @@ import lzma
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -186,7 +187,7 @@ def test_dependencies_follow_the_targets_markers_and_are_downloaded_once(tmp_pat
     make_wheel(index, "top", [f"there; python_version == '{python}'", f"here; python_version != '{python}'"])
     make_wheel(index, "there")
     make_wheel(index, "here")
-    monkeypatch.setattr("importlib.metadata.requires", lambda _: ["top", "onnx; extra == 'workstation'"])
+    monkeypatch.setattr(wheels, "_declared_dependencies", lambda: ["top", "onnx; extra == 'workstation'"])
     monkeypatch.setitem(wheels._PINS, python, ())
     for name, value in {"ROOMSEER_CACHE": tmp_path, "PIP_NO_INDEX": 1, "PIP_FIND_LINKS": index}.items():
         monkeypatch.setenv(name, str(value))
@@ -195,6 +196,12 @@ def test_dependencies_follow_the_targets_markers_and_are_downloaded_once(tmp_pat
     assert [path.name.partition("-")[0] for path in first] == ["there", "top"]
     shutil.rmtree(index)
     assert wheels.dependency_wheels(target) == first
+
+
+def test_a_clone_ships_the_dependencies_of_its_code_and_not_of_its_last_install(monkeypatch):
+    need(Path(wheels.__file__).parents[3] == Path(__file__).parents[2], "roomseer is not installed editable")
+    monkeypatch.setattr("importlib.metadata.requires", lambda _: ["numpy"])
+    assert any(each.startswith("cryptography") for each in wheels._declared_dependencies())
 
 
 def test_a_32_bit_machine_is_refused():

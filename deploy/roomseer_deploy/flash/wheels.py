@@ -21,6 +21,7 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 from roomseer_deploy.flash.programs import last_line
 from roomseer_edge.errors import InputError
 from roomseer_edge.files import cache_dir, check_writable
+from roomseer_edge.settings.strict import read_toml
 
 logger = logging.getLogger(__name__)
 
@@ -109,7 +110,7 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
 
 def dependency_wheels(target: Target) -> list[Path]:
     """Downloaded once for each kind of device and each list of dependencies."""
-    declared = map(Requirement, [*(importlib.metadata.requires("roomseer") or ()), *_PINS[target.python]])
+    declared = map(Requirement, [*_declared_dependencies(), *_PINS[target.python]])
     wanted = [_unconditional(requirement) for requirement in declared if target.needs(requirement)]
     fingerprint = hashlib.sha256(" ".join([target.glibc, *wanted]).encode()).hexdigest()[:12]
     folder = cache_dir() / "wheels" / f"{target.python}-{target.machine}-{fingerprint}"
@@ -123,6 +124,14 @@ def dependency_wheels(target: Target) -> list[Path]:
             if not folder.is_dir():  # another card may be in the making
                 fetched.rename(folder)
     return sorted(folder.glob("*.whl"))
+
+
+def _declared_dependencies() -> list[str]:
+    """An editable install's metadata is as old as the install, while its code follows every pull."""
+    clone = Path(__file__).parents[3] / "pyproject.toml"
+    project = read_toml(clone).get("project", {}) if clone.is_file() else {}
+    declared = project["dependencies"] if project.get("name") == "roomseer" else None
+    return list(declared or importlib.metadata.requires("roomseer") or ())
 
 
 def download(wanted: list[str], target: Target, folder: Path) -> None:
