@@ -40,7 +40,9 @@ DAYS, REPEATS, INGEST_S = 30, 9, 15
 ZONE = ZoneInfo("Europe/Berlin")
 PEOPLE = {"working": (1, 2), "phone_call": (1, 1), "face_to_face": (2, 4), "presentation": (4, 7)}
 EVENTS = ("door_slam", "door_slam", "glass_break", "alarm")
-PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
+PAINTED = """([selector, count]) => new Promise(done => requestAnimationFrame(function look() {
+    document.querySelectorAll(selector).length >= count ? setTimeout(done) : requestAnimationFrame(look);
+}))"""
 
 
 def simulated_spans(now_s: float) -> Iterator[tuple[float, float, str, int, str]]:
@@ -169,9 +171,10 @@ def measure_api(url: str, room: str) -> None:
 
     for path in ("site", "rooms", "devices", "alerts", f"rooms/{room}", f"rooms/{room}/day"):
         report_time(f"GET {path}", lambda path=path: get(path))
-    for subject in ("alerts", "occupancy"):
-        began_s, rows = time.perf_counter(), get(f"export/{subject}.csv").count("\n") - 1
-        print(f"export of all {subject}: {rows} rows in {time.perf_counter() - began_s:.1f} s")
+    week = f"first={datetime.fromtimestamp(time.time() - 6 * DAY_S, ZONE).date()}"
+    for export in ("alerts.csv", f"occupancy.csv?room={room}", f"occupancy.csv?{week}"):
+        began_s, rows = time.perf_counter(), get(f"export/{export}").count("\n") - 1
+        print(f"export of {export}: {rows} rows in {time.perf_counter() - began_s:.1f} s")
 
 
 def measure_page(page: Any, url: str, site: Site) -> None:
@@ -179,8 +182,7 @@ def measure_page(page: Any, url: str, site: Site) -> None:
     room, rooms = site.device_names[0], len(site.device_names)
 
     def until(selector: str, count: int = 1) -> None:
-        page.locator(selector).nth(count - 1).wait_for(state="attached")
-        page.evaluate(PAINTED)
+        page.evaluate(PAINTED, [selector, count])
 
     def visit(address: str, selector: str, count: int = 1) -> None:
         page.evaluate("address => { location.hash = address }", address)
@@ -191,7 +193,7 @@ def measure_page(page: Any, url: str, site: Site) -> None:
 
     def search(text: str) -> None:
         page.fill("[type=search]", text)
-        page.evaluate(PAINTED)
+        until(".room", 1 if text else rooms)
 
     def day_before() -> None:
         shown = page.input_value("[type=date]")
@@ -216,11 +218,10 @@ def measure_page(page: Any, url: str, site: Site) -> None:
     with speaking_rooms(site) as speaker:
 
         def raise_alert() -> None:
-            alert = simulated_alert()
-            speaker.say(room, "alerts", stamped(**alert | {"message": alert["id"]}))
-            until(f"h3:has-text('{alert['id']}')")
+            speaker.say(room, "alerts", stamped(**simulated_alert()))
+            until(".alert:first-child.unreviewed")
 
-        report_time("a new alert, from the broker to the page", raise_alert)
+        report_time("a new alert, from the broker to the page", raise_alert, judge)
 
 
 def take_screenshots(browser: Any, url: str, room: str, folder: Path) -> None:

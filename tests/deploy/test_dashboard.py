@@ -1,7 +1,9 @@
 """The dashboard's server, between a real Mosquitto and a webhook on loopback."""
 
 import csv
+import ssl
 import subprocess
+import urllib.request
 from contextlib import closing
 from dataclasses import replace
 from types import SimpleNamespace
@@ -153,8 +155,22 @@ def test_other_sites_and_other_names_are_refused(office):
         assert not any(name.lower().startswith("access-control") for name in headers)
         with pytest.raises(InputError, match="running already"), serving(office):
             pass
-    with pytest.raises(InputError, match="with its key"), serving(office, certificate=office.site.ca_file):
+
+
+def test_it_serves_https_with_a_certificate_that_has_its_key(office, tmp_path):
+    site, both = office.site, tmp_path / "both.pem"
+    with pytest.raises(InputError, match="with its key"), serving(office, certificate=site.ca_file):
         pass
+    both.write_text(
+        site.broker_certificate_file.read_text() + (site.broker_folder / "broker.key").read_text()
+    )
+    trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    trust.load_verify_locations(site.ca_file)
+    with (
+        serving(office, certificate=both) as dashboard,
+        urllib.request.urlopen(dashboard.url, context=trust) as page,
+    ):
+        assert page.url.startswith("https://") and b"roomseer" in page.read()
 
 
 def test_the_command_needs_no_key_asks_for_its_token_and_stops_cleanly(office):

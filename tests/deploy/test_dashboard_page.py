@@ -141,7 +141,10 @@ def test_a_verdict_is_given_by_keyboard_and_can_be_changed(office):
 
 def test_a_real_device_shows_live_scores_and_is_muted_where_nothing_was_kept(office, tmp_path):
     sound = write_wav(tmp_path / "hum.wav", np.random.default_rng(0).normal(0, 0.002, 160_000))
-    bundle = write_bundle(tmp_path / "bundle.zip", "1", tasks=("sounds", "presence", "events"))
+    bundle = write_bundle(
+        tmp_path / "bundle.zip",
+        "1",
+    )
     with running_device(office.site, "lab", sound, bundle) as device:
         office.rooms.alert("lab", "unkept", sample=False)
         page = visit(office, "rooms/lab")

@@ -104,7 +104,9 @@ class Room:
                 yield shortened(f"The {sensor} {'has failed' if status == 'failed' else f'is {status}'}.")
         if (health.temperature_c or 0) >= HOT_C:
             yield "The device is overheating."
-        if abs(self.clock_skew_s) > WRONG_CLOCK_S:
+        if (
+            abs(self.clock_skew_s) > 2 * WRONG_CLOCK_S
+        ):  # on connecting, it repeats a report up to a minute old
             yield "The device's clock is wrong."
         for update in self._updates():
             if update["state"] in ("failed", "reverted"):

@@ -2,7 +2,7 @@
 
 import { act, get } from "./api.js";
 import { h, showList } from "./dom.js";
-import { chooser, CONDITIONS, exportLink, meter, roomLink } from "./parts.js";
+import { chooser, CONDITIONS, exportMenu, meter, roomLink } from "./parts.js";
 import { capitalised, counted, dayAndClock, percent, spaced } from "./words.js";
 
 const PAGE = 50;
@@ -42,7 +42,7 @@ export function alertsView() {
   }
 
   const selection = chooser("div.segments", "Show", SELECTIONS, "all", select);
-  const heading = h("div.heading", {}, h("h1", {}, "Alerts"), selection, exportLink("alerts", {}, "Export CSV"));
+  const heading = h("div.heading", {}, h("h1", {}, "Alerts"), selection, exportMenu("alerts"));
   return { title: "Alerts", element: h("div", {}, heading, list, nothing, more), refresh, everyMs: 2000 };
 }
 

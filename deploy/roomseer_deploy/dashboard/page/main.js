@@ -1,5 +1,5 @@
 // Chooses the view from the address, and keeps it up to date.
-// A view is `{ title, element, refresh, everyMs }`, where `refresh` fetches and shows what is new.
+// A view is `{ title, element, refresh, everyMs }`, where `refresh(isRoutine)` fetches and shows what is new.
 
 import { alertsView } from "./alerts.js";
 import { get, post, Refusal } from "./api.js";
@@ -35,13 +35,13 @@ function open(next) {
 }
 
 /** One at a time, so that an old answer never overwrites a newer one. */
-async function refresh() {
+async function refresh(isRoutine = false) {
   clearTimeout(timer);
   isOutdated = isRefreshing;
   if (isRefreshing || !view.refresh) return;
   isRefreshing = true;
   try {
-    const [site] = await Promise.all([get("site"), view.refresh()]);
+    const [site] = await Promise.all([get("site"), view.refresh(isRoutine)]);
     showSite(site);
     main.classList.remove("stale");
   } catch (error) {
@@ -49,7 +49,7 @@ async function refresh() {
   }
   isRefreshing = false;
   if (isOutdated) refresh();
-  else if (!document.hidden) timer = setTimeout(refresh, view.everyMs);
+  else if (!document.hidden) timer = setTimeout(() => refresh(true), view.everyMs);
 }
 
 function showSite({ name, unreviewed, broker_fault, webhook }) {
@@ -92,6 +92,6 @@ function signInView() {
 }
 
 addEventListener("hashchange", navigate);
-addEventListener("outdated", refresh);
+addEventListener("outdated", () => refresh());
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 navigate();

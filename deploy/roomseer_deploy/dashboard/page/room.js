@@ -45,13 +45,8 @@ export function roomView(name, date) {
     dispatchEvent(new Event("outdated"));
   }
 
-  function outdate() {
-    dayFetchedMs = -Infinity;
-    if (!element.isConnected) removeEventListener("outdated", outdate);
-  }
-
-  async function refreshDay() {
-    if (performance.now() < dayFetchedMs + DAY_EVERY_MS) return;
+  async function refreshDay(isRoutine) {
+    if (isRoutine && performance.now() < dayFetchedMs + DAY_EVERY_MS) return;
     dayFetchedMs = performance.now();
     const day = await get(`rooms/${name}/day`, date ? { date } : {});
     const { today, first, zone } = day;
@@ -74,8 +69,8 @@ export function roomView(name, date) {
     }
   }
 
-  addEventListener("outdated", outdate);
-  return { title: name, element, refresh: () => Promise.all([refreshNow(), refreshDay()]), everyMs: 1000 };
+  const refresh = (isRoutine) => Promise.all([refreshNow(), refreshDay(isRoutine)]);
+  return { title: name, element, refresh, everyMs: 1000 };
 }
 
 function dayPicker(room, { date, today, first, zone, title }, goTo) {

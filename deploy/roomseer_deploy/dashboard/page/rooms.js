@@ -60,7 +60,7 @@ export function roomsView() {
       {},
       h("h1", {}, "Rooms"),
       parts.searchBox(search, find),
-      parts.exportLink("occupancy", {}, "Export CSV"),
+      parts.exportMenu("occupancy"),
     ),
     parts.chooser("div.tiles", "Show", Object.fromEntries(tiles), filter, choose),
     grid,

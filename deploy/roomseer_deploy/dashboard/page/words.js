@@ -15,10 +15,12 @@ export const clock = (timeS, zone) => formatted(timeS, zone, CLOCK);
 export const dayAndClock = (timeS, zone) =>
   formatted(timeS, zone, { weekday: "short", day: "numeric", month: "short", ...CLOCK });
 
-export const longDay = (timeS, zone) => formatted(timeS, zone, { weekday: "long", day: "numeric", month: "long" });
+export const longDay = (timeS, zone) => formatted(timeS, zone, { weekday: "long", day: "numeric", month: "short" });
 
 /** `date` and the result are YYYY-MM-DD. */
 export const daysAfter = (date, days) => new Date(Date.parse(date) + days * 86_400_000).toISOString().slice(0, 10);
+
+export const today = () => new Date(Date.now() - new Date().getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
 
 export function duration(seconds) {
   const minutes = Math.round(seconds / 60);
