@@ -10,7 +10,7 @@ import typer
 from roomseer_cli.options import JsonOption
 from roomseer_cli.training import JobsOption, SchedulerOption
 
-MODELS = "auto, nb, tan, gaussian-nb, cauchy-nb, gaussian-tan, em-nb, em-tan, em-cbl, sss"
+MODELS = "auto, nb, tan, gaussian-nb, cauchy-nb, gaussian-tan, em-nb, em-tan, em-cbl, sss, cem, mdo"
 
 
 class Answer(Enum):
@@ -37,6 +37,13 @@ def fit(
         int | None,
         typer.Option(metavar="N", min=1, max=1024, help="For sss: keep the best of this many searches."),
     ] = None,
+    components: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, max=64, help="For cem: the mixture's size. Default: by validation."),
+    ] = None,
+    plain_em: Annotated[
+        bool | None, typer.Option("--plain-em", help="For cem: maximise the joint likelihood, to compare.")
+    ] = None,
     jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
 ) -> None:
@@ -50,6 +57,8 @@ def fit(
 
     options = {
         "chains": chains,
+        "components": components,
+        "plain_em": plain_em,
     }
     if out:
         check_writable(out)

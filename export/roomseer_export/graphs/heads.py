@@ -3,10 +3,13 @@
 from roomseer_export.fitted import Tables, nest, under
 from roomseer_export.graphs.builder import GraphBuilder
 from roomseer_export.graphs.dense import Encoding, Head, Linear
+from roomseer_export.graphs.mixtures import ClassMixtures, GatedExperts
 
 ENCODING = "encoding"
 HEADS: list[type[Head]] = [
     Linear,
+    ClassMixtures,
+    GatedExperts,
 ]
 
 

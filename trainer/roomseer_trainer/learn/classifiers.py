@@ -7,12 +7,14 @@ from roomseer_trainer.learn.auto import Auto
 from roomseer_trainer.learn.base import Classifier
 from roomseer_trainer.learn.bayes_net import NaiveBayes, TreeAugmentedNaiveBayes
 from roomseer_trainer.learn.cbl import EMChengBellLiu
+from roomseer_trainer.learn.cem.learners import CemClassifier
 from roomseer_trainer.learn.continuous import (
     CauchyNaiveBayes,
     GaussianNaiveBayes,
     GaussianTreeAugmentedNaiveBayes,
 )
 from roomseer_trainer.learn.em import EMNaiveBayes, EMTreeAugmentedNaiveBayes
+from roomseer_trainer.learn.mdo import MarginDistributionOptimisation
 from roomseer_trainer.learn.search import StochasticStructureSearch
 
 DEFAULT_CLASSIFIER = Auto.name
@@ -27,6 +29,8 @@ _KINDS: list[type[Classifier]] = [
     EMTreeAugmentedNaiveBayes,
     EMChengBellLiu,
     StochasticStructureSearch,
+    CemClassifier,
+    MarginDistributionOptimisation,
 ]
 CLASSIFIERS = {kind.name: kind for kind in _KINDS}
 

@@ -1,0 +1,142 @@
+"""Mixtures whose components' log-densities are linear in the inputs and in products of them."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from roomseer_edge.arrays import Array, softmax
+from roomseer_export.graphs.builder import ExportedGraph, GraphBuilder
+
+
+def log_sum_and_shares(scores: Array, temperature: float = 1.0) -> tuple[Array, Array]:
+    """Along the last axis: the log of the sum of exponentials, and its gradient."""
+    peaks = scores.max(axis=-1, keepdims=True)
+    shares = np.exp((scores - peaks) / temperature)
+    totals = shares.sum(axis=-1, keepdims=True)
+    return (peaks + temperature * np.log(totals))[..., 0], shares / totals
+
+
+@dataclass(frozen=True)
+class Quadratic:
+    """P sufficient statistics: 1, each of D standardised inputs, and the products of some pairs of those."""
+
+    centre: Array
+    scale: Array
+    pairs: Array
+    """(2, products), which index the first 1 + D statistics."""
+
+    def linear_terms(self, inputs: Array) -> Array:
+        return np.column_stack([np.ones(len(inputs)), (inputs - self.centre) / self.scale])
+
+    def statistics(self, inputs: Array) -> Array:
+        terms = self.linear_terms(inputs)
+        return np.hstack([terms, terms[:, self.pairs[0]] * terms[:, self.pairs[1]]])
+
+    def _add_terms(self, graph: GraphBuilder, inputs: str) -> tuple[str, str]:
+        """The linear terms, and all the statistics."""
+        op = graph.op
+        terms = op("Pad", op("Div", op("Sub", inputs, self.centre), self.scale), [0, 1, 0, 0], 1.0)
+        if not self.pairs.size:
+            return terms, terms
+        products = op("Mul", *(op("Gather", terms, side, axis=1) for side in self.pairs))
+        return terms, op("Concat", terms, products, axis=1)
+
+
+@dataclass(frozen=True)
+class ClassMixtures(Quadratic):
+    kind: ClassVar[str] = "class_mixtures"
+
+    parameters: Array
+    """(P, classes, components)"""
+
+    def __call__(self, inputs: Array) -> Array:
+        return log_sum_and_shares(np.tensordot(self.statistics(inputs), self.parameters, 1))[0]
+
+    def add_to(self, graph: GraphBuilder, inputs: str) -> str:
+        scores = _product(graph, self._add_terms(graph, inputs)[1], self.parameters)
+        return graph.op("ReduceLogSumExp", scores, axes=[2], keepdims=0)
+
+
+@dataclass(frozen=True)
+class GatedExperts(Quadratic):
+    """p(targets | inputs): gates that choose among M linear experts, each with a Gaussian over O outputs."""
+
+    kind: ClassVar[str] = "gated_experts"
+
+    gates: Array
+    """(P, M)"""
+    weights: Array
+    """(1 + D, M, O)"""
+    whiteners: Array
+    """(M, O, O), triangular: a residual times its expert's has unit covariance."""
+
+    def __call__(self, inputs: Array) -> Array:
+        """(samples, O): the mean, which has the least squared error."""
+        return np.asarray(np.einsum("nm,nmo->no", self.gate_probabilities(inputs), self.expert_means(inputs)))
+
+    def likeliest(self, inputs: Array) -> Array:
+        """(samples, O): the most trusted expert's answer. Where answers fork, the mean lies on neither."""
+        best = self.gate_probabilities(inputs).argmax(axis=1)
+        return np.asarray(self.expert_means(inputs)[np.arange(len(best)), best])
+
+    def log_density(self, inputs: Array, targets: Array) -> Array:
+        scores = self.statistics(inputs) @ self.gates
+        evidence = expert_log_densities(targets[:, None] - self.expert_means(inputs), self.whiteners)
+        return np.asarray(log_sum_and_shares(scores + evidence)[0] - log_sum_and_shares(scores)[0])
+
+    def gate_probabilities(self, inputs: Array) -> Array:
+        return softmax(self.statistics(inputs) @ self.gates)
+
+    def expert_means(self, inputs: Array) -> Array:
+        """(samples, M, O)"""
+        return np.tensordot(self.linear_terms(inputs), self.weights, 1)
+
+    def add_to(self, graph: GraphBuilder, inputs: str) -> str:
+        scores, means = self._add_experts(graph, inputs)
+        return _blend(graph, graph.op("Softmax", scores), means)
+
+    def graph(self) -> ExportedGraph:
+        """`inputs` (samples, D) -> `mean` and `likeliest` (samples, O), and `log_density` (samples,).
+
+        The last is that of a second input, `targets` (samples, O). Zeros will do while they are unknown.
+        """
+        graph, outputs = GraphBuilder("experts"), self.weights.shape[2]
+        op = graph.op
+        inputs = graph.input("inputs", np.float32, ["samples", len(self.centre)])
+        targets = graph.input("targets", np.float32, ["samples", outputs])
+        scores, means = self._add_experts(graph, inputs)
+        for name, choice in (("mean", "Softmax"), ("likeliest", "Hardmax")):
+            graph.output(name, _blend(graph, op(choice, scores), means), np.float32, ["samples", outputs])
+        residuals = op("Unsqueeze", op("Sub", op("Unsqueeze", targets, [1]), means), [2])
+        distances = op("ReduceSumSquare", op("MatMul", residuals, self.whiteners), axes=[2, 3], keepdims=0)
+        evidence = op("Sub", log_peaks(self.whiteners), op("Mul", distances, 0.5))
+        joint = op("Add", op("LogSoftmax", scores), evidence)
+        graph.output(
+            "log_density", op("ReduceLogSumExp", joint, axes=[1], keepdims=0), np.float32, ["samples"]
+        )
+        return graph.finish(inputs=np.float32([self.centre]), targets=np.float32(self(self.centre[None])))
+
+    def _add_experts(self, graph: GraphBuilder, inputs: str) -> tuple[str, str]:
+        """The gates' scores and the experts' means."""
+        terms, statistics = self._add_terms(graph, inputs)
+        return graph.op("MatMul", statistics, self.gates), _product(graph, terms, self.weights)
+
+
+def log_peaks(whiteners: Array) -> Array:
+    """Each expert's log-density at its mean."""
+    return np.asarray(np.log(np.diagonal(whiteners, axis1=1, axis2=2) / np.sqrt(2 * np.pi)).sum(axis=1))
+
+
+def expert_log_densities(residuals: Array, whiteners: Array) -> Array:
+    """(samples, M, O) -> (samples, M)"""
+    return np.asarray(log_peaks(whiteners) - ((residuals.swapaxes(0, 1) @ whiteners) ** 2).sum(axis=2).T / 2)
+
+
+def _product(graph: GraphBuilder, rows: str, table: Array) -> str:
+    flat = graph.op("MatMul", rows, table.reshape(len(table), -1))
+    return graph.op("Reshape", flat, [-1, *table.shape[1:]])
+
+
+def _blend(graph: GraphBuilder, shares: str, means: str) -> str:
+    return graph.op("ReduceSum", graph.op("Mul", graph.op("Unsqueeze", shares, [2]), means), [1], keepdims=0)
