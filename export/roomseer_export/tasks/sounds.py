@@ -39,11 +39,15 @@ def merge(base: FittedTask, trained: FittedTask) -> FittedTask:
     if base.entry.settings["embedding"] != trained.entry.settings["embedding"]:
         remedy = "Train with --base set to the same bundle, or export with --replace"
         raise InputError("sounds", "was trained on another embedding than the base's", remedy)
-    # New examples of `other` add to it: forgetting its everyday sounds would raise false alerts.
-    replaced = set(trained.entry.settings["models"]) - {OTHER}
-    kept = [model for model in models(base) if model[0] not in replaced]
+    kept = kept_models(base, trained.entry.settings["models"])
     card = f"{trained.card}\n\nThe remaining classes come from the base:\n\n{base.card}"
     return assemble(under("embedding", base.tables), kept + models(trained), card)
+
+
+def kept_models(base: FittedTask, trained_classes: Sequence[str]) -> list[Model]:
+    """New examples of `other` add to it: forgetting its everyday sounds would raise false alerts."""
+    replaced = set(trained_classes) - {OTHER}
+    return [model for model in models(base) if model[0] not in replaced]
 
 
 def models(task: FittedTask) -> list[Model]:
