@@ -10,7 +10,10 @@ import typer
 from roomseer_cli.options import JsonOption
 from roomseer_cli.training import JobsOption, SchedulerOption
 
-MODELS = "auto, nb, tan, gaussian-nb, cauchy-nb, gaussian-tan, em-nb, em-tan, em-cbl, sss, cem, mdo"
+MODELS = (
+    "auto, nb, tan, gaussian-nb, cauchy-nb, gaussian-tan, em-nb, em-tan, em-cbl, sss, "
+    "med, med-gaussian, med-multinomial, med-transductive, med-latent, cem, mdo, med-anomaly"
+)
 
 
 class Answer(Enum):
@@ -44,6 +47,35 @@ def fit(
     plain_em: Annotated[
         bool | None, typer.Option("--plain-em", help="For cem: maximise the joint likelihood, to compare.")
     ] = None,
+    kernel: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="For med: linear (the default), quadratic, rbf or auto."),
+    ] = None,
+    penalty: Annotated[
+        float | None,
+        typer.Option(metavar="C", help="For the med models: the price of a mistake. Default: validate."),
+    ] = None,
+    select: Annotated[
+        float | None,
+        typer.Option(metavar="P", help="For med: drop features. Each has this prior chance, such as 1e-5."),
+    ] = None,
+    tube: Annotated[
+        float | None,
+        typer.Option(metavar="SIZE", help="For med on a number: the error to overlook. Default: validate."),
+    ] = None,
+    shift: Annotated[
+        int | None, typer.Option(metavar="N", help="For med-latent: how many columns a pattern may move (2).")
+    ] = None,
+    ordinary: Annotated[
+        str | None,
+        typer.Option(
+            metavar="CLASS", help="For med-anomaly: the class to learn from. Default: the commonest."
+        ),
+    ] = None,
+    false_alarms: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="For med-anomaly: of ordinary rows, to call unusual (0.01)."),
+    ] = None,
     jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
 ) -> None:
@@ -57,13 +89,21 @@ def fit(
 
     options = {
         "chains": chains,
+        "kernel": kernel,
+        "penalty": penalty,
+        "select": select,
+        "tube": tube,
+        "shift": shift,
+        "false_alarms": false_alarms,
         "components": components,
         "plain_em": plain_em,
     }
     if out:
         check_writable(out)
     with workers(jobs, scheduler):
-        result = fit_table(train, test, model.lower(), seed, answer.value if answer else None, **options)
+        result = fit_table(
+            train, test, model.lower(), seed, answer.value if answer else None, ordinary, **options
+        )
         if out:
             from roomseer_trainer.tabular.saving import save_fit  # slow to import, for its charts
 

@@ -18,7 +18,10 @@ def awkward_table(samples, seed, missing):
     return np.column_stack([features, *extras]).astype(np.float32), labels
 
 
-@pytest.mark.parametrize("name", CLASSIFIERS)
+# The two left out take only counts, or only a signal; `test_med_models` covers their graphs.
+@pytest.mark.parametrize(
+    "name", [each for each in CLASSIFIERS if each not in ("med-multinomial", "med-latent")]
+)
 def test_every_graph_agrees_with_its_trainer(name, monkeypatch):
     monkeypatch.setattr(search, "TRIES_PER_MOVE", 1)
     model = make_classifier(name, categorical=[2])

@@ -3,11 +3,17 @@
 from roomseer_export.fitted import Tables, nest, under
 from roomseer_export.graphs.builder import GraphBuilder
 from roomseer_export.graphs.dense import Encoding, Head, Linear
+from roomseer_export.graphs.kernels import BestOfLinear, Ellipsoids, Familiarity, Products, Radial
 from roomseer_export.graphs.mixtures import ClassMixtures, GatedExperts
 
 ENCODING = "encoding"
 HEADS: list[type[Head]] = [
     Linear,
+    BestOfLinear,
+    Ellipsoids,
+    Familiarity,
+    Products,
+    Radial,
     ClassMixtures,
     GatedExperts,
 ]

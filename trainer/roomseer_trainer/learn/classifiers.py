@@ -15,6 +15,10 @@ from roomseer_trainer.learn.continuous import (
 )
 from roomseer_trainer.learn.em import EMNaiveBayes, EMTreeAugmentedNaiveBayes
 from roomseer_trainer.learn.mdo import MarginDistributionOptimisation
+from roomseer_trainer.learn.med.generative import MedGaussian, MedMultinomial
+from roomseer_trainer.learn.med.latent import MedLatent
+from roomseer_trainer.learn.med.linear import MedClassifier
+from roomseer_trainer.learn.med.transduction import MedTransductive
 from roomseer_trainer.learn.search import StochasticStructureSearch
 
 DEFAULT_CLASSIFIER = Auto.name
@@ -29,6 +33,11 @@ _KINDS: list[type[Classifier]] = [
     EMTreeAugmentedNaiveBayes,
     EMChengBellLiu,
     StochasticStructureSearch,
+    MedClassifier,
+    MedGaussian,
+    MedMultinomial,
+    MedTransductive,
+    MedLatent,
     CemClassifier,
     MarginDistributionOptimisation,
 ]

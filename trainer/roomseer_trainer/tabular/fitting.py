@@ -9,13 +9,15 @@ import numpy as np
 from roomseer_edge.arrays import Array
 from roomseer_edge.errors import InputError
 from roomseer_trainer.learn.auto import Auto
-from roomseer_trainer.learn.base import Classifier, Learner
+from roomseer_trainer.learn.base import Classifier, Learner, Regressor
+from roomseer_trainer.learn.med.anomaly import MedAnomalyDetector
 from roomseer_trainer.learn.samples import Samples
 from roomseer_trainer.progress import working_on
 from roomseer_trainer.report import HeldOut, HeldOutNumbers, Report
+from roomseer_trainer.report.anomalies import alarm_rates, cross_validated_anomalies
 from roomseer_trainer.report.classifiers import cross_validated, describe, doubts, findings_of
 from roomseer_trainer.report.regressors import cross_validated_numbers
-from roomseer_trainer.tabular.learners import check_model_name, learner_for
+from roomseer_trainer.tabular.learners import answer_kind, learner_for
 from roomseer_trainer.tabular.schema import AnswerKind, Schema
 from roomseer_trainer.tabular.sheet import Sheet, read_sheet
 
@@ -27,9 +29,9 @@ class Table:
     unlabelled_origins: list[str]
 
     @classmethod
-    def read(cls, path: Path, kind: AnswerKind | None = None) -> "Table":
+    def read(cls, path: Path, kind: AnswerKind | None = None, ordinary: str | None = None) -> "Table":
         sheet = read_sheet(path)
-        schema = Schema.of(sheet, kind)
+        schema = Schema.of(sheet, kind, ordinary)
         values, labels, groups = schema.values(sheet), schema.labels(sheet), schema.groups(sheet)
         known = schema.is_labelled(sheet)
         both_groups = () if groups is None else (groups[known], groups[~known])
@@ -43,7 +45,11 @@ class Table:
         known = self.schema.is_labelled(sheet)
         if not known.any():
             raise InputError(path, f"the column {self.schema.answer!r} is empty", "Give the rows' answers")
-        if self.schema.classes and not np.isin(labels, self.samples.labels).any():
+        if (
+            self.schema.classes
+            and not self.schema.is_one_class
+            and not np.isin(labels, self.samples.labels).any()
+        ):
             cause = f"no answer in the column {self.schema.answer!r} is a class of the training table"
             raise InputError(path, cause, "Label its rows as in that table")
         self._check_subjects(sheet)
@@ -75,7 +81,10 @@ class TableFit:
     def summary(self) -> str:
         held_out = self.held_out
         if isinstance(held_out, HeldOut):
-            result = f"{held_out.accuracy:.2%} accuracy"
+            rates = "".join(
+                f", {rate:.2%} {name.replace('_', ' ')}" for name, rate in self._alarm_rates().items()
+            )
+            result = f"{held_out.accuracy:.2%} accuracy{rates}"
         else:
             result = (
                 f"an error of {held_out.rmse:.4g} (root mean square) or {held_out.mae:.4g} (mean absolute)"
@@ -87,11 +96,15 @@ class TableFit:
         model, held_out = self.model, self.held_out
         measures = ("accuracy",) if isinstance(held_out, HeldOut) else ("rmse", "mae", "r2")
         figures = {"model": model.name} | {measure: getattr(held_out, measure) for measure in measures}
-        figures |= {"rows": len(held_out.truths), "converged": model.converged_}
+        figures |= self._alarm_rates() | {"rows": len(held_out.truths), "converged": model.converged_}
         if isinstance(model, Auto):
             figures |= {"chosen": model.chosen_.name, "reason": model.reason_}
         own = model.findings(self.table.samples, self.feature_names).figures
         return figures | ({"figures": dict(own)} if own else {})
+
+    def _alarm_rates(self) -> dict[str, float]:
+        is_detector = self.table.schema.is_one_class
+        return alarm_rates(self.held_out) if is_detector and isinstance(self.held_out, HeldOut) else {}
 
     def report(self) -> Report:
         model, samples, names = self.model, self.table.samples, self.feature_names
@@ -116,21 +129,29 @@ def fit_table(
     model_name: str,
     seed: int,
     answer: AnswerKind | None = None,
+    ordinary: str | None = None,
     **options: Any,
 ) -> TableFit:
     """`options` are parameters of the learner. Every mistake in the input is found before the first fit."""
-    check_model_name(model_name)
-    table = Table.read(train, answer)
+    table = Table.read(train, answer_kind(model_name, answer, ordinary), ordinary)
     learner = learner_for(table.schema, model_name, seed, options)
     if test:
         values, truths = table.read_test(test)
         model = _fitted(learner, table)
         return TableFit(table, model, _tested(model, values, truths, f"Tested on {test.name}."))
-    validate = cross_validated if isinstance(learner, Classifier) else cross_validated_numbers
-    held_out = validate(learner, table.samples)
+    held_out = _cross_validated(learner, table.samples)
     if held_out is None:
         raise InputError(train, "has too few rows or subjects to hold any out", "Add more, or give --test")
     return TableFit(table, _fitted(learner, table), held_out)
+
+
+def _cross_validated(learner: Learner, samples: Samples) -> HeldOut | HeldOutNumbers | None:
+    if isinstance(learner, Regressor):
+        return cross_validated_numbers(learner, samples)
+    if isinstance(learner, MedAnomalyDetector):
+        return cross_validated_anomalies(learner, samples)
+    assert isinstance(learner, Classifier)
+    return cross_validated(learner, samples)
 
 
 def _fitted(learner: Learner, table: Table) -> Learner:

@@ -9,6 +9,7 @@ import numpy as np
 
 from roomseer_edge.arrays import Array
 from roomseer_edge.errors import InputError
+from roomseer_trainer.learn.med.anomaly import ORDINARY, UNUSUAL
 from roomseer_trainer.tabular.numbers import is_number, plain, read_numbers
 from roomseer_trainer.tabular.sheet import Sheet, folded
 
@@ -22,7 +23,7 @@ MAX_CATEGORIES = 64
 FEW_VALUES = 12
 """Up to this many distinct numbers may well be the names of categories."""
 
-AnswerKind = Literal["class", "number"]
+AnswerKind = Literal["class", "number", "anomaly"]
 
 
 @dataclass(frozen=True)
@@ -45,24 +46,29 @@ class Schema:
     classes: dict[str, str] | None
     """The commonest spelling of each class, by the form in which it is compared. None for a number."""
     subject: str | None
+    is_one_class: bool = False
+    """Whether `classes` holds just the ordinary one, and every other is unusual."""
 
     @classmethod
-    def of(cls, sheet: Sheet, kind: AnswerKind | None = None) -> "Schema":
+    def of(cls, sheet: Sheet, kind: AnswerKind | None = None, ordinary: str | None = None) -> "Schema":
         """Without a `kind`, the answers show theirs."""
         *names, answer = sheet.columns
         counts = Counter(filter(None, _keys(sheet.columns[answer])))
         if counts.total() < MIN_LABELLED_ROWS:
             cause = f"too few rows have an answer in the last column, {answer!r} ({counts.total()})"
             raise InputError(sheet.path, cause, f"Label {MIN_LABELLED_ROWS} or more")
-        is_measured = kind == "number" if kind else _is_measurement(counts)
-        classes = None if is_measured else _classes(sheet, answer, counts)
+        classes = None
+        if kind == "anomaly":
+            classes = {_ordinary_class(sheet, answer, counts, ordinary): ORDINARY}
+        elif kind == "class" or not (kind or _is_measurement(counts)):
+            classes = _classes(sheet, answer, counts)
         subject = next((name for name in names if folded(name) == SUBJECT), None)
         features = [feature for name in names if name != subject and (feature := _feature(sheet, name))]
         if not features:
             raise InputError(
                 sheet.path, "has no column to learn from", "Add columns of numbers or categories"
             )
-        return cls(features, answer, classes, subject)
+        return cls(features, answer, classes, subject, kind == "anomaly")
 
     @property
     def categorical(self) -> list[int]:
@@ -76,7 +82,10 @@ class Schema:
         """Empty or NaN for an unlabelled row."""
         if self.classes is None:
             return read_numbers(sheet, self.answer)
-        return np.array([self.classes.get(key, key) for key in _keys(sheet.column(self.answer))])
+        keys = _keys(sheet.column(self.answer))
+        return np.array(
+            [self.classes.get(key, UNUSUAL if key and self.is_one_class else key) for key in keys]
+        )
 
     def is_labelled(self, sheet: Sheet) -> Array:
         return np.array([bool(key) for key in _keys(sheet.column(self.answer))])
@@ -124,6 +133,18 @@ def _is_measurement(counts: Counter[str]) -> bool:
     return min(counts.values()) == 1 and not counts_the_rows
 
 
+def _ordinary_class(sheet: Sheet, answer: str, counts: Counter[str], named: str | None) -> str:
+    key = counts.most_common(1)[0][0] if named is None else _keys([named])[0]
+    if counts[key] < MIN_LABELLED_ROWS:
+        cause = f"too few rows have the ordinary class, {key!r}, in the column {answer!r} ({counts[key]})"
+        raise InputError(
+            sheet.path, cause, f"Label {MIN_LABELLED_ROWS} or more, or name another with --ordinary"
+        )
+    if named is None and len(counts) > 1:
+        logger.info("Taking the commonest class, %r, as ordinary. --ordinary names another.", key)
+    return key
+
+
 def _classes(sheet: Sheet, answer: str, counts: Counter[str]) -> dict[str, str]:
     cells = sheet.columns[answer]
     keys = _keys(cells)
@@ -137,7 +158,11 @@ def _classes(sheet: Sheet, answer: str, counts: Counter[str]) -> dict[str, str]:
 def _check_classes(sheet: Sheet, answer: str, counts: Counter[str]) -> None:
     column = f"the last column, {answer!r},"
     if len(counts) == 1:
-        raise InputError(sheet.path, f"{column} holds only one class, {min(counts)!r}", "Add rows of another")
+        raise InputError(
+            sheet.path,
+            f"{column} holds only one class, {min(counts)!r}",
+            "Add rows of another, or use --model med-anomaly",
+        )
     if len(counts) > min(MAX_CLASSES, counts.total() / 2):
         cause = f"{column} has {len(counts):,} different values in {counts.total():,} rows, like an ID"
         or_number = ", or add --answer number" if _are_numbers(counts) else ""

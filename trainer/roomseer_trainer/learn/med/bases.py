@@ -1,0 +1,113 @@
+"""The terms in which a score is linear. `expand` appends a term of 1, for the bias."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+
+from roomseer_edge.arrays import Array
+from roomseer_edge.errors import InputError
+from roomseer_export.graphs.dense import Head, Linear
+from roomseer_export.graphs.kernels import Products, Radial, log_kernel
+
+MAX_PRODUCT_CELLS = 50_000_000
+MAX_CENTRES = 500
+SHARPNESSES = (0.1, 0.5, 2.5)
+"""Of the radial kernels to try, in units of one over the inputs' total variance."""
+_JITTER = 1e-5
+
+
+class Basis(Protocol):
+    name: str
+
+    def expand(self, inputs: Array) -> Array: ...
+
+    def head(self, weights: Array) -> tuple[Head, Array]:
+        """From weights (terms, scores): a head without the terms that have none, and the inputs it reads."""
+
+
+class LinearBasis:
+    name = "linear"
+
+    def expand(self, inputs: Array) -> Array:
+        return with_ones(inputs)
+
+    def head(self, weights: Array) -> tuple[Head, Array]:
+        used = _in_use(weights)
+        return Linear(weights[used], weights[-1]), used
+
+
+class QuadraticBasis:
+    """The inputs and their products, standardised. They are written out so that each can have a switch."""
+
+    name = "quadratic"
+
+    def __init__(self, inputs: Array) -> None:
+        rows, self._width = inputs.shape
+        if rows * self._width * (self._width + 3) / 2 > MAX_PRODUCT_CELLS:
+            cause = f"{rows:,} rows of {self._width:,} inputs have over {MAX_PRODUCT_CELLS:,} products"
+            raise InputError("--kernel quadratic", cause, "Use --kernel rbf")
+        self._pairs = np.array(np.triu_indices(self._width + 1))[:, :-1]
+        products = self._products(inputs)
+        self._means, deviations = products.mean(axis=0), products.std(axis=0)
+        # The floor keeps a product that hardly varies, such as a category's square, from being blown up.
+        self._scales = np.maximum(deviations, 0.5)
+
+    def expand(self, inputs: Array) -> Array:
+        return with_ones((self._products(inputs) - self._means) / self._scales)
+
+    def head(self, weights: Array) -> tuple[Head, Array]:
+        used, raw = _in_use(weights), weights[:-1] / self._scales[:, None]
+        read = np.setdiff1d(self._pairs[:, used], [self._width])
+        pairs = np.searchsorted(read, self._pairs[:, used])
+        return Products(pairs, raw[used], weights[-1] - self._means @ raw), read
+
+    def _products(self, inputs: Array) -> Array:
+        padded = with_ones(inputs)
+        return np.asarray(padded[:, self._pairs[0]] * padded[:, self._pairs[1]])
+
+
+class RadialBasis:
+    """Terms whose dot products are the Gaussian kernel: exactly if every row is a centre, else by Nystrom."""
+
+    name = "rbf"
+
+    def __init__(self, inputs: Array, relative_sharpness: float, seed: int) -> None:
+        distinct = np.unique(inputs, axis=0)
+        self._centres = np.random.default_rng(seed).permutation(distinct)[:MAX_CENTRES]
+        self.sharpness = np.array(relative_sharpness / (inputs.var(axis=0).sum() or 1))
+        self._root = cholesky(self._bumps(self._centres) + _JITTER * np.eye(len(self._centres)), lower=True)
+
+    def expand(self, inputs: Array) -> Array:
+        return with_ones(solve_triangular(self._root, self._bumps(inputs).T, lower=True).T)
+
+    def head(self, weights: Array) -> tuple[Head, Array]:
+        of_bumps = solve_triangular(self._root.T, weights[:-1])
+        return Radial(self._centres, self.sharpness, of_bumps, weights[-1]), np.arange(self._centres.shape[1])
+
+    def _bumps(self, inputs: Array) -> Array:
+        return np.asarray(np.exp(log_kernel(inputs, self._centres, self.sharpness)))
+
+
+def bases_for(kernel: str, inputs: Array, seed: int) -> Sequence[Basis]:
+    """Those among which validation chooses."""
+    if kernel == "linear":
+        return [LinearBasis()]
+    if kernel == "quadratic":
+        return [QuadraticBasis(inputs)]
+    if kernel == "rbf":
+        return [RadialBasis(inputs, sharpness, seed) for sharpness in SHARPNESSES]
+    if kernel == "auto":
+        return [LinearBasis(), *bases_for("rbf", inputs, seed)]
+    raise InputError(f"--kernel {kernel}", "no such kernel", "Choose linear, quadratic, rbf or auto")
+
+
+def with_ones(terms: Array) -> Array:
+    return np.concatenate([terms, np.ones((*terms.shape[:-1], 1))], axis=-1)
+
+
+def _in_use(weights: Array) -> Array:
+    """The first term stays if no other does, as a graph needs something to read."""
+    used = np.flatnonzero(weights[:-1].any(axis=1))
+    return used if len(used) else np.array([0])

@@ -1,0 +1,58 @@
+"""Choosing the penalty on rows held out from the training set."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from roomseer_edge.arrays import Array
+from roomseer_edge.errors import InputError
+from roomseer_trainer.learn.findings import Chart
+
+Setting = TypeVar("Setting")
+
+VALIDATION_ROWS = 1500
+"""Folds are held out in turn until this many rows have been."""
+CLEARLY_WORSE = 1.02
+
+
+@dataclass(frozen=True)
+class Trial(Generic[Setting]):
+    setting: Setting
+    penalty: float
+    error: float
+    factor: float
+    """What calibrates the held-out scores."""
+
+
+def until_worse(trials: Iterable[Trial[Setting]]) -> list[Trial[Setting]]:
+    """Ends a path of rising penalties when two in a row are clearly past its best."""
+    path: list[Trial[Setting]] = []
+    for trial in trials:
+        path.append(trial)
+        errors = [each.error for each in path]
+        if min(errors[-2:]) > CLEARLY_WORSE * min(errors):
+            break
+    return path
+
+
+def enough_folds(folds: list[Array]) -> list[Array]:
+    return folds[: np.searchsorted(np.cumsum([len(fold) for fold in folds]), VALIDATION_ROWS) + 1]
+
+
+def penalty_chart(paths: Mapping[str, Sequence[Trial[Setting]]], measure: str) -> list[Chart]:
+    """None if nothing was tried."""
+    lines = {
+        name: (np.array([trial.penalty for trial in path]), np.array([trial.error for trial in path]))
+        for name, path in paths.items()
+    }
+    caption = (
+        "The error on rows held out from the training set. The model has the settings of the lowest point."
+    )
+    return [Chart("Choosing the penalty", caption, "Penalty", measure, lines, log_x=True)] if lines else []
+
+
+def check_range(option: str, value: float | None, least: float, most: float) -> None:
+    if value is not None and not least <= value <= most:
+        raise InputError(f"--{option} {value:g}", "is out of range", f"Give from {least:g} to {most:g}")
