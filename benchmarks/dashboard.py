@@ -184,16 +184,16 @@ def measure_page(page: Any, url: str, site: Site) -> None:
     def until(selector: str, count: int = 1) -> None:
         page.evaluate(PAINTED, [selector, count])
 
-    def visit(address: str, selector: str, count: int = 1) -> None:
+    def visit(address: str, selector: str) -> None:
         page.evaluate("address => { location.hash = address }", address)
-        until(selector, count)
+        until(selector)
 
     def home() -> None:
-        visit("#/", ".room", rooms)
+        visit("#/", ".room")
 
     def search(text: str) -> None:
         page.fill("[type=search]", text)
-        until(".room", 1 if text else rooms)
+        until(".room")
 
     def day_before() -> None:
         shown = page.input_value("[type=date]")
@@ -205,14 +205,17 @@ def measure_page(page: Any, url: str, site: Site) -> None:
         page.press(f".alert:first-child button.{verdict}", "Enter")
         until(f".alert:first-child.{verdict}")
 
-    report_time(
-        "page load", lambda: (page.goto(url), until(".room", rooms)), lambda: page.goto("about:blank")
-    )
+    report_time("page load", lambda: (page.goto(url), until(".room")), lambda: page.goto("about:blank"))
     report_time("search", lambda: search(room), lambda: search(""))
     report_time("clearing the search", lambda: search(""), lambda: search(room))
+    report_time(
+        "showing all rooms",
+        lambda: (page.press(".more", "Enter"), until(".room", rooms)),
+        lambda: (visit("#/alerts", ".alert"), home()),
+    )
     report_time("opening a room", lambda: visit(f"#/rooms/{room}", ".lane path"), home)
     report_time("the day before", day_before)
-    report_time("opening the devices", lambda: visit("#/devices", "tbody tr", rooms), home)
+    report_time("opening the devices", lambda: visit("#/devices", "tbody tr"), home)
     report_time("opening the alerts", lambda: visit("#/alerts", ".alert"), home)
     report_time("a verdict", judge)
     with speaking_rooms(site) as speaker:
@@ -242,7 +245,7 @@ def take_screenshots(browser: Any, url: str, room: str, folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rooms", type=int, default=500)
+    parser.add_argument("--rooms", type=int, default=500, help="for timing, over 60")
     parser.add_argument("--screenshots", type=Path, metavar="DIR", help="take these instead of timing it")
     arguments = parser.parse_args()
     random.seed(0)

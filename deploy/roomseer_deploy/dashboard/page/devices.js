@@ -1,8 +1,8 @@
 // The devices' health, and how far updates have got.
 
 import { get } from "./api.js";
-import { h, show, showList } from "./dom.js";
-import { CONDITIONS, isMissing, matches, pill, roomLink, searchBox, situation } from "./parts.js";
+import { h, show } from "./dom.js";
+import { CONDITIONS, isMissing, matches, pill, roomLink, roomList, searchBox, situation } from "./parts.js";
 import { byName, capitalised, counted } from "./words.js";
 
 const unit = (value, name) => (value === null ? "" : `${Math.round(value)}${name}`);
@@ -45,10 +45,11 @@ export function devicesView() {
   let devices = [];
   let search = "";
   const [rollouts, body] = [h("div"), h("tbody")];
+  const list = roomList(body, row);
 
   function draw() {
     show(rollouts, tally(devices), drawRollouts);
-    showList(body, devices.filter((device) => matches(device, search)), (device) => device.name, row);
+    list.show(devices.filter((device) => matches(device, search)));
   }
 
   function find(text) {
@@ -68,6 +69,7 @@ export function devicesView() {
     h("div.heading", {}, h("h1", {}, "Devices"), searchBox("", find)),
     h("section.panel", {}, h("h2", {}, "Rollouts"), rollouts),
     h("section.panel.flush", {}, h("table", {}, h("thead", {}, h("tr", {}, titles)), body)),
+    list.more,
   );
   return { title: "Devices", element, refresh, everyMs: 3000 };
 }

@@ -1,6 +1,6 @@
 // Small parts that several views share.
 
-import { h } from "./dom.js";
+import { h, showList } from "./dom.js";
 import { capitalised, counted, dayAndClock, daysAfter, percent, today } from "./words.js";
 
 export const CONDITIONS = {
@@ -72,6 +72,30 @@ export function chooser(selector, label, choices, chosen, onChoose) {
     return h("button", { "aria-pressed": value === chosen, onclick }, content);
   });
   return h(selector, { role: "group", "aria-label": label }, buttons);
+}
+
+const FIRST_ROOMS = 60;
+
+/** Shows rooms in `parent`. On a large site the most urgent come at once, and the rest on request. */
+export function roomList(parent, draw) {
+  let rooms = [];
+  let limit = FIRST_ROOMS;
+  const more = h("button.more", { hidden: "", onclick: showAll });
+
+  function show(next) {
+    rooms = next;
+    showList(parent, rooms.slice(0, limit), (room) => room.name, draw);
+    more.hidden = rooms.length <= limit;
+    more.textContent = `Show all ${rooms.length}`;
+  }
+
+  function showAll() {
+    limit = Infinity;
+    show(rooms);
+    parent.querySelectorAll("a")[FIRST_ROOMS].focus();
+  }
+
+  return { show, more };
 }
 
 export function searchBox(value, onSearch) {

@@ -1,7 +1,7 @@
 // The rooms at a glance.
 
 import { get } from "./api.js";
-import { h, showList } from "./dom.js";
+import { h } from "./dom.js";
 import * as parts from "./parts.js";
 import { byName, counted } from "./words.js";
 
@@ -22,6 +22,7 @@ const urgency = (room) => 4 * (room.unreviewed > 0) + 2 * parts.isMissing(room) 
 export function roomsView() {
   let rooms = [];
   const grid = h("div.rooms");
+  const list = parts.roomList(grid, card);
   const nothing = h("p.nothing");
   const counts = Object.fromEntries(Object.keys(FILTERS).map((name) => [name, h(`b.${name}`, {}, "–")]));
   const tiles = Object.entries(FILTERS).map(([name, [title]]) => [name, [counts[name], title]]);
@@ -32,7 +33,7 @@ export function roomsView() {
       counts[name].classList.toggle("none", !rooms.some(test));
     }
     const shown = rooms.filter((room) => FILTERS[filter][1](room) && parts.matches(room, search));
-    showList(grid, shown, (room) => room.name, card);
+    list.show(shown);
     const reason = rooms.length ? "No room matches." : "This site has no rooms yet. Add some with roomseer site add.";
     nothing.textContent = shown.length ? "" : reason;
   }
@@ -64,6 +65,7 @@ export function roomsView() {
     ),
     parts.chooser("div.tiles", "Show", Object.fromEntries(tiles), filter, choose),
     grid,
+    list.more,
     nothing,
   );
   return { title: "Rooms", element, refresh, everyMs: 2000 };
