@@ -36,7 +36,8 @@ class Software:
         name, content = wheels.project_wheel()
         files = {kit.INSTALLER: _installer(), f"{kit.WHEELS}/{name}": content}
         files |= {f"{kit.WHEELS}/{path.name}": path.read_bytes() for path in wheels.dependency_wheels(target)}
-        files |= {f"{kit.UNITS}/{path.name}": path.read_bytes() for path in _UNITS.glob("roomseer*")}
+        units = [path for path in _UNITS.glob("roomseer*") if path.stem != "roomseer-dashboard"]
+        files |= {f"{kit.UNITS}/{path.name}": path.read_bytes() for path in units}
         return cls(target, files)
 
     @property
