@@ -73,6 +73,11 @@ def retrain(base: Bundle, samples: Sequence[Sample], room: str | None = None, se
 
 
 def why_not_learned(finding: Finding) -> str:
+    if finding.is_real_thing:
+        return (
+            f"the samples of `{finding.topic}` cannot be told from the real thing, which would go unnoticed too. "
+            "Check those verdicts; if they stand, mute the rule or give it hours"
+        )
     if finding.mistakes <= MIN_MENDED:
         return (
             f"too few samples of `{finding.topic}`: {finding.mistakes} that the deployed model gets wrong. "

@@ -13,6 +13,8 @@ from roomseer_trainer.learn.emissions import GaussianMixtures, log_sum_exp
 
 DRAW_SPREAD = 0.35
 """Readings scatter round a Gaussian's mean by about this share of the scatter of a class's means."""
+RIDGE = 0.25
+"""Of the least variance: what a covariance gets in every direction, for safety."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,8 @@ class Bank:
     def covariance(self, label: str) -> Array:
         """Of a class's readings. Its own few means are too few to tell, so the other classes help."""
         weights, _, variances = self._gaussians(label)
-        return np.asarray(self._scatter(label) + np.diag(weights @ variances - self.min_variance))
+        excess = weights @ variances - self.min_variance
+        return np.asarray(self._scatter(label) + np.diag(excess + RIDGE * self.min_variance))
 
     def draw(self, label: str, count: int, rng: np.random.Generator) -> Array:
         """Stand-ins for a class's training data.

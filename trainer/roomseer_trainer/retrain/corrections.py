@@ -1,9 +1,9 @@
 """Mend a bank's mistakes with one more state in each class's HMM, and leave the rest of it as it is.
 
-For each pair of a true class and the rival that it was mistaken for, the state holds Gaussians at the mistaken
-pools, times exp(w . x + b). `w` is Fisher's discriminant against the rival, so the Gaussians lean away from it.
-`b` is as high as the pools need, and no higher than the guard allows. A Gaussian times such a factor is a
-shifted Gaussian, so a device runs the result as it does any bank.
+For each pair of a true class and the rival that it was mistaken for, the state holds Gaussians at the
+mistaken pools, times exp(w . x + b). `w` is Fisher's discriminant against the rival, so that they lean away
+from it. `b` lies halfway between what the pools need and what the guard allows. A Gaussian times such a factor
+is a shifted Gaussian, so a device runs the result as it does any bank.
 """
 
 from collections.abc import Sequence
@@ -22,10 +22,12 @@ from roomseer_trainer.retrain.memory import Exemplar
 
 MAX_GAUSSIANS = 32
 """In one class's state."""
+MAX_WIDTH = 2.5
+"""Times the least variance. A pool that also holds the start or the end of its sound would cover too much."""
 TILT = 5.0
 """The length of `w`, per standard deviation of the rival class."""
-MARGIN = 0.1
-"""For each dimension, the log-likelihood by which pools should win, since other takes will lie further off."""
+MAX_MARGIN = 0.7
+"""For each dimension, the log-likelihood by which pools may win: beyond it, draws say too little."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Correction:
 
 
 def adapt(guard: Guard, exemplars: Sequence[Exemplar], unlabelled: Sequence[Exemplar], seed: int) -> Bank:
-    """`unlabelled` pools name only a rival. One that a correction against that rival wins outright joins it."""
+    """An `unlabelled` pool names only a rival. If a correction against that rival wins it, it joins."""
     bank = _corrected(guard, exemplars, seed)
     if not unlabelled:
         return bank
@@ -70,7 +72,7 @@ def _corrected(guard: Guard, exemplars: Sequence[Exemplar], seed: int) -> Bank:
         own = [each for each in exemplars if (each.label, each.rival) == (label, rival)]
         share = len(own) / sum(each.label == label and bool(each.rival) for each in exemplars)
         corrections.append(_correction(original, own, max(int(MAX_GAUSSIANS * share), 1), seed))
-    corrections = _restrained(corrections, guard, [*guard.drawn, *guard.confirmed(exemplars)])
+    corrections = _balanced(corrections, guard, [*guard.drawn, *guard.confirmed(exemplars)])
     models = list(original.models)
     for label in sorted({each.label for each in corrections}):
         state = _state([each for each in corrections if each.label == label])
@@ -85,9 +87,9 @@ def _corrected(guard: Guard, exemplars: Sequence[Exemplar], seed: int) -> Bank:
 def _correction(original: Bank, exemplars: Sequence[Exemplar], size: int, seed: int) -> Correction:
     points, rival = np.array([each.mean for each in exemplars]), exemplars[0].rival
     weights, means, variances = _mixture(points, np.array([each.variance for each in exemplars]), size, seed)
-    variances = np.maximum(variances, original.min_variance)
+    variances = np.clip(variances, original.min_variance, MAX_WIDTH * original.min_variance)
 
-    spread = original.covariance(rival) + original.min_variance / 4 * np.eye(points.shape[1])
+    spread = original.covariance(rival)
     away = points.mean(axis=0) - original.centre(rival)
     tilt = np.linalg.solve(spread + np.cov(points.T, bias=True), away)
     tilt *= TILT / np.sqrt(tilt @ spread @ tilt + 1e-12)
@@ -95,7 +97,7 @@ def _correction(original: Bank, exemplars: Sequence[Exemplar], size: int, seed: 
     tilted = Correction(exemplars[0].label, log_weights, means + variances * tilt, variances)
 
     shortfalls = original.log_likelihoods(points).max(axis=1) / SEQUENCE_TICKS - tilted.log_density(points)
-    return tilted.raised(float(np.quantile(shortfalls, 0.9)) + MARGIN * points.shape[1])
+    return tilted.raised(float(np.quantile(shortfalls, 0.9)))
 
 
 def _mixture(means: Array, variances: Array, size: int, seed: int) -> tuple[Array, Array, Array]:
@@ -109,11 +111,14 @@ def _mixture(means: Array, variances: Array, size: int, seed: int) -> tuple[Arra
     )
 
 
-def _restrained(
+def _balanced(
     corrections: list[Correction], guard: Guard, witnesses: Sequence[Witnesses]
 ) -> list[Correction]:
-    """Each is lowered until together they take no more of any class than it may lose."""
-    lowered = np.zeros(len(corrections))
+    """Each goes halfway from just winning its pools to its ceiling, or down to a ceiling that is lower.
+
+    At their ceilings, the corrections together take as much of some class as it may lose.
+    """
+    ceilings = np.array([2 * MAX_MARGIN * each.means.shape[1] for each in corrections])
     for each in witnesses:
         takers = [index for index, correction in enumerate(corrections) if correction.label != each.label]
         if not takers:
@@ -123,11 +128,11 @@ def _restrained(
         limits = np.array([guard.allowed_loss(each, corrections[index].label) for index in takers])
         for share in 0.8 ** np.arange(40):
             ranks = (share * limits * room.shape[1]).astype(int)
-            offsets = np.minimum(ranked[np.arange(len(takers)), ranks], lowered[takers])
+            offsets = np.minimum(ranked[np.arange(len(takers)), ranks], ceilings[takers])
             if (room < offsets[:, None]).any(axis=0).mean() <= each.allowed_loss:
                 break
-        lowered[takers] = offsets
-    return [correction.raised(by) for correction, by in zip(corrections, lowered, strict=True)]
+        ceilings[takers] = offsets
+    return [each.raised(min(top / 2, top)) for each, top in zip(corrections, ceilings, strict=True)]
 
 
 def _state(corrections: Sequence[Correction]) -> Tables:

@@ -15,6 +15,8 @@ from roomseer_trainer.retrain.bank import Bank
 from roomseer_trainer.retrain.guard import Guard
 from roomseer_trainer.retrain.memory import Exemplar
 
+FOCUS = 0.7
+"""A pool is part of an alert if it scores this share of what the best one does."""
 _LOWEST_BAR = 0.3
 _BAR_SLACK = 0.1
 
@@ -38,11 +40,15 @@ class Example:
         return np.array([each.mean for each in self.exemplars])
 
     def is_right(self, bank: Bank) -> bool:
-        """One second is enough to raise an alert. A lesson is right if most of it is."""
-        reached = bank.scores(self.means).get(self.denied or self.label, 0) >= self.bars
+        """One second is enough to raise an alert. A lesson is right if half of it is."""
+        scores = bank.scores(self.means)
+        score = scores.get(self.denied or self.label, np.zeros(len(self.bars)))
+        reached = score >= self.bars
+        if self.sample.reason == "taught":  # `state` shows the best class, even if it has less than half
+            reached |= (self.bars <= 0.5) & (score == np.max(list(scores.values()), axis=0))
         if self.denied:
             return not reached.any()
-        return bool(reached.mean() > 0.5 if self.sample.reason == "taught" else reached.any())
+        return bool(reached.mean() >= 0.5 if self.sample.reason == "taught" else reached.any())
 
 
 def label_of(sample: Sample, classes: Sequence[str]) -> str | None:
@@ -86,7 +92,9 @@ def focus_of(sample: Sample) -> list[Pool]:
     strengths = [pool.scores.get(sample.thought or "", 0.0) for pool in pools]
     if not any(strengths):  # an event with an HMM of its own, or an activity
         return [pool for pool in pools if not _is_quiet(pool) and pool.start_s <= sample.t]
-    return [pool for pool, strength in zip(pools, strengths, strict=True) if strength >= max(strengths) / 2]
+    return [
+        pool for pool, strength in zip(pools, strengths, strict=True) if strength >= FOCUS * max(strengths)
+    ]
 
 
 def pool_key(sample: Sample, pool: Pool) -> str:

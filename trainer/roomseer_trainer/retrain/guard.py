@@ -7,6 +7,7 @@ import numpy as np
 
 from roomseer_edge.arrays import Array
 from roomseer_edge.banks import SEQUENCE_TICKS, TEMPERATURE
+from roomseer_edge.sounds.classes import OTHER
 from roomseer_trainer.learn.emissions import log_sum_exp
 from roomseer_trainer.retrain.bank import Bank
 from roomseer_trainer.retrain.memory import Exemplar
@@ -15,10 +16,14 @@ DRAWS = 1500
 EVENT_LOSS = 0.015
 """The share of a class that may be lost, if an event reads it."""
 PLAIN_LOSS = 0.05
+OTHER_LOSS = 0.3
+"""A new class of sound has to come out of `other`."""
 FALSE_EVENT_LOSS = 0.003
 """What any class may lose to one that an event reads: each such reading is a false alert."""
 CONFIRMED_LOSS = 0.1
 """Of the pools that people confirmed. One in ten may be a slip."""
+TYPICAL_DISTANCE = 3.0
+TYPICAL_RANK = 0.6
 
 
 @dataclass(frozen=True)
@@ -42,10 +47,9 @@ class Guard:
     @classmethod
     def of(cls, original: Bank, event_scores: Mapping[str, float], rng: np.random.Generator) -> "Guard":
         blank = cls(original, event_scores, [])
+        allowed = {OTHER: OTHER_LOSS} | dict.fromkeys(event_scores, EVENT_LOSS)
         drawn = [
-            blank._witnesses(
-                label, original.draw(label, DRAWS, rng), EVENT_LOSS if label in event_scores else PLAIN_LOSS
-            )
+            blank._witnesses(label, original.draw(label, DRAWS, rng), allowed.get(label, PLAIN_LOSS))
             for label in original.labels
         ]
         return cls(original, event_scores, [each for each in drawn if len(each.readings)])
@@ -64,6 +68,21 @@ class Guard:
 
     def allowed_loss(self, witnesses: Witnesses, taker: str) -> float:
         return FALSE_EVENT_LOSS if taker in self.event_scores else witnesses.allowed_loss
+
+    def is_typical(self, readings: Array, label: str) -> bool:
+        """Whether readings lie round the centre of an event's class, and are likelier than most of its draws.
+
+        One room's real glass is a small part of all glass, so it could be silenced within the allowed loss.
+        """
+        draws = next((each.readings for each in self.drawn if each.label == label), None)
+        if draws is None or label not in self.event_scores:
+            return False
+        away = readings.mean(axis=0) - self.original.centre(label)
+        if away @ np.linalg.solve(self.original.covariance(label), away) > TYPICAL_DISTANCE**2:
+            return False
+        own = Bank([model for model in self.original.models if model[0] == label])
+        found, drawn = (own.log_likelihoods(each).max(axis=1) for each in (readings, draws))
+        return bool(np.mean(drawn < np.median(found)) > TYPICAL_RANK)
 
     def losses(self, adapted: Bank) -> dict[str, float]:
         """The share of each class's draws that no longer counts as that class."""

@@ -18,7 +18,7 @@ HEADER = ["device", "id", "label"]
 def with_labels(
     samples: Sequence[Sample], path: Path, classes: Mapping[str, Collection[str]]
 ) -> list[Sample]:
-    """A row overrides a verdict or a taught label. `classes` are the base's, by task; taught ones count too."""
+    """A row overrides a verdict or a taught label. It names one of `classes`, by task, or a taught one."""
     if not path.exists():
         return list(samples)
     rows = rows_from_header(path, lambda cells: [cell.lower() for cell in cells[:3]] == HEADER)

@@ -66,7 +66,7 @@ class Memory:
 
 
 def within_capacity(exemplars: Sequence[Exemplar]) -> list[Exemplar]:
-    """Of a class that has too many, those that differ most. A sound that no longer alerts is not crowded out."""
+    """Of a class that has too many, those that differ most: an old sound is not crowded out by a new one."""
     kept = []
     for label in sorted({each.label for each in exemplars}):
         own = sorted((each for each in exemplars if each.label == label), key=lambda each: each.key)

@@ -78,9 +78,10 @@ def as_json(retraining: Retraining) -> dict[str, Any]:
 def _of_trial(trial: Trial) -> Iterator[str]:
     for each in trial.findings:
         before = each.samples - each.mistakes
+        after = before + each.mended - each.broken
         yield (
             f"{trial.task}, `{each.topic}`: of {each.samples} samples in held-out {each.held_out}, "
-            f"the deployed model gets {before} right, and the retrained one {before + each.mended - each.broken}."
+            f"the deployed model gets {before} right, and the retrained one {after}."
         )
         if trial.fitted and each.mistakes and not each.is_learned:
             yield f"  Left out: {why_not_learned(each)}."

@@ -18,7 +18,7 @@ from roomseer_trainer.retrain.memory import Exemplar, Memory, within_capacity
 MIN_MENDED = 3
 MIN_MENDED_SHARE = 0.5
 DRAW_TOLERANCE = 1.7
-"""Fresh draws may lose this many times what was allowed of the draws that set the limits: they are samples."""
+"""Fresh draws may lose this many times what was allowed of the draws that set the limits, by chance."""
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,12 @@ class Finding:
     """Of the deployed model."""
     mended: int
     broken: int
+    is_real_thing: bool
+    """Its alerts were marked wrong, but are typical of their class."""
 
     @property
     def is_learned(self) -> bool:
-        return self.mended >= max(MIN_MENDED, MIN_MENDED_SHARE * self.mistakes)
+        return not self.is_real_thing and self.mended >= max(MIN_MENDED, MIN_MENDED_SHARE * self.mistakes)
 
     @property
     def is_harmed(self) -> bool:
@@ -116,7 +118,8 @@ class _Learner:
             topic: [each for each in judged if each.topic == topic]
             for topic in sorted({each.topic for each in judged})
         }
-        units, fold_of = {}, {}
+        units: dict[str, str] = {}
+        fold_of: dict[int, int] = {}
         for topic, own in topics.items():
             units[topic], folds = deal([each.sample for each in own])
             fold_of |= dict(zip(map(id, own), folds, strict=True))
@@ -129,8 +132,9 @@ class _Learner:
         for topic, own in topics.items():
             before = np.array([each.is_right(self.deployed) for each in own])
             after = np.array([each.is_right(banks[fold_of[id(each)]]) for each in own])
-            counts = (int(flags.sum()) for flags in (~before, after & ~before, before & ~after))
-            findings.append(Finding(topic, units[topic], len(own), *counts))
+            mistakes, mended, broken = map(int, np.sum([~before, after & ~before, before & ~after], axis=1))
+            is_real_thing = self.guard.is_typical(np.concatenate([e.means for e in own]), own[0].denied or "")
+            findings.append(Finding(topic, units[topic], len(own), mistakes, mended, broken, is_real_thing))
         return findings
 
 
@@ -138,8 +142,8 @@ def _harm(trial: Trial, guard: Guard) -> str | None:
     for finding in trial.findings:
         if finding.is_harmed:
             return (
-                f"it gets {finding.broken} of the {finding.samples} held-out samples of `{finding.topic}` wrong, "
-                "which the deployed model gets right. The labels contradict each other: check them"
+                f"it gets {finding.broken} of the {finding.samples} held-out samples of `{finding.topic}` "
+                "wrong, which the deployed model gets right. The labels contradict each other: check them"
             )
     for each in guard.drawn:
         if (loss := trial.losses[each.label]) > DRAW_TOLERANCE * each.allowed_loss:
@@ -157,5 +161,5 @@ def _forgetting(remembered: Sequence[Exemplar], deployed: Bank, adapted: Bank, g
             np.mean(bank.scores(means)[rival] < guard.bar(rival)) for bank in (deployed, adapted)
         )
         if before - after > 2 * CONFIRMED_LOSS:
-            return f"it would again take {before - after:.0%} of an earlier `{label}` for `{rival}`. Check the labels"
+            return f"it would take an earlier `{label}` for `{rival}` again. Check the labels"
     return None
