@@ -67,28 +67,24 @@ class Dual:
 
     def solve(self, start: Array) -> tuple[Array, bool]:
         """The multipliers, and whether they meet the Karush-Kuhn-Tucker conditions."""
-        multipliers, ceiling = start, _CEILING * self.rate
+        if not len(start):
+            return start, True
+        unit = 0.1 * min(self.rate, 1)  # in which the curvature is modest, as L-BFGS-B's first step assumes
+        scaled, ceiling, tolerance = start / unit, _CEILING * self.rate / unit, TOLERANCE_NATS * unit
+        here = self(start)
+        assert here, "the start must have a posterior"
+        # An infinite value would end the line search, where one that is merely worse makes it step back.
+        outside = here[0] + 1, self.zeros()
+
+        def objective(point: Array) -> tuple[float, Array]:
+            value, gradient = self(point * unit) or outside
+            return value, gradient * unit
+
+        search = {"method": "L-BFGS-B", "jac": True, "bounds": Bounds(0, ceiling)}
+        options = {"gtol": tolerance, "ftol": 0, "maxiter": MAX_STEPS, "maxls": 40}
         for _ in range(RESTARTS):
-            here = self(multipliers)
-            assert here, "a step is taken only to where the posterior exists"
-            excesses = here[1]
-            blocked = np.where(excesses > 0, multipliers == 0, multipliers >= ceiling)
-            if np.abs(excesses[~blocked]).max(initial=0) <= 2 * TOLERANCE_NATS:
-                return multipliers, True
-            multipliers = self._descend(multipliers, here[0], ceiling)
-        return multipliers, False
-
-    def _descend(self, start: Array, value: float, ceiling: float) -> Array:
-        # The unit is tiny so that the tolerance, which L-BFGS-B applies to the step to a bound too, cannot
-        # be met merely by lying near one.
-        unit = 1e-3 * min(self.rate, 1)
-        wall = value + 1, np.zeros(len(start))
-
-        def objective(scaled: Array) -> tuple[float, Array]:
-            found = self(scaled * unit) or wall
-            return found[0], found[1] * unit
-
-        options = {"gtol": TOLERANCE_NATS * unit, "ftol": 0, "maxiter": MAX_STEPS, "maxls": 40}
-        bounds = Bounds(0, ceiling / unit)
-        best = minimize(objective, start / unit, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-        return np.asarray(np.where(best.x >= ceiling / unit, ceiling, best.x * unit))
+            best = minimize(objective, scaled, options=options, **search)
+            scaled = best.x
+            if np.abs(scaled - np.clip(scaled - best.jac, 0, ceiling)).max() <= 2 * tolerance:
+                return scaled * unit, True
+        return scaled * unit, False

@@ -41,7 +41,7 @@ class ClassModels(DenseClassifier):
     def _family(self, inputs: Array, is_truth: Array, prior: Prior) -> Family: ...
 
     def _fit_head(self, inputs: Samples) -> Head:
-        check_range("penalty", self.penalty, 1e-6, 1e3)
+        check_range("penalty", self.penalty, 1e-3, 1e3)
         if (count := len(inputs.labels) * (len(self.classes_) - 1)) > MAX_CONSTRAINTS:
             cause = f"would have {count:,} constraints, one for each row and rival class"
             raise InputError(

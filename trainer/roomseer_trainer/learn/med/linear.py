@@ -14,8 +14,10 @@ from roomseer_trainer.learn.med.margins import ClassMargins, TubeMargins
 from roomseer_trainer.learn.med.tuning import check_range
 from roomseer_trainer.learn.samples import Samples
 
-TUBES = (0.1, 0.01)
+TUBES = (0.1, 0.3, 0.01)
 """To try, in standard deviations of the answer."""
+SELECTING_RATE = 2.0
+"""Of the margins' prior. Under a steeper one, chance pulls hard enough to switch idle terms on."""
 
 
 class ClassMachine(Machine, DenseClassifier):
@@ -40,6 +42,10 @@ class ClassMachine(Machine, DenseClassifier):
 @dataclass(eq=False, repr=False, kw_only=True)
 class MedClassifier(KernelMachine, ClassMachine):
     name = "med"
+
+    def _margins(self, answers: Array, setting: Setting) -> Sequence[ClassMargins]:
+        margins = super()._margins(answers, setting)
+        return [replace(each, rate=SELECTING_RATE) for each in margins] if self.select else margins
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -80,7 +80,7 @@ class Machine(DenseLearner):
     def _path(self, setting: Setting, inputs: Samples, folds: list[Array]) -> Iterator[Trial[Setting]]:
         """Each penalty starts from the weights of the one before."""
         design, answers = setting.basis.expand(inputs.features), inputs.labels
-        rising = 0.25 / len(answers) * 4.0 ** np.arange(30)
+        rising = self._least_total_penalty() / len(answers) * 4.0 ** np.arange(30)
         weights: dict[int, Array] = {}
         for penalty in [self.penalty] if self.penalty else rising[rising < MAX_TUNED_PENALTY].tolist():
             for fold, rows in enumerate(folds):
@@ -91,6 +91,9 @@ class Machine(DenseLearner):
             scores = np.vstack([self._score(design[rows], weights[fold]) for fold, rows in enumerate(folds)])
             factor, error = self._judge(scores, answers[np.concatenate(folds)])
             yield Trial(setting, penalty, error, factor)
+
+    def _least_total_penalty(self) -> float:
+        return 1 / 4
 
     def _final_weights(self, design: Array, inputs: Samples) -> Array:
         return self._solve(design, self._margins(inputs.labels, self.setting_), self.penalty_)
@@ -149,6 +152,10 @@ class KernelMachine(Machine):
 
     def _prior(self, margins: Margins, penalty: float) -> WeightPrior:
         return WeightPrior(penalty / margins.rate, self.select or 1.0)
+
+    def _least_total_penalty(self) -> float:
+        """A term that is switched on is hardly held back, so the best penalty may be lower."""
+        return 1 / 64 if self.select else 1 / 4
 
     def _final_weights(self, design: Array, inputs: Samples) -> Array:
         """Terms that are switched off get no weight at all, and the others are fitted again without them."""

@@ -15,6 +15,8 @@ Setting = TypeVar("Setting")
 VALIDATION_ROWS = 1500
 """Folds are held out in turn until this many rows have been."""
 CLEARLY_WORSE = 1.02
+MIN_TRIALS = 5
+"""Under the lowest penalties a model may learn nothing, and their errors differ by chance."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ def until_worse(trials: Iterable[Trial[Setting]]) -> list[Trial[Setting]]:
     for trial in trials:
         path.append(trial)
         errors = [each.error for each in path]
-        if min(errors[-2:]) > CLEARLY_WORSE * min(errors):
+        if len(path) >= MIN_TRIALS and min(errors[-2:]) > CLEARLY_WORSE * min(errors):
             break
     return path
 
