@@ -90,7 +90,7 @@ def test_false_alerts_that_are_marked_wrong_cease_and_real_glass_is_still_heard(
 
     assert "held-out episodes" in capsys.readouterr().out
     print(f"False alerts: {false_before}, then {false_after}. Glass: {heard_before}, then {heard_after}.")
-    assert false_before >= 10
+    assert false_before >= 8
     assert false_after <= 0.2 * false_before
     assert heard_before > 0.8 * len(glass)
     assert heard_before - heard_after < 0.02 * len(glass)

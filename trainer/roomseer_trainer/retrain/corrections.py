@@ -2,8 +2,8 @@
 
 For each pair of a true class and the rival that it was mistaken for, the state holds Gaussians at the
 mistaken pools, times exp(w . x + b). `w` is Fisher's discriminant against the rival, so that they lean away
-from it. `b` lies halfway between what the pools need and what the guard allows. A Gaussian times such a factor
-is a shifted Gaussian, so a device runs the result as it does any bank.
+from it. `b` lies halfway between what the pools need and what the guard allows. A Gaussian times such a
+factor is a shifted Gaussian, so a device runs the result as it does any bank.
 """
 
 from collections.abc import Sequence

@@ -13,8 +13,8 @@ from roomseer_trainer.retrain.bank import Bank
 from roomseer_trainer.retrain.memory import Exemplar
 
 DRAWS = 1500
-EVENT_LOSS = 0.015
-"""The share of a class that may be lost, if an event reads it."""
+EVENT_LOSS = 0.005
+"""The share of its draws that a class may lose, if an event reads it. Real events lose somewhat more."""
 PLAIN_LOSS = 0.05
 OTHER_LOSS = 0.3
 """A new class of sound has to come out of `other`."""

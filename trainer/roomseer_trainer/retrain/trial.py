@@ -17,8 +17,8 @@ from roomseer_trainer.retrain.memory import Exemplar, Memory, within_capacity
 
 MIN_MENDED = 3
 MIN_MENDED_SHARE = 0.5
-DRAW_TOLERANCE = 1.7
-"""Fresh draws may lose this many times what was allowed of the draws that set the limits, by chance."""
+CHANCE_DEVIATIONS = 4
+"""By this many standard errors, fresh draws may lose more than those that set the limits."""
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,8 @@ def _harm(trial: Trial, guard: Guard) -> str | None:
                 "wrong, which the deployed model gets right. The labels contradict each other: check them"
             )
     for each in guard.drawn:
-        if (loss := trial.losses[each.label]) > DRAW_TOLERANCE * each.allowed_loss:
+        by_chance = CHANCE_DEVIATIONS * np.sqrt(each.allowed_loss / len(each.readings))
+        if (loss := trial.losses[each.label]) > each.allowed_loss + by_chance:
             return f"it would miss {loss:.1%} of `{each.label}`. Check the labels"
     return None
 
