@@ -87,7 +87,10 @@ def housing(data: Path) -> None:
             ),
         ),
         **{
-            f"med, select {prior:g}": MedRegressor(kernel="quadratic", tube=HOUSING_TUBE, select=prior)
+            f"med, penalty {penalty or 'validated'}, select {prior:g}": MedRegressor(
+                kernel="quadratic", tube=HOUSING_TUBE, select=prior, penalty=penalty
+            )
+            for penalty in (1, None)
             for prior in (1, 0.1, 1e-3, 1e-5)
         },
     }

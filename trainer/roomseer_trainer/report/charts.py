@@ -73,6 +73,9 @@ def draw_chart(figure: Figure, chart: Chart) -> None:
     for x, y in chart.lines.values():
         axes.plot(x, y, "o-" if len(x) <= 12 else "-")
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label, xscale="log" if chart.log_x else "linear")
+    if chart.log_x:  # its own labels would be in TeX
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.minorticks_off()
     axes.grid(alpha=0.3)
     axes.legend(axes.lines, map(_short, chart.lines), loc="center left", bbox_to_anchor=(1, 0.5))
 

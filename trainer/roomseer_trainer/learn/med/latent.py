@@ -56,7 +56,8 @@ class MedLatent(ClassMachine):
             raise InputError(f"--model {self.name}", cause, "Remove that column, or use --model med")
         seen, width = samples.features[~np.isnan(samples.features)].astype(float), self.n_features_in_
         mean, scale = (seen.mean(), seen.std() or 1.0) if len(seen) else (0.0, 1.0)
-        return Encoding(np.arange(width), *(np.full(width, value) for value in (NUMBER, mean, scale)))
+        means, scales = (np.full(width, value, np.float32) for value in (mean, scale))
+        return Encoding(np.arange(width), np.full(width, NUMBER), means, scales)
 
     def _settings(self, inputs: Array) -> list[Setting]:
         rows, width = inputs.shape

@@ -57,8 +57,11 @@ class MedRegressor(KernelMachine, DenseRegressor):
 
     def _settings(self, inputs: Array) -> list[Setting]:
         check_range("tube", self.tube, 1e-4 * self.answer_scale_, 10 * self.answer_scale_)
-        tubes = [self.tube / self.answer_scale_] if self.tube else TUBES
-        return [replace(setting, tube=tube) for setting in super()._settings(inputs) for tube in tubes]
+        tube = self.tube / self.answer_scale_ if self.tube else TUBES[0]
+        return [replace(setting, tube=tube) for setting in super()._settings(inputs)]
+
+    def _variations(self, setting: Setting) -> list[Setting]:
+        return [] if self.tube else [replace(setting, tube=tube) for tube in TUBES[1:]]
 
     def _margins(self, answers: Array, setting: Setting) -> Sequence[TubeMargins]:
         return [TubeMargins(answers, setting.tube)]

@@ -61,11 +61,11 @@ class Machine(DenseLearner):
     def _fit_head(self, inputs: Samples) -> Head:
         check_range("penalty", self.penalty, 1e-6, 1e6)
         settings, folds = self._settings(inputs.features), enough_folds(self._folds(inputs))
-        is_tuned = bool(folds) and (self.penalty is None or len(settings) > 1)
-        self.paths_ = {
-            str(each): until_worse(self._path(each, inputs, folds)) for each in settings if is_tuned
-        }
-        best = min(chain(*self.paths_.values()), key=lambda trial: trial.error, default=None)
+        is_tuned = folds and (self.penalty is None or len(settings) > 1 or self._variations(settings[0]))
+        self.paths_: dict[str, list[Trial[Setting]]] = {}
+        best = self._best_after_trying(settings, inputs, folds) if is_tuned else None
+        if best:
+            best = self._best_after_trying(self._variations(best.setting), inputs, folds)
         self.setting_ = best.setting if best else settings[0]
         self.penalty_ = best.penalty if best else self.penalty or UNTUNED_PENALTY
 
@@ -76,6 +76,16 @@ class Machine(DenseLearner):
         head, used = self.setting_.basis.head(factor * self._as_answers(self.weights_))
         self.encoding_ = self.encoding_.keeping(used)
         return head
+
+    def _variations(self, setting: Setting) -> list[Setting]:
+        """To try once the best of the settings is known."""
+        return []
+
+    def _best_after_trying(
+        self, settings: list[Setting], inputs: Samples, folds: list[Array]
+    ) -> Trial[Setting]:
+        self.paths_ |= {str(each): until_worse(self._path(each, inputs, folds)) for each in settings}
+        return min(chain(*self.paths_.values()), key=lambda trial: trial.error)
 
     def _path(self, setting: Setting, inputs: Samples, folds: list[Array]) -> Iterator[Trial[Setting]]:
         """Each penalty starts from the weights of the one before."""
@@ -125,7 +135,7 @@ class Machine(DenseLearner):
         return scores
 
     def findings(self, samples: Samples, feature_names: Sequence[str]) -> Findings:
-        notes = [f"The score is {self.setting_}."]
+        notes = [f"The score is {self.setting_.basis.name}."]
         if self.penalty is None and not self.paths_:
             notes.append("The rows or subjects were too few to hold any out, so the penalty was not tuned.")
         read = [feature_names[column] for column in np.unique(self.encoding_.columns)]
