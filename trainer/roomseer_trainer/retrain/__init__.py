@@ -75,7 +75,7 @@ def retrain(base: Bundle, samples: Sequence[Sample], room: str | None = None, se
 def why_not_learned(finding: Finding) -> str:
     if finding.is_real_thing:
         return (
-            f"the samples of `{finding.topic}` cannot be told from the real thing, which would be missed too. "
+            f"the samples of `{finding.topic}` cannot be told from the real thing, which it would miss. "
             "Check those verdicts; if they stand, mute the rule or give it hours"
         )
     if finding.mistakes <= MIN_MENDED:
