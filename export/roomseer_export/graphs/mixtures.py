@@ -115,7 +115,8 @@ class GatedExperts(Quadratic):
         graph.output(
             "log_density", op("ReduceLogSumExp", joint, axes=[1], keepdims=0), np.float32, ["samples"]
         )
-        return graph.finish(inputs=np.float32([self.centre]), targets=np.float32(self(self.centre[None])))
+        example = self.centre[None].astype(np.float32)
+        return graph.finish(inputs=example, targets=self(example).astype(np.float32))
 
     def _add_experts(self, graph: GraphBuilder, inputs: str) -> tuple[str, str]:
         """The gates' scores and the experts' means."""

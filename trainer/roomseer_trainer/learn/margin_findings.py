@@ -23,7 +23,8 @@ def margin_findings(
     notes = [
         f"The margin-distribution bound puts {whose} below {bound:,.2f}, "
         f"with {bounds.CONFIDENCE:.0%} confidence."
-        + " That is over 1, so it promises nothing: it needs far more rows, or wider margins." * (bound >= 1)
+        + " That is over 1, so it promises nothing: it needs far more rows, or wider margins."
+        * (bound >= 1)
     ]
     figures = {"margin_width": width, "margin_distribution_bound": bound, "bound_dimension": float(dimension)}
     if held_out:

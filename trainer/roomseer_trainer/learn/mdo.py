@@ -8,10 +8,10 @@ a common slack, which one wrong label can make infeasible. Here the slack is a s
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize, minimize_scalar
+from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
 from roomseer_edge.arrays import Array
@@ -19,6 +19,7 @@ from roomseer_export.graphs.dense import Linear
 from roomseer_trainer.learn.dense import DenseClassifier
 from roomseer_trainer.learn.findings import Findings
 from roomseer_trainer.learn.margin_findings import margin_findings
+from roomseer_trainer.learn.med.calibration import calibrate
 from roomseer_trainer.learn.samples import Samples
 
 WIDTHS = tuple(0.8 / 2**step for step in range(9))
@@ -26,6 +27,14 @@ MAX_ITERATIONS = 1000
 _HINGE_SLOPE = 4.0
 _VALIDATION_ROWS = 2000
 _PATIENCE = 2
+
+
+class _Trial(NamedTuple):
+    width: float
+    factor: float
+    """From distances to log-probabilities."""
+    loss: float
+    scores: Array
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -43,19 +52,19 @@ class MarginDistributionOptimisation(DenseClassifier):
             return Linear(np.zeros((features.shape[1], 1)), np.zeros(1))
         self._lift = float(np.sqrt(np.mean(features**2) * features.shape[1])) / 2 or 1.0
         lifted, folds = self._lifted(features), inputs.folds(self.seed, _VALIDATION_ROWS)
-        self.is_validated_ = bool(folds)
         rows = np.concatenate(folds) if folds else np.arange(len(classes))
-        trials: dict[float, _Calibration] = {}
+        trials: list[_Trial] = []
         for width in WIDTHS if self.width is None else (self.width,):
             scores = self._held_out_scores(lifted, classes, folds, width)
-            trials[width] = _Calibration.fit(scores, classes[rows])
-            self.width_ = min(trials, key=lambda each: trials[each].loss)
-            if width <= self.width_ / 2**_PATIENCE:
+            factor, loss = calibrate(scores, inputs.labels[rows, None] == self.classes_)
+            trials.append(_Trial(width, factor, loss, scores))
+            best = min(trials, key=lambda trial: trial.loss)
+            if width <= best.width / 2**_PATIENCE:
                 break
-        calibration = trials[self.width_]
-        self.held_out_ = calibration.log_probabilities, classes[rows]
+        self.width_ = best.width
+        self.held_out_ = (log_softmax(best.factor * best.scores, axis=1), classes[rows]) if folds else None
         self.normals_, self.converged_ = self._hyperplanes(lifted, classes, self.width_)
-        slopes = calibration.scale * _by_class(self.normals_)
+        slopes = best.factor * _by_class(self.normals_)
         return Linear(slopes[:-1], slopes[-1] * self._lift)
 
     def findings(self, samples: Samples, feature_names: Sequence[str]) -> Findings:
@@ -65,7 +74,7 @@ class MarginDistributionOptimisation(DenseClassifier):
         margins = self._sides(np.searchsorted(self.classes_, samples.labels)) * (points @ self.normals_)
         names = ["all rows"] if len(self.classes_) == 2 else [str(each) for each in self.classes_]
         by_name = dict(zip(names, margins.T, strict=True))
-        return margin_findings(by_name, self.width_, self.held_out_ if self.is_validated_ else None)
+        return margin_findings(by_name, self.width_, self.held_out_)
 
     def _lifted(self, inputs: Array) -> Array:
         return np.column_stack([inputs, np.full(len(inputs), self._lift)])
@@ -111,31 +120,6 @@ def margin_cost(normal: Array, points: Array, sides: Array, width: float) -> tup
     gradient = (slopes * sides) @ points / (length * width * len(points))
     cost = np.mean(crossing + np.logaddexp(0, -_HINGE_SLOPE * margins))
     return float(cost), gradient - normal * (gradient @ normal) / length**2
-
-
-@dataclass(frozen=True)
-class _Calibration:
-    """Turns distances into log-probabilities. The boundary stays where the margins put it."""
-
-    scale: float
-    log_probabilities: Array
-    loss: float
-
-    @classmethod
-    def fit(cls, scores: Array, classes: Array) -> "_Calibration":
-        """Targets stop short of 1 (Platt), so that classes that never overlap still get a finite scale."""
-        doubt = 1 / (len(classes) + 2)
-        targets = (1 - doubt) * np.eye(scores.shape[1])[classes] + doubt / scores.shape[1]
-        spread = scores.std() or 1.0
-
-        def loss(log_scale: float) -> float:
-            return float(
-                -np.mean(np.sum(targets * log_softmax(np.exp(log_scale) / spread * scores, axis=1), 1))
-            )
-
-        best = minimize_scalar(loss, bounds=(-5, 6), options={"xatol": 0.01})
-        scale = float(np.exp(best.x) / spread)
-        return cls(scale, log_softmax(scale * scores, axis=1), best.fun)
 
 
 def _on_sphere(rows: Array) -> Array:

@@ -23,7 +23,7 @@ _TOLERANCE = 5e-5
 
 
 @dataclass(frozen=True)
-class PooledStates:
+class _PooledStates:
     """An HMM without its order in time: one mixture of all its G Gaussians."""
 
     weights: Array
@@ -32,16 +32,12 @@ class PooledStates:
     deviations: Array
 
     @classmethod
-    def of(cls, hmm: Tables) -> "PooledStates":
+    def of(cls, hmm: Tables) -> "_PooledStates":
         counts = hmm["counts"].ravel().astype(float)
         means, variances = (
             hmm[name].reshape(len(counts), -1).astype(float) for name in ("means", "variances")
         )
         return cls(counts / counts.sum(), means, np.sqrt(variances))
-
-    def draw(self, count: int, rng: np.random.Generator) -> Array:
-        chosen = rng.choice(len(self.weights), count, p=self.weights)
-        return np.asarray(rng.normal(self.means[chosen], self.deviations[chosen]))
 
     def explain(self, powers: Array) -> tuple[Array, Array]:
         """From [x, x squared]: log-likelihoods, less a constant, and each Gaussian's share in them."""
@@ -56,14 +52,14 @@ class PooledStates:
 class _Contest:
     """Its parameters are the moves of all the models' means, stacked: (Gaussians, D)."""
 
-    models: Sequence[PooledStates]
+    models: Sequence[_PooledStates]
     rival_scores: Sequence[Array]
     powers: Array
     evidence: Array
     temperature: float
     stiffness: float
 
-    def moved(self, moves: Array) -> list[PooledStates]:
+    def moved(self, moves: Array) -> list[_PooledStates]:
         parts = np.split(moves, np.cumsum([len(model.weights) for model in self.models])[:-1])
         return [
             replace(model, means=model.means + part * model.deviations)
@@ -109,8 +105,8 @@ def refine_means(
     Shares are a softmax of log-likelihoods over `temperature`, which is 1 or more. The `rivals` compete but
     do not move. `stiffness` is the precision of a prior on how far a mean moves.
     """
-    models, powers = [PooledStates.of(hmm) for hmm in hmms], np.hstack([observations, observations**2])
-    rival_scores = [PooledStates.of(rival).explain(powers)[0] for rival in rivals]
+    models, powers = [_PooledStates.of(hmm) for hmm in hmms], np.hstack([observations, observations**2])
+    rival_scores = [_PooledStates.of(rival).explain(powers)[0] for rival in rivals]
     contest = _Contest(models, rival_scores, powers, np.where(is_right, 0.0, -np.inf), temperature, stiffness)
 
     def bound_at(moves: Array) -> BoundStep:

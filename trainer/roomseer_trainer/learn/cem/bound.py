@@ -10,8 +10,8 @@ needs a bound from above. With h = softmax(s), its Hessian diag(h) - h h' has no
 
     log sum_m exp(s_m + d_m) <= log sum_m exp(s_m) + h . d + REVERSE_JENSEN_WEIGHT / 2 * |d|^2
 
-for every d. The tutorial has the same weight, but measures a move by the component's divergence from its
-old self. That is no bound once variances change, as the tests show.
+for every d. The tutorial puts the same weight on each sample's squared distance from a component, which
+charges every direction for all of them. Here samples add their outer products, so the steps are longer.
 """
 
 import numpy as np

@@ -1,5 +1,6 @@
 """`cem` as a classifier and as a regressor."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ Setting = TypeVar("Setting")
 COMPONENT_COUNTS = (1, 2, 4, 8)
 PENALTIES = (10.0, 1.0, 0.1, 0.01)
 _VALIDATION_ROWS = 300
+_MAX_TRIAL_ROWS = 8000
 _CLEAR_GAIN = 0.02
 """The share of the held-out loss that a freer model must save."""
 
@@ -70,8 +72,8 @@ class _Cem(DenseLearner):
         def loss(components: int, penalty: float) -> float:
             total = 0.0
             for rows in folds:
-                kept = np.delete(features, rows, axis=0), np.delete(answers, rows)
-                head = self._mixture(*kept, components, penalty).model
+                kept = _thinned(np.delete(np.arange(len(answers)), rows), answers)
+                head = self._mixture(features[kept], answers[kept], components, penalty).model
                 total += self._losses(head, features[rows], answers[rows]).sum()
             return total
 
@@ -130,6 +132,11 @@ class CemRegressor(_Cem, DenseRegressor):
 
     def _answers_and_folds(self, inputs: Samples) -> tuple[Array, list[Array]]:
         return inputs.labels, inputs.unstratified_folds(self.seed)
+
+
+def _thinned(rows: Array, answers: Array) -> Array:
+    """Few enough for a trial, evenly through the answers from the last class down."""
+    return np.sort(rows[np.argsort(answers[rows])][:: -math.ceil(len(rows) / _MAX_TRIAL_ROWS)])
 
 
 def _last_to_gain(settings: Sequence[Setting], loss: Callable[[Setting], float]) -> Setting:
