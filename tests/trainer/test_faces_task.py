@@ -1,5 +1,6 @@
 from dataclasses import replace
 from itertools import chain
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -9,10 +10,13 @@ from roomseer_edge.errors import InputError
 from roomseer_edge.faces.cascade import MIN_FACE_PX, Cascade
 from roomseer_export.bundle import build_bundle
 from roomseer_trainer.examples import Example
+from roomseer_trainer.learn import mdo
+from roomseer_trainer.learn.boosting import TableCascade
+from roomseer_trainer.learn.classifiers import make_classifier
 from roomseer_trainer.starter import fairface
 from roomseer_trainer.starter.backdrops import backdrop_paths
 from roomseer_trainer.tasks import TrainOptions, faces
-from roomseer_trainer.tasks.faces import training
+from roomseer_trainer.tasks.faces import bootstrap, first_stage, training
 from roomseer_trainer.tasks.faces.bootstrap import FALSE_ALARMS_PER_MEGAPIXEL, calibrate
 from roomseer_trainer.tasks.faces.patches import Aligner
 from roomseer_trainer.tasks.faces.pictures import Album
@@ -72,6 +76,30 @@ def test_a_pixel_network_is_the_devices_last_stage(folders, model, uses_unlabell
     assert faces.evaluate(build_bundle("1", [task], {}), folders[1])["accuracy"] >= 0.9
     barred = task.entry.model_copy(update={"settings": task.entry.settings | {"min_log_odds": 1e9}})
     assert faces.evaluate(build_bundle("1", [replace(task, entry=barred)], {}), folders[1])["recall"] == 0
+
+
+@pytest.mark.parametrize("model", first_stage.LEARNERS)
+def test_a_linear_learner_mends_the_first_stages_votes(model):
+    """Only the first site tells faces apart, by its top bit, and the given votes are noise."""
+    rng = np.random.default_rng(0)
+    positives, held_out, negatives = rng.integers(128, size=(3, 2, 300), dtype=np.uint8)
+    positives[0] += 128
+    held_out[0] += 128
+    noise = TableCascade(np.arange(2), rng.integers(-50, 50, (2, 256), np.int8), np.array([2]), np.zeros(1))
+    cascade = first_stage.relearned(noise, make_classifier(model), positives, negatives, held_out, 0.99)
+    assert cascade.survivors(held_out).shape[1] >= 297
+    assert cascade.survivors(negatives).shape[1] == 0
+
+
+@pytest.mark.usefixtures("quick")
+def test_a_linear_first_stage_runs_on_the_device_as_plain_tables(folders, monkeypatch):
+    monkeypatch.setattr(mdo, "WIDTHS", (0.2,))
+    spy = Mock(wraps=first_stage.relearned)
+    monkeypatch.setattr(bootstrap, "relearned", spy)
+    bundle = build_bundle("1", [faces.train(folders[0], replace(BARE, model="mdo"))], {})
+    assert spy.call_count == 1
+    assert not bundle.has_graph("faces/pixels")
+    assert faces.evaluate(bundle, folders[1])["accuracy"] >= 0.9
 
 
 def test_evaluate_also_measures_the_trained_part_alone(tmp_path, networks):

@@ -23,8 +23,10 @@ from roomseer_edge.faces.patterns import FEATURES, SITES_PYX, WINDOW, window_cod
 from roomseer_export.bundle import build_bundle
 from roomseer_export.fitted import FittedTask, Tables, under
 from roomseer_export.tasks.faces import MEAN_FACE, PIXEL_NETWORK, face_graph
+from roomseer_trainer.learn.base import Classifier
 from roomseer_trainer.learn.boosting import Stage, TableCascade
 from roomseer_trainer.progress import with_progress
+from roomseer_trainer.tasks.faces.first_stage import relearned
 from roomseer_trainer.tasks.faces.patches import jittered_codes, mean_window
 from roomseer_trainer.tasks.faces.scenes import SCENE_WH, Scenes
 
@@ -53,6 +55,8 @@ class Plan:
     windows: int
     """Of each class, for each stage."""
     calibration_scenes: int
+    first_stage: Classifier | None = None
+    """A linear learner that sets the first stage's votes anew, on the sites that boosting chose."""
 
 
 def fit_cascade(training: Material, held_out: Material, plan: Plan, seed: int, card: str) -> FittedTask:
@@ -72,6 +76,8 @@ def fit_stages(training: Material, held_out: Material, plan: Plan, rng: np.rando
         positives = cascade.survivors(jittered_codes(training.faces, plan.windows, rng))
         unseen = cascade.survivors(jittered_codes(held_out.faces, plan.windows // 4, rng))
         cascade = cascade.extended(stage, positives, negatives, unseen, rng)
+        if plan.first_stage and len(cascade.stage_ends) == 1:
+            cascade = relearned(cascade, plan.first_stage, positives, negatives, unseen, stage.recall)
     return cascade.parameters() | extras
 
 

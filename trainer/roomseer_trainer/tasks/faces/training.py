@@ -1,4 +1,4 @@
-"""Train the boosted cascade, or a short one with a Bayesian network over pixels behind it."""
+"""Train the boosted cascade, or a short one with a classifier over pixels behind it."""
 
 import logging
 from dataclasses import replace
@@ -14,7 +14,7 @@ from roomseer_trainer.learn.classifiers import CLASSIFIERS, make_classifier
 from roomseer_trainer.report import Choice, Report
 from roomseer_trainer.report.classifiers import describe
 from roomseer_trainer.tasks import TrainOptions
-from roomseer_trainer.tasks.faces import bootstrap, pixel_network
+from roomseer_trainer.tasks.faces import bootstrap, first_stage, pixel_network
 from roomseer_trainer.tasks.faces.evaluation import judge_held_out, unaided_bundle, worth_labelling
 from roomseer_trainer.tasks.faces.pictures import Album, Sources, aligned
 
@@ -48,7 +48,7 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
     choice = Choice(_WHY_BOOSTED, {}) if model == Auto.name else None
     if choice:
         logger.info(choice.reason)
-    is_boosted = model in (Auto.name, BOOSTED)
+    is_boosted = model in (Auto.name, BOOSTED, *first_stage.LEARNERS)
     task, report = (_fit_boosted if is_boosted else _fit_pixel_network)(training, held_out, options)
     card = (
         f"{task.card} It was trained on {len(album.faces):,} faces and {len(album.others):,} face-free "
@@ -66,9 +66,11 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
 
 def _fit_boosted(training: Album, held_out: Album, options: TrainOptions) -> tuple[FittedTask, Report]:
     material, unseen = (Sources.of(album, options.base).material() for album in (training, held_out))
-    return bootstrap.fit_cascade(
-        material, unseen, PLAN, options.seed, "A cascade of boosted tables."
-    ), Report()
+    plan, card = PLAN, "A cascade of boosted tables."
+    if options.model in first_stage.LEARNERS:
+        plan = replace(plan, first_stage=make_classifier(options.model, seed=options.seed))
+        card += f" The votes of its first stage were set by {options.model}."
+    return bootstrap.fit_cascade(material, unseen, plan, options.seed, card), Report()
 
 
 def _fit_pixel_network(training: Album, held_out: Album, options: TrainOptions) -> tuple[FittedTask, Report]:
@@ -86,7 +88,7 @@ def _fit_pixel_network(training: Album, held_out: Album, options: TrainOptions) 
     tables |= nest(PIXEL_NETWORK, model.to_tables())
     settings = {"min_log_odds": pixel_network.min_log_odds(model, unseen, count, rng)}
 
-    card = f"A Bayesian network ({model.name}) over 19x19 pixels, behind a short cascade of boosted tables."
+    card = f"A classifier ({model.name}) over 19x19 pixels, behind a short cascade of boosted tables."
     if unlabelled:
         card += f" The network also learned from {len(unlabelled):,} unlabelled pictures."
     task = bootstrap.calibrated_task(tables, settings, unseen.material().scenes, PLAN, rng, card)

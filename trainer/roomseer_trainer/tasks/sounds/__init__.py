@@ -14,7 +14,7 @@ from roomseer_edge.sounds.listener import score_clip
 from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ
 from roomseer_edge.sources.recordings import read_samples
 from roomseer_export.fitted import FittedTask, under
-from roomseer_export.tasks.sounds import assemble
+from roomseer_export.tasks.sounds import assemble, kept_models
 from roomseer_trainer.examples import read_examples
 from roomseer_trainer.extraction import extract
 from roomseer_trainer.extraction.models import Models
@@ -23,12 +23,18 @@ from roomseer_trainer.progress import with_progress
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.figures import classification_figures
 from roomseer_trainer.tasks.sounds.bank import fit_bank, fit_embedding, report_on_takes
+from roomseer_trainer.tasks.sounds.refinement import refined
 from roomseer_trainer.tasks.sounds.rooms import Rooms
 from roomseer_trainer.tasks.sounds.takes import Clip, record_takes
 
-MODELS = ("hmm", "tandem")
-"""`hmm` fits HMMs on the base's embedding, to join its classes; `tandem` fits a new embedding too."""
+MODELS = ("hmm", "cem", "tandem")
+"""`hmm` fits HMMs on the base's embedding, to join its classes. `cem` then refines them against each other
+and the base's. `tandem` fits a new embedding too."""
 MIN_CLIP_S = 0.05
+_CAVEATS = {
+    "cem": " These scores are of the HMMs before that step. To measure it, use `roomseer evaluate`.",
+    "tandem": " The new embedding has heard every clip, which flatters these scores.",
+}
 
 
 def train(data: Path, options: TrainOptions) -> FittedTask:
@@ -40,7 +46,7 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
     clip_counts = Counter(clip.label for clip in clips)
     if model == "tandem" and len(clip_counts) < 2:
         raise InputError(data, "a new embedding needs two classes or more", "Add classes, or use --model hmm")
-    if model == "hmm":
+    if model != "tandem":
         options.base.task("sounds", FEATURES)
     take_counts = {label: min(max(10 * count, 150), 1000) for label, count in clip_counts.items()}
     takes = record_takes(clips, take_counts, Rooms(), options.seed)
@@ -50,10 +56,14 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
         embedding = Embedding(under("embedding", options.base.tables("sounds")))
     classes = ", ".join(f"`{label}` ({count} clips)" for label, count in sorted(clip_counts.items()))
     card = f"Gaussian-mixture HMMs for {classes}, each clip played in generated rooms."
+    models = fit_bank(takes, embedding, options.seed)
+    if model == "cem":
+        rivals = kept_models(FittedTask.from_bundle(options.base, "sounds"), list(clip_counts))
+        models = refined(models, rivals, takes, embedding, options.seed)
+        card += " Conditional EM then moved their means, to tell the classes apart."
     if options.on_report:
-        caveat = " The new embedding has heard every clip, which flatters these scores." * (model == "tandem")
-        options.on_report(report_on_takes(takes, embedding, options.seed, card + caveat))
-    return assemble(embedding.tables, fit_bank(takes, embedding, options.seed), card)
+        options.on_report(report_on_takes(takes, embedding, options.seed, card + _CAVEATS.get(model, "")))
+    return assemble(embedding.tables, models, card)
 
 
 def evaluate(bundle: Bundle, data: Path) -> dict[str, Any]:
