@@ -125,7 +125,9 @@ def false_alerts(
         )
 
 
-def bad_labels(bundle: Bundle, keys: Sequence[Array], test: Sequence[Clip], rooms: Rooms) -> None:
+def bad_labels(bundle: Bundle, office: Path, test: Sequence[Clip], rooms: Rooms) -> None:
+    keys, pages = (read_clips(office, name) for name in ("keysDrop", "pageturn"))
+
     def clips(label: str) -> list[Array]:
         return [clip.samples for clip in test if clip.label == label]
 
@@ -147,7 +149,7 @@ def bad_labels(bundle: Bundle, keys: Sequence[Array], test: Sequence[Clip], room
         report(
             f"Shuffled verdicts, {count} of them right", shuffles("verdict", false + real[:count], verdicts)
         )
-    taught = {"keys": keys, "speech": clips("speech"), "typing": clips("typing")}
+    taught = {"pages": pages, "speech": clips("speech"), "typing": clips("typing")}
     lessons = [
         part for label, own in taught.items() for part in listen(bundle, room.play(own, 18), "alarm", label)
     ]
@@ -181,4 +183,4 @@ if __name__ == "__main__":
             "too few alerts in any room"
         ]:
             report(name, figure)
-    bad_labels(bundle, read_clips(data / "dcase2016-office", "keysDrop"), test, rooms)
+    bad_labels(bundle, data / "dcase2016-office", test, rooms)

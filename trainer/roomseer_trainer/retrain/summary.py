@@ -83,6 +83,8 @@ def _of_trial(trial: Trial) -> Iterator[str]:
             f"{trial.task}, `{each.topic}`: of {each.samples} samples in held-out {each.held_out}, "
             f"the deployed model gets {before} right, and the retrained one {after}."
         )
+        if trial.fitted and each.denied and each.is_learned:
+            yield f"  Real `{each.denied}` like these samples will be missed. Be sure that none was real."
         if trial.fitted and each.mistakes and not each.is_learned:
             yield f"  Left out: {why_not_learned(each)}."
     if trial.retracted:

@@ -26,6 +26,7 @@ class Finding:
     """How the two models did on the held-out samples of one topic, such as `other, not glass_break`."""
 
     topic: str
+    denied: str | None
     held_out: str
     """`days`, `rooms` or `episodes`."""
     samples: int
@@ -134,7 +135,9 @@ class _Learner:
             after = np.array([each.is_right(banks[fold_of[id(each)]]) for each in own])
             mistakes, mended, broken = map(int, np.sum([~before, after & ~before, before & ~after], axis=1))
             is_real_thing = self.guard.is_typical(np.concatenate([e.means for e in own]), own[0].denied or "")
-            findings.append(Finding(topic, units[topic], len(own), mistakes, mended, broken, is_real_thing))
+            findings.append(
+                Finding(topic, own[0].denied, units[topic], len(own), mistakes, mended, broken, is_real_thing)
+            )
         return findings
 
 
