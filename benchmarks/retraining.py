@@ -151,7 +151,9 @@ def bad_labels(bundle: Bundle, office: Path, test: Sequence[Clip], rooms: Rooms)
         )
     taught = {"pages": pages, "speech": clips("speech"), "typing": clips("typing")}
     lessons = [
-        part for label, own in taught.items() for part in listen(bundle, room.play(own, 18), "alarm", label)
+        part
+        for label, own in taught.items()
+        for part in listen(bundle, room.play(own, 30, 4), "alarm", label)
     ]
     report("Shuffled taught labels", shuffles("label", lessons, [each.label or "" for each in lessons]))
     outcomes = []
