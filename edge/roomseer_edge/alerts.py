@@ -67,6 +67,11 @@ class Alerts:
                 self._in_zone_s[zone] = now.time_s
         return [alert for watch in self._watches if (alert := watch.check(now, self._in_zone_s))]
 
+    @property
+    def episodes_due(self) -> int:
+        """Since the start, whether or not they raised an alert."""
+        return sum(watch.episodes_due for watch in self._watches)
+
     def mute(self, rule_name: str, until_s: float) -> None:
         """Like a cooldown, so the next alert counts what was suppressed."""
         watch = next((watch for watch in self._watches if watch.rule.name == rule_name), None)
@@ -90,7 +95,7 @@ class _Watch:
         self.explanation = f"no {rule.event} so far" if rule.event else "nothing is known yet"
         self._episode: _Episode | None = None
         self._quiet_until_s = self.muted_until_s = -math.inf
-        self._suppressed = 0
+        self._suppressed = self.episodes_due = 0
 
     def check(self, now: Situation, in_zone_s: Mapping[str, float]) -> Alert | None:
         event = now.events.get(self.rule.event or "")
@@ -128,6 +133,7 @@ class _Watch:
             return "it raised its alert"
         if episode.duration_s < self.rule.min_duration_s - 1e-6:
             return f"it has lasted {episode.duration_s:.1f} of {self.rule.min_duration_s:g} s"
+        self.episodes_due += not episode.is_due
         episode.is_due = True
         if time_s < self.muted_until_s:
             return "it is muted"

@@ -52,6 +52,8 @@ class Config(Table):
     """The public key that signs updates. Without it the device takes none."""
     seal_key_file: Path | None = None
     """A secret shared with the workstation, under which pushed settings travel."""
+    flashed_serial: int = 0
+    """Settings that were pushed before the device was flashed are older than this file."""
     sample_key: str | None = Field(default=None, pattern="^[A-Za-z0-9+/]{43}=$")
     """The public key to which statistics for retraining are encrypted. Without it none are kept."""
 

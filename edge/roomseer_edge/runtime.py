@@ -36,8 +36,8 @@ from roomseer_edge.mqtt.address import BrokerAddress
 from roomseer_edge.mqtt.outbox import Outbox
 from roomseer_edge.mqtt.publisher import Publisher
 from roomseer_edge.pipeline import Observer, Pipeline
-from roomseer_edge.settings.tasks import enabled_tasks, usable_tasks
-from roomseer_edge.sources.chunks import Chunk, Source
+from roomseer_edge.settings.tasks import enabled_tasks, read_sensors, usable_tasks
+from roomseer_edge.sources.chunks import Chunk, Frame, Source
 from roomseer_edge.sources.live import LiveSource
 from roomseer_edge.systemd import Notifier
 from roomseer_edge.updates.probation import Work
@@ -129,7 +129,10 @@ class _Run:
             bundle.self_test()
 
     def switch_to(self, bundle: Bundle) -> None:
-        job = self._job = replace(self._job, bundle=bundle, tasks=usable_tasks(self._job.config, bundle))
+        tasks = usable_tasks(self._job.config, bundle)
+        if self._live and self._updater and read_sensors(tasks) != read_sensors(self._job.tasks):
+            self._updater.wants_restart = True
+        job = self._job = replace(self._job, bundle=bundle, tasks=tasks)
         with self._notifier.busy():
             self._say(self._pipeline.set_bundle(bundle, job.tasks))
         if self._keeper:
@@ -160,12 +163,20 @@ class _Run:
         return self._updater is not None and self._updater.wants_restart
 
     def _push(self, chunk: Chunk) -> None:
-        started_s = time.thread_time()
-        messages = self._pipeline.push(chunk)
-        cpu_s = time.thread_time() - started_s
+        pipeline = self._pipeline
+        before_s, before_cpu_s, alerts_before = (
+            pipeline.time_s,
+            time.thread_time(),
+            pipeline.alerts.episodes_due,
+        )
+        messages = pipeline.push(chunk)
+        cpu_s = time.thread_time() - before_cpu_s
         self._say(messages)
-        if self._updater:
-            self._updater.bundles.note(Work.of(self._pipeline.time_s, cpu_s, chunk, messages))
+        if self._updater and not pipeline.is_paused:
+            alerts = pipeline.alerts.episodes_due - alerts_before
+            self._updater.bundles.note(
+                Work(pipeline.time_s - before_s, cpu_s, isinstance(chunk, Frame), alerts)
+            )
 
     def _tend(self) -> None:
         pipeline = self._pipeline

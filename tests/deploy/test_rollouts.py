@@ -1,6 +1,7 @@
 """Rollouts of bundles and settings to real runtimes, on the site's own broker."""
 
 import json
+import re
 import shutil
 from types import SimpleNamespace
 
@@ -50,6 +51,7 @@ def test_a_rollout_stops_at_the_canary_and_says_why(office, tmp_path):
             push(fleet, write_bundle(tmp_path / "2.zip", "2", tasks=["sounds"]), soak_s=0)
         assert [bool(device.envelopes) for device in fleet.chosen(None)] == [True, False, False]
         status = device_status(fleet, fleet.devices["a"])
+        assert [step.instruction.device for step in plans.roll_back_bundle(fleet, None)] == ["a"]
     assert (status["bundle"], status["online"]) == ("1", True)
     assert status["notes"][0].startswith("The bundle update failed: rule visitor")
 
@@ -65,8 +67,8 @@ def test_an_offline_device_catches_up_after_a_broker_restart_and_a_rollback_canc
     office.broker.restart()
     with office.run("a") as a, office.run("b") as b:
         a.wait_for("health", bundle="2")
-        b.wait_for("reply/bundle", ok=True)
-    assert {health["bundle"] for health in b.on("health")} == {"1"}
+        b.wait_for("health", bundle="2")
+    assert {health["bundle"] for health in b.on("health")} == {"1", "2"}
 
 
 def test_a_second_machine_with_a_stale_folder_and_a_slow_clock_can_push(office, tmp_path, monkeypatch):
@@ -94,8 +96,9 @@ def test_a_rooms_own_adaptation_goes_only_there_and_is_not_discarded_unasked(off
 def test_a_bundle_that_nothing_names_is_cleared_from_the_broker(office, tmp_path, monkeypatch):
     monkeypatch.setattr(shelf, "KEPT_S", -5)
     with surveyed(office.site) as fleet:
-        for version in "23":
-            push(fleet, write_bundle(tmp_path / "new.zip", version))
+        push(fleet, write_bundle(tmp_path / "old.zip", "2"))
+        carry_out(fleet, plans.roll_back_bundle(fleet, None))
+        push(fleet, write_bundle(tmp_path / "new.zip", "3"))
         shelf.clear_unused(fleet)
     with surveyed(office.site) as fleet:
         assert list(fleet.shelves[0]) == [shelf.read_parcel(tmp_path / "new.zip")[0].id]
@@ -128,6 +131,7 @@ def test_a_broker_change_reverts_unless_the_device_reconnects_but_its_new_mask_s
 
 def test_a_network_change_counts_only_once_it_is_applied_and_else_reverts(office, tmp_path, monkeypatch):
     monkeypatch.setattr(network, "HELPER_FOLDER", helper := tmp_path / "helper")
+    monkeypatch.setattr("roomseer_edge.updates.settings.NETWORK_SETTLES_S", 0.2)
 
     def requested():
         path = tmp_path / "state-a/network.json"
@@ -148,12 +152,43 @@ def test_a_network_change_counts_only_once_it_is_applied_and_else_reverts(office
         a.wait_for("health", lambda health: health["updates"]["settings"] == confirmed)
 
 
-def test_an_edit_on_the_device_after_a_push_is_not_ignored(office):
+def test_a_stranger_that_takes_the_login_is_not_the_sites_broker(office, mosquitto):
+    mosquitto.start()
+    path = office.site.device_config_path("a")
     with office.run("a"), surveyed(office.site) as fleet:
-        carry_out(fleet, plans.push_settings(fleet, ["a"], 20))
-    edit(office.site, "a", below=MASK)
+        path.write_text(re.sub(r"(?m)^(broker|ca_file|certificate_file|key_file) .*", "", path.read_text()))
+        edit(office.site, "a", f'broker = "{mosquitto.url}"\n')
+        with pytest.raises(FailureError, match="the site does not use that broker"):
+            carry_out(fleet, plans.push_settings(fleet, ["a"], 2))
+
+
+def test_a_device_that_missed_a_push_and_its_rollback_gets_the_settings_before_those(office):
+    with surveyed(office.site) as fleet:
+        for added in (MASK, '[[rules]]\nname = "visitor"\nevent = "knock"\n'):
+            edit(office.site, "a", below=added)
+            carry_out(fleet, plans.push_settings(fleet, ["a"], 20))
+        carry_out(fleet, plans.roll_back_settings(fleet, None))
+        assert not plans.roll_back_settings(fleet, None)
+    edit(office.site, "a", replace=(MASK + added, ""))
     with office.run("a") as a:
-        assert protections(a) == ["privacy mask window"]
+        health = a.wait_for("health", lambda health: health["updates"]["settings"]["state"] == "active")
+    assert (protections(a), "visitor" in health["rules"]) == (["privacy mask window"], False)
+
+
+def test_edits_on_the_device_join_the_pushed_settings_and_a_new_card_outranks_an_old_push(office):
+    original = office.site.device_config_path("a").read_text()
+    with office.run("a"), surveyed(office.site) as fleet:
+        edit(office.site, "a", below=MASK)
+        carry_out(fleet, steps := plans.push_settings(fleet, ["a"], 20))
+    office.site.device_config_path("a").write_text(original + "[privacy_masks]\nbed = [0, 0, 1, 0.2]\n")
+    with office.run("a") as a:
+        assert protections(a) == ["privacy mask bed", "privacy mask window"]
+    edit(office.site, "a", f"flashed_serial = {steps[0].instruction.serial + 1}\n")
+    with office.run("a") as a, surveyed(office.site) as fleet:
+        assert (protections(a), device_status(fleet, fleet.devices["a"])["notes"]) == (
+            ["privacy mask bed"],
+            [],
+        )
 
 
 def test_broker_and_device_lose_power_together_and_the_device_is_not_shown_online(office, monkeypatch):

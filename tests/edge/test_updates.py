@@ -66,7 +66,7 @@ class Bench:
     def work(self, from_s, until_s, cpu_share=0.1, fps=10, alerts_every_s=None):
         for time_s in range(from_s + 1, until_s + 1):
             alerts = bool(alerts_every_s and time_s % alerts_every_s == 0)
-            self.updater.bundles.note(Work(time_s, cpu_share, fps, alerts))
+            self.updater.bundles.note(Work(1, cpu_share, fps, alerts))
 
     @property
     def outcome(self):
@@ -201,6 +201,38 @@ def test_a_damaged_bundle_or_ledger_on_the_card_does_not_stop_the_device(bench):
     with bench.started():
         bench.take(push)
         assert bench.outcome[:2] == ("3", "probation")
+
+
+def test_a_restart_on_probation_does_not_forget_how_noisy_the_room_was(bench):
+    with bench.started():
+        bench.work(0, 600, alerts_every_s=25)
+        bench.take(bench.instruction("2"))
+    with bench.started():
+        bench.work(0, 3600, alerts_every_s=25)
+        assert bench.outcome == ("2", "active", "")
+
+
+def test_a_push_does_not_end_the_probation_of_the_bundle_before(bench):
+    versions = []
+    with suppress(Crash), bench.started():
+        bench.take(bench.instruction("2"))
+        bench.take(bench.instruction("3"))
+        raise Crash
+    for _ in range(2):
+        with suppress(Crash), bench.started():
+            versions.append(bench.bundle.version)
+            raise Crash
+    assert versions == ["2", "1"]
+
+
+def test_a_rollback_works_on_a_full_disk(bench, monkeypatch):
+    with bench.started():
+        bench.take(bench.instruction("2"))
+        monkeypatch.setattr(
+            "os.fsync", lambda _: (_ for _ in ()).throw(OSError(28, "No space left on device"))
+        )
+        bench.take(bench.instruction())
+        assert bench.outcome == ("1", "active", "")
 
 
 def test_only_the_newest_bundles_are_kept(bench):

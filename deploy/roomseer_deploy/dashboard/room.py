@@ -120,7 +120,7 @@ class Room:
             serial = instruction.serial if instruction else 0
             version = None
             if isinstance(instruction, BundleInstruction) and serial >= progress.serial:
-                version = instruction.parcel.version if instruction.parcel else "rollback"
+                version = instruction.parcel.version if instruction.parcel else "as installed"
             update = {"kind": kind, "version": version, "state": "waiting", "percent": 0, "reason": ""}
             if serial > progress.serial:
                 refusal = updates.refused

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import time
+import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -116,7 +117,7 @@ def _settings(config: Config, path: Path) -> Files:
             name = names[key] = value.name if fits_fat else key
             files[name] = _read(value)
     document = read_document(path)
-    set_values(document, names)
+    set_values(document, {**names, "flashed_serial": int(time.time() * 1000)})
     return files | {DEVICE_FILE: document.as_string().encode()}
 
 

@@ -1,22 +1,26 @@
-"""Which instruction each device gets for a push or a rollback, and what it would lose by it."""
+"""Which instruction each device gets for a push or a rollback, and what it would lose by it.
 
-from collections.abc import Sequence
+An instruction holds all that the device should run, and what came before. So a device that has missed some,
+or is flashed anew, needs only the last, and any workstation can roll it back.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from roomseer_deploy.fleet.device import Device
 from roomseer_deploy.fleet.session import Fleet
+from roomseer_deploy.fleet.shelf import read_parcel
 from roomseer_edge.errors import InputError
 from roomseer_edge.sources.opening import is_live, open_source
 from roomseer_edge.updates.instructions import (
-    INSTALLED,
     MAX_ENVELOPE_BYTES,
     BundleInstruction,
     Instruction,
     Parcel,
     SettingsInstruction,
 )
-from roomseer_edge.updates.ledger import KeptBundle
+from roomseer_edge.updates.ledger import KEPT_BUNDLES
 from roomseer_edge.updates.privacy import protections
 from roomseer_edge.updates.sealing import PackedSettings
 
@@ -33,32 +37,29 @@ class Step:
 def push_bundle(fleet: Fleet, names: Sequence[str] | None, parcel: Parcel, soak_s: float) -> list[Step]:
     if parcel.room and set(names or ()) - {parcel.room}:
         raise InputError(f"bundle {parcel.version}", f"is adapted to {parcel.room}", "Leave out --to")
-    serial, probation_s = fleet.next_serial(BUNDLE), max(MIN_PROBATION_S, soak_s)
-    return [
-        Step(
-            BundleInstruction(**_heading(fleet, device, serial), parcel=parcel, probation_s=probation_s),
-            "" if parcel.room else _adaptation(_bundles(fleet, device)),
+    serial, steps = fleet.next_serial(BUNDLE), []
+    for device in fleet.chosen([parcel.room] if parcel.room else names):
+        stack = _parcels(fleet, device)[: -1 if _has_failed(fleet, device, BUNDLE) else None]
+        earlier = [each for each in stack if each.id != parcel.id][1 - KEPT_BUNDLES :]
+        instruction = BundleInstruction(
+            **_heading(fleet, device, serial),
+            parcel=parcel.model_copy(update={"serial": serial}),
+            earlier=earlier,
+            probation_s=max(MIN_PROBATION_S, soak_s),
         )
-        for device in fleet.chosen([parcel.room] if parcel.room else names)
-    ]
+        steps.append(Step(instruction, "" if parcel.room else _adaptation(stack)))
+    return steps
 
 
 def roll_back_bundle(fleet: Fleet, names: Sequence[str] | None) -> list[Step]:
-    """Unless some are named, only the devices that got the last bundle: a rollout may have stopped early."""
-    stacks = {device.name: stack for device in fleet.chosen(names) if (stack := _bundles(fleet, device))}
-    newest = max((stack[-1] for stack in stacks.values()), key=lambda kept: kept.serial, default=None)
-    serial = fleet.next_serial(BUNDLE)
-    return [
-        Step(
-            BundleInstruction(
-                **_heading(fleet, fleet.devices[name], serial),
-                rollback_to=stack[-2].id if stack[:-1] else INSTALLED,
-            ),
-            "" if names else _adaptation(stack),
-        )
-        for name, stack in stacks.items()
-        if names or (newest and stack[-1].id == newest.id)
-    ]
+    """It takes back a push. A device that has already gone back by itself stays where it is."""
+    stacks = {device.name: stack for device in fleet.chosen(names) if (stack := _parcels(fleet, device))}
+    serial, steps = fleet.next_serial(BUNDLE), []
+    for name in _named_or_last({name: stack[-1].serial for name, stack in stacks.items()}, names):
+        left, heading = stacks[name][:-1], _heading(fleet, fleet.devices[name], serial)
+        instruction = BundleInstruction(**heading, parcel=left[-1] if left else None, earlier=left[:-1])
+        steps.append(Step(instruction, "" if names else _adaptation(stacks[name])))
+    return steps
 
 
 def push_settings(fleet: Fleet, names: Sequence[str] | None, patience_s: float) -> list[Step]:
@@ -69,49 +70,67 @@ def push_settings(fleet: Fleet, names: Sequence[str] | None, patience_s: float) 
         if is_live(config.source):
             open_source(config.source, config.microphone)
         sealed = PackedSettings.of(config).sealed_for(config)
-        if len(sealed) > 0.9 * MAX_ENVELOPE_BYTES:
+        if len(sealed) > 0.45 * MAX_ENVELOPE_BYTES:
             path = fleet.site.device_config_path(device.name)
-            raise InputError(path, "is over 60 KB with the files that it names", "Make them smaller")
-        lost = [text for key, text in device.updates.protections.items() if key not in protections(config)]
+            raise InputError(path, "is over 30 KB with the files that it names", "Make them smaller")
+        last, before = fleet.instruction(device, SETTINGS), None
+        if isinstance(last, SettingsInstruction):
+            before = last.before if _has_failed(fleet, device, SETTINGS) else last.sealed
+        lost = {
+            key: text for key, text in device.updates.protections.items() if key not in protections(config)
+        }
+        heading = _heading(fleet, device, serial)
         instruction = SettingsInstruction(
-            **_heading(fleet, device, serial), sealed=sealed, patience_s=patience_s
+            **heading, sealed=sealed, before=before, lifted=list(lost), patience_s=patience_s
         )
-        steps.append(Step(instruction, f"its {', '.join(lost)}, as it stands" if lost else ""))
+        steps.append(Step(instruction, f"its {', '.join(lost.values())}, as it stands" if lost else ""))
     return steps
 
 
 def roll_back_settings(fleet: Fleet, names: Sequence[str] | None) -> list[Step]:
     last = {device.name: fleet.instruction(device, SETTINGS) for device in fleet.chosen(names)}
     pushes = {
-        name: each.serial
+        name: each
         for name, each in last.items()
-        if isinstance(each, SettingsInstruction) and each.sealed
+        if isinstance(each, SettingsInstruction) and each.sealed != each.before
     }
     serial = fleet.next_serial(SETTINGS)
     return [
-        Step(SettingsInstruction(**_heading(fleet, fleet.devices[name], serial), undo_serial=pushed))
-        for name, pushed in pushes.items()
-        if names or pushed == max(pushes.values())
+        Step(
+            SettingsInstruction(**_heading(fleet, fleet.devices[name], serial), sealed=before, before=before)
+        )
+        for name in _named_or_last({name: each.serial for name, each in pushes.items()}, names)
+        for before in [pushes[name].before]
     ]
+
+
+def _named_or_last(serials: Mapping[str, int], names: Sequence[str] | None) -> list[str]:
+    """Unless some are named, only the devices that got the last push: a rollout may have stopped early."""
+    last = max(serials.values(), default=0)
+    return [name for name, serial in serials.items() if names or serial == last]
 
 
 def _heading(fleet: Fleet, device: Device, serial: int) -> dict[str, Any]:
     return {"site": fleet.site.name, "device": device.name, "serial": serial}
 
 
-def _bundles(fleet: Fleet, device: Device) -> list[KeptBundle]:
-    """What the device will have kept once it has caught up. The last one runs."""
-    stack, waiting = list(device.updates.kept), fleet.waiting(device, BUNDLE)
-    if isinstance(waiting, BundleInstruction):
-        if (parcel := waiting.parcel) is None:
-            while stack and stack[-1].id != waiting.rollback_to:
-                stack.pop()
-        elif not stack or stack[-1].id != parcel.id:
-            stack.append(
-                KeptBundle(id=parcel.id, version=parcel.version, serial=waiting.serial, room=parcel.room)
-            )
-    return stack
+def _has_failed(fleet: Fleet, device: Device, name: str) -> bool:
+    return bool(
+        device.updates.of(name).reason and fleet.instruction(device, name) and not fleet.waiting(device, name)
+    )
 
 
-def _adaptation(stack: list[KeptBundle]) -> str:
+def _parcels(fleet: Fleet, device: Device) -> list[Parcel]:
+    """What the device was pushed, oldest first. If the broker has forgotten, what the device says it has."""
+    if isinstance(last := fleet.instruction(device, BUNDLE), BundleInstruction):
+        return last.parcels
+    copies = [(kept, fleet.site.bundles_folder / f"{kept.id}.zip") for kept in device.updates.kept]
+    return [
+        read_parcel(path)[0].model_copy(update={"serial": kept.serial})
+        for kept, path in copies
+        if path.exists()
+    ]
+
+
+def _adaptation(stack: list[Parcel]) -> str:
     return f"its own adaptation, {stack[-1].version}" if stack and stack[-1].room else ""

@@ -10,13 +10,14 @@ from roomseer_deploy.fleet.device import Device
 from roomseer_deploy.fleet.session import Fleet
 from roomseer_edge.errors import FailureError
 from roomseer_edge.messages import printable
-from roomseer_edge.updates.instructions import Instruction, digest
+from roomseer_edge.updates.instructions import Instruction, SettingsInstruction, digest
+from roomseer_edge.updates.trial import GPU_LIMIT_S
 
 MIN_SOAK_S = 3.0
 """A bundle that crashes a device mostly does so on its first frames."""
 WAVE_GROWTH = 5
 STALL_S = 300.0
-"""Longer than a device's own self-test, or its wait for a new network."""
+"""Beyond the time that a device allows itself."""
 _CONFIRMED, _FAILED = ("probation", "active"), ("failed", "reverted")
 
 
@@ -35,10 +36,15 @@ class Rollout:
     _sent: list[Instruction] = field(default_factory=list)
     _confirmed: set[str] = field(default_factory=set)
 
+    _failed_before: dict[str, set[str]] = field(default_factory=dict)
+
     def run(self, soak_s: float | None = None) -> None:
         """Returns when every online device has confirmed. With no soak at all, there is no canary either."""
         online = [each for each in self.instructions if self._device(each).is_online]
-        online.sort(key=lambda each: bool(self._device(each).report.problems))
+        online.sort(
+            key=lambda each: (_is_paused(self._device(each)), bool(self._device(each).report.problems))
+        )
+        self._failed_before = {each.device: _failed_sensors(self._device(each)) for each in online}
         offline = [each for each in self.instructions if not self._device(each).is_online]
         for wave in _waves(online, first=len(online) if soak_s is None else 1):
             is_canary, self._sent = not self._sent, [*self._sent, *wave]
@@ -63,13 +69,22 @@ class Rollout:
                 )
                 done = len(self._confirmed) + sum(percent for _, percent in now) / 125
                 self.audience.show_progress(done, total, detail)
-            elif time.monotonic() > changed_s + STALL_S:
+            elif (silent_s := time.monotonic() - changed_s) > STALL_S + max(map(self._allowance_s, waiting)):
                 self._stop(
-                    waiting[0], f"it has said nothing new for {STALL_S:g} s, and may still take the update"
+                    waiting[0], f"it has said nothing new for {silent_s:.0f} s, and may still take the update"
                 )
 
+    def _allowance_s(self, instruction: Instruction) -> float:
+        if isinstance(instruction, SettingsInstruction):
+            return instruction.patience_s
+        return GPU_LIMIT_S if self._state(instruction)[0] == "testing" else 0.0
+
     def _soak(self, canary: Instruction, soak_s: float) -> None:
-        if soak_s > MIN_SOAK_S:
+        if _is_paused(self._device(canary)):
+            self.audience.say(
+                f"{canary.device} is paused like the rest, so the update meets no room until later"
+            )
+        elif soak_s > MIN_SOAK_S:
             self.audience.say(f"Watching {canary.device} for {soak_s:g} s before going on")
         started_s = time.monotonic()
         while (elapsed_s := time.monotonic() - started_s) < soak_s:
@@ -92,13 +107,19 @@ class Rollout:
                 self._stop(each, "another push has overtaken this one")
             if progress.serial == each.serial and progress.state in _FAILED:
                 self._stop(each, f"{progress.state}: {progress.reason}")
+            is_taken = progress.serial == each.serial and progress.state in _CONFIRMED
             if (
-                progress.serial == each.serial
-                and progress.state in _CONFIRMED
+                is_taken
                 and each.device not in self._confirmed
+                and "opening" not in device.report.sensors.values()
             ):
-                self._confirmed.add(each.device)
-                self.audience.say(f"{each.device}: done, running {device.report.bundle}")
+                self._confirm(each, device)
+
+    def _confirm(self, instruction: Instruction, device: Device) -> None:
+        if lost := _failed_sensors(device) - self._failed_before[device.name]:
+            self._stop(instruction, f"its {' and '.join(sorted(lost))} failed after the update. Roll it back")
+        self._confirmed.add(device.name)
+        self.audience.say(f"{device.name}: done, running {device.report.bundle}")
 
     def _stop(self, failed: Instruction, reason: str) -> None:
         changed, untouched = len(self._sent) - 1, len(self.instructions) - len(self._sent)
@@ -115,6 +136,14 @@ class Rollout:
 
     def _device(self, instruction: Instruction) -> Device:
         return self.fleet.devices[instruction.device]
+
+
+def _is_paused(device: Device) -> bool:
+    return "paused" in device.report.sensors.values()
+
+
+def _failed_sensors(device: Device) -> set[str]:
+    return {sensor for sensor, status in device.report.sensors.items() if status == "failed"}
 
 
 def _waves(instructions: list[Instruction], first: int) -> Iterator[list[Instruction]]:

@@ -49,7 +49,9 @@ def clear_unused(fleet: Fleet) -> None:
     instructions = (
         fleet.instruction(device, BundleInstruction.topic_name) for device in fleet.devices.values()
     )
-    used = {each.parcel.id for each in instructions if isinstance(each, BundleInstruction) and each.parcel}
+    used = {
+        parcel.id for each in instructions if isinstance(each, BundleInstruction) for parcel in each.parcels
+    }
     for bundle_id, index in {key: index for shelf in fleet.shelves for key, index in shelf.items()}.items():
         match = re.fullmatch(rb"(\d{1,4}) (\d{1,12})", index)
         if match and bundle_id not in used and int(match[2]) < time.time() - KEPT_S:

@@ -128,12 +128,8 @@ class Publisher:
         for happening in happenings:
             if isinstance(happening, Answer):
                 self._on_answer(happening)
-            elif isinstance(happening, Received) and happening.topic in self._wanted:
-                self._connection.unsubscribe(happening.topic)
-                self._wanted.pop(happening.topic)(happening.payload)
-            elif isinstance(happening, Received) and happening.topic.startswith(self._prefix):
-                name = happening.topic.rpartition("/")[2]
-                self._commands.append(Command(name, happening.payload, happening.was_retained))
+            elif isinstance(happening, Received):
+                self._on_message(happening)
         if is_new_link or not self._connection.is_up:
             self._fresh.clear()
         released = self._release_holds(is_new_link)
@@ -143,6 +139,15 @@ class Publisher:
             self._send_letters()
         self._send_again(self._announcements, None if is_new_link else released)
         self.outbox.save_if_due()
+
+    def _on_message(self, message: Received) -> None:
+        if receive := self._wanted.pop(message.topic, None):
+            self._connection.unsubscribe(message.topic)
+            receive(message.payload)
+        if message.topic.startswith(self._prefix):
+            self._commands.append(
+                Command(message.topic.rpartition("/")[2], message.payload, message.was_retained)
+            )
 
     def _on_answer(self, answer: Answer) -> None:
         sent = self._unanswered.pop(answer.ticket)

@@ -64,16 +64,20 @@ def enabled_tasks(config: Config, bundle: Bundle) -> set[str]:
     return tasks
 
 
+def read_sensors(tasks: Collection[str]) -> set[str]:
+    return {sensor for sensor, readers in _READERS.items() if readers & set(tasks)}
+
+
 def needed_sensors(source: LiveSource, tasks: Collection[str]) -> LiveSource:
     """A sensor that no task reads is never opened."""
     return LiveSource(
-        {sensor: each for sensor, each in source.captures.items() if _READERS[sensor] & set(tasks)}
+        {sensor: each for sensor, each in source.captures.items() if sensor in read_sensors(tasks)}
     )
 
 
 def _sensors(config: Config, tasks: Collection[str]) -> set[str]:
     is_on = {"camera": config.source != "none", "microphone": config.microphone is not False}
-    return {sensor for sensor, readers in _READERS.items() if is_on[sensor] and readers & set(tasks)}
+    return {sensor for sensor in read_sensors(tasks) if is_on[sensor]}
 
 
 def _check_rule(rule: Rule, bundle: Bundle, tasks: Collection[str], sensors: Collection[str]) -> None:

@@ -14,13 +14,12 @@ from roomseer_edge.files import sync_folder
 from roomseer_edge.messages import Payload
 from roomseer_edge.updates.chunks import Download, Fetcher
 from roomseer_edge.updates.instructions import (
-    INSTALLED,
     MAX_BUNDLE_BYTES,
     BundleInstruction,
     Parcel,
     RefusedError,
 )
-from roomseer_edge.updates.ledger import KEPT, KeptBundle, Ledger, Outcome, State
+from roomseer_edge.updates.ledger import KEPT_BUNDLES, KeptBundle, Ledger, Outcome, State
 from roomseer_edge.updates.probation import Conduct, Work
 from roomseer_edge.updates.trial import Trial
 from roomseer_edge.updates.verification import TOO_NEW
@@ -71,7 +70,7 @@ class BundleUpdates:
         self._incoming: tuple[BundleInstruction, Parcel] | None = None
         self._download: Download | None = None
         self._trial: Trial | None = None
-        self._conduct = Conduct(0.0)
+        self._conduct = Conduct()
 
     @property
     def progress(self) -> Payload:
@@ -82,11 +81,9 @@ class BundleUpdates:
     def obey(self, instruction: BundleInstruction) -> None:
         self.close()
         parcel, kept = instruction.parcel, self._ledger.entries.bundles
-        if parcel is None:
-            self._roll_back(instruction)
-        elif kept and kept[-1].id == parcel.id:
-            state: State = "probation" if NAME in self._ledger.entries.trials_s else "active"
-            self._ledger.record(NAME, Outcome(serial=instruction.serial, state=state))
+        ids = [each.id for each in kept]
+        if parcel is None or parcel.id in ids:
+            self._return_to(kept[: ids.index(parcel.id) + 1] if parcel else [], instruction.serial)
         else:
             self._ledger.record(NAME, Outcome(serial=instruction.serial, state="downloading"))
             self._ledger.sweep(spared=parcel.id)
@@ -106,13 +103,14 @@ class BundleUpdates:
 
     def note(self, work: Work) -> None:
         self._conduct.note(work)
-        if (probation_s := self._ledger.entries.trials_s.get(NAME)) is None:
+        if (trial_s := self._ledger.bundle_trial_s) is None:
             return
-        if offence := self._conduct.offence:
+        *earlier, running = self._ledger.entries.bundles
+        if offence := self._conduct.offence(running.before):
             drop_bundle(self._ledger, offence)
             self._switch(current_bundle(self._ledger, self._load_installed))
-        elif self._conduct.now_s - self._conduct.start_s >= probation_s:
-            self._ledger.end_trial(NAME)
+        elif self._conduct.sensed_s >= trial_s:
+            self._ledger.end_trial(NAME, bundles=[*earlier, running.model_copy(update={"trial_s": None})])
 
     def close(self) -> None:
         if self._trial:
@@ -137,28 +135,28 @@ class BundleUpdates:
         sync_folder(path.parent)
         bundle = Bundle.read(path)
         self._models.prepare(bundle)
-        new = KeptBundle(id=parcel.id, version=bundle.version, serial=instruction.serial, room=parcel.room)
-        bundles = [*self._ledger.entries.bundles, new][-KEPT:]
-        outcome = Outcome(serial=instruction.serial, state="probation")
-        trials_s = self._ledger.trials_with(NAME, instruction.probation_s)
-        self._ledger.record(NAME, outcome, bundles=bundles, trials_s=trials_s)
+        new = KeptBundle(
+            id=parcel.id,
+            version=bundle.version,
+            serial=parcel.serial,
+            room=parcel.room,
+            trial_s=instruction.probation_s,
+            before=self._conduct.record,
+        )
+        bundles = [*self._ledger.entries.bundles, new][-KEPT_BUNDLES:]
+        self._ledger.record(NAME, Outcome(serial=instruction.serial, state="probation"), bundles=bundles)
         self._switch(bundle)
 
-    def _roll_back(self, instruction: BundleInstruction) -> None:
-        kept = list(self._ledger.entries.bundles)
-        while kept and kept[-1].id != instruction.rollback_to:
-            kept.pop()
-        if not kept and instruction.rollback_to != INSTALLED:
-            raise RefusedError("the device no longer has the bundle to go back to")
+    def _return_to(self, kept: list[KeptBundle], serial: int) -> None:
         is_change = kept != self._ledger.entries.bundles
-        changes = {"bundles": kept, "trials_s": self._ledger.trials_with(NAME, None)} if is_change else {}
-        self._ledger.record(NAME, Outcome(serial=instruction.serial, state="active"), **changes)
+        state: State = "probation" if kept and kept[-1].trial_s is not None else "active"
+        self._ledger.settle(NAME, Outcome(serial=serial, state=state), bundles=kept)
         if is_change:
             self._switch(current_bundle(self._ledger, self._load_installed))
 
     def _switch(self, bundle: Bundle) -> None:
         self._models.switch_to(bundle)
-        self._conduct = Conduct(self._conduct.now_s, before=self._conduct)
+        self._conduct = Conduct()
         self._ledger.sweep(spared=self._incoming[1].id if self._incoming else "")
         logger.info("Bundle %s is running.", bundle.version)
 

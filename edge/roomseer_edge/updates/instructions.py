@@ -11,8 +11,6 @@ from roomseer_edge.updates.trust import Signer, Succession
 PROTOCOL_VERSION = 1
 MAX_ENVELOPE_BYTES = 96_000
 MAX_BUNDLE_BYTES = 64_000_000
-INSTALLED = "installed"
-"""Stands for the bundle or the settings that the device came with."""
 
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
@@ -54,6 +52,8 @@ class Parcel(Table):
     version: str
     room: str | None = None
     """The one room that it was adapted to."""
+    serial: int = 0
+    """Of the push that sent it."""
 
     @property
     def id(self) -> str:
@@ -65,17 +65,25 @@ class BundleInstruction(Instruction):
     topic_name = "bundle"
     name: Literal["bundle"] = "bundle"
     parcel: Parcel | None = None
-    rollback_to: str = INSTALLED
-    """Without a parcel: the id of a bundle that the device has kept."""
+    """None for the bundle that the device was installed with."""
+    earlier: list[Parcel] = Field(default_factory=list)
+    """For a rollback, oldest first."""
     probation_s: float = Field(default=3600.0, ge=0)
+
+    @property
+    def parcels(self) -> list[Parcel]:
+        return [*self.earlier, self.parcel] if self.parcel else []
 
 
 class SettingsInstruction(Instruction):
     topic_name = "settings"
     name: Literal["settings"] = "settings"
     sealed: str | None = None
-    undo_serial: int = 0
-    """Without sealed settings: the push to take back, if the device has taken it."""
+    """None for those that the device was installed with."""
+    before: str | None = None
+    """For a rollback."""
+    lifted: list[str] = Field(default_factory=list)
+    """The fingerprints of the privacy masks and pauses that may go."""
     patience_s: float = Field(default=120.0, gt=0)
     """For reaching the broker with them."""
 

@@ -17,13 +17,14 @@ from roomseer_edge.files import write_atomically
 from roomseer_edge.settings.strict import Table
 from roomseer_edge.updates.certificates import with_certificate
 from roomseer_edge.updates.instructions import digest
+from roomseer_edge.updates.probation import Record
 from roomseer_edge.updates.sealing import NEVER_PUSHED, pushable_fields
 
 logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
-KEPT = 4
-"""Of bundles, and of settings. A rollback past them reaches the installed ones."""
+KEPT_BUNDLES = 4
+"""A rollback past them reaches the installed one."""
 
 State = Literal["none", "downloading", "connecting", "probation", "active", "failed", "reverted"]
 
@@ -37,17 +38,21 @@ class Outcome(Table):
 
 
 class KeptBundle(Table):
-    id: str
+    id: str = Field(pattern="^[0-9a-f]{32}$")
     version: str
     serial: int
     room: str | None = None
+    trial_s: float | None = None
+    """Of probation, until it has passed. Meanwhile a crash counts against it."""
+    before: Record = Record()
 
 
 class KeptSettings(Table):
-    serial: int
     fields: dict[str, Any]
     installed_fields: dict[str, Any]
     """The device's own file at the time, by which a later edit to that file is told."""
+    trial_s: float | None = None
+    """For reaching the broker, until it has done so."""
 
 
 class Entries(Table):
@@ -61,8 +66,6 @@ class Entries(Table):
     settings: list[KeptSettings] = Field(default_factory=list)
     certificate: str | None = None
     """The file that holds a renewed one."""
-    trials_s: dict[str, float] = Field(default_factory=dict)
-    """What is on trial, and for how long. A crash counts against it."""
     is_running: bool = False
 
 
@@ -75,6 +78,14 @@ class Ledger:
     def outcome(self, name: str) -> Outcome:
         return self.entries.outcomes.get(name, Outcome())
 
+    @property
+    def bundle_trial_s(self) -> float | None:
+        return self.entries.bundles[-1].trial_s if self.entries.bundles else None
+
+    @property
+    def settings_trial_s(self) -> float | None:
+        return self.entries.settings[-1].trial_s if self.entries.settings else None
+
     def save(self, **changes: Any) -> None:
         """If the disk refuses, this raises and nothing has changed."""
         entries = self.entries.model_copy(update=changes)
@@ -86,29 +97,21 @@ class Ledger:
         """A step forward, which is not taken unless it is saved."""
         self.save(outcomes=self.entries.outcomes | {name: outcome}, **changes)
 
-    def trials_with(self, name: str, duration_s: float | None) -> dict[str, float]:
-        others = {kind: each for kind, each in self.entries.trials_s.items() if kind != name}
-        return others if duration_s is None else others | {name: duration_s}
+    def settle(self, name: str, outcome: Outcome, **changes: Any) -> None:
+        """A step back, which is taken even on a full disk."""
+        self.note(outcomes=self.entries.outcomes | {name: outcome}, **changes)
 
     def end_trial(self, name: str, failure: str = "", **changes: Any) -> None:
         outcome = self.outcome(name)
         if failure:
             logger.warning("The pushed %s failed, and the device goes back: %s.", name, failure)
-        if outcome.state != "downloading":  # else it is that of a newer instruction
-            state = (
-                "reverted"
-                if failure
-                else "active"
-                if outcome.state in ("probation", "connecting")
-                else outcome.state
+        if outcome.state in ("probation", "connecting") or (failure and outcome.state == "active"):
+            outcome = Outcome(
+                serial=outcome.serial, state="reverted" if failure else "active", reason=failure
             )
-            outcome = outcome.model_copy(update={"state": state, "reason": failure or outcome.reason})
-        self.note(
-            outcomes=self.entries.outcomes | {name: outcome}, trials_s=self.trials_with(name, None), **changes
-        )
+        self.settle(name, outcome, **changes)  # any other outcome is that of a newer instruction
 
     def note(self, **changes: Any) -> None:
-        """A step back, which is taken even on a full disk."""
         try:
             self.save(**changes)
         except (InputError, OSError) as error:
@@ -144,12 +147,18 @@ class Ledger:
         """The newest pushed settings. A key that was edited on the device since then keeps that edit."""
         if not settings:
             return installed
-        before, now = settings[-1].installed_fields, pushable_fields(installed)
-        edited = {key for key in before.keys() | now.keys() if before.get(key) != now.get(key)}
-        own = installed.model_dump(exclude_unset=True, include=NEVER_PUSHED | edited)
-        pushed = {key: value for key, value in settings[-1].fields.items() if key not in edited}
+        pushed = dict(settings[-1].fields)
         pushed |= {key: self.folder / name for key, name in pushed.items() if name and key.endswith("_file")}
-        return Config.checked(pushed | own, "pushed settings")
+        own = installed.model_dump(exclude_unset=True, include=NEVER_PUSHED)
+        edited = _with_edits(pushed, settings[-1].installed_fields, pushable_fields(installed))
+        try:
+            return Config.checked(edited | own, "settings")
+        except InputError as error:
+            logger.warning(
+                "The device's own edits clash with the pushed %s Only its masks and pauses count.", error
+            )
+            hiding = {key: edited[key] for key in ("privacy_masks", "pause_hours") if key in edited}
+            return Config.checked(pushed | hiding | own, "pushed settings")
 
     def _read(self) -> Entries:
         try:
@@ -168,3 +177,16 @@ class Ledger:
                 "%s is damaged. The device starts as installed, and catches up from the broker.", self._path
             )
             return Entries()
+
+
+def _with_edits(pushed: dict[str, Any], before: dict[str, Any], now: dict[str, Any]) -> dict[str, Any]:
+    """Zones and masks count one by one."""
+    merged = dict(pushed)
+    for key in before.keys() | now.keys():
+        if isinstance(before.get(key, now.get(key)), dict):
+            merged[key] = _with_edits(pushed.get(key, {}), before.get(key, {}), now.get(key, {}))
+        elif key not in now:
+            merged.pop(key, None)
+        elif before.get(key) != now[key]:
+            merged[key] = now[key]
+    return merged

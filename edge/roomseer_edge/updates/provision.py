@@ -15,7 +15,7 @@ from roomseer_edge.samples.keeper import Keeper
 from roomseer_edge.samples.store import SampleStore
 from roomseer_edge.settings.tasks import enabled_tasks, usable_tasks
 from roomseer_edge.updates import bundles, settings
-from roomseer_edge.updates.ledger import Ledger
+from roomseer_edge.updates.ledger import Ledger, Outcome
 from roomseer_edge.updates.updater import Updater
 
 _CRASHED = "the device crashed or lost power during its trial"
@@ -29,18 +29,12 @@ class Provision:
 
     def config(self) -> Config:
         """Nothing that was pushed can keep a device from starting."""
-        while True:
-            try:
-                config = self.ledger.config(self.installed)
-                config.broker_address()
-            except InputError as error:
-                if not self.ledger.entries.settings:
-                    raise
-                self.ledger.end_trial(
-                    settings.NAME, error.args[1], settings=self.ledger.entries.settings[:-1]
-                )
-            else:
-                return config
+        try:
+            self.ledger.config(self.installed).broker_address()
+        except InputError as error:
+            if self.ledger.entries.settings:
+                settings.drop_settings(self.ledger, self.installed, error.args[1])
+        return self.ledger.config(self.installed)
 
     def bundle(self) -> Bundle:
         return bundles.current_bundle(self.ledger, self.load_installed_bundle)
@@ -77,10 +71,12 @@ def provisioned(installed: Config, load_installed_bundle: Callable[[], Bundle]) 
             pass  # the outbox says what is wrong with the disk, and sensing goes on
         ledger = Ledger(state_dir)
         if ledger.entries.is_running:
-            if bundles.NAME in ledger.entries.trials_s:
+            if ledger.bundle_trial_s is not None:
                 bundles.drop_bundle(ledger, _CRASHED)
-            if settings.NAME in ledger.entries.trials_s:
+            if ledger.settings_trial_s is not None:
                 settings.drop_settings(ledger, installed, _CRASHED)
+        if installed.flashed_serial > ledger.outcome(settings.NAME).serial:
+            ledger.settle(settings.NAME, Outcome(serial=installed.flashed_serial), settings=[])
         ledger.note(is_running=True)
         yield Provision(installed, load_installed_bundle, ledger)
         ledger.note(is_running=False)

@@ -14,7 +14,16 @@ from roomseer_edge.files import read_text
 from roomseer_edge.settings.strict import Table
 from roomseer_edge.updates.instructions import RefusedError
 
-NEVER_PUSHED = {"version", "site", "device", "state_dir", "bundle", "site_key", "seal_key_file"}
+NEVER_PUSHED = {
+    "version",
+    "site",
+    "device",
+    "state_dir",
+    "bundle",
+    "site_key",
+    "seal_key_file",
+    "flashed_serial",
+}
 _NONCE_BYTES = 12
 
 

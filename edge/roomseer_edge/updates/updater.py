@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config import Config
@@ -40,9 +40,9 @@ class Updater:
         self._installed, self._ledger, self._models = installed, ledger, models
         self._config = ledger.config(installed)
         self.bundles = BundleUpdates(self._ledger, publisher, models, load_installed)
-        self.settings = SettingsUpdates(self._ledger, self._installed, publisher)
+        self.settings = SettingsUpdates(self._ledger, self._installed, publisher, self._is_genuine_settings)
         self.wants_restart = False
-        """The settings or the credentials have changed."""
+        """The settings, the credentials or the sensors that are needed have changed."""
         self._refused: Payload | None = None
         expiry = certificates.expiry(self._config)
         self._constant = {
@@ -56,6 +56,8 @@ class Updater:
         try:
             instruction = self._verified(command)
             last = self._ledger.outcome(command.name)
+            if command.name == settings.NAME and instruction.serial < self._installed.flashed_serial:
+                return None
             if instruction.serial < last.serial:
                 raise RefusedError("it is a replay of an older instruction")
         except RefusedError as refusal:
@@ -88,7 +90,10 @@ class Updater:
         return {
             **outcomes,
             "refused": self._refused,
-            "kept": [vars(kept).copy() for kept in self._ledger.entries.bundles],
+            "kept": [
+                {"id": kept.id, "version": kept.version, "serial": kept.serial}
+                for kept in self._ledger.entries.bundles
+            ],
             "key": self._trusted_key,
             **self._constant,
         }
@@ -107,11 +112,18 @@ class Updater:
             self._ledger.note(installed_key=self._installed.site_key, trusted_key=key)
         return instruction
 
+    def _is_genuine_settings(self, payload: bytes) -> bool:
+        with suppress(RefusedError):
+            serial = self._verified(Command(settings.NAME, payload)).serial
+            return serial >= self._ledger.outcome(settings.NAME).serial
+        return False
+
     def _carry_out(self, instruction: Instruction) -> None:
         if isinstance(instruction, BundleInstruction):
             self.bundles.obey(instruction)
         elif isinstance(instruction, SettingsInstruction):
-            self.wants_restart |= self.settings.obey(instruction, self._models.bundle)
+            self.settings.obey(instruction, self._models.bundle)
+            self.wants_restart = True
         elif isinstance(instruction, CredentialsInstruction):
             pem, changes = instruction.certificate, {}
             if pem and certificates.is_renewal(pem, self._config):
@@ -129,7 +141,7 @@ class Updater:
             logger.warning("The pushed %s failed, and the device carries on as it was: %s", name, error)
             serial = serial or self._ledger.outcome(name).serial
             outcome = Outcome(serial=serial, state="failed", reason=str(error).rstrip("."))
-            self._ledger.note(outcomes=self._ledger.entries.outcomes | {name: outcome})
+            self._ledger.settle(name, outcome)
             if name == bundles.NAME:
                 self.bundles.close()
                 self._ledger.sweep()
