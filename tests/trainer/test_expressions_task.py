@@ -28,7 +28,7 @@ def retrained(base, data, model=None):
     return rebuild_bundle("1", base, [train(data, TrainOptions(base, model))])
 
 
-@pytest.mark.parametrize("model", [None, "nb"])
+@pytest.mark.parametrize("model", [None, "med"])
 def test_a_new_class_joins_and_the_others_keep_working(base, tmp_path, model):
     first = retrained(base, write_portraits(tmp_path / "a", ["neutral", "smile"]), model)
     second = retrained(first, write_portraits(tmp_path / "b", ["neutral", "gape"]), model)
