@@ -6,8 +6,8 @@ from itertools import cycle, islice
 
 import cv2
 import numpy as np
-from common import data_and_bundle, report
 
+from benchmarks.common import data_and_bundle, report
 from roomseer_edge.arrays import Array
 from roomseer_edge.sources.chunks import Frame
 from roomseer_edge.sources.recordings import Recording

@@ -16,16 +16,18 @@ from roomseer_edge.sounds.listener import SILENCE_DBFS, Heard
 
 MISSING = 0
 """The symbol of a cue whose sensor is absent; its levels count from 1."""
+NOVELTY_TICKS = TICKS_PER_S
 
 
 class Cue(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     task: Literal["sounds", "presence"]
-    kind: Literal["score", "rise", "fall", "own_hmm", "look_hmm"]
+    kind: Literal["score", "rise", "fall", "own_hmm", "look_hmm", "novelty"]
     """A class's score, its change over a second, or the event's own HMM against one of everything else.
 
     Own HMMs read the sound's embedding or the foreground's shape; `look_hmm` reads colour, edges and texture.
+    `novelty` is how unlike a room's ordinary sound the last second is.
     """
     label: str
     cuts: list[float] = []
@@ -38,6 +40,11 @@ class Cue(BaseModel):
     def has_own_hmm(self) -> bool:
         return self.kind in ("own_hmm", "look_hmm")
 
+    @property
+    def has_own_graph(self) -> bool:
+        """Such a cue reads features, and not a class."""
+        return self.has_own_hmm or self.kind == "novelty"
+
     def features(self, reading: Heard | Presence) -> Array:
         if isinstance(reading, Heard):
             return reading.features
@@ -48,21 +55,31 @@ class Cue(BaseModel):
 
 
 class CueReader:
-    def __init__(self, cue: Cue, own_bank: Graph | None = None) -> None:
+    def __init__(self, cue: Cue, own_graph: Graph | None = None) -> None:
         self.cue = cue
-        self._own_bank = TrailingBank(own_bank) if own_bank else None
+        self._own_bank = TrailingBank(own_graph) if own_graph and cue.has_own_hmm else None
+        self._novelty = own_graph if cue.kind == "novelty" else None
+        self._embeddings: deque[Array] = deque(maxlen=NOVELTY_TICKS)
         self._scores: deque[float] = deque(maxlen=TICKS_PER_S + 1)
 
     def read(self, moment: Moment) -> float | None:
         reading = moment.reading(self.cue.task)
         if reading is None or (isinstance(reading, Presence) and reading.occupants.is_correction):
             self._scores.clear()
+            self._embeddings.clear()
             if self._own_bank:
                 self._own_bank.forget()
         if reading is None:
             return None
+        if self._novelty:
+            self._embeddings.append(self.cue.features(reading))
         if isinstance(reading, Heard) and reading.peak_dbfs < SILENCE_DBFS:
             return 0.0
+        if self._novelty:
+            if len(self._embeddings) < NOVELTY_TICKS:
+                return None
+            _, probabilities = self._novelty(features=np.mean(self._embeddings, axis=0)[None])
+            return float(probabilities[0, 1])
         if self._own_bank:
             event, rest = self._own_bank.log_likelihoods(self.cue.features(reading)[None])[0]
             if isinstance(reading, Heard):  # the sound bank has heard far more than the event's recordings

@@ -50,7 +50,7 @@ def event_models(bundle: Bundle) -> dict[str, EventModel]:
 
 def cue_readers(bundle: Bundle, name: str, model: EventModel) -> list[CueReader]:
     return [
-        CueReader(cue, bundle.graph(f"events/{name}/{cue.task}") if cue.has_own_hmm else None)
+        CueReader(cue, bundle.graph(f"events/{name}/{cue.task}") if cue.has_own_graph else None)
         for cue in model.cues
     ]
 

@@ -150,7 +150,7 @@ class Pooler:
                 return None, None
             cue = model.cues[0]
             if cue.task == SOUNDS:
-                return SOUNDS, cue.label
+                return SOUNDS, None if cue.kind == "novelty" else cue.label
             return PRESENCE, None if cue.has_own_hmm else self._likeliest_presence()
         state = self._state_of_rule.get(alert["rule"]) or ""
         task = _TASK_OF_STATE.get(state)

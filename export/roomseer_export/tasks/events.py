@@ -7,6 +7,7 @@ from roomseer_edge.errors import InputError
 from roomseer_edge.events.detector import FEATURES, EventModel
 from roomseer_export.fitted import FittedTask, Tables, nest, under
 from roomseer_export.graphs.builder import ExportedGraph
+from roomseer_export.graphs.classifier import classifier_graph
 from roomseer_export.graphs.ddiomm import ddiomm_graph
 from roomseer_export.graphs.hmm_bank import hmm_bank_graph
 
@@ -16,10 +17,10 @@ FittedEvent = tuple[EventModel, Tables]
 def assemble(events: Mapping[str, FittedEvent], sound_embedding: str | None, card: str) -> FittedTask:
     cues = [cue for model, _ in events.values() for cue in model.cues]
     inputs: dict[str, list[str]] = {
-        task: sorted({cue.label for cue in cues if cue.task == task and not cue.has_own_hmm})
+        task: sorted({cue.label for cue in cues if cue.task == task and not cue.has_own_graph})
         for task in sorted({cue.task for cue in cues})
     }
-    reads_embedding = any(cue.task == "sounds" and cue.has_own_hmm for cue in cues)
+    reads_embedding = any(cue.task == "sounds" and cue.has_own_graph for cue in cues)
     settings = {
         "events": {name: model.model_dump() for name, (model, _) in events.items()},
         "reads_embeddings": {"sounds": sound_embedding} if reads_embedding else {},
@@ -40,6 +41,9 @@ def graphs(task: FittedTask) -> dict[str, ExportedGraph]:
         for cue in model.cues:
             if cue.has_own_hmm:
                 exported[f"{name}/{cue.task}"] = own_bank_graph(under(cue.task, tables))
+            elif cue.has_own_graph:
+                own = under(cue.task, tables)
+                exported[f"{name}/{cue.task}"] = classifier_graph(own, int(own["feature_count"]))
     return exported
 
 

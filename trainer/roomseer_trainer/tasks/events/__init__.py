@@ -14,6 +14,7 @@ from roomseer_export.tasks.events import assemble
 from roomseer_trainer.parallel import in_parallel
 from roomseer_trainer.progress import with_progress
 from roomseer_trainer.tasks import TrainOptions
+from roomseer_trainer.tasks.events import unusual
 from roomseer_trainer.tasks.events.cues import best_cues
 from roomseer_trainer.tasks.events.fusion import DURATIONS, fit_event
 from roomseer_trainer.tasks.events.report import report_on_cues
@@ -30,7 +31,9 @@ _LOWER_TASKS = {"faces", "presence", "sounds"}
 
 
 def train(data: Path, options: TrainOptions) -> FittedTask:
-    model = options.chosen_model(list(DURATIONS))
+    model = options.chosen_model([*DURATIONS, "unusual"])
+    if model == "unusual":
+        return unusual.train(data, options)
     recordings = _read_events(data)
     counts = Counter(span.label for labelled in recordings for span in labelled.spans)
     if not counts:
