@@ -15,7 +15,7 @@ from roomseer_edge.messages import TEACH, printable
 def teach(
     room: Annotated[str, typer.Argument(help="The device's name.")],
     label: Annotated[str, typer.Argument(help="A class of activity, sounds or presence.")],
-    duration: Annotated[str, typer.Option("--for", metavar="DURATION", help="From now.")] = "60s",
+    duration: Annotated[str, typer.Option("--for", metavar="DURATION", help="From now.")] = "2m",
     task: Annotated[
         str | None, typer.Option(metavar="NAME", help="activity, sounds or presence. A new class needs it.")
     ] = None,

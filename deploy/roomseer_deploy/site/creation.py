@@ -30,6 +30,7 @@ _NOT_FOR_GIT = (
     "/devices/",
     "/samples/",
     "/bundles/",
+    "/retrained/",
     "*.[cC][sS][vV]",
     "*.xlsx",
     "*.ods",
