@@ -13,7 +13,18 @@ from roomseer_edge.errors import InputError
 
 logger = logging.getLogger(__name__)
 
-TRAINABLE_TASKS = ("faces", "expressions", "sounds", "presence", "speaker", "activity", "events")
+TRAINABLE_TASKS = (
+    "faces",
+    "expressions",
+    "sounds",
+    "presence",
+    "speaker",
+    "activity",
+    "events",
+    "objects",
+    "reactions",
+    "topics",
+)
 
 TaskArgument = Annotated[str, typer.Argument(help=f"One of {', '.join(TRAINABLE_TASKS)}.")]
 DataArgument = Annotated[Path, typer.Argument(help="A folder per class, or a folder with labels.csv.")]

@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import count
 from typing import Protocol
 
+from roomseer_edge.addons import Notice, create_add_ons
 from roomseer_edge.alerts import Alerts, Happening, Situation
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config import Config
@@ -75,14 +76,15 @@ class Pipeline:
             for observer in self._observers:
                 observer.add_frame(chunk)
         self.sensors.note(chunk)
-        return list(self._interpret(self._senses.push(chunk)))
+        notices = [notice for add_on in self.add_ons for notice in add_on.add_chunk(chunk)]
+        return [*self._interpret(self._senses.push(chunk)), *map(self._publish, notices)]
 
     def note_keyboard(self) -> None:
         self._senses.note_keyboard()
 
     def set_paused(self, is_paused: bool) -> list[Message]:
         """Ends what is open. Afterwards the room is unknown."""
-        messages = self.finish() if self._state else []
+        messages = self.finish()
         self.is_paused = is_paused
         self.sensors.restart(is_paused)
         self._scene.forget_room()
@@ -102,9 +104,10 @@ class Pipeline:
 
     def finish(self) -> list[Message]:
         """What the end of the stream settles. Every event that started gets its end."""
-        messages = list(self._interpret(self._senses.finish()))
+        messages = list(self._interpret(self._senses.finish())) if self._state or self.time_s else []
         events = self._events.finish() if self._events else []
         last_starts = [event for event in events if event.phase == "start"]
+        messages += [self._publish(notice) for add_on in self.add_ons for notice in add_on.finish()]
         return [*messages, *self._announce(events), *self._alert(self.time_s, last_starts)]
 
     def message(self, topic: str, fields: Payload) -> Message:
@@ -118,6 +121,7 @@ class Pipeline:
         self._senses = Senses(
             self.bundle, tasks, source.has_video, source.has_sound, self._masks, self._scene, start_s
         )
+        self.add_ons = create_add_ons(self.bundle, tasks, self._config)
         self._room = RoomState(self.bundle, tasks, self._config)
         self._events = EventDetector(self.bundle) if "events" in tasks else None
 
@@ -127,6 +131,9 @@ class Pipeline:
             messages = list(self._describe(moment)) if moment.time_s <= self.time_s else []
             messages += self._announce(self._events.push(moment) if self._events else [])
             messages += self._alert(moment.time_s, self._events.ongoing if self._events else [])
+            messages += [
+                self._publish(notice) for add_on in self.add_ons for notice in add_on.add_moment(moment)
+            ]
             for observer in self._observers:
                 observer.add_moment(moment, messages)
             yield from messages
@@ -165,6 +172,13 @@ class Pipeline:
         now = Situation(time_s, self.local_time, self._state, self._room.confidences, happenings)
         for alert in self.alerts.check(now):
             yield Message(ALERTS, self._stamped(alert.time_s, {"id": self._new_id(), **alert.fields}))
+
+    def _publish(self, notice: Notice) -> Message:
+        fields = {"id": self._new_id()} if notice.topic.startswith(EVENTS) else {}
+        return Message(
+            notice.topic,
+            self._stamped(notice.time_s, fields | notice.fields | {"bundle": self.bundle.version}),
+        )
 
     def _new_id(self) -> str:
         return f"{self._stream}-{next(self._serials)}"

@@ -55,9 +55,12 @@ class Commands:
             messages.COLLECT: lambda: self._keeper.collect(command.fields),
         }
         try:
-            if command.name not in actions:
-                raise CommandError("There is no such command.")
-            return {"ok": True, **(actions[command.name]() or {})}
+            if command.name in actions:
+                return {"ok": True, **(actions[command.name]() or {})}
+            for add_on in self.pipeline.add_ons:
+                if (reply := add_on.obey(command)) is not None:
+                    return {"ok": True, **reply}
+            raise CommandError("There is no such command, or its task is off or paused.")
         except CommandError as error:
             return {"ok": False, "error": str(error)}
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Collection
 from typing import get_args
 
+from roomseer_edge.addons import ADD_ONS
 from roomseer_edge.bundle.manifest import FACE_MESH
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config import Config
@@ -16,9 +17,9 @@ from roomseer_edge.sources.live import LiveSource
 
 logger = logging.getLogger(__name__)
 
-_READERS = {"camera": {"faces", "presence"}, "microphone": {"sounds"}}
+_READERS = {"camera": {"faces", "presence", "objects", "reactions"}, "microphone": {"sounds", "topics"}}
 _READS_FACES = {"expressions", "speaker"}
-_OFF_UNLESS_LISTED = {"expressions"}
+_OFF_UNLESS_LISTED = {"expressions", *ADD_ONS}
 _TASK_OF_STATE = {
     "occupied": "presence",
     "people": "presence",

@@ -10,7 +10,7 @@ from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
 from roomseer_export.bundle import build_bundle, write_bundle
 from roomseer_export.fitted import FittedTask
 from roomseer_export.networks import face_networks
-from roomseer_export.tasks import TASKS
+from roomseer_export.tasks import STARTER_TASKS
 from roomseer_trainer.tasks import TrainOptions
 
 
@@ -18,7 +18,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Retrain the starter from the public data sets.")
     parser.add_argument("data", type=Path, help="the folder that holds the data sets")
     parser.add_argument(
-        "--only", nargs="+", choices=TASKS, default=TASKS, help="keep the other tasks as they are"
+        "--only",
+        nargs="+",
+        choices=STARTER_TASKS,
+        default=STARTER_TASKS,
+        help="keep the other tasks as they are",
     )
     parser.add_argument("--out", type=Path, default=STARTER_PATH)
     arguments = parser.parse_args()
@@ -26,7 +30,7 @@ def main() -> None:
 
     networks, version = face_networks(), f"starter-{__version__}"
     tasks: list[FittedTask] = []
-    for name in TASKS:
+    for name in STARTER_TASKS:
         if name in arguments.only:
             logging.info("Training %s", name)
             options = TrainOptions(base=build_bundle(version, tasks, networks))
