@@ -3,12 +3,13 @@
 import json
 from typing import Any
 
-from roomseer_edge.messages import ALERTS, HEALTH, STATE, Payload
+from roomseer_edge.messages import ALERTS, HEALTH, REACTION, STATE, Payload
 
 _SHOWN_FIELDS = {
     STATE: ("occupied", "people", "faces", "sound", "direction_deg", "activity", "speaking", "expressions"),
     ALERTS: ("rule", "message"),
     HEALTH: ("sensors", "fps", "cpu_percent", "bundle"),
+    REACTION: ("partner", "predicted", "surprise"),
 }
 _EVENT_FIELDS = ("phase", "duration_s", "confidence", "ok")
 

@@ -16,6 +16,7 @@ from roomseer_cli import (
     flash,
     fleet,
     preview,
+    react,
     retrain,
     run,
     samples,
@@ -67,6 +68,7 @@ for command in (
     fit.fit,
     training.export,
     training.evaluate,
+    react.react,
     flash.flash,
     flash.upgrade,
 ):

@@ -10,6 +10,7 @@ from roomseer_edge.messages import (
     EVENTS,
     HEALTH,
     PAUSE,
+    REACTION,
     REPLY,
     SET,
     STATE,
@@ -17,7 +18,7 @@ from roomseer_edge.messages import (
 )
 from roomseer_edge.updates.chunks import shelf_topic
 
-_REPORTS = (AVAILABILITY, STATE, HEALTH, ALERTS, f"{EVENTS}/+")
+_REPORTS = (AVAILABILITY, STATE, HEALTH, ALERTS, REACTION, f"{EVENTS}/+")
 
 
 def revocation_topic(site: str, serial: str) -> str:

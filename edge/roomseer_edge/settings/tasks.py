@@ -18,7 +18,7 @@ from roomseer_edge.sources.live import LiveSource
 logger = logging.getLogger(__name__)
 
 _READERS = {"camera": {"faces", "presence", "objects", "reactions"}, "microphone": {"sounds", "topics"}}
-_READS_FACES = {"expressions", "speaker"}
+_READS_FACES = {"expressions", "speaker", "reactions"}
 _OFF_UNLESS_LISTED = {"expressions", *ADD_ONS}
 _TASK_OF_STATE = {
     "occupied": "presence",

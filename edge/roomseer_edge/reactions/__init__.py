@@ -1,0 +1,1 @@
+"""Action-reaction learning: how one person answers the gestures of another."""
