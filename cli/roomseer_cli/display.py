@@ -3,10 +3,11 @@
 import json
 from typing import Any
 
-from roomseer_edge.messages import ALERTS, HEALTH, REACTION, STATE, Payload
+from roomseer_edge.messages import ALERTS, CONVERSATION, HEALTH, REACTION, STATE, Payload
 
 _SHOWN_FIELDS = {
     STATE: ("occupied", "people", "faces", "sound", "direction_deg", "activity", "speaking", "expressions"),
+    CONVERSATION: ("topic", "prompt", "probabilities"),
     ALERTS: ("rule", "message"),
     HEALTH: ("sensors", "fps", "cpu_percent", "bundle"),
     REACTION: ("partner", "predicted", "surprise"),

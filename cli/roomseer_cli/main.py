@@ -21,6 +21,7 @@ from roomseer_cli import (
     run,
     samples,
     site,
+    speech,
     training,
     watch,
 )
@@ -68,6 +69,7 @@ for command in (
     fit.fit,
     training.export,
     training.evaluate,
+    speech.fetch_speech,
     react.react,
     flash.flash,
     flash.upgrade,

@@ -85,7 +85,7 @@ def run(
             models = load_bundle(settings.bundle)
             tasks = enabled_tasks(settings, models) if config else runnable_tasks(models)
         played = (
-            needed_sensors(opened, tasks)
+            needed_sensors(opened, tasks, settings)
             if isinstance(opened, LiveSource)
             else Replay(opened, realtime, loop)
         )

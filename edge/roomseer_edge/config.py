@@ -61,6 +61,11 @@ class Config(Table):
     state_dir: Path | None = None
     tasks: list[str] | None = None
 
+    words_file: str | None = None
+    speech_model: str | None = None
+    """Both are places on the device. As a Path, each would be a file that travels with the settings."""
+    speech_language: str = "en"
+
     zones: dict[Name, Region] = Field(default_factory=dict)
     ignore_masks: dict[Name, Region] = Field(default_factory=dict)
     privacy_masks: dict[Name, Region] = Field(default_factory=dict)
@@ -70,6 +75,13 @@ class Config(Table):
     @classmethod
     def _is_a_time_zone(cls, name: str | None) -> str | None:
         return name if name is None else known_time_zone(name)
+
+    @field_validator("words_file", "speech_model")
+    @classmethod
+    def _is_a_whole_path(cls, path: str | None) -> str | None:
+        if path is not None and not (path.startswith("/") and path.isprintable()):
+            raise ValueError("is not a whole path. Write it from /, as it is on the device")
+        return path
 
     @model_validator(mode="after")
     def _rules_fit(self) -> "Config":

@@ -8,6 +8,7 @@ SCHEMA_VERSION = 1
 MAX_COMMAND_BYTES = 1024
 AVAILABILITY, STATE, EVENTS, ALERTS, HEALTH = "availability", "state", "events", "alerts", "health"
 REACTION = "reaction"
+CONVERSATION = "conversation"
 SET, REPLY = "set", "reply"
 PAUSE, MUTE, KEYBOARD, TEACH, COLLECT = "pause", "mute", "keyboard", "teach", "collect"
 LIVE, REPORT, TEST_ALERT = "live", "report", "test-alert"

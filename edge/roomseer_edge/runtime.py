@@ -130,7 +130,8 @@ class _Run:
 
     def switch_to(self, bundle: Bundle) -> None:
         tasks = usable_tasks(self._job.config, bundle)
-        if self._live and self._updater and read_sensors(tasks) != read_sensors(self._job.tasks):
+        sensors, sensors_before = (read_sensors(each, self._job.config) for each in (tasks, self._job.tasks))
+        if self._live and self._updater and sensors != sensors_before:
             self._updater.wants_restart = True
         job = self._job = replace(self._job, bundle=bundle, tasks=tasks)
         with self._notifier.busy():

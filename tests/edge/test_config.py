@@ -117,4 +117,5 @@ def test_a_mistyped_camera_address_is_refused_without_its_password(source):
 
 
 def test_a_sensor_that_no_task_reads_is_not_opened():
-    assert needed_sensors(open_source("picamera"), {"sounds", "events"}).captures.keys() == {"microphone"}
+    source = needed_sensors(open_source("picamera"), {"sounds", "events"}, Config())
+    assert source.captures.keys() == {"microphone"}

@@ -7,6 +7,7 @@ from roomseer_edge.home_assistant import discovery_topic
 from roomseer_edge.messages import (
     ALERTS,
     AVAILABILITY,
+    CONVERSATION,
     EVENTS,
     HEALTH,
     PAUSE,
@@ -18,7 +19,7 @@ from roomseer_edge.messages import (
 )
 from roomseer_edge.updates.chunks import shelf_topic
 
-_REPORTS = (AVAILABILITY, STATE, HEALTH, ALERTS, REACTION, f"{EVENTS}/+")
+_REPORTS = (AVAILABILITY, STATE, HEALTH, ALERTS, CONVERSATION, REACTION, f"{EVENTS}/+")
 
 
 def revocation_topic(site: str, serial: str) -> str:

@@ -54,6 +54,8 @@ def enabled_tasks(config: Config, bundle: Bundle) -> set[str]:
         is_fed = any if task == "events" else all  # events carry on with one sense
         if inputs and not is_fed(lower in tasks for lower in inputs):
             raise InputError("tasks", f"{task} reads {' and '.join(inputs)}", "List those too")
+    if "topics" in tasks:
+        _check_words(config)
     for rule in config.active_rules:
         try:
             _check_rule(rule, bundle, tasks, _sensors(config, tasks))
@@ -65,20 +67,28 @@ def enabled_tasks(config: Config, bundle: Bundle) -> set[str]:
     return tasks
 
 
-def read_sensors(tasks: Collection[str]) -> set[str]:
-    return {sensor for sensor, readers in _READERS.items() if readers & set(tasks)}
+def read_sensors(tasks: Collection[str], config: Config) -> set[str]:
+    sensing = set(tasks) if config.speech_model else set(tasks) - {"topics"}
+    return {sensor for sensor, readers in _READERS.items() if readers & sensing}
 
 
-def needed_sensors(source: LiveSource, tasks: Collection[str]) -> LiveSource:
+def needed_sensors(source: LiveSource, tasks: Collection[str], config: Config) -> LiveSource:
     """A sensor that no task reads is never opened."""
     return LiveSource(
-        {sensor: each for sensor, each in source.captures.items() if sensor in read_sensors(tasks)}
+        {sensor: each for sensor, each in source.captures.items() if sensor in read_sensors(tasks, config)}
     )
 
 
 def _sensors(config: Config, tasks: Collection[str]) -> set[str]:
     is_on = {"camera": config.source != "none", "microphone": config.microphone is not False}
-    return {sensor for sensor in read_sensors(tasks) if is_on[sensor]}
+    return {sensor for sensor in read_sensors(tasks, config) if is_on[sensor]}
+
+
+def _check_words(config: Config) -> None:
+    if not (config.words_file or config.speech_model):
+        raise InputError("tasks", "topics has no words to read", "Set words_file or speech_model")
+    if config.speech_model and config.microphone is False:
+        raise InputError("speech_model", "it needs the microphone", "Turn that on")
 
 
 def _check_rule(rule: Rule, bundle: Bundle, tasks: Collection[str], sensors: Collection[str]) -> None:

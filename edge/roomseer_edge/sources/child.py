@@ -17,7 +17,7 @@ from roomseer_edge.sources.wire import Fault, SensorError, send
 
 def main() -> None:
     orders = json.loads(sys.stdin.readline())
-    _forbid_core_dumps()
+    forbid_core_dumps()
     _die_with_the_runtime()
     link = socket.socket(fileno=orders["link"])
     try:
@@ -30,7 +30,7 @@ def main() -> None:
         send(link, Fault(re.sub(r"://.*", "://...", f"{type(error).__name__}: {error}", flags=re.DOTALL)))
 
 
-def _forbid_core_dumps() -> None:
+def forbid_core_dumps() -> None:
     """A dump would put pictures and sound on the disk. GStreamer inherits both settings."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(OSError):  # a crash reporter that is piped the dump may ignore the limit

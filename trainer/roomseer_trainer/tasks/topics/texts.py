@@ -1,0 +1,87 @@
+"""Text to learn from: a folder of .txt files for each topic, and the prompts among them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from roomseer_edge.errors import InputError
+from roomseer_edge.files import read_text
+from roomseer_edge.messages import printable
+from roomseer_edge.topics.words import split_words
+from roomseer_trainer.examples import UNLABELLED, class_name
+
+PROMPTS_FILE = "prompts.txt"
+MAX_TEXT_BYTES = 50 * 2**20
+MAX_PROMPT_LENGTH = 300
+MAX_PROMPTS = 2000
+_LAYOUT = "Give a folder that holds a folder of .txt files for each topic"
+
+
+@dataclass(frozen=True)
+class Text:
+    path: Path
+    topic: str | None
+    words: list[str]
+
+
+def read_texts(data: Path) -> list[Text]:
+    """A file without a word is passed over."""
+    files = {
+        folder: [path for path in _text_files(folder, "**/[!.]*") if path.name.lower() != PROMPTS_FILE]
+        for folder in _topic_folders(data)
+    }
+    if sum(path.stat().st_size for paths in files.values() for path in paths) > MAX_TEXT_BYTES:
+        raise InputError(data, f"holds over {MAX_TEXT_BYTES >> 20} MB of text", "Use a part of it")
+    texts = []
+    for folder, paths in files.items():
+        own = [Text(path, _topic(folder), words) for path in paths if (words := split_words(_read(path)))]
+        if not own:
+            raise InputError(folder, "holds no .txt file with words in it", "Fill it or remove it")
+        texts += own
+    if not any(text.topic for text in texts):
+        raise InputError(data, "holds no labelled text", _LAYOUT)
+    return texts
+
+
+def read_prompts(data: Path) -> dict[str, str | None]:
+    """Each line, with the topic in whose folder it stands, if it does."""
+    prompts: dict[str, str | None] = {}
+    for folder in (data, *_topic_folders(data)):
+        for path in _text_files(folder, "*"):
+            if path.name.lower() == PROMPTS_FILE:
+                prompts |= dict.fromkeys(_prompts_in(path), None if folder == data else _topic(folder))
+    if len(prompts) > MAX_PROMPTS:
+        raise InputError(data, f"holds over {MAX_PROMPTS} prompts", "Remove some")
+    return prompts
+
+
+def _prompts_in(path: Path) -> list[str]:
+    lines = [" ".join(printable(line).split()) for line in _read(path).splitlines()]
+    for number, line in enumerate(lines, 1):
+        if len(line) > MAX_PROMPT_LENGTH:
+            cause = f"is over {MAX_PROMPT_LENGTH} characters long"
+            raise InputError(f"{path}, line {number}", cause, "Write one short prompt on each line")
+    return [line for line in lines if line]
+
+
+def _topic_folders(data: Path) -> list[Path]:
+    if not data.is_dir():
+        raise InputError(data, "is not a folder", _LAYOUT)
+    return [
+        path for path in sorted(data.iterdir()) if path.is_dir() and not path.name.startswith((".", "__"))
+    ]
+
+
+def _text_files(folder: Path, pattern: str) -> list[Path]:
+    return [path for path in sorted(folder.glob(pattern)) if path.suffix.lower() == ".txt" and path.is_file()]
+
+
+def _topic(folder: Path) -> str | None:
+    name = class_name(folder.name, folder)
+    return None if name in (UNLABELLED, "unlabeled") else name
+
+
+def _read(path: Path) -> str:
+    text = read_text(path)
+    if "\0" in text:  # UTF-16 without a mark passes for UTF-8
+        raise InputError(path, "is not UTF-8 text", "Save it as UTF-8")
+    return text
