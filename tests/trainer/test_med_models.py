@@ -38,6 +38,15 @@ def test_kernels_learn_rings(kernel, monkeypatch):
     assert_graph_agrees(model, features)
 
 
+def test_a_radial_basis_keeps_its_kernel_with_only_the_centres_that_matter():
+    inputs = noise(200, 2).astype(float)
+    basis = bases.RadialBasis(inputs, 0.5, seed=0)
+    terms = basis.expand(inputs)[:, :-1]
+    kernel = np.exp(-basis.sharpness * ((inputs[:, None] - inputs) ** 2).sum(axis=2))
+    assert terms.shape[1] < 60
+    np.testing.assert_allclose(terms @ terms.T, kernel, atol=1e-4)
+
+
 def test_probabilities_are_calibrated():
     features = noise(2400, 3)
     truth = 1 / (1 + np.exp(-3 * features[:, 0]))

@@ -71,6 +71,9 @@ class Samples:
         kind = StratifiedKFold if self.groups is None else StratifiedGroupKFold
         splits = kind(count, shuffle=True, random_state=seed).split(strata, strata, self.groups)
         folds = [test for train, test in splits if len(test) and len(np.unique(class_of[train])) > 1]
-        if enough_rows is None:
-            return folds
-        return folds[: np.searchsorted(np.cumsum([len(fold) for fold in folds]), enough_rows) + 1]
+        return folds if enough_rows is None else enough_folds(folds, enough_rows)
+
+
+def enough_folds(folds: list[Array], rows: int) -> list[Array]:
+    """As many of the first as it takes to hold so many rows out."""
+    return folds[: np.searchsorted(np.cumsum([len(fold) for fold in folds]), rows) + 1]

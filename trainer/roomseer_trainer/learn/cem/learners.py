@@ -19,7 +19,8 @@ from roomseer_trainer.learn.cem.family import Family
 from roomseer_trainer.learn.cem.mixture import mixtures_by_cem, mixtures_by_em
 from roomseer_trainer.learn.dense import DenseClassifier, DenseLearner, DenseRegressor, standard_encoding
 from roomseer_trainer.learn.findings import Chart, Findings
-from roomseer_trainer.learn.samples import Samples
+from roomseer_trainer.learn.med.tuning import check_range
+from roomseer_trainer.learn.samples import Samples, enough_folds
 
 Setting = TypeVar("Setting")
 
@@ -64,9 +65,10 @@ class _Cem(DenseLearner):
         return Encoding(*map(np.array, zip(*inputs, strict=True)))
 
     def _fit_head(self, inputs: Samples) -> Head:
+        check_range("penalty", self.penalty, 0, 1e6)
         features, (answers, folds) = inputs.features, self._answers_and_folds(inputs)
         self._family = Family.of(features, counts=np.flatnonzero(self.encoding_.codes != NUMBER))
-        folds = folds[: np.searchsorted(np.cumsum([len(rows) for rows in folds]), _VALIDATION_ROWS) + 1]
+        folds = enough_folds(folds, _VALIDATION_ROWS)
 
         @cache
         def loss(components: int, penalty: float) -> float:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dpstrf
 
 from roomseer_edge.arrays import Array
 from roomseer_edge.errors import InputError
@@ -15,7 +16,8 @@ MAX_PRODUCT_CELLS = 50_000_000
 MAX_CENTRES = 500
 SHARPNESSES = (0.1, 0.5, 2.5)
 """Of the radial kernels to try, in units of one over the inputs' total variance."""
-_JITTER = 1e-5
+_KERNEL_TOLERANCE = 1e-4
+"""A centre is left out if the others give its kernel to within this. Every fit costs their number squared."""
 
 
 class Basis(Protocol):
@@ -69,7 +71,7 @@ class QuadraticBasis:
 
 
 class RadialBasis:
-    """Terms whose dot products are the Gaussian kernel: exactly if every row is a centre, else by Nystrom."""
+    """Terms whose dot products are the Gaussian kernel, by Nystrom's method with a pivoted Cholesky root."""
 
     name = "rbf"
 
@@ -77,7 +79,8 @@ class RadialBasis:
         distinct = np.unique(inputs, axis=0)
         self._centres = np.random.default_rng(seed).permutation(distinct)[:MAX_CENTRES]
         self.sharpness = np.array(relative_sharpness / (inputs.var(axis=0).sum() or 1))
-        self._root = cholesky(self._bumps(self._centres) + _JITTER * np.eye(len(self._centres)), lower=True)
+        root, order, rank, _ = dpstrf(self._bumps(self._centres), _KERNEL_TOLERANCE, lower=True)
+        self._centres, self._root = self._centres[order[:rank] - 1], np.tril(root[:rank, :rank])
 
     def expand(self, inputs: Array) -> Array:
         return with_ones(solve_triangular(self._root, self._bumps(inputs).T, lower=True).T)

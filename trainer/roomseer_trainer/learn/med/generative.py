@@ -14,7 +14,7 @@ from roomseer_trainer.learn.findings import Findings
 from roomseer_trainer.learn.med.calibration import calibrate
 from roomseer_trainer.learn.med.dual import Dual
 from roomseer_trainer.learn.med.families import Family, Gaussians, Multinomials
-from roomseer_trainer.learn.med.tuning import Trial, check_range, enough_folds, penalty_chart, until_worse
+from roomseer_trainer.learn.med.tuning import VALIDATION_ROWS, Trial, check_range, penalty_chart, until_worse
 from roomseer_trainer.learn.samples import Samples
 
 PENALTIES = (0.1, 0.4, 1.6, 6.4)
@@ -47,7 +47,7 @@ class ClassModels(DenseClassifier):
             raise InputError(
                 f"--model {self.name}", cause, f"Keep to {MAX_CONSTRAINTS:,}, or use --model med"
             )
-        folds = enough_folds(inputs.folds(self.seed))
+        folds = inputs.folds(self.seed, VALIDATION_ROWS)
         self.prior_, self.penalty_ = self._priors()[0], self.penalty or UNTUNED_PENALTY
         self.path_: list[Trial[Prior]] = []
         if folds:

@@ -16,8 +16,8 @@ from roomseer_trainer.learn.med import newton
 from roomseer_trainer.learn.med.bases import Basis, RadialBasis, bases_for
 from roomseer_trainer.learn.med.margins import Margins
 from roomseer_trainer.learn.med.priors import WeightPrior
-from roomseer_trainer.learn.med.tuning import Trial, check_range, enough_folds, penalty_chart, until_worse
-from roomseer_trainer.learn.samples import Samples
+from roomseer_trainer.learn.med.tuning import VALIDATION_ROWS, Trial, check_range, penalty_chart, until_worse
+from roomseer_trainer.learn.samples import Samples, enough_folds
 
 UNTUNED_PENALTY = 1.0
 MAX_TUNED_PENALTY = 300
@@ -60,12 +60,13 @@ class Machine(DenseLearner):
 
     def _fit_head(self, inputs: Samples) -> Head:
         check_range("penalty", self.penalty, 1e-6, 1e6)
-        settings, folds = self._settings(inputs.features), enough_folds(self._folds(inputs))
+        settings, folds = self._settings(inputs.features), enough_folds(self._folds(inputs), VALIDATION_ROWS)
         is_tuned = folds and (self.penalty is None or len(settings) > 1 or self._variations(settings[0]))
         self.paths_: dict[str, list[Trial[Setting]]] = {}
-        best = self._best_after_trying(settings, inputs, folds) if is_tuned else None
+        best = self._best_after_trying(settings, self._penalties(inputs), inputs, folds) if is_tuned else None
         if best:
-            best = self._best_after_trying(self._variations(best.setting), inputs, folds)
+            near = [each for each in self._penalties(inputs) if 1 / 20 < each / best.penalty < 20]
+            best = self._best_after_trying(self._variations(best.setting), near, inputs, folds)
         self.setting_ = best.setting if best else settings[0]
         self.penalty_ = best.penalty if best else self.penalty or UNTUNED_PENALTY
 
@@ -81,18 +82,24 @@ class Machine(DenseLearner):
         """To try once the best of the settings is known."""
         return []
 
+    def _penalties(self, inputs: Samples) -> list[float]:
+        rising = self._least_total_penalty() / len(inputs.labels) * 4.0 ** np.arange(30)
+        return [self.penalty] if self.penalty else rising[rising < MAX_TUNED_PENALTY].tolist()
+
     def _best_after_trying(
-        self, settings: list[Setting], inputs: Samples, folds: list[Array]
+        self, settings: list[Setting], penalties: list[float], inputs: Samples, folds: list[Array]
     ) -> Trial[Setting]:
-        self.paths_ |= {str(each): until_worse(self._path(each, inputs, folds)) for each in settings}
+        for setting in settings:
+            self.paths_[str(setting)] = until_worse(self._path(setting, penalties, inputs, folds))
         return min(chain(*self.paths_.values()), key=lambda trial: trial.error)
 
-    def _path(self, setting: Setting, inputs: Samples, folds: list[Array]) -> Iterator[Trial[Setting]]:
+    def _path(
+        self, setting: Setting, penalties: list[float], inputs: Samples, folds: list[Array]
+    ) -> Iterator[Trial[Setting]]:
         """Each penalty starts from the weights of the one before."""
         design, answers = setting.basis.expand(inputs.features), inputs.labels
-        rising = self._least_total_penalty() / len(answers) * 4.0 ** np.arange(30)
         weights: dict[int, Array] = {}
-        for penalty in [self.penalty] if self.penalty else rising[rising < MAX_TUNED_PENALTY].tolist():
+        for penalty in penalties:
             for fold, rows in enumerate(folds):
                 margins = self._margins(np.delete(answers, rows), setting)
                 weights[fold] = self._solve(

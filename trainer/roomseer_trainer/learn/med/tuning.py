@@ -6,7 +6,6 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.errors import InputError
 from roomseer_trainer.learn.findings import Chart
 
@@ -37,10 +36,6 @@ def until_worse(trials: Iterable[Trial[Setting]]) -> list[Trial[Setting]]:
         if len(path) >= MIN_TRIALS and min(errors[-2:]) > CLEARLY_WORSE * min(errors):
             break
     return path
-
-
-def enough_folds(folds: list[Array]) -> list[Array]:
-    return folds[: np.searchsorted(np.cumsum([len(fold) for fold in folds]), VALIDATION_ROWS) + 1]
 
 
 def penalty_chart(paths: Mapping[str, Sequence[Trial[Setting]]], measure: str) -> list[Chart]:
