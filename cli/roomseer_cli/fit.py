@@ -53,7 +53,10 @@ def fit(
     ] = None,
     penalty: Annotated[
         float | None,
-        typer.Option(metavar="C", help="For the med models: the price of a mistake. Default: validate."),
+        typer.Option(
+            metavar="C",
+            help="For the med models: the price of a mistake. For cem: of a large weight. Default: validate.",
+        ),
     ] = None,
     select: Annotated[
         float | None,

@@ -53,6 +53,33 @@ def test_when_an_answer_is_a_number(tmp_path, answer_of, kind, is_number):
     assert (Table.read(table(tmp_path, answer_of), kind).schema.classes is None) == is_number
 
 
+@pytest.mark.parametrize(
+    ("answer_of", "advice"), [(lambda lux, _: lux % 15, "number"), (lambda lux, _: lux**2, "class")]
+)
+def test_a_guess_about_whole_numbers_is_announced(tmp_path, caplog, answer_of, advice):
+    path = table(tmp_path, answer_of)
+    Table.read(path, "number")
+    assert not caplog.text
+    Table.read(path)
+    assert f"add --answer {advice}" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("lux_of", "watts_of", "warning"),
+    [
+        (lambda n: 65535 if n == 3 else n, lambda n: n + 0.5, "'lux' holds 65535, which swamps"),
+        (lambda n: n, lambda n: -9999 if n == 3 else n + 0.5, "'watts' holds -9999, which swamps"),
+        (lambda n: 1_700_000_000 + n, lambda n: n + 0.5, "'lux' differ only after the 7 digits"),
+        (lambda n: 1.3**n, lambda n: n + 0.5, None),
+    ],
+)
+def test_a_column_that_its_scale_hides_is_named(tmp_path, caplog, lux_of, watts_of, warning):
+    path = tmp_path / "table.csv"
+    path.write_text("lux,watts\n" + "".join(f"{lux_of(n)},{watts_of(n)}\n" for n in range(20)))
+    roomseer("fit", path, "--test", path, "--model", "med", "--penalty", 1, "--tube", 1)
+    assert warning in caplog.text if warning else "the column" not in caplog.text
+
+
 def test_anomalies_are_learned_from_a_single_class(tmp_path):
     train, test = table(tmp_path, lambda *_: "Usual"), tmp_path / "test.csv"
     test.write_text("lux,floor,answer\n20,wood,usual\n400,wood,glare\n21,tile,glare\n")
@@ -78,6 +105,7 @@ def test_a_fit_that_did_not_converge_says_so_everywhere(tmp_path, monkeypatch, c
         (use, "--model med --answer number", "row 2: 'empty' is not a number"),
         (use, "--model med --tube 1", "--tube: does not suit med on classes"),
         (use, "--select 0.1", "--select: does not suit auto on classes. Add --model med"),
+        (use, "--model cem --penalty -1", "--penalty -1: is out of range"),
         (use, "--ordinary busy", "Add --model med-anomaly"),
         (use, "--model med-anomaly --ordinary idle", "too few rows have the ordinary class, 'idle'"),
     ],

@@ -10,6 +10,7 @@ from roomseer_edge.arrays import Array
 from roomseer_edge.errors import InputError
 from roomseer_trainer.learn.auto import Auto
 from roomseer_trainer.learn.base import Classifier, Learner, Regressor
+from roomseer_trainer.learn.dense import DenseLearner
 from roomseer_trainer.learn.med.anomaly import MedAnomalyDetector
 from roomseer_trainer.learn.samples import Samples
 from roomseer_trainer.progress import working_on
@@ -18,6 +19,7 @@ from roomseer_trainer.report.anomalies import alarm_rates, cross_validated_anoma
 from roomseer_trainer.report.classifiers import cross_validated, describe, doubts, findings_of
 from roomseer_trainer.report.regressors import cross_validated_numbers
 from roomseer_trainer.tabular.learners import answer_kind, learner_for
+from roomseer_trainer.tabular.scales import warn_if_swamped
 from roomseer_trainer.tabular.schema import AnswerKind, Schema
 from roomseer_trainer.tabular.sheet import Sheet, read_sheet
 
@@ -135,6 +137,8 @@ def fit_table(
     """`options` are parameters of the learner. Every mistake in the input is found before the first fit."""
     table = Table.read(train, answer_kind(model_name, answer, ordinary), ordinary)
     learner = learner_for(table.schema, model_name, seed, options)
+    if isinstance(learner, DenseLearner):
+        _warn_of_swamped_columns(train, table)
     if test:
         values, truths = table.read_test(test)
         model = _fitted(learner, table)
@@ -143,6 +147,14 @@ def fit_table(
     if held_out is None:
         raise InputError(train, "has too few rows or subjects to hold any out", "Add more, or give --test")
     return TableFit(table, _fitted(learner, table), held_out)
+
+
+def _warn_of_swamped_columns(path: Path, table: Table) -> None:
+    for feature, values in zip(table.schema.features, table.samples.features.T, strict=True):
+        if feature.categories is None:
+            warn_if_swamped(path, feature.name, values)
+    if table.schema.classes is None:
+        warn_if_swamped(path, table.schema.answer, table.samples.labels)
 
 
 def _cross_validated(learner: Learner, samples: Samples) -> HeldOut | HeldOutNumbers | None:

@@ -11,6 +11,7 @@ from roomseer_edge.arrays import Array
 from roomseer_edge.errors import InputError
 from roomseer_trainer.learn.med.anomaly import ORDINARY, UNUSUAL
 from roomseer_trainer.tabular.numbers import is_number, plain, read_numbers
+from roomseer_trainer.tabular.scales import warn_if_rounded
 from roomseer_trainer.tabular.sheet import Sheet, folded
 
 logger = logging.getLogger(__name__)
@@ -34,7 +35,9 @@ class Feature:
 
     def values(self, sheet: Sheet) -> Array:
         if self.categories is None:
-            return read_numbers(sheet, self.name)
+            numbers = read_numbers(sheet, self.name)
+            warn_if_rounded(sheet.path, self.name, numbers)
+            return numbers
         codes = {category: code for code, category in enumerate(self.categories)}
         return np.array([codes.get(key, np.nan) for key in _keys(sheet.column(self.name))])
 
@@ -60,7 +63,7 @@ class Schema:
         classes = None
         if kind == "anomaly":
             classes = {_ordinary_class(sheet, answer, counts, ordinary): ORDINARY}
-        elif kind == "class" or not (kind or _is_measurement(counts)):
+        elif kind == "class" or not (kind or _is_measurement(answer, counts)):
             classes = _classes(sheet, answer, counts)
         subject = next((name for name in names if folded(name) == SUBJECT), None)
         features = [feature for name in names if name != subject and (feature := _feature(sheet, name))]
@@ -123,14 +126,21 @@ def _are_numbers(counts: Counter[str]) -> bool:
     return number_share > (0.5 if len(numbers) > FEW_VALUES else 0.9)
 
 
-def _is_measurement(counts: Counter[str]) -> bool:
+def _is_measurement(answer: str, counts: Counter[str]) -> bool:
     """Many different numbers, unless they are whole and all repeat, like codes, or count the rows."""
     if len(counts) <= FEW_VALUES or not _are_numbers(counts):
         return False
     if not all(key.isdecimal() for key in counts):
         return True
     counts_the_rows = len(counts) == counts.total() == max(map(int, counts)) - min(map(int, counts)) + 1
-    return min(counts.values()) == 1 and not counts_the_rows
+    if counts_the_rows:
+        return False
+    is_measured = min(counts.values()) == 1
+    taken, other = ("a measurement", "class") if is_measured else ("classes", "number")
+    logger.warning(
+        "Taking the whole numbers in %r as %s. If they are not, add --answer %s.", answer, taken, other
+    )
+    return is_measured
 
 
 def _ordinary_class(sheet: Sheet, answer: str, counts: Counter[str], named: str | None) -> str:

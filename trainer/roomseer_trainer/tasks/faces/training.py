@@ -90,6 +90,6 @@ def _fit_pixel_network(training: Album, held_out: Album, options: TrainOptions) 
 
     card = f"A classifier ({model.name}) over 19x19 pixels, behind a short cascade of boosted tables."
     if unlabelled:
-        card += f" The network also learned from {len(unlabelled):,} unlabelled pictures."
+        card += f" The classifier also learned from {len(unlabelled):,} unlabelled pictures."
     task = bootstrap.calibrated_task(tables, settings, unseen.material().scenes, PLAN, rng, card)
     return task, describe(model, samples, pixel_network.PIXEL_NAMES) if options.on_report else Report()
