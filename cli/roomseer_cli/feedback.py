@@ -17,7 +17,8 @@ def teach(
     label: Annotated[str, typer.Argument(help="A class of activity, sounds or presence.")],
     duration: Annotated[str, typer.Option("--for", metavar="DURATION", help="From now.")] = "2m",
     task: Annotated[
-        str | None, typer.Option(metavar="NAME", help="activity, sounds or presence. A new class needs it.")
+        str | None,
+        typer.Option(metavar="NAME", help="activity, sounds or presence. For a new or a shared class."),
     ] = None,
     site: SiteOption = Path(),
 ) -> None:

@@ -7,14 +7,17 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
+from pydantic import BaseModel
 
 from roomseer_deploy.dashboard.verdicts import read_verdicts
 from roomseer_deploy.fleet import Fleet
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.storage import write_private
+from roomseer_edge.errors import InputError
 from roomseer_edge.messages import COLLECT, Payload
 from roomseer_edge.samples.encryption import decrypted
 from roomseer_edge.samples.sample import Sample
@@ -24,11 +27,18 @@ logger = logging.getLogger(__name__)
 
 KEPT_DAYS = 90
 _IDS_PER_REQUEST = 10
+_RUNNING_FILE = "running.json"
+
+
+class _Running(BaseModel):
+    v: Literal[1] = 1
+    versions: dict[str, str]
 
 
 def collect(fleet: Fleet, names: Sequence[str]) -> dict[str, int | str]:
     """For each device, how many new samples it gave, or why it gave none. It keeps its own copies."""
     site, key = fleet.site, fleet.site.sample_key()
+    record_versions(fleet)
     problems: dict[str, str] = {}
     fetched: Counter[str] = Counter()
     missing = {
@@ -65,6 +75,27 @@ def collected(site: Site) -> list[Sample]:
             write_private(path, sample.model_dump_json())
         samples.append(sample)
     return samples
+
+
+def record_versions(fleet: Fleet) -> None:
+    """Of the bundle that each device last said it runs, for a `retrain` that cannot reach the broker."""
+    versions = {name: each.report.bundle for name, each in fleet.devices.items() if each.report.bundle}
+    path = fleet.site.samples_folder / _RUNNING_FILE
+    write_private(path, _Running(versions=versions).model_dump_json())
+    path.touch()
+
+
+def recorded_versions(site: Site) -> dict[str, str]:
+    """By device. Empty if there is no record."""
+    path = site.samples_folder / _RUNNING_FILE
+    try:
+        versions = _Running.model_validate_json(path.read_bytes()).versions
+    except (OSError, ValueError):
+        return {}
+    if any(each.stat().st_mtime > path.stat().st_mtime for each in site.bundles_folder.glob("*.zip")):
+        remedy = "Reach the broker, or name the bundle to start from with --base"
+        raise InputError(site.bundles_folder, "a bundle was pushed since the devices were last asked", remedy)
+    return versions
 
 
 def _ask(fleet: Fleet, requests: dict[str, Payload], problems: dict[str, str]) -> dict[str, Payload]:

@@ -131,12 +131,23 @@ def test_a_verdict_is_given_by_keyboard_and_can_be_changed(office):
     assert read_verdicts(office.site)["atrium", "kept"] == Verdict(True)
     for key in ("Tab", "Enter"):
         page.keyboard.press(key)
-    expect(alert).to_contain_text("Statistics were kept")
+    expect(alert).to_contain_text(re.compile("Statistics were kept.*Mute this rule in atrium for1 hour"))
     page.keyboard.press("Tab")
     page.keyboard.insert_text("Coffee grinder")
     page.keyboard.press("Enter")
     expect(alert.locator("input")).to_have_attribute("value", "coffee grinder")
     assert read_verdicts(office.site)["atrium", "kept"] == Verdict(False, "coffee_grinder")
+
+
+def test_nothing_is_promised_of_an_expired_sample_and_a_test_cannot_be_muted(office):
+    office.rooms.alert("busy", "old", sample=True, late=True, **stamped(time.time() - 15 * 86_400))
+    office.rooms.alert("busy", "trial", rule="test")
+    page = visit(office, "alerts")
+    for rule, words, mutes in (("glass break", "have expired", 1), ("test", "only a test", 0)):
+        alert = page.locator(".alert", has_text=re.compile(f"busy.*rule {rule}"))
+        alert.locator("button.wrong").press("Enter")
+        expect(alert).to_contain_text(words)
+        expect(alert.locator("text=1 hour")).to_have_count(mutes)
 
 
 def test_a_real_device_shows_live_scores_and_is_muted_where_nothing_was_kept(office, tmp_path):

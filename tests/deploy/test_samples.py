@@ -61,6 +61,7 @@ def test_an_alert_and_a_lesson_travel_encrypted_and_arrive_with_their_feedback(s
         wait_until(lambda: {".alert", ".taught"} <= {path.suffix for path in kept.glob("*")})
         record_verdict(site, "a", alert["id"], is_right=False)
         assert "1 marked wrong, 1 taught" in roomseer("collect", "--site", site.folder).stdout
+        assert samples.recorded_versions(site) == {"a": "1"}
         assert samples.collect(fleet, ["a"]) == {"a": 0}
         assert not any(b"means" in path.read_bytes() for path in kept.iterdir())
         choose_keeping(site, False)

@@ -5,9 +5,13 @@ import numpy as np
 import pytest
 
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
+from roomseer_edge.config import Config
+from roomseer_edge.errors import CommandError
 from roomseer_edge.messages import Message
+from roomseer_edge.samples.keeper import Keeper
 from roomseer_edge.samples.pooler import Pooler
 from roomseer_edge.samples.sample import Sample
+from roomseer_edge.samples.store import SampleStore
 from roomseer_edge.senses import Moment
 from roomseer_edge.settings.rules import DEFAULT_RULES, Rule
 from roomseer_edge.sounds.listener import Heard
@@ -104,6 +108,26 @@ def test_a_lesson_comes_in_small_parts_that_hold_its_stretch_alone():
         400, abs=3
     )
     assert max(len(part.model_dump_json()) for part in parts) < 20_000
+
+
+def test_a_lesson_needs_a_task_that_is_getting_readings_and_a_shared_class_must_name_one(tmp_path):
+    keeper = Keeper(Config(), SampleStore(tmp_path, ""))
+    keeper.begin(BUNDLE, ["sounds", "presence", "activity"])
+
+    def teach(label, task=None):
+        return keeper.teach({"id": "1", "label": label, "task": task, "for_s": 60})["task"]
+
+    for tick in range(20):
+        keeper.add_moment(moment(tick), [])
+    with pytest.raises(CommandError, match=r"activity and of presence.*--task"):
+        teach("nobody")
+    assert (teach("nobody", "presence"), teach("presentation")) == ("presence", "activity")
+    keeper.begin(BUNDLE, ["sounds", "presence", "activity"])
+    for tick in range(20):
+        keeper.add_moment(Moment(tick / 10, moment(tick).heard, None), [])
+    with pytest.raises(CommandError, match="activity task is getting no readings"):
+        teach("presentation")
+    assert teach("music") == "sounds"
 
 
 def test_doubts_are_few():

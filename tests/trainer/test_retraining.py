@@ -2,18 +2,23 @@
 
 import json
 import os
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from roomseer_cli.retrain import _deployed
 from roomseer_cli.retrain import retrain as retrain_command
+from roomseer_deploy.fleet.device import Device, Report
 from roomseer_edge.banks import posteriors
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
 from roomseer_edge.errors import FailureError, InputError
 from roomseer_edge.samples.sample import Pool, Sample, Statistics, feature_space
 from roomseer_export.bundle import rebuild_bundle
+from roomseer_export.bundle import write_bundle as save_bundle
 from roomseer_export.fitted import FittedTask
-from roomseer_trainer.retrain import guard, memory, retrain
+from roomseer_trainer.retrain import consistency, guard, memory, retrain, summary
 from roomseer_trainer.retrain.folds import deal
 from roomseer_trainer.retrain.labels import with_labels
 from roomseer_trainer.retrain.memory import Exemplar, Memory
@@ -59,8 +64,10 @@ def real_glass(count, verdict):
     return glass_alerts(sure, verdict, first=100, spread=0.05)
 
 
-def adapted(result, base=BASE):
+def adapted(result, base=BASE, memory_folder=None):
     assert result.refusal is None
+    for name, content in result.memories.items() if memory_folder else ():
+        (memory_folder / name).write_bytes(content)
     return rebuild_bundle("new", base, result.tasks, replace=True)
 
 
@@ -73,10 +80,10 @@ def answer(bundle, task, reading, ticks=3):
     return entry.settings.get("models", entry.labels)[log_likelihoods.argmax()]
 
 
-def test_wrong_alerts_are_learned_once_and_a_changed_verdict_is_unlearned():
+def test_wrong_alerts_are_learned_once_and_a_changed_verdict_is_unlearned(tmp_path):
     wrong = glass_alerts([RATTLE] * 8, "wrong")
     first = retrain(BASE, wrong + real_glass(4, "right"))
-    bundle = adapted(first)
+    bundle = adapted(first, memory_folder=tmp_path)
     assert (answer(BASE, "sounds", RATTLE), answer(bundle, "sounds", RATTLE)) == ("glass_break", "other")
     assert first.trials[0].losses["glass_break"] < 0.02
     draws = SOUNDS.draw("glass_break", 50, np.random.default_rng(0))
@@ -87,15 +94,27 @@ def test_wrong_alerts_are_learned_once_and_a_changed_verdict_is_unlearned():
         posteriors(on_device), posteriors(first.trials[0].bank.log_likelihoods(draws)), atol=1e-3
     )
 
-    assert "no new labelled sample" in retrain(bundle, wrong).refusal
-    undone = adapted(retrain(bundle, glass_alerts([RATTLE] * 8, "right")), bundle)
+    assert "no new labelled sample" in retrain(bundle, wrong, memory_folder=tmp_path).refusal
+    right = glass_alerts([RATTLE] * 8, "right")
+    for count in (1, 2):  # the same sound cannot be both heard and silenced
+        assert retrain(bundle, right[:count] + wrong[count:], memory_folder=tmp_path).refusal
+    undone = adapted(retrain(bundle, right, memory_folder=tmp_path), bundle)
     assert undone.members["sounds/bank.onnx"] == BASE.members["sounds/bank.onnx"]
 
 
-def test_a_new_class_is_taught_and_outlasts_its_samples():
+def test_a_new_class_outlasts_its_samples_by_a_memory_that_stays_out_of_the_bundle(tmp_path):
     whistle = SOUNDS.centre("other") + 3 * (np.arange(43) < 3)
-    taught = adapted(retrain(BASE, samples_round([whistle] * 4, label="whistle")))
-    later = adapted(retrain(taught, glass_alerts([RATTLE] * 5, "wrong", first=10)), taught)
+    lessons = samples_round([whistle] * 4, label="whistle")
+    taught = adapted(retrain(BASE, lessons), memory_folder=tmp_path)
+    pool = np.array(lessons[0].statistics["sounds"].pools[0].means).tobytes()
+    assert pool in next(tmp_path.iterdir()).read_bytes()
+    assert not any(pool in content for content in taught.members.values())
+
+    wrong = glass_alerts([RATTLE] * 5, "wrong", first=10)
+    assert "would forget what the base learned of `whistle`" in retrain(taught, wrong).refusal
+    later = adapted(retrain(taught, wrong, memory_folder=tmp_path), taught)
+    without_memory = adapted(retrain(taught, lessons + wrong), taught)
+    assert without_memory.members["sounds/bank.onnx"] == later.members["sounds/bank.onnx"]
     assert [answer(later, "sounds", each) for each in (whistle, RATTLE)] == ["whistle", "other"]
     assert later.members["sounds/card.md"].count(b"Retrained") == 1
 
@@ -134,6 +153,23 @@ def test_scrambled_labels_are_refused(field, seed):
     assert not result.tasks
 
 
+def test_real_glass_among_the_wrong_alerts_is_left_out_and_listed_and_rare_names_are_other(tmp_path):
+    names = ["keys", "keys", "key", "keyring", "dropped_keys", None]
+    keys = [glass_alerts([RATTLE], "wrong", first=n, label=name)[0] for n, name in enumerate(names)]
+    (slip,) = real_glass(1, "wrong")
+    result = retrain(BASE, [*keys, slip])
+    (trial,) = result.trials
+    assert summary.to_check(result) == [slip]
+    assert [each.label for each in trial.exemplars] == ["other"] * 6
+    assert summary.scores(result, trial, *trial.findings) == (0, 6, 6)
+    assert trial.bank.scores(np.array([slip.statistics["sounds"].pools[0].means]))["glass_break"] > 0.9
+
+
+def test_verdicts_too_few_to_beat_the_shuffles_pass_if_a_model_bears_them_out(monkeypatch):
+    monkeypatch.setattr(consistency, "MAX_CHANCE", -1)
+    assert retrain(BASE, glass_alerts([RATTLE] * 5, "wrong") + real_glass(3, "right")).refusal is None
+
+
 def test_too_few_samples_real_glass_marked_wrong_and_a_quiet_lesson_change_nothing():
     assert "too few samples" in retrain(BASE, glass_alerts([RATTLE] * 2, "wrong")).refusal
     assert "cannot be told from the real thing" in retrain(BASE, real_glass(10, "wrong")).refusal
@@ -167,13 +203,51 @@ def test_labels_come_from_a_spreadsheet(tmp_path):
     samples, path = glass_alerts([RATTLE] * 2, None, reason="doubt"), tmp_path / "labels.csv"
     path.write_text("Device;ID;Label\na;s-1;other\n")
     assert [each.label for each in with_labels(samples, path, {"sounds": SOUNDS.labels})] == [None, "other"]
+    path.write_text("label,note,id,device\nDoor slam,,s-0,a\nother\n")
+    assert with_labels(samples, path, {"sounds": SOUNDS.labels})[0].label == "door_slam"
     path.write_text("device,id,label\na,s-1,othre\n")
     with pytest.raises(InputError, match=r"row 2.*Write other"):
         with_labels(samples, path, {"sounds": SOUNDS.labels})
 
 
-def test_the_command_finds_its_base_reports_and_writes_only_a_better_bundle(tmp_path, capsys):
+@pytest.fixture
+def site(tmp_path):
     site = make_site(tmp_path / "site", ["a"])
+    site.bundles_folder.mkdir(exist_ok=True)
+    write_bundle(site.bundles_folder / "x.zip", "7")
+    return site
+
+
+def devices_run(monkeypatch, site, **versions):
+    devices = {name: Device(name, report=Report(bundle=version)) for name, version in versions.items()}
+    fleet = SimpleNamespace(site=site, devices=devices)
+    monkeypatch.setattr("roomseer_cli.fleet.surveyed_fleet", lambda _: nullcontext(fleet))
+
+
+def test_the_base_is_what_the_devices_run(site, monkeypatch):
+    for_c = Bundle(BASE.manifest.model_copy(update={"version": "8", "room": "c"}), BASE.members)
+    save_bundle(for_c, site.bundles_folder / "y.zip")
+    devices_run(monkeypatch, site, a="7", b=BASE.version, c="8")
+    with pytest.raises(InputError, match=r"different bundles: '7' in a; '.*' in b\. .*--base"):
+        _deployed(site, None)
+    assert _deployed(site, "c").version == "8"
+    devices_run(monkeypatch, site, a=BASE.version, b=BASE.version, c="8")  # rolled back
+    assert _deployed(site, None).version == BASE.version
+
+    def unreachable(_):
+        raise InputError("Broker", "it does not answer", "Check that it is running")
+
+    monkeypatch.setattr("roomseer_cli.fleet.surveyed_fleet", unreachable)
+    assert _deployed(site, None).version == BASE.version
+    os.utime(site.samples_folder / "running.json", (0, 0))
+    with pytest.raises(InputError, match=r"pushed since.*--base"):
+        _deployed(site, None)
+
+
+def test_the_command_reports_and_writes_only_a_better_bundle_and_privately(
+    site, tmp_path, capsys, monkeypatch
+):
+    devices_run(monkeypatch, site, a="7")
 
     def run(samples, **options):
         (site.samples_folder / "a").mkdir(parents=True, exist_ok=True)
@@ -182,14 +256,11 @@ def test_the_command_finds_its_base_reports_and_writes_only_a_better_bundle(tmp_
         retrain_command(site=site.folder, as_json=True, **options)
         return json.loads(capsys.readouterr().out.splitlines()[-1])
 
-    site.bundles_folder.mkdir(exist_ok=True)
-    write_bundle(site.bundles_folder / "x.zip", "7")
-    with pytest.raises(InputError, match=r"pushed after the newest sample.*--base"):
-        run(glass_alerts([RATTLE], "wrong"))
-    os.utime(site.bundles_folder / "x.zip", (0, 0))
-    with pytest.raises(FailureError, match="too few"):
-        run(glass_alerts([RATTLE], "wrong", bundle="7"))
-    assert [path.name for path in (site.folder / "retrained").iterdir()] == ["refused.report.html"]
+    (older := tmp_path / "better.zip").write_text("older")
+    with pytest.raises(FailureError, match=r"too few.*better.zip is from before"):
+        run(glass_alerts([RATTLE], "wrong", bundle="7"), out=older)
+    assert older.read_text() == "older"
+    assert "<code>other, not glass_break</code>" in (tmp_path / "better.report.html").read_text()
 
     doubt = glass_alerts([RATTLE], None, first=20, reason="doubt", bundle="7")
     (outdated,) = samples_round([RATTLE[:40]], first=21, label="other", bundle="7")
@@ -198,4 +269,6 @@ def test_the_command_finds_its_base_reports_and_writes_only_a_better_bundle(tmp_
     assert result["skipped"] == {"made with other features of `sounds` than the base has": 1}
     manifest = Bundle.read(tmp_path / result["bundle"]).manifest
     assert (manifest.version, manifest.room) == (result["version"], "a")
-    assert "held-out episodes" in (tmp_path / result["report"]).read_text()
+    assert "<td>0</td><td>5 (episodes)</td><td>5</td>" in (tmp_path / result["report"]).read_text()
+    written = [path for path in (site.folder / "retrained").rglob("*") if path.is_file()]
+    assert [path.stat().st_mode & 0o777 for path in written] == [0o600] * 3

@@ -18,7 +18,8 @@ from roomseer_edge.senses import Moment
 from roomseer_edge.settings.strict import is_name
 from roomseer_edge.sources.chunks import Frame
 
-TAUGHT_TASKS = ("activity", "sounds", "presence")
+TAUGHT_TASKS = {"activity": "both picture and sound", "sounds": "sound", "presence": "a picture"}
+"""With what each reads."""
 MIN_TEACH_S, MAX_TEACH_S = 2, 1800
 MAX_REPLY_BYTES = 60_000
 PRUNE_EVERY_S = 3600.0
@@ -64,7 +65,8 @@ class Keeper:
         if not (isinstance(for_s, int | float) and MIN_TEACH_S <= for_s <= MAX_TEACH_S):
             raise CommandError(f"Teach for {MIN_TEACH_S} s to {MAX_TEACH_S // 60} minutes.")
         task = self._task_of(label, fields.get("task"))
-        assert self._pooler
+        if not (self._pooler and self._pooler.is_reading(task)):
+            raise CommandError(f"Its {task} task is getting no readings, and needs {TAUGHT_TASKS[task]}.")
         self._pooler.teach(teach_id, task, label, for_s)
         return {"task": task}
 
@@ -83,6 +85,8 @@ class Keeper:
         tasks = [task for task, labels in self._labels.items() if label in labels and named in (None, task)]
         if named is not None and named not in self._labels:
             raise CommandError(f"This device can be taught {' and '.join(self._labels) or 'nothing'}.")
+        if len(tasks) > 1:
+            raise CommandError(f"{label} is a class of {' and of '.join(tasks)}. Say which with --task.")
         if tasks or named in ("sounds", "activity"):
             return tasks[0] if tasks else str(named)
         known = sorted({label for labels in self._labels.values() for label in labels})

@@ -27,6 +27,8 @@ from roomseer_edge.sources.chunks import Frame
 BEFORE_S, AFTER_S = 3.0, 4.0
 LESSON_PART_S = 15.0
 """A taught stretch is kept in parts, so that a sample stays small and retraining can hold some out."""
+STALE_S = 3.0
+"""Without a reading for so long, a task has nothing to be taught from."""
 DOUBT_INTERVAL_S = 600.0
 DOUBT_TICKS = 4
 DOUBTFUL_SCORES = (0.3, 0.9)
@@ -76,6 +78,9 @@ class Pooler:
     def tasks(self) -> list[str]:
         """Those that can be taught."""
         return list(self._spaces)
+
+    def is_reading(self, task: str) -> bool:
+        return self._now_s - self._readings[task].latest_s <= STALE_S
 
     def add_frame(self, frame: Frame) -> None:
         """No picture is pooled."""

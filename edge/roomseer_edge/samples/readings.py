@@ -1,5 +1,6 @@
 """One task's latest readings, in memory alone, and their division into pools."""
 
+import math
 from collections import deque
 from collections.abc import Mapping
 from itertools import pairwise
@@ -25,12 +26,14 @@ class Readings:
     """A reading goes into one pool at most, which samples that overlap then share."""
 
     def __init__(self, min_count: int) -> None:
+        self.latest_s = -math.inf
         self._min_count = min_count
         self._loose: deque[_Reading] = deque(maxlen=MAX_READINGS)
         self._pools: deque[tuple[float, Pool]] = deque(maxlen=MAX_POOLS)
         """Each with the time of its middle."""
 
     def add(self, time_s: float, features: Array, scores: Mapping[str, float]) -> None:
+        self.latest_s = time_s
         self._loose.append(_Reading(time_s, features, scores))
 
     def pool_since(self, start_s: float) -> None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from roomseer_edge.samples.pooler import poolable_tasks
 from roomseer_edge.samples.sample import ACTIVITY, SOUNDS, Sample, feature_space
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.retrain.examples import focus_of, label_of
+from roomseer_trainer.retrain.memory import Memory, file_name, packed
 from roomseer_trainer.retrain.trial import MIN_MENDED, Finding, Trial, run_trial
 
 MAX_QUESTIONS = 10
@@ -42,6 +44,11 @@ class Retraining:
         return [trial.fitted for trial in self.trials if trial.fitted and is_trusted]
 
     @property
+    def memories(self) -> dict[str, bytes]:
+        """The files that the next retraining of `tasks` looks for in its `memory_folder`. They hold pools."""
+        return {file_name(trial.fitted): packed(trial.exemplars) for trial in self.trials if trial.fitted}
+
+    @property
     def refusal(self) -> str | None:
         if self.tasks:
             return None
@@ -54,7 +61,13 @@ class Retraining:
         return "no new labelled sample shows a mistake. Mark alerts wrong, or teach, and then collect again"
 
 
-def retrain(base: Bundle, samples: Sequence[Sample], room: str | None = None, seed: int = 0) -> Retraining:
+def retrain(
+    base: Bundle,
+    samples: Sequence[Sample],
+    room: str | None = None,
+    seed: int = 0,
+    memory_folder: Path | None = None,
+) -> Retraining:
     """For one `room`, only its own samples count, and only the lower layer changes."""
     tasks = [task for task in poolable_tasks(base, base.manifest.tasks) if not (room and task == ACTIVITY)]
     widths = {task: _width(base, task) for task in tasks}
@@ -64,9 +77,8 @@ def retrain(base: Bundle, samples: Sequence[Sample], room: str | None = None, se
     trials, questions = [], []
     for task in tasks:
         if of_task := [each for each in used if each.task == task]:
-            trials.append(
-                run_trial(FittedTask.from_bundle(base, task), of_task, _event_scores(base, task), seed)
-            )
+            memory = Memory.of(FittedTask.from_bundle(base, task), memory_folder)
+            trials.append(run_trial(memory, of_task, _event_scores(base, task), seed))
             questions += _questions(of_task, trials[-1])
     questions.sort(key=lambda question: question.probability)
     return Retraining(trials, used, dict(Counter(filter(None, obstacles))), questions[:MAX_QUESTIONS])
@@ -77,6 +89,11 @@ def why_not_learned(finding: Finding) -> str:
         return (
             f"the samples of `{finding.topic}` cannot be told from the real thing, which it would miss. "
             "Check those verdicts; if they stand, mute the rule or give it hours"
+        )
+    if finding.retracted:
+        return (
+            f"unlearning the labels that were changed to `{finding.topic}` mends only {finding.mended} of "
+            f"{finding.mistakes} held-out mistakes: they are like samples that keep the old label. Check both"
         )
     if finding.mistakes <= MIN_MENDED:
         return (

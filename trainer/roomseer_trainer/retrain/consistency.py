@@ -1,20 +1,24 @@
 """A permutation test: do the labels follow the samples any better than shuffled ones would?"""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from roomseer_edge.arrays import Array
+from roomseer_trainer.retrain.bank import Bank
 from roomseer_trainer.retrain.examples import Example
 
 SHUFFLES = 500
 MAX_CHANCE = 0.05
+MIN_BORNE_OUT = 0.8
 MIN_DISSENTERS = 3
 """With fewer samples outside the commonest label, even true labels could not beat the shuffles."""
 
 
-def scrambling(examples: Sequence[Example], rng: np.random.Generator) -> str | None:
+def scrambling(
+    examples: Sequence[Example], learn: Callable[[Sequence[Example]], Bank], rng: np.random.Generator
+) -> str | None:
     """Why the labels look scrambled, if they do. Verdicts are shuffled among alerts of the same class."""
     lessons = [each for each in examples if each.sample.reason == "taught"]
     alerts = [each for each in examples if each.sample.reason == "alert"]
@@ -25,12 +29,24 @@ def scrambling(examples: Sequence[Example], rng: np.random.Generator) -> str | N
     for name, (own, labels) in trials.items():
         if own and len(own) - max(Counter(labels).values()) >= MIN_DISSENTERS:
             chance = _chance(np.array([each.means.mean(axis=0) for each in own]), np.array(labels), rng)
-            if chance > MAX_CHANCE:
+            if chance > MAX_CHANCE and not _is_borne_out(own, learn):
                 return (
                     f"the {len(own)} {name} look scrambled: {chance:.0%} of random shuffles "
                     "fit the samples as well. Check them, or add more"
                 )
     return None
+
+
+def _is_borne_out(examples: Sequence[Example], learn: Callable[[Sequence[Example]], Bank]) -> bool:
+    """Whether a model of the wrong alerts alone silences them, and still hears the right ones.
+
+    A few true verdicts often fail to beat the shuffles. But scrambled ones put the same sound on both sides.
+    """
+    wrong, right = ([each for each in examples if bool(each.denied) is side] for side in (True, False))
+    if not (wrong and right):
+        return False
+    bank = learn(wrong)
+    return all(np.mean([each.is_right(bank) for each in side]) >= MIN_BORNE_OUT for side in (wrong, right))
 
 
 def _chance(points: Array, labels: Array, rng: np.random.Generator) -> float:

@@ -1,6 +1,7 @@
 """What a sample says, given its verdict or its label: which of its pools are of which class."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,11 +18,13 @@ from roomseer_trainer.retrain.memory import Exemplar
 
 FOCUS = 0.7
 """A pool is part of an alert if it scores this share of what the best one does."""
+MIN_CLASS_SAMPLES = 5
+"""To make a class of a name that was typed beside an alert."""
 _LOWEST_BAR = 0.3
 _BAR_SLACK = 0.1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Example:
     sample: Sample
     label: str
@@ -63,15 +66,23 @@ def label_of(sample: Sample, classes: Sequence[str]) -> str | None:
     return AMBIENT if (sample.task, label) == (SOUNDS, SILENCE) else label
 
 
+def rare_labels(samples: Sequence[Sample], classes: Sequence[str]) -> set[str]:
+    """New names of sounds that are too rare to learn, such as one spelling of several."""
+    named = [(each, label_of(each, classes)) for each in samples if each.task == SOUNDS]
+    counts = Counter(label for _, label in named if label and label not in classes)
+    taught = {label for each, label in named if each.reason == "taught"}
+    return {label for label, count in counts.items() if count < MIN_CLASS_SAMPLES and label not in taught}
+
+
 def examples_of(samples: Sequence[Sample], guard: Guard, classes: Sequence[str]) -> list[Example]:
     """Samples that overlap share pools. Each pool counts once, and for an alert before a lesson."""
-    examples, used = [], set[str]()
+    examples, used, rare = [], set[str](), rare_labels(samples, classes)
     for sample in sorted(samples, key=lambda each: each.reason == "taught"):
         if label := label_of(sample, classes):
             pools = _lesson_pools(sample, label) if sample.reason == "taught" else focus_of(sample)
             if pools := [pool for pool in pools if pool_key(sample, pool) not in used]:
                 used |= {pool_key(sample, pool) for pool in pools}
-                examples.append(_example(sample, label, pools, guard))
+                examples.append(_example(sample, OTHER if label in rare else label, pools, guard))
     return examples
 
 

@@ -21,18 +21,22 @@ def with_labels(
     """A row overrides a verdict or a taught label. It names one of `classes`, by task, or a taught one."""
     if not path.exists():
         return list(samples)
-    rows = rows_from_header(path, lambda cells: [cell.lower() for cell in cells[:3]] == HEADER)
+    rows = rows_from_header(path, lambda cells: {*HEADER} <= {cell.lower() for cell in cells})
     if not rows:
-        raise InputError(path, "has no header", f"Begin it with the line {','.join(HEADER)}")
+        raise InputError(
+            path, "has no header that names all three columns", f"Begin it with {','.join(HEADER)}"
+        )
+    columns = [[cell.lower() for cell in rows[0].cells].index(name) for name in HEADER]
     labelled = {(sample.device, sample.id): sample for sample in samples}
     strays = []
     for row in rows[1:]:
-        device, sample_id, label = [*row.cells, "", ""][:3]
+        device, sample_id, label = (row.cells[at] if at < len(row.cells) else "" for at in columns)
         if (sample := labelled.get((device, sample_id))) is None:
             strays.append(str(row.number))
         elif label:
             taught = {each.label for each in samples if each.task == sample.task and each.label}
             known = sorted({*classes.get(sample.task, ()), *taught})
+            label = label if label in known else "_".join(label.lower().split())
             if label not in known:
                 raise InputError(
                     f"{path}, row {row.number}", f"there is no class {label!r}", suggestion(label, known)

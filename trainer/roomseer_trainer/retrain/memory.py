@@ -1,23 +1,29 @@
-"""What a bundle remembers of retraining: its HMMs as they were first trained, and the pools that it learned.
+"""What retraining starts from each time: the HMMs as first trained, and the pools that it has learned.
 
-Each retraining starts from those two again. So nothing counts twice, and losses cannot creep up.
+So nothing counts twice, and losses cannot creep up. The HMMs travel in the bundle. The pools never do: they
+stay on the workstation, in a file that is named after the tables that were made of them.
 """
 
+import hashlib
+import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from roomseer_edge.arrays import Array
+from roomseer_edge.errors import InputError
 from roomseer_edge.samples.sample import SOUNDS
-from roomseer_export.fitted import FittedTask, Tables, nest, under
+from roomseer_export.fitted import FittedTask, Tables, nest, pack_arrays, under
 from roomseer_export.tasks import banks, sounds
 from roomseer_export.tasks.sounds import Model
 from roomseer_trainer.retrain.bank import Bank
 
 MAX_EXEMPLARS = 200
 """Of one class."""
-_FORMAT = "retrained-1"
+_ORIGINAL, _POOLS = "first-trained-1", "pools-1"
+_FIELDS = ("key", "label", "rival", "mean", "variance")
 _HMM_TABLES = ("start", "transitions", "counts", "means", "variances")
 _CARD_HEADING = "\n\nRetrained on pooled statistics from the site's devices: "
 
@@ -41,23 +47,35 @@ class Memory:
     deployed: Bank
     original: Bank
     exemplars: list[Exemplar]
+    is_lost: bool
+    """The task was retrained, but its pools are not here."""
 
     @classmethod
-    def of(cls, task: FittedTask) -> "Memory":
+    def of(cls, task: FittedTask, folder: Path | None = None) -> "Memory":
         models = sounds.models(task) if task.name == SOUNDS else list(banks.models(task).items())
         originals = [(label, _original(tables)) for label, tables in models]
-        exemplars = [each for label, tables in models for each in _exemplars(label, under(_FORMAT, tables))]
-        return cls(task, Bank(models), Bank([model for model in originals if model[1]]), exemplars)
+        original = Bank([(label, tables) for label, tables in originals if len(tables["start"])])
+        if folder and (path := folder / file_name(task)).exists():
+            return cls(task, Bank(models), original, _read(path), is_lost=False)
+        return cls(task, Bank(models), original, [], any(under(_ORIGINAL, tables) for _, tables in models))
+
+    @property
+    def learned_centres(self) -> dict[str, Array]:
+        """By class, the means of the state that retraining added."""
+        return {
+            label: tables["means"][-1][tables["counts"][-1] > 0]
+            for label, tables in self.deployed.models
+            if under(_ORIGINAL, tables)
+        }
 
     def task_with(self, adapted: Bank, exemplars: Sequence[Exemplar]) -> FittedTask:
         """`adapted` lists the original's models first, and in their order."""
+        originals = [tables for _, tables in self.original.models]
         models: list[Model] = []
         for index, (label, tables) in enumerate(adapted.models):
-            own = [each for each in exemplars if each.label == label]
-            if own and label not in dict(models):
-                original = self.original.models[index][1] if index < len(self.original.models) else {}
-                tables = tables | nest(_FORMAT, _tables(own) | nest("original", original))
-            models.append((label, tables))
+            no_states = {name: table[:0] for name, table in tables.items()}
+            original = originals[index] if index < len(originals) else no_states
+            models.append((label, tables if tables is original else tables | nest(_ORIGINAL, original)))
         labels = ", ".join(f"`{label}`" for label in sorted({each.label for each in exemplars}))
         card = f"{self.task.card.partition(_CARD_HEADING)[0].rstrip()}{_CARD_HEADING}{labels or 'none'}."
         if self.task.name == SOUNDS:
@@ -83,20 +101,26 @@ def _farthest_apart(points: Array) -> set[int]:
     return chosen
 
 
+def file_name(task: FittedTask) -> str:
+    digest = hashlib.sha256(b"".join(task.tables[name].tobytes() for name in sorted(task.tables)))
+    return f"{task.name}-{digest.hexdigest()[:16]}.npz"
+
+
+def packed(exemplars: Sequence[Exemplar]) -> bytes:
+    columns = {field: np.array([getattr(each, field) for each in exemplars]) for field in _FIELDS}
+    return pack_arrays(nest(_POOLS, columns))
+
+
+def _read(path: Path) -> list[Exemplar]:
+    try:
+        with path.open("rb") as file:
+            columns = under(_POOLS, np.load(file, allow_pickle=False))
+        rows = zip(*(columns[field] for field in _FIELDS), strict=True)
+        return [Exemplar(str(key), str(label), str(rival), *pool) for key, label, rival, *pool in rows]
+    except (OSError, EOFError, LookupError, ValueError, zipfile.BadZipFile) as error:
+        raise InputError(path, "is damaged, or from a newer roomseer", "Restore it, or delete it") from error
+
+
 def _original(tables: Tables) -> Tables:
-    """Empty for a class that retraining added."""
-    remembered = under(_FORMAT, tables)
-    return under("original", remembered) if remembered else {name: tables[name] for name in _HMM_TABLES}
-
-
-def _tables(exemplars: Sequence[Exemplar]) -> Tables:
-    fields = ("key", "rival", "mean", "variance")
-    return {field: np.array([getattr(each, field) for each in exemplars]) for field in fields}
-
-
-def _exemplars(label: str, tables: Tables) -> list[Exemplar]:
-    columns = [tables[field] for field in ("key", "rival", "mean", "variance") if tables]
-    return [
-        Exemplar(str(key), label, str(rival), mean, variance)
-        for key, rival, mean, variance in zip(*columns, strict=True)
-    ]
+    """It has no states if retraining added the class."""
+    return under(_ORIGINAL, tables) or {name: tables[name] for name in _HMM_TABLES}

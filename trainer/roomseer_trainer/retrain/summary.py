@@ -1,4 +1,4 @@
-"""A retraining in words, for the terminal and for the report."""
+"""A retraining in words and in JSON."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -6,53 +6,99 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from roomseer_trainer.report import Doubt, Report
+from roomseer_edge.samples.sample import Sample
 from roomseer_trainer.retrain import Retraining, why_not_learned
 from roomseer_trainer.retrain.labels import HEADER
-from roomseer_trainer.retrain.trial import Trial
+from roomseer_trainer.retrain.trial import Finding, Trial
 
+TO_CHECK = "These were marked wrong, but are unlike the others, and may be real events. They were left out"
 _EPISODES = (
     "Where episodes are held out, most samples come from one room and one day. "
     "The result then says little of other rooms."
 )
 
 
-def findings(retraining: Retraining) -> Iterator[str]:
+def lines(retraining: Retraining, labels_path: Path) -> Iterator[str]:
+    """For the terminal."""
+    yield from inputs(retraining)
+    for trial in retraining.trials:
+        for each in trial.findings:
+            before, held_out, written = scores(retraining, trial, each)
+            yield (
+                f"{trial.task}, `{each.topic}`: of {each.samples} samples, the deployed model gets {before} "
+                f"right, and retraining {held_out} in held-out {each.held_out}."
+                + ("" if written is None else f" The new bundle gets {written} right.")
+            )
+        if losses := ", ".join(f"{label} {loss:.1%}" for label, loss in losses_of(retraining, trial).items()):
+            yield f"{trial.task}, estimated loss on draws from the first-trained classes: {losses}."
+    yield from cautions(retraining)
+    if samples := to_check(retraining):
+        yield f"Verdicts to check. {TO_CHECK}:"
+        yield from (f"  {each.time}  {each.device},{each.id}  {each.thought}" for each in samples)
+    if retraining.questions:
+        yield "Most worth labelling:"
+        for question in retraining.questions:
+            origin = f"{question.sample.time}  {question.sample.device},{question.sample.id}"
+            yield f"  {origin}  {question.likeliest} ({question.probability:.0%}), or {question.runner_up}"
+        yield how_to_label(labels_path)
+
+
+def inputs(retraining: Retraining) -> Iterator[str]:
     reasons = Counter(sample.reason for sample in retraining.used)
     yield f"Samples: {reasons['alert']} of alerts, {reasons['taught']} taught, {reasons['doubt']} doubtful."
     yield from (f"Skipped {count}: {reason}." for reason, count in retraining.skipped.items())
+    if rare := [f"`{label}`" for trial in retraining.trials for label in trial.rare_labels]:
+        yield f"Too rare for a class of their own, and taken as `other`: {', '.join(rare)}."
+
+
+def scores(retraining: Retraining, trial: Trial, finding: Finding) -> tuple[int, int, int | None]:
+    """The samples that are right as deployed, when held out, and by the new bundle, if there is one."""
+    before = finding.samples - finding.mistakes
+    written = trial.right_as_fitted.get(finding.topic, 0) if trial.fitted else before
+    return before, before + finding.mended - finding.broken, written if retraining.tasks else None
+
+
+def losses_of(retraining: Retraining, trial: Trial) -> dict[str, float]:
+    """Of the new bundle."""
+    is_written = retraining.tasks and trial.fitted
+    return {label: loss for label, loss in trial.losses.items() if is_written and loss >= 0.0005}
+
+
+def cautions(retraining: Retraining) -> Iterator[str]:
     for trial in retraining.trials:
-        yield from _of_trial(trial)
+        if trial.is_memory_lost:
+            yield (
+                f"The pools from which the base's `{trial.task}` was retrained are not on this workstation. "
+                "What it learned from samples that are gone may be forgotten."
+            )
+        if retraining.tasks and trial.fitted:
+            for denied in sorted({each.denied for each in trial.findings if each.denied and each.is_learned}):
+                yield f"Real `{denied}` like these samples will be missed. Be sure that none was real."
+            if trial.relapsed:
+                yield f"The new bundle gets {trial.relapsed} samples of earlier retrainings wrong again."
+            yield from (f"Left out: {why_not_learned(each)}." for each in trial.left_out.values())
+        elif retraining.tasks and trial.findings:
+            yield f"`{trial.task}` is unchanged."
     if any(each.held_out == "episodes" for trial in retraining.trials for each in trial.findings):
         yield _EPISODES
 
 
-def doubts(retraining: Retraining) -> list[Doubt]:
-    return [
-        Doubt(
-            f"{each.sample.time}  {each.sample.device},{each.sample.id}",
-            each.likeliest,
-            each.probability,
-            each.runner_up,
-        )
-        for each in retraining.questions
-    ]
+def to_check(retraining: Retraining) -> list[Sample]:
+    return [sample for trial in retraining.trials for sample in trial.to_check]
 
 
 def how_to_label(labels_path: Path) -> str:
     return f"To label one, add a line to {labels_path}, under the header {','.join(HEADER)}"
 
 
-def report(retraining: Retraining, conclusion: str, labels_path: Path) -> Report:
-    hint = [how_to_label(labels_path)] if retraining.questions else []
-    return Report(notes=[conclusion, *findings(retraining), *hint], worth_labelling=doubts(retraining))
-
-
 def as_json(retraining: Retraining) -> dict[str, Any]:
     tasks = {
         trial.task: {
             "findings": [asdict(each) | {"learned": each.is_learned} for each in trial.findings],
+            "right_as_written": trial.right_as_fitted if retraining.tasks else {},
             "losses": trial.losses,
+            "relapsed": trial.relapsed,
+            "memory_lost": trial.is_memory_lost,
         }
         for trial in retraining.trials
     }
@@ -71,24 +117,8 @@ def as_json(retraining: Retraining) -> dict[str, Any]:
         "samples": len(retraining.used),
         "skipped": retraining.skipped,
         "tasks": tasks,
+        "verdicts_to_check": [
+            each.model_dump(include={"device", "id", "time"}) for each in to_check(retraining)
+        ],
         "worth_labelling": questions,
     }
-
-
-def _of_trial(trial: Trial) -> Iterator[str]:
-    for each in trial.findings:
-        before = each.samples - each.mistakes
-        after = before + each.mended - each.broken
-        yield (
-            f"{trial.task}, `{each.topic}`: of {each.samples} samples in held-out {each.held_out}, "
-            f"the deployed model gets {before} right, and the retrained one {after}."
-        )
-        if trial.fitted and each.denied and each.is_learned:
-            yield f"  Real `{each.denied}` like these samples will be missed. Be sure that none was real."
-        if trial.fitted and each.mistakes and not each.is_learned:
-            yield f"  Left out: {why_not_learned(each)}."
-    if trial.retracted:
-        yield f"{trial.task}: {trial.retracted} pools that were learned earlier have another label now."
-    if trial.losses:
-        losses = ", ".join(f"{label} {loss:.1%}" for label, loss in trial.losses.items() if loss >= 0.0005)
-        yield f"{trial.task}, estimated loss on draws from the first-trained classes: {losses or 'none'}."

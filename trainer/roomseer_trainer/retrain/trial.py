@@ -1,6 +1,7 @@
 """Retrain one task, and judge the result against the deployed one."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,13 +11,15 @@ from roomseer_export.fitted import FittedTask
 from roomseer_trainer.retrain.bank import Bank
 from roomseer_trainer.retrain.consistency import scrambling
 from roomseer_trainer.retrain.corrections import adapt
-from roomseer_trainer.retrain.examples import Example, examples_of, unlabelled_of
-from roomseer_trainer.retrain.folds import FOLDS, deal
+from roomseer_trainer.retrain.examples import Example, examples_of, rare_labels, unlabelled_of
+from roomseer_trainer.retrain.folds import deal, deal_episodes
 from roomseer_trainer.retrain.guard import CONFIRMED_LOSS, Guard
 from roomseer_trainer.retrain.memory import Exemplar, Memory, within_capacity
 
 MIN_MENDED = 3
 MIN_MENDED_SHARE = 0.5
+SECOND_LOOKS = 12
+"""Fits that each hold out as few as they can of the samples that cross-validation did not mend."""
 CHANCE_DEVIATIONS = 4
 """By this many standard errors, fresh draws may lose more than those that set the limits."""
 
@@ -36,10 +39,14 @@ class Finding:
     broken: int
     is_real_thing: bool
     """Its alerts were marked wrong, but are typical of their class."""
+    retracted: int
+    """Samples that the deployed model learned under another label."""
 
     @property
     def is_learned(self) -> bool:
-        return not self.is_real_thing and self.mended >= max(MIN_MENDED, MIN_MENDED_SHARE * self.mistakes)
+        """One mended sample may be luck, unless the deployed model was taught that very mistake."""
+        least = min(self.retracted or MIN_MENDED, MIN_MENDED)
+        return not self.is_real_thing and self.mended >= max(least, MIN_MENDED_SHARE * self.mistakes)
 
     @property
     def is_harmed(self) -> bool:
@@ -51,53 +58,83 @@ class Trial:
     task: str
     bank: Bank
     """The better of the two."""
+    is_memory_lost: bool
+    rare_labels: list[str]
     findings: list[Finding] = field(default_factory=list)
-    retracted: int = 0
-    """Pools that the base learned under a label that has since been changed."""
+    """With a `fitted` task, of models that learned from the same samples as it, less those held out."""
+    left_out: dict[str, Finding] = field(default_factory=dict)
+    """By topic, the finding for which it was."""
+    to_check: list[Sample] = field(default_factory=list)
+    """Marked wrong, but unlike the others that were, and left out: they may be real events."""
+    right_as_fitted: dict[str, int] = field(default_factory=dict)
+    """By topic, the samples that the `fitted` task itself gets right."""
+    relapsed: int = 0
+    """Samples of earlier retrainings that the deployed task gets right, and the new one does not."""
     losses: dict[str, float] = field(default_factory=dict)
     """Of each class's draws, since the task was first trained."""
     objection: str | None = None
     """Why the samples or the result are not to be trusted."""
     fitted: FittedTask | None = None
     """Only if it is better."""
+    exemplars: list[Exemplar] = field(default_factory=list)
+    """What it was fitted to."""
 
 
 def run_trial(
-    task: FittedTask, samples: Sequence[Sample], event_scores: Mapping[str, float], seed: int
+    memory: Memory, samples: Sequence[Sample], event_scores: Mapping[str, float], seed: int
 ) -> Trial:
-    memory, rng = Memory.of(task), np.random.default_rng(seed)
-    trial = Trial(task.name, memory.deployed)
+    rng, classes = np.random.default_rng(seed), memory.deployed.labels
+    trial = Trial(memory.task.name, memory.deployed, memory.is_lost, sorted(rare_labels(samples, classes)))
     guard = Guard.of(memory.original, event_scores, rng)
-    examples = examples_of(samples, guard, memory.deployed.labels)
-    if objection := scrambling(examples, rng):
-        trial.objection = objection
-        return trial
+    examples = examples_of(samples, guard, classes)
 
     labels = {each.key: each.label for example in examples for each in example.exemplars}
     remembered = [each for each in memory.exemplars if labels.get(each.key, each.label) == each.label]
-    trial.retracted = len(memory.exemplars) - len(remembered)
     known = {each.key for each in remembered}
     fresh = [example for example in examples if known.isdisjoint(each.key for each in example.exemplars)]
+    taught = {each.key for each in memory.exemplars if each.rival}
+    retracted = {example for example in fresh if any(each.key in taught for each in example.exemplars)}
     unlabelled = [each for each in unlabelled_of(samples) if each.key not in labels and each.key not in known]
-    learner = _Learner(guard, memory.deployed, remembered, unlabelled, seed)
+    learner = _Learner(guard, memory.deployed, remembered, unlabelled, retracted, seed)
 
-    # What cannot be learned is left out, and the rest is judged again without it.
-    trial.findings = learner.findings(fresh, fresh)
-    learned = {finding.topic for finding in trial.findings if finding.is_learned}
-    taken = [example for example in fresh if example.topic in learned or example.is_right(memory.deployed)]
-    if learned and len(taken) < len(fresh):
-        again = zip(trial.findings, learner.findings(taken, fresh), strict=True)
-        trial.findings = [new if new.topic in learned or new.broken else old for old, new in again]
-    if not (trial.retracted or any(finding.is_learned for finding in trial.findings)):
+    trial.objection = scrambling(examples, lambda some: learner.fit(some)[1], rng)
+    if trial.objection or not (taken := _learnable(fresh, learner, trial)):
         return trial
 
     exemplars, adapted = learner.fit(taken)
     fresh_guard = Guard.of(memory.original, event_scores, rng)
     trial.losses = fresh_guard.losses(adapted)
-    trial.objection = _harm(trial, fresh_guard) or _forgetting(remembered, memory.deployed, adapted, guard)
+    earlier = set(examples) - set(fresh)
+    trial.relapsed = sum(each.is_right(memory.deployed) and not each.is_right(adapted) for each in earlier)
+    trial.objection = (
+        _harm(trial, fresh_guard)
+        or _unheard(retracted, adapted)
+        or _forgetting(remembered, memory.deployed, adapted, guard)
+        or _amnesia(memory, adapted)
+    )
     if not trial.objection:
-        trial.bank, trial.fitted = adapted, memory.task_with(adapted, exemplars)
+        trial.bank, trial.fitted, trial.exemplars = adapted, memory.task_with(adapted, exemplars), exemplars
+        trial.right_as_fitted = Counter(each.topic for each in fresh if each.is_right(adapted))
     return trial
+
+
+def _learnable(fresh: list[Example], learner: "_Learner", trial: Trial) -> list[Example]:
+    """What cannot be learned is left out, and the rest is judged again without it. Empty if all is."""
+    trial.findings, missed = learner.judge(fresh, fresh)
+    learned = {finding.topic for finding in trial.findings if finding.is_learned}
+    deniers = [each for each in missed if each.topic in learned and each.denied in learner.guard.event_scores]
+    strays, taken = learner.strays(deniers, fresh), fresh
+    trial.to_check = [each.sample for each in strays]
+    while learned:
+        for finding in trial.findings:
+            if finding.mistakes and finding.topic not in learned:
+                trial.left_out.setdefault(finding.topic, finding)
+        kept = [e for e in taken if e not in strays and (e.topic in learned or learner.teaches_nothing(e))]
+        if kept == taken:
+            return taken
+        taken, trial.findings = kept, learner.judge(kept, fresh)[0]
+        learned &= {finding.topic for finding in trial.findings if finding.is_learned}
+    return []
 
 
 @dataclass(frozen=True)
@@ -106,39 +143,76 @@ class _Learner:
     deployed: Bank
     remembered: list[Exemplar]
     unlabelled: list[Exemplar]
+    retracted: set[Example]
     seed: int
 
     def fit(self, examples: Sequence[Example]) -> tuple[list[Exemplar], Bank]:
         new = [each for example in examples for each in example.exemplars]
-        exemplars = within_capacity([*self.remembered, *new])
+        exemplars = within_capacity(list({each.key: each for each in [*self.remembered, *new]}.values()))
         return exemplars, adapt(self.guard, exemplars, self.unlabelled, self.seed)
 
-    def findings(self, teaching: Sequence[Example], judged: Sequence[Example]) -> list[Finding]:
-        """Cross-validation, with each topic dealt round the folds by itself."""
+    def teaches_nothing(self, example: Example) -> bool:
+        """It only asks that something stay as it is, or as it was first trained."""
+        return example.is_right(self.deployed) or not any(each.rival for each in example.exemplars)
+
+    def strays(self, missed: Sequence[Example], teaching: Sequence[Example]) -> list[Example]:
+        """Those that nearly all the other samples together do not mend either."""
+        folds = deal_episodes([each.sample for each in missed], SECOND_LOOKS) if missed else []
+        return self._missed(teaching, dict(zip(missed, folds, strict=True)))
+
+    def judge(
+        self, teaching: Sequence[Example], judged: Sequence[Example]
+    ) -> tuple[list[Finding], list[Example]]:
+        """Cross-validation, with each topic dealt round the folds by itself. Also, what fails it."""
         topics = {
             topic: [each for each in judged if each.topic == topic]
             for topic in sorted({each.topic for each in judged})
         }
         units: dict[str, str] = {}
-        fold_of: dict[int, int] = {}
+        fold_of: dict[Example, int] = {}
         for topic, own in topics.items():
             units[topic], folds = deal([each.sample for each in own])
-            fold_of |= dict(zip(map(id, own), folds, strict=True))
-        banks = {
-            fold: self.fit([each for each in teaching if fold_of[id(each)] != fold])[1]
-            for fold in range(FOLDS)
-            if fold in fold_of.values()
-        }
-        findings = []
+            fold_of |= dict(zip(own, folds, strict=True))
+        missed, findings = self._missed(teaching, fold_of), []
         for topic, own in topics.items():
             before = np.array([each.is_right(self.deployed) for each in own])
-            after = np.array([each.is_right(banks[fold_of[id(each)]]) for each in own])
+            after = np.array([each not in missed for each in own])
             mistakes, mended, broken = map(int, np.sum([~before, after & ~before, before & ~after], axis=1))
-            is_real_thing = self.guard.is_typical(np.concatenate([e.means for e in own]), own[0].denied or "")
-            findings.append(
-                Finding(topic, own[0].denied, units[topic], len(own), mistakes, mended, broken, is_real_thing)
+            denied, means = own[0].denied, np.concatenate([each.means for each in own])
+            counts = len(own), mistakes, mended, broken
+            is_real_thing = self.guard.is_typical(means, denied or "")
+            retracted = len(self.retracted.intersection(own))
+            findings.append(Finding(topic, denied, units[topic], *counts, is_real_thing, retracted))
+        return findings, missed
+
+    def _missed(self, teaching: Sequence[Example], fold_of: Mapping[Example, int]) -> list[Example]:
+        """Those that a model gets wrong if it has learned from all but their fold."""
+        banks = {
+            fold: self.fit([each for each in teaching if fold_of.get(each) != fold])[1]
+            for fold in set(fold_of.values())
+        }
+        return [each for each, fold in fold_of.items() if not each.is_right(banks[fold])]
+
+
+def _unheard(retracted: Collection[Example], adapted: Bank) -> str | None:
+    count = sum(each.sample.verdict == "right" and not each.is_right(adapted) for each in retracted)
+    return (
+        f"it would still miss {count} of the alerts now marked right. Check the verdicts" if count else None
+    )
+
+
+def _amnesia(memory: Memory, adapted: Bank) -> str | None:
+    """Without the pools that the base learned, its own Gaussians have to stand in for them."""
+    for label, centres in memory.learned_centres.items() if memory.is_lost else ():
+        before, after = (
+            np.mean(bank.scores(centres).get(label, 0) > 0.5) for bank in (memory.deployed, adapted)
+        )
+        if before - after > 2 * CONFIRMED_LOSS:
+            return (
+                f"it would forget what the base learned of `{label}`, whose pools are not here. "
+                "Restore retrained/memory/, or start afresh with the first-trained bundle as --base"
             )
-        return findings
+    return None
 
 
 def _harm(trial: Trial, guard: Guard) -> str | None:
@@ -148,6 +222,10 @@ def _harm(trial: Trial, guard: Guard) -> str | None:
                 f"it gets {finding.broken} of the {finding.samples} held-out samples of `{finding.topic}` "
                 "wrong, which the deployed model gets right. The labels contradict each other: check them"
             )
+    if trial.relapsed >= (mended := sum(each.mended for each in trial.findings)):
+        return (
+            f"it mends {mended} samples, but gets {trial.relapsed} earlier ones wrong again. Check the labels"
+        )
     for each in guard.drawn:
         by_chance = CHANCE_DEVIATIONS * np.sqrt(each.allowed_loss / len(each.readings))
         if (loss := trial.losses[each.label]) > each.allowed_loss + by_chance:

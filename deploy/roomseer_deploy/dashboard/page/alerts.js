@@ -7,6 +7,7 @@ import { capitalised, counted, dayAndClock, percent, spaced } from "./words.js";
 
 const PAGE = 50;
 const MOST = 1000;
+const SAMPLE_DAYS = 14;
 const SELECTIONS = { all: "All", unreviewed: "To review", right: "Right", wrong: "Wrong" };
 const MUTES_S = { "1 hour": 3600, "1 day": 86_400, "7 days": 604_800 };
 const SOUNDS = "other speech music ambient phone_ring typing knock door_slam glass_break alarm applause".split(" ");
@@ -140,10 +141,17 @@ function consequence(alert) {
     const unmute = h("button", { "data-focus": "mute", onclick: () => mute(room, rule, 0) }, "Unmute");
     return h("div", {}, h("p.muted", {}, `This rule is muted in ${room} until ${until}.`), unmute);
   }
-  if (alert.sample) return h("p.quiet", {}, "Statistics were kept for this alert. Retraining can learn from them.");
+  if (rule === "test") return h("p.quiet", {}, "This was only a test: there is nothing to learn or to mute.");
   const buttons = Object.entries(MUTES_S).map(([text, forS]) =>
     h("button", { "data-focus": "mute", onclick: () => mute(room, rule, forS) }, text),
   );
-  const offer = `No statistics were kept, so retraining cannot learn from this. Mute this rule in ${room} for`;
-  return h("div", {}, h("p", {}, offer), h("span.buttons", {}, buttons));
+  return h("div", {}, h("p", {}, `${prospect(alert)} Mute this rule in ${room} for`), h("span.buttons", {}, buttons));
+}
+
+// The page knows only that a device began a sample: not whether it was collected, or suits today's models.
+function prospect({ sample, time_s: timeS, state, label }) {
+  if (!sample) return "No statistics were kept, so retraining cannot learn from this.";
+  if (Date.now() / 1000 - timeS > SAMPLE_DAYS * 86_400) return "Its statistics have expired, unless they were collected.";
+  const need = state && !label ? " It may need to be told what this really was." : "";
+  return `Statistics were kept, for up to ${SAMPLE_DAYS} days. Collect them, and retraining can try them.${need}`;
 }
