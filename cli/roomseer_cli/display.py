@@ -12,7 +12,7 @@ _SHOWN_FIELDS = {
     HEALTH: ("sensors", "fps", "cpu_percent", "bundle"),
     REACTION: ("partner", "predicted", "surprise"),
 }
-_EVENT_FIELDS = ("phase", "duration_s", "confidence", "ok")
+_EVENT_FIELDS = ("phase", "duration_s", "confidence", "ok", "object", "note", "clip")
 
 
 def print_json_line(topic: str, payload: Payload | str) -> None:

@@ -15,6 +15,7 @@ from roomseer_cli import (
     fit,
     flash,
     fleet,
+    objects,
     preview,
     react,
     retrain,
@@ -76,6 +77,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(site.app, name="site")
+app.add_typer(objects.app, name="objects")
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,0 +1,93 @@
+"""Which known object a window shows, if any."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from roomseer_edge.arrays import Array, softmax
+from roomseer_edge.bundle.graph import Graph
+from roomseer_edge.objects.measurements import SHAPE_BINS, histogram, measure, window
+from roomseer_edge.objects.search import Search
+from roomseer_edge.objects.views import TASK, Views
+
+GRAPH = f"{TASK}/match"
+MIN_MATCH = 0.47
+"""The share of a view's histogram that a window must hold. In tuning, under 2% of strangers reached it."""
+
+_SAMPLED = np.s_[2::4, 2::4]
+"""The pixels that Bayes' rule reads, far enough apart to pass for independent."""
+_MARGINS = (1.05, 1.3)
+"""A search's square tends to cut off an object's ends."""
+
+Histograms = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Sighting:
+    name: str
+    probability: float
+    """Among the known objects that the window matches."""
+    match: float
+
+
+class Recogniser:
+    """Views that the window does not match are rejected, and Bayes' rule decides among the rest."""
+
+    def __init__(self, graph: Graph, objects: Mapping[str, Views]) -> None:
+        self.names = list(objects)
+        self._graph = graph
+        self._objects = objects
+        self._colours = {name: views.colours() for name, views in objects.items()}
+
+    def identify(self, close_up_bgr: Array) -> Sighting | None:
+        """For a picture that the object fills."""
+        return self._decide(_whole(close_up_bgr))
+
+    def matches(self, close_up_bgr: Array) -> Array:
+        """(objects,) The match of each one's best view."""
+        seen = _whole(close_up_bgr)
+        return np.array([self._compare(seen, name)[0].max() for name in self.names])
+
+    def look_for(self, name: str, image_bgr: Array, search: Search) -> Sighting | None:
+        """Anywhere in a frame. The other objects are only compared once this one matches."""
+        if (square := search.likeliest_square(self._colours[name])) is None:
+            return None
+        for margin in _MARGINS:
+            centre_xy, side_px = square[0], square[1] * margin
+            seen = _histograms(window(image_bgr, centre_xy, side_px))
+            # A wall goes on beyond the window, and an object does not.
+            seen["window"] *= search.own_shares(centre_xy, side_px).repeat(SHAPE_BINS)
+            if self._compare(seen, name)[0].max() >= MIN_MATCH:
+                sighting = self._decide(seen)
+                if sighting and sighting.name == name:
+                    return sighting
+        return None
+
+    def _decide(self, seen: Histograms) -> Sighting | None:
+        """p(object | m_1..m_k) is in proportion to the mean, over views, of the product of p(m_i | view)."""
+        compared = {name: self._compare(seen, name) for name in self.names}
+        log_joints = {
+            name: np.logaddexp.reduce(log_likelihoods[matches >= MIN_MATCH]) - np.log(len(matches))
+            for name, (matches, log_likelihoods) in compared.items()
+            if matches.max() >= MIN_MATCH
+        }
+        if not log_joints:
+            return None
+        name = max(log_joints, key=log_joints.__getitem__)
+        probability = softmax(np.array(list(log_joints.values()))).max()
+        return Sighting(name, float(probability), float(compared[name][0].max()))
+
+    def _compare(self, seen: Histograms, name: str) -> list[Array]:
+        """The match and the log-likelihood of each of an object's views."""
+        return self._graph(**seen, **self._objects[name].tables())
+
+
+def _histograms(window_bgr: Array) -> Histograms:
+    bins = measure(window_bgr)
+    return {"window": histogram(bins), "sample": histogram(bins[_SAMPLED])}
+
+
+def _whole(picture_bgr: Array) -> Histograms:
+    size_wh = np.array(picture_bgr.shape[1::-1])
+    return _histograms(window(picture_bgr, size_wh / 2, float(size_wh.max())))

@@ -1,0 +1,70 @@
+"""`objects` is the views of each object, under `<object>/`, and one graph that compares a window with views.
+
+The views are inputs of the graph, so that it also serves those that are recorded on a device.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from roomseer_edge.bundle.manifest import TaskEntry
+from roomseer_edge.errors import InputError
+from roomseer_edge.objects.measurements import BINS, FEATURES
+from roomseer_edge.objects.views import KEPT_BINS, MAX_OBJECTS, TASK, Views
+from roomseer_export.fitted import FittedTask
+from roomseer_export.graphs.builder import ExportedGraph, GraphBuilder
+from roomseer_export.tasks import banks
+
+STRAY_SHARE = 0.5
+"""Of a window's measurements, those that come from the backdrop or from something in the way."""
+
+
+def assemble(objects: Mapping[str, Views], card: str) -> FittedTask:
+    tables = {name: views.tables() for name, views in objects.items()}
+    return banks.assemble(TASK, TaskEntry(labels=[], features=FEATURES), tables, card)
+
+
+def graphs(task: FittedTask) -> dict[str, ExportedGraph]:
+    check_count(len(task.entry.labels), TASK)
+    return {"match": match_graph(Views.from_tables(task.tables, f"{task.entry.labels[0]}/"))}
+
+
+def merge(base: FittedTask, trained: FittedTask) -> FittedTask:
+    return banks.merge(base, trained)
+
+
+def check_count(count: int, origin: object) -> None:
+    if count > MAX_OBJECTS:
+        raise InputError(origin, f"{count} objects are more than the limit of {MAX_OBJECTS}", "Keep fewer")
+
+
+def match_graph(example: Views) -> ExportedGraph:
+    """For each view: the share of its histogram that `window` holds, and the log-likelihood of `sample`.
+
+    p(m | view) is the view's histogram, mixed with a uniform one for strays. The likelihood is relative to
+    strays alone, so a bin that the view lacks adds nothing.
+    """
+    graph = GraphBuilder("match")
+    window, sample = (graph.input(name, np.float32, [BINS]) for name in ("window", "sample"))
+    bins = graph.input("bins", np.int32, ["views", KEPT_BINS])
+    counts = graph.input("counts", np.float32, ["views", KEPT_BINS])
+
+    def by_view(values: str) -> str:
+        return graph.op("ReduceSum", values, [1], keepdims=0)
+
+    def in_bins(histogram: str) -> str:
+        # Gather would copy the elements one call at a time.
+        flat = graph.op("GatherElements", histogram, graph.op("Reshape", bins, [-1]))
+        return graph.op("Reshape", flat, [-1, KEPT_BINS])
+
+    totals = by_view(counts)
+    shared = by_view(graph.op("Min", in_bins(window), counts))
+    graph.output("matches", graph.op("Div", shared, totals), np.float32, ["views"])
+
+    scales = graph.op("Unsqueeze", graph.op("Div", BINS * (1 - STRAY_SHARE) / STRAY_SHARE, totals), [1])
+    log_ratios = graph.op("Log", graph.op("Add", graph.op("Mul", counts, scales), 1.0))
+    terms = graph.op("Mul", in_bins(sample), log_ratios)
+    graph.output("log_likelihoods", by_view(terms), np.float32, ["views"])
+
+    seen = np.bincount(example.bins[0], example.counts[0], BINS).astype(np.float32)
+    return graph.finish(window=seen, sample=seen / 16, **example.tables())
