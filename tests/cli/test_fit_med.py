@@ -80,6 +80,12 @@ def test_a_column_that_its_scale_hides_is_named(tmp_path, caplog, lux_of, watts_
     assert warning in caplog.text if warning else "the column" not in caplog.text
 
 
+def test_a_class_may_share_its_columns_name(tmp_path):
+    path = table(tmp_path, use)
+    path.write_text(path.read_text().replace("answer", "busy"))
+    assert set(Table.read(path).samples.labels) == {"busy", "empty"}
+
+
 def test_anomalies_are_learned_from_a_single_class(tmp_path):
     train, test = table(tmp_path, lambda *_: "Usual"), tmp_path / "test.csv"
     test.write_text("lux,floor,answer\n20,wood,usual\n400,wood,glare\n21,tile,glare\n")

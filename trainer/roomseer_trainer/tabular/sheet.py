@@ -50,7 +50,7 @@ def read_sheet(path: Path) -> Sheet:
     for row in body:
         _check_quotes(path, row, delimiter, len(names))
         _check_width(path, row, len(names))
-    if any(folded(row.cells[len(names) - 1]) == folded(names[-1]) for row in body):
+    if _is_a_sample(names, body):
         raise InputError(f"{path}, row {header.number}", "holds a sample where the header should be", _LAYOUT)
     return Sheet(path, delimiter, [row.number for row in body], _columns(path, names, body))
 
@@ -73,6 +73,17 @@ def _header_index(rows: Sequence[Row], width: int) -> int:
     fullest = max(count for count, row in zip(filled, rows, strict=True) if len(row.cells) == width)
     enough = min(fullest, max(3, 0.7 * fullest))
     return next(index for index, row in enumerate(rows) if filled[index] + (not row.cells[0]) >= enough)
+
+
+def _is_a_sample(names: list[str], body: list[Row]) -> bool:
+    """The last name alone does not tell, as a column `busy` may well hold `busy` and `empty`."""
+
+    def recurs(place: int) -> bool:
+        return any(folded(row.cells[place]) == folded(names[place]) for row in body)
+
+    last = len(names) - 1
+    like_values = (not any(map(str.isalpha, names[place])) or recurs(place) for place in range(last))
+    return recurs(last) and 2 * sum(like_values) >= last
 
 
 def _check_quotes(path: Path, row: Row, delimiter: str, width: int) -> None:
