@@ -109,6 +109,7 @@ def run_trial(
     trial.objection = (
         _harm(trial, fresh_guard)
         or _unheard(retracted, adapted)
+        or _no_gain(examples, memory.deployed, adapted)
         or _forgetting(remembered, memory.deployed, adapted, guard)
         or _amnesia(memory, adapted)
     )
@@ -199,6 +200,14 @@ def _unheard(retracted: Collection[Example], adapted: Bank) -> str | None:
     return (
         f"it would still miss {count} of the alerts now marked right. Check the verdicts" if count else None
     )
+
+
+def _no_gain(examples: Sequence[Example], deployed: Bank, adapted: Bank) -> str | None:
+    """The folds' models may be better where the one that would be handed over is not."""
+    before, after = (sum(each.is_right(bank) for each in examples) for bank in (deployed, adapted))
+    if after > before:
+        return None
+    return f"it gets {after} of the samples right, and the deployed model {before}. Check the labels"
 
 
 def _amnesia(memory: Memory, adapted: Bank) -> str | None:
