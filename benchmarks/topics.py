@@ -25,6 +25,7 @@ from roomseer_edge.topics.passages import Passages
 from roomseer_edge.topics.speech import RecogniserProcess
 from roomseer_edge.topics.words import split_words
 from roomseer_export.bundle import build_bundle
+from roomseer_trainer.parallel import workers
 from roomseer_trainer.tasks import TrainOptions, topics
 
 Post = tuple[str, str]
@@ -43,7 +44,7 @@ def main() -> None:
     train, test = split(posts, 4)
     if arguments.validate:
         train, test = split(train, 3)
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, workers(1, None):
         folder = Path(name)
         held_out = write(test, folder / "test")
         started_s = time.process_time()
@@ -53,13 +54,13 @@ def main() -> None:
         report("whole posts", f"{figures['accuracy']:.1%} of {figures['examples']}")
         report("changes of topic, composed", str(figures["changes"]))
         report_scikit_learn(train, test)
+        if arguments.speech_model:
+            report_speech(TopicModel(bundle), test, arguments.data, arguments.speech_model, folder)
         for labels in (3, 10):
             data = write(with_few_labels(train, labels), folder / f"few-{labels}")
             for model in ("multinomial", "med-transductive"):
                 accuracy = topics.evaluate(trained(data, model), held_out)["accuracy"]
                 report(f"{labels} labels a topic, {model}", f"{accuracy:.1%}")
-        if arguments.speech_model:
-            report_speech(TopicModel(bundle), test, arguments.data, arguments.speech_model, folder)
 
 
 def split(posts: list[Post], every: int) -> tuple[list[Post], list[Post]]:

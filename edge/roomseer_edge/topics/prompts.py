@@ -21,9 +21,11 @@ class Prompter:
         self._since_s = 0.0
 
     def prompt(self, topic: str | None, time_s: float) -> str | None:
+        if topic is None:  # a moment of doubt does not use up a prompt
+            return None
         if topic != self._topic or time_s - self._since_s >= SHOWN_S:
             self._topic, self._prompt, self._since_s = topic, None, time_s
-            if topic and (waiting := self._waiting[topic]):
+            if waiting := self._waiting[topic]:
                 self._prompt = waiting.pop(0)
                 waiting.append(self._prompt)
         return self._prompt

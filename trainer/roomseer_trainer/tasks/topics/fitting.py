@@ -16,8 +16,10 @@ from roomseer_trainer.learn.med.transduction import MedTransductive
 
 MAX_VOCABULARY = 50_000
 DIMENSIONS = 40
-CLUSTERING_ROUNDS = 3
-CLUSTERING_SHARPNESS = 3.0
+MAX_TRANSDUCED = 600
+"""MED's time grows with the unlabelled passages that it sees. Clustering uses them all."""
+CLUSTERING_ROUNDS = 5
+CLUSTERING_SHARPNESS = 10.0
 
 
 def bags_of_words(passages: Sequence[Sequence[str]]) -> tuple[list[str], csr_matrix]:
@@ -36,8 +38,9 @@ def topic_counts(bags: csr_matrix, shares: Array, is_guessed: Array, seed: int) 
     shares = shares.astype(float)
     if is_guessed.any():
         points, is_known = _latent_points(bags, seed), shares.any(axis=1)
+        sample = np.random.default_rng(seed).permutation(points[is_guessed])[:MAX_TRANSDUCED]
         learner = MedTransductive(seed=seed)
-        learner.fit(points[is_known], shares[is_known].argmax(axis=1), unlabelled=points[is_guessed])
+        learner.fit(points[is_known], shares[is_known].argmax(axis=1), unlabelled=sample)
         shares[np.ix_(is_guessed, learner.classes_)] = learner.predict_proba(points[is_guessed])
         for _ in range(CLUSTERING_ROUNDS):
             scores = bags[is_guessed] @ word_scores(shares.T @ bags)
