@@ -12,6 +12,7 @@ from roomseer_edge.errors import InputError
 
 class Mode(str, Enum):
     TRACK = "track"
+    UNITS = "units"
     INTERACT = "interact"
     FEEDBACK = "feedback"
     SIMULATE = "simulate"
@@ -27,19 +28,23 @@ def react(
 ) -> None:
     """Track two people's gestures, or imagine their reactions.
 
-    `track` measures heads and hands in a video. The others need a bundle with `reactions`: `interact` imagines
-    the partner, `feedback` lets the prediction guide the tracker and fill gaps, and `simulate` imagines both.
+    `track` measures heads and hands in a video, and `units` the faces' motion units. The others need a bundle
+    with `reactions`: `interact` imagines the partner, `feedback` lets the prediction guide the tracker and
+    fill gaps, and `simulate` imagines both people.
 
     Example: roomseer react interact wave.mp4 --bundle office.zip --out answer.mp4
     """
     from roomseer_cli.bundles import load_bundle
     from roomseer_edge.files import check_writable
+    from roomseer_edge.reactions.pair import PAIR_COLUMNS
     from roomseer_edge.reactions.predictor import Predictor
     from roomseer_trainer.tasks.reactions import modes, writing
 
-    write = {".csv": writing.write_table, ".mp4": writing.write_drawings}.get(out.suffix.lower())
-    if write is None:
-        raise InputError(f"--out {out}", "is neither a video nor a table", "End its name in .mp4 or .csv")
+    suffixes = (".csv",) if mode is Mode.UNITS else (".mp4", ".csv")
+    if out.suffix.lower() not in suffixes:
+        raise InputError(
+            f"--out {out}", "cannot be written in this mode", f"End it in {' or '.join(suffixes)}"
+        )
     if (source is None) != (mode is Mode.SIMULATE):
         cause, remedy = ("reads no file", "Leave it out") if source else ("needs a file", "Name one")
         raise InputError(f"roomseer react {mode.value}", cause, remedy)
@@ -47,11 +52,18 @@ def react(
         raise InputError(f"--out {out}", "is the file to be read", "Choose another name")
     check_writable(out.parent)
     models = load_bundle(bundle)
-    predictor = None if mode is Mode.TRACK else Predictor.from_bundle(models)
+    predictor = None if mode in (Mode.TRACK, Mode.UNITS) else Predictor.from_bundle(models)
+    columns = predictor.columns if predictor else PAIR_COLUMNS
     if source is None:
-        write(out, modes.simulate(models, steps, seed), predictor)
+        made = modes.simulate(models, steps, seed)
     elif mode is Mode.TRACK:
-        write(out, modes.track(source, models), predictor)
+        made = modes.track(source, models)
+    elif mode is Mode.UNITS:
+        made, columns = modes.track_units(source, models), modes.UNIT_COLUMNS
     else:
-        write(out, modes.follow(source, models, imagines_partner=mode is Mode.INTERACT), predictor)
+        made = modes.follow(source, models, imagines_partner=mode is Mode.INTERACT)
+    if out.suffix.lower() == ".csv":
+        writing.write_table(out, made, columns)
+    else:
+        writing.write_drawings(out, made, predictor)
     print(f"Wrote {out}")

@@ -78,11 +78,13 @@ def fit_blobs(skin: Array, start: Array) -> Array:
     """Blobs (parts, fields), from a mask of the reach. A uniform fourth component takes the clutter."""
     rows, columns = np.nonzero(skin)
     points_xy = np.column_stack([columns, rows]) / _PIXELS_PER_FACE + REACH_XYWH[:2]
-    blobs = start
+    bridged = cv2.dilate(skin, np.ones((3, 3), np.uint8))  # a shadow or a watch does not part an arm
+    blobs, patches = start, cv2.connectedComponents(bridged)[1][rows, columns]
     for spread in _SEARCH_SPREADS:
         shares = _shares(points_xy, blobs, spread)
+        homes = _confine(shares, patches)
         if spread == _SEARCH_SPREADS[1]:
-            _reclaim(shares, cv2.connectedComponents(skin)[1][rows, columns])
+            _reclaim(shares, patches, homes)
         blobs = np.array([_likeliest(points_xy, *each) for each in zip(shares.T, start, strict=False)])
         head, blobs[0] = blobs[0].copy(), start[0]  # or it would grow along an arm that touches it
     return np.vstack([head, blobs[1:]])
@@ -90,7 +92,7 @@ def fit_blobs(skin: Array, start: Array) -> Array:
 
 def spread_matrices(blobs: Array) -> Array:
     """(..., fields) -> (..., 2, 2), the square roots of the covariances."""
-    return blobs[..., [[2, 3], [3, 4]]]
+    return np.asarray(blobs[..., [[2, 3], [3, 4]]])
 
 
 def _shares(points_xy: Array, blobs: Array, spread: float) -> Array:
@@ -103,19 +105,21 @@ def _shares(points_xy: Array, blobs: Array, spread: float) -> Array:
     return softmax(np.column_stack([log_densities, np.full(len(points_xy), _LOG_CLUTTER)]))
 
 
-def _reclaim(shares: Array, patches: Array) -> None:
-    """Move a hand that is lost, or is one half of the other, to the largest patch that no blob explains."""
-    for _ in range(2):
-        unexplained = np.bincount(patches, shares[:, -1], minlength=1)
-        weaker, stronger = 1 + np.argsort(shares[:, 1:3].sum(axis=0))
-        owned = np.array([np.bincount(patches, share, minlength=1) for share in shares.T[:3]])
-        unexplained[owned.sum(axis=0) > unexplained] = 0
-        homes = owned.argmax(axis=1)
-        is_alone = homes[weaker] not in (homes[0], homes[stronger])
-        if unexplained.max() < max(_MIN_PIXELS, 2 * owned[weaker].sum() * is_alone):
-            return
-        shares[:, weaker] = 0
-        shares[patches == unexplained.argmax()] = np.eye(4)[weaker]
+def _confine(shares: Array, patches: Array) -> Array:
+    """Each blob gives up all but the patch of skin that it has most of. Returns those patches."""
+    homes = np.array([np.bincount(patches, own, minlength=1).argmax() for own in shares.T[:-1]])
+    shares[:, :-1] *= patches[:, None] == homes
+    return homes
+
+
+def _reclaim(shares: Array, patches: Array, homes: Array) -> None:
+    """Move a hand that is lost, or shares its patch, to a large enough patch that has no blob."""
+    for hand in 1 + np.argsort(shares[:, 1:-1].sum(axis=0)):
+        free_pixels = np.bincount(patches, ~np.isin(patches, homes), minlength=1)
+        is_alone = np.sum(homes == homes[hand]) == 1
+        if free_pixels.max() >= max(_MIN_PIXELS, shares[:, hand].sum() * (2 if is_alone else 0.3)):
+            homes[hand] = free_pixels.argmax()
+            shares[:, hand] = patches == homes[hand]
 
 
 def _likeliest(points_xy: Array, shares: Array, otherwise: Array) -> Array:

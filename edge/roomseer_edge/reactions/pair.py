@@ -32,8 +32,8 @@ class PairWatcher:
     def add_frame(self, frame: Frame) -> None:
         self._frames.append(frame)
 
-    def measure(self, moment: Moment, expected: Array | None = None) -> Array:
-        """The values of `PAIR_COLUMNS`, NaN for somebody who is not there. `expected` guides the trackers."""
+    def choose_faces(self, moment: Moment) -> dict[int, Array]:
+        """Boxes by track id, in the order of `PEOPLE`. Nobody is dropped for a newcomer."""
         seen = moment.seen
         while seen and len(self._frames) > 1 and self._frames[1].time_s <= seen.time_s:
             self._frames.popleft()
@@ -41,13 +41,21 @@ class PairWatcher:
         faces = {track.id: track.box_xywh for track in seen.tracks or ()} if seen and is_fresh else {}
         chosen = sorted(faces, key=lambda id_: (id_ not in self.trackers, -faces[id_][2]))[: len(PEOPLE)]
         if set(chosen) != self.trackers.keys():
-            expected = None
             self.trackers = {
                 id_: self.trackers.get(id_) or BlobTracker(faces[id_])
                 for id_ in sorted(chosen, key=lambda id_: faces[id_][0])
             }
+        return {id_: faces[id_] for id_ in self.trackers}
+
+    def measure(self, moment: Moment, expected: Array | None = None) -> Array:
+        """The values of `PAIR_COLUMNS`, NaN for somebody who is not there. `expected` guides the trackers."""
+        before, faces = list(self.trackers), self.choose_faces(moment)
         pose = np.full((len(PEOPLE), len(BLOB_COLUMNS)), np.nan)
-        for place, (id_, tracker) in enumerate(self.trackers.items()):
-            own = None if expected is None else expected.reshape(pose.shape)[place]
-            pose[place] = tracker.update(self._frames[0].image, faces[id_], own)
+        for place, (id_, face_xywh) in enumerate(faces.items()):
+            own = (
+                expected.reshape(pose.shape)[place]
+                if expected is not None and list(faces) == before
+                else None
+            )
+            pose[place] = self.trackers[id_].update(self._frames[0].image, face_xywh, own)
         return pose.ravel()

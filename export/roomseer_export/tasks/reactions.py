@@ -1,9 +1,9 @@
-"""`reactions` is a projection on principal components, and for each horizon a committee of gated experts."""
+"""`reactions` has, for each output, a projection on principal components and a committee of gated experts."""
 
 import numpy as np
 
 from roomseer_edge.reactions.memory import histories_of, memories_of
-from roomseer_edge.reactions.predictor import GRAPH, HORIZONS
+from roomseer_edge.reactions.predictor import GRAPH, OUTPUTS
 from roomseer_export.fitted import FittedTask, Tables, under
 from roomseer_export.graphs.builder import ExportedGraph, GraphBuilder
 from roomseer_export.graphs.mixtures import GatedExperts
@@ -19,17 +19,17 @@ def merge(base: FittedTask, trained: FittedTask) -> FittedTask:
 
 
 def predictor_graph(tables: Tables) -> ExportedGraph:
-    """`memories` (samples, memory) -> for each horizon, the change of pose (samples, columns)."""
-    graph = GraphBuilder("reactions")
-    memories = graph.input("memories", np.float32, ["samples", len(tables["mean"])])
-    components = graph.op("MatMul", graph.op("Sub", memories, tables["mean"]), tables["axes"])
-    for horizon in HORIZONS:
-        committee = under(f"ahead_{horizon}", tables)
-        members = [
-            GatedExperts(**under(name, committee))
-            for name in sorted({key.split("/")[0] for key in committee})
-        ]
-        leading = graph.op("Slice", components, [0], [len(members[0].centre)], [1])
-        change = graph.op("Mean", *(member.add_to(graph, leading) for member in members))
-        graph.output(f"change_{horizon}", change, np.float32, ["samples", len(tables["columns"])])
-    return graph.finish(memories=memories_of(histories_of(tables["rest"][None]), tables["scale"]))
+    """`memories` (samples, memory) -> each of `OUTPUTS` (samples, columns)."""
+    graph, example = (
+        GraphBuilder("reactions"),
+        memories_of(histories_of(tables["rest"][None]), tables["scale"]),
+    )
+    memories = graph.input("memories", np.float32, ["samples", example.shape[1]])
+    for output in OUTPUTS:
+        own, committee = under(output, tables), under(f"{output}/members", tables)
+        names = sorted({key.partition("/")[0] for key in committee})
+        members = [GatedExperts(**under(name, committee)) for name in names]
+        components = graph.op("MatMul", graph.op("Sub", memories, own["mean"]), own["axes"])
+        mean = graph.op("Mean", *(member.add_to(graph, components) for member in members))
+        graph.output(output, mean, np.float32, ["samples", members[0].weights.shape[2]])
+    return graph.finish(memories=example)

@@ -6,15 +6,16 @@ import numpy as np
 
 from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.graph import Graph
-from roomseer_edge.reactions.memory import histories_of, memories_of
-from roomseer_edge.reactions.predictor import HORIZONS, Predictor
+from roomseer_edge.reactions.memory import MEMORY_STEPS, histories_of, memories_of
+from roomseer_edge.reactions.pair import PEOPLE
+from roomseer_edge.reactions.predictor import HORIZONS, OUTPUTS, Predictor
 from roomseer_export.fitted import Tables, nest
 from roomseer_export.tasks.reactions import predictor_graph
 from roomseer_trainer.learn.cem.experts import fit_experts
 from roomseer_trainer.parallel import in_parallel
 
-_COMPONENTS = dict(zip(HORIZONS, (40, 12), strict=True))
-"""The next step is nearly linear in many details. The next second depends on which gesture this is."""
+_COMPONENTS = dict(zip(OUTPUTS, (40, 12, 12), strict=True))
+"""The next step is nearly linear in many details. The rest depends on which gesture this is."""
 _STEPS_PER_WEIGHT = 16
 _MAX_EXPERTS = 8
 _COMMITTEE = 4
@@ -30,40 +31,50 @@ def examples(stretches: Sequence[Array], horizon: int) -> tuple[Array, Array]:
 
 
 def fit_tables(columns: Sequence[str], stretches: Sequence[Array], seed: int) -> Tables:
-    poses = np.concatenate(stretches)
-    scale = _scale(poses)
-    memories = memories_of(examples(stretches, 1)[0], scale)
-    variances, axes = (each[..., ::-1] for each in np.linalg.eigh(np.cov(memories.T)))
-    usable = min(np.sum(variances > 1e-8 * variances[0]), len(memories) // _STEPS_PER_WEIGHT)
-    mean, axes = memories.mean(axis=0), axes[:, : min(usable, max(_COMPONENTS.values()))]
-    calls = {}
-    for horizon in HORIZONS:
-        histories, later = examples(stretches, horizon)
-        inputs = (memories_of(histories, scale) - mean) @ axes[:, : _COMPONENTS[horizon]]
-        experts = int(np.clip(len(inputs) // (_STEPS_PER_WEIGHT * (inputs.shape[1] + 1)), 1, _MAX_EXPERTS))
-        for member in range(_COMMITTEE if experts > 1 else 1):
-            calls[f"ahead_{horizon}/{member}"] = (inputs, later - histories[:, 0], experts, seed + member)
+    poses, is_partner = np.concatenate(stretches), np.char.startswith(columns, PEOPLE[1])
     tables = {
         "columns": np.array(columns),
-        "scale": scale,
+        "scale": _scale(poses),
         "rest": np.median(poses, axis=0),
         "lowest": poses.min(axis=0),
         "highest": poses.max(axis=0),
-        "mean": mean,
-        "axes": axes,
-        "kept_variance": variances[: axes.shape[1]].sum() / variances.sum(),
     }
+    (histories, following), (earlier, later) = (examples(stretches, horizon) for horizon in HORIZONS)
+    problems = (
+        (histories, following - histories[:, 0], np.ones_like(is_partner)),
+        (earlier, later - earlier[:, 0], np.ones_like(is_partner)),
+        (histories, following[:, is_partner], ~is_partner),
+    )
+    calls = {}
+    for output, (past, targets, is_read) in zip(OUTPUTS, problems, strict=True):
+        memories = memories_of(past, tables["scale"])
+        mean, axes = _principal_axes(memories, np.tile(is_read, MEMORY_STEPS), _COMPONENTS[output])
+        tables |= nest(output, {"mean": mean, "axes": axes})
+        experts = int(np.clip(len(past) // (_STEPS_PER_WEIGHT * (axes.shape[1] + 1)), 1, _MAX_EXPERTS))
+        for member in range(_COMMITTEE if experts > 1 else 1):
+            calls[f"{output}/members/{member}"] = ((memories - mean) @ axes, targets, experts, seed + member)
     for name, member_tables in zip(calls, in_parallel(_fit_member, calls.values(), "Fitting"), strict=True):
         tables |= nest(name, member_tables)
     return tables
+
+
+def _principal_axes(memories: Array, is_read: Array, most: int) -> tuple[Array, Array]:
+    """The mean, and axes (memory, components) that are zero for whatever is not to be read."""
+    variances, directions = np.linalg.eigh(np.cov(memories[:, is_read].T))
+    count = np.clip(
+        np.sum(variances > 1e-8 * variances[-1]), 1, min(most, len(memories) // _STEPS_PER_WEIGHT)
+    )
+    axes = np.zeros((len(is_read), count))
+    axes[is_read] = directions[:, ::-1][:, :count]
+    return memories.mean(axis=0), axes
 
 
 def predictor_of(tables: Tables) -> Predictor:
     return Predictor(Graph(predictor_graph(tables).model.SerializeToString()), tables)
 
 
-def _fit_member(inputs: Array, changes: Array, experts: int, seed: int) -> Tables:
-    return vars(fit_experts(inputs, changes, experts, max_iterations=_ITERATIONS, seed=seed).model)
+def _fit_member(inputs: Array, targets: Array, experts: int, seed: int) -> Tables:
+    return vars(fit_experts(inputs, targets, experts, max_iterations=_ITERATIONS, seed=seed).model)
 
 
 def _scale(poses: Array) -> Array:
@@ -71,4 +82,4 @@ def _scale(poses: Array) -> Array:
     spreads = poses.std(axis=0)
     moves = np.ptp(poses, axis=0) > 0
     typical = np.median(spreads[moves])
-    return np.where(moves, spreads / np.clip(spreads / typical, *_RELATIVE_SPREADS), typical)
+    return np.asarray(np.where(moves, spreads / np.clip(spreads / typical, *_RELATIVE_SPREADS), typical))

@@ -7,12 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from roomseer_edge.arrays import Array
+from roomseer_edge.bundle.manifest import FACE_MESH
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.errors import InputError
+from roomseer_edge.expressions.head import MOTION_UNITS, fit_head
+from roomseer_edge.faces.mesh import FaceMesh
 from roomseer_edge.reactions.follower import Follower
 from roomseer_edge.reactions.pair import PAIR_COLUMNS, PEOPLE, PairWatcher
 from roomseer_edge.reactions.predictor import TASK, Exchange, Predictor
 from roomseer_trainer.tasks.reactions.tracks import is_table, read_table, watch
+
+UNIT_COLUMNS = [f"{person}_{unit.name}" for person in PEOPLE for unit in MOTION_UNITS]
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,19 @@ def track(video: Path, bundle: Bundle) -> Iterator[Step]:
     watcher = PairWatcher()
     for moment in watch(video, bundle, watcher.add_frame):
         yield _filmed(watcher.measure(moment), watcher, len(watcher.trackers), is_filled=False)
+
+
+def track_units(video: Path, bundle: Bundle) -> Iterator[Step]:
+    """The motion units of the same people's faces."""
+    if not bundle.has_graph(FACE_MESH):
+        raise InputError(bundle.origin, "lacks the face mesh", "Use a bundle that has the face networks")
+    watcher, mesh = PairWatcher(), FaceMesh(bundle)
+    for moment in watch(video, bundle, watcher.add_frame):
+        units = np.full((len(PEOPLE), len(MOTION_UNITS)), np.nan)
+        for own, face_xywh in zip(units, watcher.choose_faces(moment).values(), strict=False):
+            if watcher.frame and (landmarks := mesh.locate(watcher.frame.image, face_xywh)):
+                own[:] = fit_head(landmarks.points_xyz)[1]
+        yield Step("1", units.ravel())
 
 
 def follow(source: Path, bundle: Bundle, imagines_partner: bool) -> Iterator[Step]:

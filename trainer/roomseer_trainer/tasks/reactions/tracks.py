@@ -101,7 +101,7 @@ def read_table(path: Path) -> Tracks:
     return Tracks(columns, {name: poses[own] for name, own in rows.items()})
 
 
-def watch(path: Path, bundle: Bundle, add_frame: Callable[[Frame], None]) -> Iterator[Moment]:
+def watch(path: Path, bundle: Bundle, add_frame: Callable[[Frame], object]) -> Iterator[Moment]:
     """A video's moments, each after its frames, as a device gets them."""
     recording = Recording(path)
     if not recording.has_video:
@@ -136,7 +136,7 @@ def _paired(tracks: Tracks, path: Path) -> Tracks:
         if not own.any():
             raise InputError(path, f"has no column for {person}", f"Name that person's columns {person}_...")
     for name, poses in tracks.sequences.items():
-        first, second = (len(np.trim_zeros(np.isfinite(poses[:, own]).any(axis=1), "b")) for own in owners)
+        first, second = (1 + np.nonzero(np.isfinite(poses[:, own]))[0].max(initial=-1) for own in owners)
         if first != second:
             cause = f"the tracks are of unequal length: p1 has {first} steps and p2 has {second}"
             raise InputError(f"{path}, sequence {name}", cause, "Cut or resample them to the same steps")

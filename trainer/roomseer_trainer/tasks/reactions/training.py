@@ -10,7 +10,7 @@ from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.manifest import TaskEntry
 from roomseer_edge.errors import InputError
 from roomseer_edge.reactions.addon import REACTIONS
-from roomseer_edge.reactions.pair import PAIR_COLUMNS
+from roomseer_edge.reactions.pair import PAIR_COLUMNS, PEOPLE
 from roomseer_edge.reactions.predictor import FEATURES, HORIZONS, TASK, Predictor
 from roomseer_export.fitted import FittedTask, Tables
 from roomseer_trainer.report import Report
@@ -34,14 +34,17 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
         cause = f"has {steps} steps that measure both people, in runs of {MIN_STRETCH_STEPS} or more"
         raise InputError(data, cause, f"Give at least {MIN_STEPS}, which is 30 s of video")
     known, held_out = _split(stretches, options.seed)
-    if not any(np.ptp(poses, axis=0).any() for poses in known):
-        raise InputError(data, "shows next to no movement", "Give tracks in which people move")
+    has_moved = np.any(
+        [np.ptp(poses[: -HORIZONS[-1]], axis=0) for poses in known if len(poses) > HORIZONS[-1]], axis=0
+    )
+    for person in PEOPLE:
+        if not has_moved[np.char.startswith(tracks.columns, person)].any():
+            raise InputError(data, f"shows next to no movement of {person}", "Give tracks in which both move")
     trial = predictor_of(fit_tables(tracks.columns, known, options.seed))
     tables = fit_tables(tracks.columns, stretches, options.seed) | _usual_errors(trial, held_out)
     is_live = tracks.columns == PAIR_COLUMNS
     notes = [
-        f"Conditional EM on {steps:,} steps of {len(tracks.columns)} measurements of two people. "
-        f"{tables['axes'].shape[1]} principal components keep {tables['kept_variance']:.0%} of the memory.",
+        f"Conditional EM on {steps:,} steps of {len(tracks.columns)} measurements of two people.",
         *(_comparison(horizon, rms_errors(trial, held_out, horizon, known)) for horizon in HORIZONS),
         "It knows only the gestures that it was shown."
         + ("" if is_live else " A camera does not measure these tracks, so a device cannot run it."),
@@ -67,7 +70,7 @@ def _split(stretches: Sequence[Array], seed: int) -> tuple[list[Array], list[Arr
 def _usual_errors(predictor: Predictor, held_out: Sequence[Array]) -> Tables:
     """What surprise is ranked against, and what stirs a simulation."""
     (histories, following), (earlier, later) = (examples(held_out, horizon) for horizon in HORIZONS)
-    misses = predictor.partner_miss(predictor.predict(earlier)[-1], later)
+    misses = predictor.partner_miss(predictor.predict(earlier)[1], later)
     errors = following - predictor.predict(histories)[0]
     return {
         "usual_misses": np.quantile(misses, (np.arange(_SURPRISE_LEVELS) + 0.5) / _SURPRISE_LEVELS),

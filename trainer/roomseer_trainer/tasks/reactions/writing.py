@@ -3,14 +3,13 @@
 import csv
 import io
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
 from roomseer_edge.files import write_atomically
-from roomseer_edge.reactions.pair import PAIR_COLUMNS
 from roomseer_edge.reactions.predictor import Predictor
 from roomseer_edge.spreadsheet import as_text
 from roomseer_trainer.compose.video_file import write_video
@@ -18,10 +17,10 @@ from roomseer_trainer.tasks.reactions.drawing import Illustrator
 from roomseer_trainer.tasks.reactions.modes import Step
 
 
-def write_table(path: Path, steps: Iterable[Step], predictor: Predictor | None) -> None:
+def write_table(path: Path, steps: Iterable[Step], columns: Sequence[str]) -> None:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["sequence", "frame", *(predictor.columns if predictor else PAIR_COLUMNS)])
+    writer.writerow(["sequence", "frame", *columns])
     for name, own in groupby(steps, lambda step: step.sequence):
         for frame, step in enumerate(own):
             values = ("" if np.isnan(value) else f"{value:.7g}" for value in step.pose)
