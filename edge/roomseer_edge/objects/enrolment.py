@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 MIN_OBJECT_PX = 48
 
-_DOUBTFUL_FACE, _CERTAIN_FACE = 0.5, 0.999
+_DOUBTFUL_FACE, _CERTAIN_FACE = 0.5, 0.9999
 _FACE_MARGIN_PX = 32
 _EXPOSURES = (0.8, 1.0, 1.2)
 _MARGINS = (1.0, 1.15)
