@@ -266,13 +266,16 @@ def test_the_config_must_name_an_input_and_only_speech_opens_the_microphone(bund
         enabled_tasks(Config(tasks=["topics"]), bundle)
     with pytest.raises(InputError, match="whole path"):
         Config.checked({"words_file": "words"}, "device.toml")
-    with pytest.raises(InputError, match="Whisper has no english"):
-        Room(bundle, speech_model=str(whisper), speech_language="english")
-    with pytest.raises(InputError, match="fetch-speech"):
-        Room(bundle, speech_model=str(whisper / "onnx"))
     assert not enabled_tasks(Config(words_file="/dev/stdin"), bundle)
     assert not read_sensors(["topics"], Config(words_file="/dev/stdin"))
     assert read_sensors(["topics"], Config(speech_model=str(whisper))) == {"microphone"}
+
+
+def test_a_bad_speech_model_is_named_and_stops_nothing(bundle, whisper, caplog):
+    Room(bundle, speech_model=str(whisper), speech_language="english").wait(1)
+    Room(bundle, speech_model=str(whisper / "onnx")).wait(1)
+    assert "Whisper has no english" in caplog.text
+    assert "fetch-speech" in caplog.text
 
 
 def test_unlabelled_text_teaches_words_that_no_labelled_text_has(tmp_path):

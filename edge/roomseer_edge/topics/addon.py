@@ -8,6 +8,7 @@ from pathlib import Path
 from roomseer_edge.addons import AddOn, Notice
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config import Config
+from roomseer_edge.errors import InputError
 from roomseer_edge.messages import CONVERSATION
 from roomseer_edge.senses import Moment
 from roomseer_edge.sources.chunks import Chunk, Sound
@@ -82,7 +83,10 @@ class Topics(AddOn):
 def create(bundle: Bundle, config: Config) -> AddOn:
     inputs: list[TextStream | Speech] = [TextStream(Path(config.words_file))] if config.words_file else []
     if config.speech_model:
-        read_settings(Path(config.speech_model), config.speech_language)
+        try:
+            read_settings(Path(config.speech_model), config.speech_language)
+        except InputError as error:  # the room is sensed all the same, and the folder may yet be copied
+            logger.warning("%s", error)
         inputs.append(Speech(Path(config.speech_model), config.speech_language))
     if inputs:
         return Topics(bundle, inputs)

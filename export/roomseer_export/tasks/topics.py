@@ -67,6 +67,6 @@ def merge(base: FittedTask, trained: FittedTask) -> FittedTask:
     prompts = {text: topic for text, topic in old["prompts"].items() if topic not in trained.entry.labels}
     sharpness = (len(kept) * old["sharpness"] + len(trained.entry.labels) * new["sharpness"]) / len(topics)
     card = f"{trained.card}\n\nThe remaining topics come from the base:\n\n{base.card}"
-    is_used = counts.any(axis=0)  # a word of a replaced topic alone leaves with it
+    is_used = counts.sum(axis=0) > 0  # a word of a replaced topic alone leaves with it
     words = [word for word, index in columns.items() if is_used[index]]
     return assemble(topics, words, counts[:, is_used], sharpness, prompts | new["prompts"], card)

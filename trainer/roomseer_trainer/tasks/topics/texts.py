@@ -1,11 +1,11 @@
 """Text to learn from: a folder of .txt files for each topic, and the prompts among them."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from roomseer_edge.errors import InputError
 from roomseer_edge.files import read_text
-from roomseer_edge.messages import printable
 from roomseer_edge.topics.words import split_words
 from roomseer_trainer.examples import UNLABELLED, class_name
 
@@ -13,6 +13,7 @@ PROMPTS_FILE = "prompts.txt"
 MAX_TEXT_BYTES = 50 * 2**20
 MAX_PROMPT_LENGTH = 300
 MAX_PROMPTS = 2000
+_CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f-\x9f]")
 _LAYOUT = "Give a folder that holds a folder of .txt files for each topic"
 
 
@@ -55,7 +56,7 @@ def read_prompts(data: Path) -> dict[str, str | None]:
 
 
 def _prompts_in(path: Path) -> list[str]:
-    lines = [" ".join(printable(line).split()) for line in _read(path).splitlines()]
+    lines = [" ".join(_CONTROL.sub(" ", line).split()) for line in _read(path).splitlines()]
     for number, line in enumerate(lines, 1):
         if len(line) > MAX_PROMPT_LENGTH:
             cause = f"is over {MAX_PROMPT_LENGTH} characters long"
