@@ -20,6 +20,7 @@ from roomseer_trainer.compose.video_file import write_video
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.reactions import train
 from roomseer_trainer.tasks.reactions.evaluation import rms_errors
+from roomseer_trainer.tasks.reactions.fitting import fit_tables, predictor_of
 from roomseer_trainer.tasks.reactions.modes import Step, simulate
 from roomseer_trainer.tasks.reactions.tracks import read_table, watch
 from roomseer_trainer.tasks.reactions.writing import write_table
@@ -45,7 +46,7 @@ def filled(predictor: Predictor, poses: Array, steps: slice) -> Array:
     ]
 
 
-def skeletons(table: Path, base: Bundle, folder: Path) -> None:
+def modes(table: Path, base: Bundle, folder: Path) -> None:
     tracks = read_table(table)
     sequences = tracks.unbroken()
     known, held_out = [each for index, each in enumerate(sequences) if index % 5 != 4], sequences[4::5]
@@ -53,9 +54,6 @@ def skeletons(table: Path, base: Bundle, folder: Path) -> None:
     write_table(folder / "known.csv", steps, tracks.columns)
     bundle = trained(folder / "known.csv", base)
     predictor = Predictor.from_bundle(bundle)
-    for horizon in HORIZONS:
-        for method, error_m in rms_errors(predictor, held_out, horizon, known).items():
-            report(f"{horizon} ahead, {method}", f"{1000 * error_m:.1f} mm")
     own = predictor.is_partner
     report("interaction", rms_mm([filled(predictor, poses, slice(None)) for poses in held_out]))
     report("interaction, a partner at rest", rms_mm([(poses - predictor.rest)[:, own] for poses in held_out]))
@@ -83,6 +81,18 @@ def simulation(bundle: Bundle, predictor: Predictor, real: Array) -> None:
     )
 
 
+def cross_validation(table: Path) -> None:
+    tracks = read_table(table)
+    sequences = tracks.unbroken()
+    for fold in range(5):
+        known = [each for index, each in enumerate(sequences) if index % 5 != fold]
+        predictor = predictor_of(fit_tables(tracks.columns, known, seed=0))
+        for horizon in HORIZONS:
+            errors_m = rms_errors(predictor, sequences[fold::5], horizon, known)
+            figures = (f"{method} {1000 * error_m:.1f} mm" for method, error_m in errors_m.items())
+            report(f"fold {fold}, {horizon} ahead", ", ".join(figures))
+
+
 def side_by_side(clips: Path, path: Path) -> None:
     """Composed: two signers, who do not really answer each other."""
     left, right = (
@@ -106,7 +116,8 @@ def cost(video: Path, base: Bundle) -> None:
 def main() -> None:
     data, base = data_and_bundle(__doc__)
     with tempfile.TemporaryDirectory() as folder:
-        skeletons(data / "nuisi-two-person" / "tracks.csv", base, Path(folder))
+        cross_validation(table := data / "nuisi-two-person" / "tracks.csv")
+        modes(table, base, Path(folder))
         side_by_side(data / "intel-sample-videos", video := Path(folder) / "pair.mp4")
         cost(video, base)
 

@@ -27,6 +27,7 @@ _SEARCH_SPREADS = (0.6, 0.3, 0.1, 0.05)
 _LOG_CLUTTER = -7.0
 _MIN_PIXELS = 8
 _MIN_VARIANCE = 0.01
+_LOST = -1
 
 
 class BlobTracker:
@@ -71,7 +72,7 @@ class BlobTracker:
         whitened = (window - mean) @ np.linalg.cholesky(np.linalg.inv(covariance + _COLOUR_SLACK))
         is_near = np.einsum("yxc,yxc->yx", whitened, whitened) < _MAX_COLOUR_DISTANCE**2
         skin = (is_near & (window[..., 1] - window[..., 2] > _MIN_REDNESS)).astype(np.uint8)
-        return cv2.medianBlur(skin, 3)
+        return np.asarray(cv2.medianBlur(skin, 3))
 
 
 def fit_blobs(skin: Array, start: Array) -> Array:
@@ -109,17 +110,18 @@ def _confine(shares: Array, patches: Array) -> Array:
     """Each blob gives up all but the patch of skin that it has most of. Returns those patches."""
     homes = np.array([np.bincount(patches, own, minlength=1).argmax() for own in shares.T[:-1]])
     shares[:, :-1] *= patches[:, None] == homes
-    return homes
+    return np.where(shares[:, :-1].sum(axis=0) < _MIN_PIXELS, _LOST, homes)
 
 
 def _reclaim(shares: Array, patches: Array, homes: Array) -> None:
-    """Move a hand that is lost, or shares its patch, to a large enough patch that has no blob."""
+    """Move a hand to a large enough patch that has no blob. A lost one takes any skin that is unexplained."""
     for hand in 1 + np.argsort(shares[:, 1:-1].sum(axis=0)):
-        free_pixels = np.bincount(patches, ~np.isin(patches, homes), minlength=1)
+        is_free = ~np.isin(patches, homes) | ((shares[:, -1] > 0.5) & (homes[hand] == _LOST))
+        free_pixels = np.bincount(patches, is_free, minlength=1)
         is_alone = np.sum(homes == homes[hand]) == 1
         if free_pixels.max() >= max(_MIN_PIXELS, shares[:, hand].sum() * (2 if is_alone else 0.3)):
-            homes[hand] = free_pixels.argmax()
-            shares[:, hand] = patches == homes[hand]
+            homes[hand], shares[:, hand] = free_pixels.argmax(), 0
+            shares[is_free & (patches == homes[hand])] = np.eye(shares.shape[1])[hand]
 
 
 def _likeliest(points_xy: Array, shares: Array, otherwise: Array) -> Array:

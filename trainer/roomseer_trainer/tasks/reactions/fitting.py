@@ -45,10 +45,10 @@ def fit_tables(columns: Sequence[str], stretches: Sequence[Array], seed: int) ->
         (earlier, later - earlier[:, 0], np.ones_like(is_partner)),
         (histories, following[:, is_partner], ~is_partner),
     )
-    calls = {}
+    calls, every_memory = {}, memories_of(histories, tables["scale"])
     for output, (past, targets, is_read) in zip(OUTPUTS, problems, strict=True):
         memories = memories_of(past, tables["scale"])
-        mean, axes = _principal_axes(memories, np.tile(is_read, MEMORY_STEPS), _COMPONENTS[output])
+        mean, axes = _principal_axes(every_memory, np.tile(is_read, MEMORY_STEPS), _COMPONENTS[output])
         tables |= nest(output, {"mean": mean, "axes": axes})
         experts = int(np.clip(len(past) // (_STEPS_PER_WEIGHT * (axes.shape[1] + 1)), 1, _MAX_EXPERTS))
         for member in range(_COMMITTEE if experts > 1 else 1):
