@@ -1,7 +1,8 @@
 """`objects` on COIL-100 close-ups, and on those objects composed into real rooms at 720p.
 
-The first 8 objects chose the features and the threshold; the other 9 are the test. Views at multiples of 20
-degrees are enrolled, and those between them are held out.
+The first 8 objects chose the features and the threshold, and the other 9 are the test. The form of the match
+and the live threshold were chosen on all 17 and on these rooms, so the test's figures flatter it. Views at
+multiples of 20 degrees are enrolled, and those between them are held out.
 """
 
 import tempfile
@@ -74,6 +75,7 @@ def close_ups(title, graph, objects, held_out, room):
     edits = {
         "held-out angles": lambda picture: picture,
         "30% hidden": lambda picture: hidden(picture, room, rng),
+        "half the light": lambda picture: cv2.convertScaleAbs(picture, alpha=0.5),
         "30% darker": lambda picture: cv2.convertScaleAbs(picture, alpha=0.7),
         "warmer light (red +10%, blue -10%)": lambda picture: cv2.transform(picture, np.diag([0.9, 1, 1.1])),
     }
@@ -82,6 +84,12 @@ def close_ups(title, graph, objects, held_out, room):
         right = np.mean([bool(each) and each.name == name for name, each in seen])
         rejected = np.mean([each is None for _, each in seen])
         report(f"{title}, {edit_name}", f"{right:.1%} right, {rejected:.1%} rejected, of {len(pairs)}")
+    rng = np.random.default_rng(0)
+    own = [
+        recogniser.matches(close_up(hidden(picture, room, rng)))[recogniser.names.index(name)]
+        for name, picture in pairs
+    ]
+    report(f"{title}, the match that 95% reach when hidden", f"{np.quantile(own, 0.05):.3f}")
     # Each object in turn is the unknown one.
     strangers = np.array(
         [

@@ -16,13 +16,14 @@ from roomseer_edge.faces.boxes import Faces
 from roomseer_edge.messages import Command
 from roomseer_edge.objects.addon import create
 from roomseer_edge.objects.enrolment import without_faces
-from roomseer_edge.objects.measurements import BINS
+from roomseer_edge.objects.measurements import BINS, SALIENCE
 from roomseer_edge.objects.pictures import Picture
 from roomseer_edge.objects.recogniser import GRAPH
 from roomseer_edge.objects.smoothing import Belief
 from roomseer_edge.objects.views import trained_objects
 from roomseer_edge.sources.chunks import Frame, Outage
-from roomseer_export.tasks.objects import STRAY_SHARE
+from roomseer_edge.sources.recordings import Recording
+from roomseer_export.tasks.objects import EXCESS_COST, STRAY_SHARE
 from roomseer_trainer.compose.video_file import write_video
 from support.drawn_faces import draw_face
 from support.in_process import json_lines, refusal, roomseer
@@ -40,12 +41,13 @@ TRAINED = ["broad", "fine", "green"]
 
 
 def thing(name, turn_deg=0):
-    """A striped disc before black."""
+    """A striped ball before black."""
     first, second, stripe_px = THINGS[name]
     y, x = np.mgrid[-48:48, -48:48]
     across = x * np.cos(np.radians(turn_deg)) + y * np.sin(np.radians(turn_deg))
     stripes = np.where((across // stripe_px % 2)[..., None], first, second)
-    return (stripes * (np.hypot(x, y) < 44)[..., None]).astype(np.uint8)
+    shading = (np.hypot(x, y) < 44) * (1 - (x**2 + y**2) / 6000)
+    return cv2.GaussianBlur((stripes * shading[..., None]).astype(np.uint8), (0, 0), 1)
 
 
 def write_things(folder, names, turns_deg):
@@ -62,7 +64,9 @@ def scene(*shots):
     for name, count in shots:
         room = drawn_room()
         if name:
-            np.copyto(room[40:136, 180:276], thing(name, 10), where=thing(name, 10) > 0)
+            np.copyto(
+                room[40:136, 180:276], thing(name, 10), where=thing(name, 10).max(2, keepdims=True) > 40
+            )
         images += [room] * count
     return [Frame(index / 10, image) for index, image in enumerate(images)]
 
@@ -101,13 +105,17 @@ def test_other_angles_are_recognised_and_a_stranger_is_rejected(bundle_path, tmp
 
 
 def test_the_graph_is_histogram_intersection_and_the_likelihood_of_each_measurement(bundle):
-    views, rng = trained_objects(bundle)["green"], np.random.default_rng(0)
-    dense = np.array([np.bincount(*pair, BINS) for pair in zip(views.bins, views.counts, strict=True)])
-    measured = rng.choice(views.bins.ravel(), 500)
+    views, rng = trained_objects(bundle)["green"].graph_inputs(), np.random.default_rng(0)
+    dense = np.array([np.bincount(*pair, BINS) for pair in zip(views["bins"], views["counts"], strict=True)])
+    measured = rng.choice(views["bins"].ravel(), 500)
     seen = np.bincount(measured, minlength=BINS).astype(np.float32)
-    matches, log_likelihoods = bundle.graph(GRAPH)(window=seen, sample=seen, **views.tables())
+    matches, log_likelihoods = bundle.graph(GRAPH)(window=seen, sample=seen, **views)
     mixture = (1 - STRAY_SHARE) * dense / dense.sum(axis=1, keepdims=True) + STRAY_SHARE / BINS
-    assert matches == pytest.approx(np.minimum(dense, seen).sum(axis=1) / dense.sum(axis=1), rel=1e-4)
+    weights = SALIENCE * (dense > 0) / np.sqrt(dense + 1)
+    whole, shared, excess = (
+        (weights * part).sum(axis=1) for part in (dense, np.minimum(dense, seen), (seen - dense).clip(0))
+    )
+    assert matches == pytest.approx(shared / (whole + EXCESS_COST * excess), rel=1e-4)
     assert log_likelihoods == pytest.approx(
         np.log(mixture[:, measured] * BINS / STRAY_SHARE).sum(1), rel=1e-4
     )
@@ -152,11 +160,12 @@ def test_the_event_ends_when_the_camera_fails(bundle, tmp_path):
 def test_a_running_device_takes_up_what_is_recorded_from_its_camera(bundle, device, tmp_path):
     spotter = create(bundle, Config(state_dir=tmp_path))
     assert not [each for frame in scene(("blue", 10)) for each in spotter.add_chunk(frame)]
-    write_video(tmp_path / "camera.mp4", [np.hstack([drawn_room()[:96, :96], thing("blue")])] * 5)
+    write_video(tmp_path / "camera.mp4", [np.hstack([drawn_room()[:96, :96], thing("blue", 10)])] * 5)
+    write_video(tmp_path / "later.mp4", [frame.image for frame in scene(("blue", 10))])
     config = tmp_path / "device.toml"
     config.write_text('source = "camera.mp4"\ntasks = ["objects"]\n[zones]\ntray = [0.5, 0, 1, 1]')
     roomseer("objects", "record", "blue", "--zone", "tray", "--views", 2, "--config", config, *device)
-    later = [replace(frame, time_s=frame.time_s + 1) for frame in scene(("blue", 10))]
+    later = [replace(frame, time_s=frame.time_s + 1) for frame in Recording(tmp_path / "later.mp4")]
     assert [each.fields["object"] for frame in later for each in spotter.add_chunk(frame)] == ["blue"]
     assert set(np.load(tmp_path / "blue.object.npz")) == {"version", "features", "bins", "counts"}
 

@@ -11,7 +11,7 @@ from roomseer_edge.config import Config
 from roomseer_edge.errors import CommandError, InputError
 from roomseer_edge.messages import EVENTS, Command, Payload
 from roomseer_edge.objects.library import Library, object_name
-from roomseer_edge.objects.recogniser import GRAPH, Recogniser, Sighting
+from roomseer_edge.objects.recogniser import GRAPH, MIN_FIRST_MATCH, MIN_MATCH, Recogniser, Sighting
 from roomseer_edge.objects.search import Search
 from roomseer_edge.objects.smoothing import Belief
 from roomseer_edge.objects.views import trained_objects
@@ -86,7 +86,8 @@ class ObjectSpotter(AddOn):
     def _look(self, frame: Frame) -> Iterator[Notice]:
         search = Search(frame.image, self._masks)
         for name in self._due():
-            belief, seen = self._beliefs[name], self._recogniser.look_for(name, frame.image, search)
+            belief, min_match = self._beliefs[name], MIN_MATCH if name in self._stays else MIN_FIRST_MATCH
+            seen = self._recogniser.look_for(name, frame.image, search, min_match)
             if belief.probability < SUSPECTED or frame.time_s - belief.looked_s > GONE_AFTER_S:
                 self._onsets_s[name] = frame.time_s
             belief.update(frame.time_s, seen.probability if seen else 0.0)

@@ -10,9 +10,9 @@ import numpy as np
 from roomseer_edge.arrays import Array
 from roomseer_edge.errors import InputError
 from roomseer_edge.faces.detector import FaceDetector
-from roomseer_edge.objects.measurements import WINDOW_PX, histogram, measure, window
+from roomseer_edge.objects.measurements import BINS, WINDOW_PX, histogram, measure, window
 from roomseer_edge.objects.pictures import Picture
-from roomseer_edge.objects.views import Views
+from roomseer_edge.objects.views import EXPOSURES, Views
 
 logger = logging.getLogger(__name__)
 
@@ -20,9 +20,9 @@ MIN_OBJECT_PX = 48
 
 _DOUBTFUL_FACE, _CERTAIN_FACE = 0.5, 0.9999
 _FACE_MARGIN_PX = 32
-_EXPOSURES = (0.8, 1.0, 1.2)
+_GAINS = (0.95, 1.05)
 _MARGINS = (1.0, 1.15)
-"""A view is pooled over these, since neither the light nor a search's window will be just as they were."""
+"""A histogram pools these, since neither the light nor a search's window will be just as they were."""
 _BACKDROP_TOLERANCE = 26
 _MIN_PLAIN_SHARE = 0.6
 _MIN_WINDOW_SHARE = 0.05
@@ -51,15 +51,16 @@ def view_of(picture: Picture) -> Views:
     centre_xy, side_px = _square_round(outline)
     if side_px < MIN_OBJECT_PX:
         raise InputError(origin, "nothing large enough stands out from the backdrop", _SHOW_IT)
-    histograms = []
-    for margin, exposure in product(_MARGINS, _EXPOSURES):
+    histograms = np.zeros((len(EXPOSURES), BINS))
+    for margin in _MARGINS:
         # At the rim, the filters would measure the backdrop.
         inside = cv2.erode(window(outline, centre_xy, side_px * margin), _KERNEL) > 127
         if inside.sum() < _MIN_WINDOW_SHARE * WINDOW_PX**2:
             raise InputError(origin, "what stands out from the backdrop is too thin", _SHOW_IT)
-        exposed = cv2.convertScaleAbs(window(picture_bgr, centre_xy, side_px * margin), alpha=exposure)
-        histograms.append(histogram(measure(exposed)[inside]))
-    return Views.of_histogram(np.mean(histograms, axis=0))
+        square = window(picture_bgr, centre_xy, side_px * margin)
+        for (row, exposure), gain in product(enumerate(EXPOSURES), _GAINS):
+            histograms[row] += histogram(measure(cv2.convertScaleAbs(square, alpha=exposure * gain))[inside])
+    return Views.of_histograms(histograms / (len(_MARGINS) * len(_GAINS)))
 
 
 def close_up(picture_bgr: Array) -> Array:

@@ -31,6 +31,17 @@ SHAPE_BINS = (len(_MAGNITUDE_EDGES) + 1) * (len(_LAPLACIAN_EDGES) + 1)
 BINS = COLOUR_BINS * SHAPE_BINS
 
 
+def _salience() -> Array:
+    from_grey = np.abs(np.arange(len(_CHROMA_EDGES) + 1) - len(_CHROMA_EDGES) // 2)
+    by_chroma = np.interp(np.maximum.outer(from_grey, from_grey), [0, 1, 2, 3], [0.15, 0.35, 0.7, 1.0])
+    by_shape = np.repeat([0.4, 0.7, 1.0, 1.0], len(_LAPLACIAN_EDGES) + 1)
+    return np.outer(by_chroma.repeat(len(_BRIGHTNESS_EDGES) + 1), by_shape).ravel().astype(np.float32)
+
+
+SALIENCE = _salience()
+"""(BINS,) How much a bin says about an object. Rooms are full of what is grey and smooth."""
+
+
 def window(image_bgr: Array, centre_xy: Array, side_px: float) -> Array:
     """A square of the picture at `WINDOW_PX`. What lies beyond the picture's edge is black."""
     step = side_px / (2 * WINDOW_PX)

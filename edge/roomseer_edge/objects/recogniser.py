@@ -7,14 +7,18 @@ import numpy as np
 
 from roomseer_edge.arrays import Array, softmax
 from roomseer_edge.bundle.graph import Graph
-from roomseer_edge.objects.measurements import SHAPE_BINS, histogram, measure, window
+from roomseer_edge.objects.measurements import SALIENCE, SHAPE_BINS, histogram, measure, window
 from roomseer_edge.objects.search import Search
 from roomseer_edge.objects.views import TASK, Views
 
 GRAPH = f"{TASK}/match"
-MIN_MATCH = 0.47
-"""The share of a view's histogram that a window must hold. In tuning, under 2% of strangers reached it."""
+MIN_MATCH = 0.29
+"""Midway between what 2% of strangers and 95% of partly hidden objects reach in the benchmark's tuning."""
+MIN_FIRST_MATCH = 0.33
+"""A search tries many places in many frames, so it takes more to find an object than to keep it."""
 
+_LOOKALIKE_SHARE = 0.15
+"""Of their colours, what two objects must have in common to be taken for each other."""
 _SAMPLED = np.s_[2::4, 2::4]
 """The pixels that Bayes' rule reads, far enough apart to pass for independent."""
 _MARGINS = (1.05, 1.3)
@@ -37,20 +41,25 @@ class Recogniser:
     def __init__(self, graph: Graph, objects: Mapping[str, Views]) -> None:
         self.names = list(objects)
         self._graph = graph
-        self._objects = objects
+        self._inputs = {name: views.graph_inputs() for name, views in objects.items()}
         self._colours = {name: views.colours() for name, views in objects.items()}
+        self._lookalikes = {
+            name: [each for each in objects if np.minimum(own, self._colours[each]).sum() >= _LOOKALIKE_SHARE]
+            for name, own in self._colours.items()
+        }
 
     def identify(self, close_up_bgr: Array) -> Sighting | None:
         """For a picture that the object fills."""
-        return self._decide(_whole(close_up_bgr))
+        seen = _whole(close_up_bgr)
+        return _decide({name: self._compare(seen, name) for name in self.names})
 
     def matches(self, close_up_bgr: Array) -> Array:
         """(objects,) The match of each one's best view."""
         seen = _whole(close_up_bgr)
         return np.array([self._compare(seen, name)[0].max() for name in self.names])
 
-    def look_for(self, name: str, image_bgr: Array, search: Search) -> Sighting | None:
-        """Anywhere in a frame. The other objects are only compared once this one matches."""
+    def look_for(self, name: str, image_bgr: Array, search: Search, min_match: float) -> Sighting | None:
+        """Anywhere in a frame. Its lookalikes are only compared once this one matches."""
         if (square := search.likeliest_square(self._colours[name])) is None:
             return None
         for margin in _MARGINS:
@@ -58,34 +67,36 @@ class Recogniser:
             seen = _histograms(window(image_bgr, centre_xy, side_px))
             # A wall goes on beyond the window, and an object does not.
             seen["window"] *= search.own_shares(centre_xy, side_px).repeat(SHAPE_BINS)
-            if self._compare(seen, name)[0].max() >= MIN_MATCH:
-                sighting = self._decide(seen)
+            own = self._compare(seen, name)
+            if own[0].max() >= min_match:
+                rivals = {each: self._compare(seen, each) for each in self._lookalikes[name] if each != name}
+                sighting = _decide({name: own, **rivals})
                 if sighting and sighting.name == name:
                     return sighting
         return None
 
-    def _decide(self, seen: Histograms) -> Sighting | None:
-        """p(object | m_1..m_k) is in proportion to the mean, over views, of the product of p(m_i | view)."""
-        compared = {name: self._compare(seen, name) for name in self.names}
-        log_joints = {
-            name: np.logaddexp.reduce(log_likelihoods[matches >= MIN_MATCH]) - np.log(len(matches))
-            for name, (matches, log_likelihoods) in compared.items()
-            if matches.max() >= MIN_MATCH
-        }
-        if not log_joints:
-            return None
-        name = max(log_joints, key=log_joints.__getitem__)
-        probability = softmax(np.array(list(log_joints.values()))).max()
-        return Sighting(name, float(probability), float(compared[name][0].max()))
-
     def _compare(self, seen: Histograms, name: str) -> list[Array]:
         """The match and the log-likelihood of each of an object's views."""
-        return self._graph(**seen, **self._objects[name].tables())
+        return self._graph(**seen, **self._inputs[name])
+
+
+def _decide(compared: Mapping[str, list[Array]]) -> Sighting | None:
+    """p(object | m_1..m_k) is in proportion to the mean, over views, of the product of p(m_i | view)."""
+    log_joints = {
+        name: np.logaddexp.reduce(log_likelihoods[matches >= MIN_MATCH]) - np.log(len(matches))
+        for name, (matches, log_likelihoods) in compared.items()
+        if matches.max() >= MIN_MATCH
+    }
+    if not log_joints:
+        return None
+    name = max(log_joints, key=log_joints.__getitem__)
+    probability = softmax(np.array(list(log_joints.values()))).max()
+    return Sighting(name, float(probability), float(compared[name][0].max()))
 
 
 def _histograms(window_bgr: Array) -> Histograms:
     bins = measure(window_bgr)
-    return {"window": histogram(bins), "sample": histogram(bins[_SAMPLED])}
+    return {"window": histogram(bins), "sample": histogram(bins[_SAMPLED]) * SALIENCE}
 
 
 def _whole(picture_bgr: Array) -> Histograms:

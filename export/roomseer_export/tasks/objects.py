@@ -17,6 +17,8 @@ from roomseer_export.tasks import banks
 
 STRAY_SHARE = 0.5
 """Of a window's measurements, those that come from the backdrop or from something in the way."""
+EXCESS_COST = 1.0
+"""Without it, a large white thing would hold every small white one."""
 
 
 def assemble(objects: Mapping[str, Views], card: str) -> FittedTask:
@@ -39,7 +41,10 @@ def check_count(count: int, origin: object) -> None:
 
 
 def match_graph(example: Views) -> ExportedGraph:
-    """For each view: the share of its histogram that `window` holds, and the log-likelihood of `sample`.
+    """For each view: its match with `window`, and the log-likelihood of `sample`.
+
+    The match is the weighted share of the view's histogram that the window holds, lessened by whatever the
+    window has too much of. Bins that the view lacks, such as those of a hand before it, cost nothing.
 
     p(m | view) is the view's histogram, mixed with a uniform one for strays. The likelihood is relative to
     strays alone, so a bin that the view lacks adds nothing.
@@ -47,7 +52,7 @@ def match_graph(example: Views) -> ExportedGraph:
     graph = GraphBuilder("match")
     window, sample = (graph.input(name, np.float32, [BINS]) for name in ("window", "sample"))
     bins = graph.input("bins", np.int32, ["views", KEPT_BINS])
-    counts = graph.input("counts", np.float32, ["views", KEPT_BINS])
+    counts, weights = (graph.input(name, np.float32, ["views", KEPT_BINS]) for name in ("counts", "weights"))
 
     def by_view(values: str) -> str:
         return graph.op("ReduceSum", values, [1], keepdims=0)
@@ -57,14 +62,17 @@ def match_graph(example: Views) -> ExportedGraph:
         flat = graph.op("GatherElements", histogram, graph.op("Reshape", bins, [-1]))
         return graph.op("Reshape", flat, [-1, KEPT_BINS])
 
-    totals = by_view(counts)
-    shared = by_view(graph.op("Min", in_bins(window), counts))
-    graph.output("matches", graph.op("Div", shared, totals), np.float32, ["views"])
+    found = in_bins(window)
+    shared = by_view(graph.op("Mul", graph.op("Min", found, counts), weights))
+    excess = graph.op("Sub", by_view(graph.op("Mul", found, weights)), shared)
+    penalty = graph.op("Add", graph.op("Mul", excess, EXCESS_COST), 1.0)
+    graph.output("matches", graph.op("Div", shared, penalty), np.float32, ["views"])
 
+    totals = by_view(counts)
     scales = graph.op("Unsqueeze", graph.op("Div", BINS * (1 - STRAY_SHARE) / STRAY_SHARE, totals), [1])
     log_ratios = graph.op("Log", graph.op("Add", graph.op("Mul", counts, scales), 1.0))
     terms = graph.op("Mul", in_bins(sample), log_ratios)
     graph.output("log_likelihoods", by_view(terms), np.float32, ["views"])
 
-    seen = np.bincount(example.bins[0], example.counts[0], BINS).astype(np.float32)
-    return graph.finish(window=seen, sample=seen / 16, **example.tables())
+    seen = np.bincount(example.bins[0, 0], example.counts[0, 0], BINS).astype(np.float32)
+    return graph.finish(window=seen, sample=seen / 16, **example.graph_inputs())
