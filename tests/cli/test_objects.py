@@ -19,6 +19,7 @@ from roomseer_edge.objects.enrolment import without_faces
 from roomseer_edge.objects.measurements import BINS, SALIENCE
 from roomseer_edge.objects.pictures import Picture
 from roomseer_edge.objects.recogniser import GRAPH
+from roomseer_edge.objects.search import Search
 from roomseer_edge.objects.smoothing import Belief
 from roomseer_edge.objects.views import trained_objects
 from roomseer_edge.sources.chunks import Frame, Outage
@@ -138,6 +139,13 @@ def test_a_stay_is_one_event_that_carries_the_note_and_survives_being_passed(eve
     for name in ("event", "object"):
         schema = json.loads((files("roomseer_edge") / f"schemas/{name}.json").read_text())
         jsonschema.validate(start | {"time": "2027-01-01T00:00:00Z"}, schema)
+
+
+def test_the_search_takes_in_both_ends_of_a_long_object(bundle):
+    room = drawn_room()
+    room[100:120, 100:200] = np.hstack([thing("green")[38:58, 23:73]] * 2)
+    centre_xy, side_px = Search(room).squares(trained_objects(bundle)["green"].colours())[0]
+    assert (*centre_xy, side_px) == pytest.approx((150, 110, 100), abs=6)
 
 
 def test_an_empty_room_a_stranger_and_a_glimpse_raise_nothing(events):

@@ -21,8 +21,6 @@ _LOOKALIKE_SHARE = 0.15
 """Of their colours, what two objects must have in common to be taken for each other."""
 _SAMPLED = np.s_[2::4, 2::4]
 """The pixels that Bayes' rule reads, far enough apart to pass for independent."""
-_MARGINS = (1.05, 1.3)
-"""A search's square tends to cut off an object's ends."""
 
 Histograms = dict[str, Array]
 
@@ -60,10 +58,7 @@ class Recogniser:
 
     def look_for(self, name: str, image_bgr: Array, search: Search, min_match: float) -> Sighting | None:
         """Anywhere in a frame. Its lookalikes are only compared once this one matches."""
-        if (square := search.likeliest_square(self._colours[name])) is None:
-            return None
-        for margin in _MARGINS:
-            centre_xy, side_px = square[0], square[1] * margin
+        for centre_xy, side_px in search.squares(self._colours[name]):
             seen = _histograms(window(image_bgr, centre_xy, side_px))
             # A wall goes on beyond the window, and an object does not.
             seen["window"] *= search.own_shares(centre_xy, side_px).repeat(SHAPE_BINS)
