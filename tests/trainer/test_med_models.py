@@ -82,6 +82,14 @@ def test_gaussians_beat_their_prior_where_the_classes_are_not_gaussian():
     assert model.score(features, labels) > plain.score(features, labels) + 0.02
 
 
+def test_gaussians_take_the_skew_out_of_their_inputs_where_it_helps():
+    labels = np.arange(200) % 2
+    features = noise(200, 3) + 1.5 * labels[:, None]
+    model = MedGaussian(penalty=0.1).fit(np.exp(features), labels)
+    assert (model.head_.powers < 0).all()
+    assert_graph_agrees(model, np.vstack([np.exp(features), [[1e12, -1e12, 0]]]))
+
+
 def test_multinomials_read_counts_and_categories():
     rng, labels = np.random.default_rng(0), np.arange(300) % 3
     words = rng.poisson(np.array([[6, 1, 1], [1, 6, 1], [1, 6, 1]])[labels])

@@ -5,12 +5,14 @@ from roomseer_export.graphs.builder import GraphBuilder
 from roomseer_export.graphs.dense import Encoding, Head, Linear
 from roomseer_export.graphs.kernels import BestOfLinear, Ellipsoids, Familiarity, Products, Radial
 from roomseer_export.graphs.mixtures import ClassMixtures, GatedExperts
+from roomseer_export.graphs.warps import WarpedEllipsoids
 
 ENCODING = "encoding"
 HEADS: list[type[Head]] = [
     Linear,
     BestOfLinear,
     Ellipsoids,
+    WarpedEllipsoids,
     Familiarity,
     Products,
     Radial,

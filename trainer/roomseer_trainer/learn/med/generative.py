@@ -9,11 +9,14 @@ import numpy as np
 from roomseer_edge.arrays import Array
 from roomseer_edge.errors import InputError
 from roomseer_export.graphs.dense import NUMBER, Encoding, Head, Linear
+from roomseer_export.graphs.kernels import Ellipsoids
+from roomseer_export.graphs.warps import WarpedEllipsoids, warped
 from roomseer_trainer.learn.dense import DenseClassifier
 from roomseer_trainer.learn.findings import Findings
 from roomseer_trainer.learn.med.calibration import calibrate
 from roomseer_trainer.learn.med.dual import Dual
 from roomseer_trainer.learn.med.families import Family, Gaussians, Multinomials
+from roomseer_trainer.learn.med.skew import likeliest_powers
 from roomseer_trainer.learn.med.tuning import VALIDATION_ROWS, Trial, check_range, penalty_chart, until_worse
 from roomseer_trainer.learn.samples import Samples
 
@@ -95,6 +98,23 @@ class MedGaussian(ClassModels):
     """A full covariance for each class. Their prior is the pooled one, with a ridge."""
 
     name = "med-gaussian"
+
+    def _fit_head(self, inputs: Samples) -> Head:
+        """The inputs lose their skew if held-out rows are the likelier for it."""
+        powers, folds = likeliest_powers(inputs.features), inputs.folds(self.seed, VALIDATION_ROWS)
+        bent = warped(inputs.features, powers)
+        means, scales = bent.mean(axis=0), np.where(np.ptp(bent, axis=0), bent.std(axis=0), 1)
+        unskewed = replace(inputs, features=(bent - means) / scales)
+        if not folds or self._least_error(inputs, folds) <= self._least_error(unskewed, folds):
+            return super()._fit_head(inputs)
+        head = super()._fit_head(unskewed)
+        assert isinstance(head, Ellipsoids)
+        return WarpedEllipsoids(
+            means + scales * head.centres, head.whiteners / scales[:, None], head.biases, powers
+        )
+
+    def _least_error(self, inputs: Samples, folds: list[Array]) -> float:
+        return min(self._plain_error(inputs, folds, prior) for prior in self._priors())
 
     def _priors(self) -> Sequence[Prior]:
         return [(strength, ridge) for strength in (10, 1, 100, 1000) for ridge in (0.03, 0.001, 0.5)]
