@@ -21,11 +21,19 @@ SESSION_S = 30 * DAY_S
 
 def make_app(api: Api, gate: Gate) -> FastAPI:
     # No variable of the environment may make FastAPI send traces anywhere.
-    app = FastAPI(openapi_url=None, max_body_size=MAX_BODY_BYTES, telemetry={"auto_configure": False})
+    app = FastAPI(openapi_url=None, telemetry={"auto_configure": False})
 
     @app.middleware("http")
     async def guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
         refusal = gate.refusal(request.method, request.scope["path"], request.headers, request.cookies)
+        if (
+            "transfer-encoding" in request.headers
+            or int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES
+        ):
+            refusal = refusal or (
+                413,
+                f"A request states its length, which is at most {MAX_BODY_BYTES} bytes.",
+            )
         response = JSONResponse({"detail": refusal[1]}, refusal[0]) if refusal else await proceed(request)
         response.headers.update(HEADERS)
         return response

@@ -4,7 +4,6 @@ import hashlib
 import json
 import re
 import time
-import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any

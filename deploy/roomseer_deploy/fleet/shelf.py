@@ -7,9 +7,9 @@ from pathlib import Path
 
 from roomseer_deploy.fleet.rollout import Audience
 from roomseer_deploy.fleet.session import INDEX, Fleet
+from roomseer_deploy.site.storage import write_private
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.errors import InputError
-from roomseer_edge.files import write_atomically
 from roomseer_edge.updates.chunks import chunk_count, encrypted_chunks, shelf_topic
 from roomseer_edge.updates.instructions import MAX_BUNDLE_BYTES, BundleInstruction, Parcel
 
@@ -36,7 +36,7 @@ def read_parcel(path: Path) -> tuple[Parcel, bytes]:
 
 def upload(fleet: Fleet, parcel: Parcel, content: bytes, audience: Audience) -> None:
     """The index goes first, so that the chunks of an upload that is cut short can be found and cleared."""
-    write_atomically(fleet.site.bundles_folder / f"{parcel.id}.zip", content)  # for `retrain` to start from
+    write_private(fleet.site.bundles_folder / f"{parcel.id}.zip", content)  # for `retrain` to start from
     topic = f"{shelf_topic(fleet.site.name)}{parcel.id}/"
     fleet.publish([(topic + INDEX, f"{chunk_count(parcel)} {int(time.time())}".encode())], retain=True)
     for number, chunk in enumerate(encrypted_chunks(parcel, content)):

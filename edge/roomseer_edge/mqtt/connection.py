@@ -225,7 +225,8 @@ class _Dialler(threading.Thread):
 
     def __init__(self, login: Login) -> None:
         super().__init__(name="mqtt", daemon=True)  # nothing can interrupt a DNS query
-        self.news: queue.SimpleQueue[News] = queue.SimpleQueue()
+        # On Python 3.10, a SimpleQueue that is given a short timeout can wait for ever.
+        self.news: queue.Queue[News] = queue.Queue()
         self._login = login
         self._link: Link | None = None
         self._is_stopping = threading.Event()
