@@ -46,10 +46,11 @@ def windows(per_frame: Array) -> Array:
 
 def describe(frames: FrameFeatures) -> Descriptors:
     mel_power = windows(frames.mel_power)
-    peak_power = mel_power.sum(axis=2).max(axis=1)
-    latest_power = mel_power[:, -3:].sum(axis=2).mean(axis=1)
-    relative = mel_power / peak_power[:, None, None] + np.float32(10 ** (-RANGE_DB / 10) / MEL_BANDS)
-    power = relative.sum(axis=2)
+    frame_power, floor = mel_power.sum(axis=2), np.float32(10 ** (-RANGE_DB / 10))
+    peak_power, latest_power = frame_power.max(axis=1), frame_power[:, -3:].mean(axis=1)
+    relative = mel_power / peak_power[:, None, None] + floor / np.float32(MEL_BANDS)
+    # Exactly the same at every loudest frame: a model would magnify the rounding in a sum of `relative`.
+    power = frame_power / peak_power[:, None] + floor
     # Statistics lean on the loud frames, so that they describe the sound and not the room behind it.
     weights = np.sqrt(power) / np.sqrt(power).sum(axis=1, keepdims=True)
     bands = np.log(relative.reshape(len(power), WINDOW_FRAMES, 4, -1).sum(axis=3))
