@@ -47,7 +47,7 @@ def discovery(
         "people": has_camera and "presence" in labels,
         "activity": "activity" in labels,
         "sound": has_microphone and "sounds" in labels,
-        "events": bool(labels.get("events")),
+        "events": bool(_event_types(labels)),
     }
     # Names may hold hyphens and underscores, so the site's length keeps a-b/c apart from a/b-c.
     identifier = f"roomseer-{len(site)}-{site}-{device}"
@@ -65,6 +65,10 @@ def discovery(
         "components": components,
     }
     return {discovery_topic(site, device): json.dumps(payload, separators=(",", ":"))}
+
+
+def _event_types(labels: Mapping[str, Sequence[str]]) -> list[str]:
+    return [*labels.get("events", ()), *(["object"] if "objects" in labels else [])]
 
 
 def _entities(prefix: str, labels: Mapping[str, Sequence[str]]) -> dict[str, Payload]:
@@ -97,7 +101,7 @@ def _entities(prefix: str, labels: Mapping[str, Sequence[str]]) -> dict[str, Pay
             "platform": "event",
             "name": "Event",
             "state_topic": f"{prefix}{EVENTS}/+",
-            "event_types": list(labels.get("events", ())),
+            "event_types": _event_types(labels),
             "value_template": _START,
         },
         "alerts": {
