@@ -98,9 +98,8 @@ def main() -> None:
             pushed_s = time.monotonic()
             statuses = json.loads(roomseer("status", "--json", "--site", site.folder).stdout)
             running = sum(status["online"] and status["bundle"] == "big" for status in statuses)
-            print(
-                f"push of {path.stat().st_size / 1e6:.1f} MB: {confirmed} confirmed in {pushed_s - started_s:.0f} s"
-            )
+            size_mb, push_s = path.stat().st_size / 1e6, pushed_s - started_s
+            print(f"push of {size_mb:.1f} MB: {confirmed} confirmed in {push_s:.0f} s")
             print(f"status: {running} of {len(names)} run it, in {time.monotonic() - pushed_s:.1f} s")
 
 
