@@ -1,6 +1,6 @@
 """The web application: the gate, the API and the page's files."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from http import HTTPStatus
 from pathlib import Path
 from typing import Annotated
@@ -26,14 +26,7 @@ def make_app(api: Api, gate: Gate) -> FastAPI:
     @app.middleware("http")
     async def guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
         refusal = gate.refusal(request.method, request.scope["path"], request.headers, request.cookies)
-        if (
-            "transfer-encoding" in request.headers
-            or int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES
-        ):
-            refusal = refusal or (
-                413,
-                f"A request states its length, which is at most {MAX_BODY_BYTES} bytes.",
-            )
+        refusal = refusal or _length_refusal(request.headers)
         response = JSONResponse({"detail": refusal[1]}, refusal[0]) if refusal else await proceed(request)
         response.headers.update(HEADERS)
         return response
@@ -57,3 +50,9 @@ def make_app(api: Api, gate: Gate) -> FastAPI:
     app.include_router(api.router())
     app.mount("/", StaticFiles(directory=PAGE_FOLDER, html=True))
     return app
+
+
+def _length_refusal(headers: Mapping[str, str]) -> tuple[HTTPStatus, str] | None:
+    if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        return HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"State a length of at most {MAX_BODY_BYTES} bytes."
+    return None
