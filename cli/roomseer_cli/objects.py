@@ -154,7 +154,10 @@ def _device(
     settings = device_settings(path, state_dir, bundle=bundle)
     models = load_bundle(settings.bundle)
     if TASK not in models.manifest.tasks:
-        remedy = "Train a first object with `roomseer train objects`, export it, and push or name that bundle"
+        remedy = (
+            "Make one with `roomseer train objects PICTURES --out DIR` and "
+            "`roomseer export DIR --version V --out FILE`, then push it or name it with --bundle"
+        )
         raise InputError(f"bundle {models.version}", "has no `objects` task", remedy)
     if path and TASK not in (settings.tasks or ()):
         logger.warning("The device will not look for objects until its `tasks` lists `objects`.")

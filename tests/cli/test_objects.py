@@ -216,6 +216,7 @@ def test_a_bad_association_is_refused(device, arguments, cause):
     ("picture", "cause"),
     [
         (draw_face("neutral"), "enrols no faces"),
+        (np.rot90(draw_face("neutral")), "enrols no faces"),
         (np.zeros((96, 96, 3), np.uint8), "nothing large enough"),
         (np.random.default_rng(0).integers(0, 256, (96, 96, 3), np.uint8), "no plain backdrop"),
     ],
@@ -239,6 +240,11 @@ def test_a_doubtful_view_is_left_out_and_one_certain_face_refuses_all():
     for percents in ((1, 100, 2), (60, 70, 2)):
         with pytest.raises(InputError, match="enrols no faces"):
             kept(*percents)
+
+
+def test_a_bundle_without_the_task_says_how_to_make_one(tmp_path):
+    said = refusal("objects", "record", "it", "a.png", "--bundle", STARTER_PATH, "--state-dir", tmp_path)
+    assert "roomseer train objects" in said and "roomseer export" in said
 
 
 def test_too_few_views_are_refused(tmp_path):

@@ -35,10 +35,11 @@ def without_faces(pictures: Sequence[Picture], faces: FaceDetector) -> list[Pict
     scores = np.array([_face_score(picture.image_bgr, faces) for picture in pictures])
     is_doubtful = scores >= _DOUBTFUL_FACE
     if scores.max() >= _CERTAIN_FACE or is_doubtful.mean() >= 0.5:
-        origin = pictures[int(scores.argmax())].origin
-        raise InputError(
-            origin, "shows a face, and roomseer enrols no faces", "Show the object with nobody in the picture"
-        )
+        raise _refusal(pictures[int(scores.argmax())])
+    # A histogram is the same however its picture is turned, so a face on its side would be known upright.
+    for picture, quarter_turns in product(pictures, (1, 2, 3)):
+        if _face_score(np.rot90(picture.image_bgr, quarter_turns), faces) >= _CERTAIN_FACE:
+            raise _refusal(picture)
     for at in np.flatnonzero(is_doubtful).tolist():
         logger.warning("%s may show a face, and is left out.", pictures[at].origin)
     return [pictures[at] for at in np.flatnonzero(~is_doubtful).tolist()]
@@ -69,6 +70,11 @@ def close_up(picture_bgr: Array) -> Array:
     if outline is None or _square_round(outline)[1] < MIN_OBJECT_PX:
         return picture_bgr
     return window(picture_bgr, *_square_round(outline))
+
+
+def _refusal(picture: Picture) -> InputError:
+    cause = "shows a face, and roomseer enrols no faces"
+    return InputError(picture.origin, cause, "Show the object with nobody in the picture")
 
 
 def _face_score(picture_bgr: Array, faces: FaceDetector) -> float:
