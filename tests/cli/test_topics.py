@@ -199,6 +199,20 @@ def test_a_file_is_followed_from_its_end_whenever_it_appears(tmp_path, caplog):
     stream.close()
 
 
+def test_a_pipe_that_is_made_anew_is_opened_again(tmp_path):
+    path = tmp_path / "words"
+    os.mkfifo(path)
+    stream = TextStream(path)
+    assert stream.read(0) == []
+    path.unlink()
+    os.mkfifo(path)
+    with path.open("r+b", buffering=0) as pipe:
+        assert stream.read(2) == stream.read(3) == []
+        pipe.write(b"anew ")
+        assert stream.read(5) == ["anew"]
+    stream.close()
+
+
 @pytest.fixture
 def whisper(tmp_path, monkeypatch):
     """A model's folder for the stand-in recogniser."""

@@ -66,6 +66,9 @@ class TextStream:
 
     def _read(self, descriptor: int) -> bytes:
         status = os.fstat(descriptor)
+        if not os.path.samestat(status, self._path.stat()):  # made anew, as by a writer that restarted
+            self.close()
+            return b""
         if stat.S_ISREG(status.st_mode) and status.st_size < os.lseek(descriptor, 0, os.SEEK_CUR):
             os.lseek(descriptor, 0, os.SEEK_SET)  # it was emptied
         with suppress(BlockingIOError):
