@@ -144,6 +144,8 @@ def test_a_device_says_when_it_cannot_measure_the_tracks(of_table, caplog):
         ("p1_x,p2_x\n" + "1,2\n2,3\n" * 20, "has 40 steps"),
         ("p1_x,p2_x\n" + "1,2\n2,2\n" * 200, "no movement of p2"),
         ("p1_x,p1_y\n1,2\n", "no column for p2"),
+        ("", "no table.*a row for each step"),
+        ("p1_x\n1\n", "no table.*a row for each step"),
         ("a,b\n1,2\n", "0 columns of tracks"),
         ("frame,p1_x,p2_x\n0,1,2\n2,2,3\n", "row 3: frame 2 follows frame 0"),
         ("p1_x,p2_x\n1,2\n2,up\n", "row 3: 'up' is not a number"),

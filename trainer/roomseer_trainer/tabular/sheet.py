@@ -37,21 +37,22 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
-def read_sheet(path: Path) -> Sheet:
+def read_sheet(path: Path, layout: str = _LAYOUT) -> Sheet:
+    """`layout` is the remedy for a file that is no table."""
     delimiter, rows = _split(path, read_text(path))
     width = _usual_width(rows)[0]
     if width < 2:
-        raise InputError(path, "holds no table of two columns or more", _LAYOUT)
+        raise InputError(path, "holds no table of two columns or more", layout)
     header, *body = rows[_header_index(rows, width) :]
     body = [row for row in body if row.cells != header.cells]  # joined files repeat the header
     if not body:
-        raise InputError(path, "has no rows below its header", _LAYOUT)
+        raise InputError(path, "has no rows below its header", layout)
     names = header.cells[: max(place for place, cell in enumerate(header.cells, 1) if cell)]
     for row in body:
         _check_quotes(path, row, delimiter, len(names))
         _check_width(path, row, len(names))
     if _is_a_sample(names, body):
-        raise InputError(f"{path}, row {header.number}", "holds a sample where the header should be", _LAYOUT)
+        raise InputError(f"{path}, row {header.number}", "holds a sample where the header should be", layout)
     return Sheet(path, delimiter, [row.number for row in body], _columns(path, names, body))
 
 

@@ -23,6 +23,7 @@ from roomseer_trainer.tabular.sheet import Sheet, folded, read_sheet
 
 TABLE_SUFFIXES = frozenset({".csv", ".tsv"})
 MAX_COLUMNS = 200
+_LAYOUT = "Give a header row such as frame,p1_hand_x,p2_hand_x, and then a row for each step"
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ def is_table(path: Path) -> bool:
 
 
 def read_table(path: Path) -> Tracks:
-    sheet = read_sheet(path)
+    sheet = read_sheet(path, _LAYOUT)
     names = {re.sub(r"[ -]", "_", folded(name)): name for name in sheet.columns}
     columns = [name for name in names if name.startswith(tuple(f"{person}_" for person in PEOPLE))]
     if not 0 < len(columns) <= MAX_COLUMNS:
@@ -105,7 +106,7 @@ def watch(path: Path, bundle: Bundle, add_frame: Callable[[Frame], object]) -> I
     """A video's moments, each after its frames, as a device gets them."""
     recording = Recording(path)
     if not recording.has_video:
-        raise InputError(path, "is not a video", "Give a video, or a CSV file of tracks")
+        raise InputError(path, "is not a video", "Give a file that has pictures")
     senses = Senses(bundle, ["faces"], has_video=True, has_sound=False)
     for frame in recording.frames():
         add_frame(frame)
