@@ -1,7 +1,9 @@
 """How many frames a second this board can analyse."""
 
+import tempfile
 import time
 from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -68,12 +70,18 @@ def measure_fps(
     """On a drawn scene, and without the cost of capture."""
     cv2.setNumThreads(1)
     scene = _Scene(size_wh, scene_s)
-    pipeline, frames, spent_s = Pipeline(bundle, tasks, scene, "doctor", config), 0, 0.0
-    for chunk in scene:
-        started_s = clock()
-        pipeline.push(chunk)
-        spent_s += clock() - started_s
-        frames += isinstance(chunk, Frame)
-        if spent_s > MAX_MEASURING_S:
-            break
+    frames, spent_s = 0, 0.0
+    with tempfile.TemporaryDirectory() as state_dir:
+        # Words and recorded objects are the running device's.
+        apart = config.model_copy(
+            update={"words_file": None, "speech_model": None, "state_dir": Path(state_dir)}
+        )
+        pipeline = Pipeline(bundle, tasks, scene, "doctor", apart)
+        for chunk in scene:
+            started_s = clock()
+            pipeline.push(chunk)
+            spent_s += clock() - started_s
+            frames += isinstance(chunk, Frame)
+            if spent_s > MAX_MEASURING_S:
+                break
     return frames / spent_s

@@ -111,8 +111,10 @@ class Link:
             self._connect()
             self._deadline_s = min(self._deadline_s, time.monotonic() + answer_within_s)
             self.may_want_other_protocol = True
-            while self._exchange() and time.monotonic() < self._deadline_s:
-                pass
+            # TLS 1.3 refuses a client certificate after the handshake, and a write would lose the reason.
+            listens_first = address.tls
+            while self._exchange(listens_first) and time.monotonic() < self._deadline_s:
+                listens_first = False
         except Exception as error:  # paho raises all kinds at a packet that it cannot parse
             self._fault = faults.LOST if self._was_opened else faults.of_error(error, address)
         finally:
@@ -152,16 +154,18 @@ class Link:
             session = {"clean_start": False, "properties": properties}
         self._client.connect(address.host, address.port, KEEPALIVE_S, **session)
 
-    def _exchange(self) -> bool:
+    def _exchange(self, listens_first: bool) -> bool:
         """False once the link is over. paho's own loop would listen on a TCP port in order to wake itself."""
         client = self._client
         wire: Any = client.socket()
         if wire is None:
             return False
         has_decrypted = isinstance(wire, ssl.SSLSocket) and wire.pending() > 0
+        is_eager = client.want_write() and not listens_first
         with selectors.PollSelector() as selector:
-            selector.register(self._bell, selectors.EVENT_READ)
-            selector.register(wire, selectors.EVENT_READ | (selectors.EVENT_WRITE * client.want_write()))
+            if not listens_first:
+                selector.register(self._bell, selectors.EVENT_READ)
+            selector.register(wire, selectors.EVENT_READ | (selectors.EVENT_WRITE * is_eager))
             ready = {key.fileobj: events for key, events in selector.select(0 if has_decrypted else _TICK_S)}
         if self._bell in ready:
             self._bell.recv(4096)
