@@ -1,22 +1,28 @@
 """What a run does to the outside world, as the kernel sees it."""
 
 import json
+import os
 import re
 import shutil
+import signal
 import subprocess
 from itertools import islice
 from pathlib import Path
 
 import pytest
 
+from roomseer_edge.bundle.reader import STARTER_PATH
 from roomseer_edge.sources.recordings import Recording, read_samples
 from roomseer_trainer.compose.video_file import write_video
 from support.broker import wait_until
 from support.command import COMMAND, payloads
 from support.media import RATE, mixed, smoke_alarm
 from support.needs import need
+from support.network_camera import MEDIAMTX, NetworkCamera
+from support.sensors import descendants
 
 TRACED = "%network,open,openat,creat,mkdir,mkdirat,mknod,mknodat,rename,renameat,renameat2,link,linkat"
+NOT_ON_DISK = {Path(os.devnull), Path("/proc/self/coredump_filter")}
 
 
 @pytest.fixture
@@ -28,32 +34,64 @@ def conversation(data, tmp_path):
     return tmp_path / "talk.mp4"
 
 
+@pytest.fixture(autouse=True)
+def no_bytecode(monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+
+
 def numbers(value):
     if isinstance(value, dict | list):
         return sum(map(numbers, value.values() if isinstance(value, dict) else value))
     return isinstance(value, int | float)
 
 
+def traced_run(tmp_path, *arguments):
+    """The command line. Its calls, and those of its children, go to `trace`."""
+    need(shutil.which("strace"), "strace is not installed")
+    strace = [
+        "strace",
+        "-f",
+        "--seccomp-bpf",
+        "-qq",
+        "-s",
+        "256",
+        "-e",
+        f"trace={TRACED}",
+        "-o",
+        tmp_path / "trace",
+    ]
+    return [*strace, *COMMAND, "run", *arguments, "--state-dir", tmp_path / "outbox", "--quiet"]
+
+
+def called_ports(calls):
+    """Of loopback, with port 0 of no address, which is a connection's own end, left out."""
+    addresses = set(re.findall(r'sin6?_port=htons\((\d+)\)[^"]*"([^"]+)"', "\n".join(calls))) - {
+        ("0", "0.0.0.0")
+    }
+    assert {host for _, host in addresses} == {"127.0.0.1"}
+    assert not [call for call in calls if re.match(r"\d+ +listen\(", call)]
+    return {int(port) for call in calls for port in re.findall(r"connect\(.*?htons\((\d+)", call)}
+
+
+def check_disk(calls, state):
+    writes = [call for call in calls if re.search(r"O_WRONLY|O_RDWR|^\d+ +(creat|mk|rename|link)", call)]
+    written = {Path(path) for call in writes for path in re.findall(r'"([^"]+)"', call)} - NOT_ON_DISK
+    assert {path for path in written if not path.is_relative_to(state)} == set()
+    assert {path.name.partition(".")[0] for path in written - {state}} == {"outbox", "health", "preview"}
+    assert sum(path.stat().st_size for path in state.iterdir()) < 50_000
+
+
 def test_no_picture_sound_or_landmark_reaches_the_disk_or_the_broker(
     conversation, networks, mosquitto, tmp_path
 ):
-    need(shutil.which("strace"), "strace is not installed")
     mosquitto.start()
-    received, trace, state = mosquitto.subscribe(), tmp_path / "trace", tmp_path / "outbox"
-    subprocess.run([*COMMAND, "export", "--version", "1", "--out", tmp_path / "all.zip"], check=True)
-    arguments = [
-        conversation,
-        "--bundle",
-        tmp_path / "all.zip",
-        "--broker",
-        mosquitto.url,
-        "--state-dir",
-        state,
-    ]
-    strace = ["strace", "-f", "--seccomp-bpf", "-qq", "-s", "4096", "-e", f"trace={TRACED}", "-o", trace]
-    subprocess.run([*strace, COMMAND[0], "-B", *COMMAND[1:], "run", *arguments, "--quiet"], check=True)
+    received, bundle = mosquitto.subscribe(), tmp_path / "all.zip"
+    subprocess.run([*COMMAND, "export", "--version", "1", "--out", bundle], check=True)
+    subprocess.run(
+        traced_run(tmp_path, conversation, "--bundle", bundle, "--broker", mosquitto.url), check=True
+    )
     wait_until(lambda: "offline" in payloads(received(), "availability"))
-    messages, calls = received(), trace.read_text().splitlines()
+    messages, calls = received(), (tmp_path / "trace").read_text().splitlines()
     assert any(
         state["expressions"] and any(state["expressions"].values()) for state in payloads(messages, "state")
     )
@@ -64,13 +102,28 @@ def test_no_picture_sound_or_landmark_reaches_the_disk_or_the_broker(
     assert max(len(word) for _, payload in messages for word in json.dumps(payload).split()) < 60
     sent_bytes = sum(int(match[1]) for call in calls if (match := re.search(r"sendto.* = (\d+)$", call)))
     assert sum(len(json.dumps(payload)) for _, payload in messages) < sent_bytes < 25_000
+    assert called_ports(calls) == {mosquitto.port}
+    check_disk(calls, tmp_path / "outbox")
 
-    addresses = set(re.findall(r'sin6?_port=htons\((\d+)\)[^"]*"([^"]+)"', "\n".join(calls)))
-    assert addresses - {("0", "0.0.0.0")} == {(str(mosquitto.port), "127.0.0.1")}  # less its own end
-    assert not [call for call in calls if re.match(r"\d+ +listen\(", call)]
 
-    writes = [call for call in calls if re.search(r"O_WRONLY|O_RDWR|^\d+ +(creat|mk|rename|link)", call)]
-    written = {Path(path) for call in writes for path in re.findall(r'"([^"]+)"', call)}
-    assert {path for path in written if not path.is_relative_to(state)} == set()
-    assert {path.name.partition(".")[0] for path in written - {state}} == {"outbox", "health", "preview"}
-    assert sum(path.stat().st_size for path in state.iterdir()) < 50_000
+def test_a_live_device_and_its_capture_processes_call_only_the_broker_and_the_camera(mosquitto, tmp_path):
+    need(MEDIAMTX, "needs mediamtx")
+    mosquitto.start()
+    received, camera = mosquitto.subscribe(), NetworkCamera(tmp_path)
+    camera.start()
+    command = traced_run(tmp_path, camera.url, "--bundle", STARTER_PATH, "--broker", mosquitto.url)
+    with subprocess.Popen(command) as strace:
+        try:
+            wait_until(
+                lambda: any(
+                    state["sound"] and state["camera"] != "opening" for state in payloads(received(), "state")
+                ),
+                60,
+            )
+        finally:
+            os.kill(descendants(strace.pid)[0], signal.SIGTERM)
+            strace.wait()
+            camera.stop()
+    calls = (tmp_path / "trace").read_text().splitlines()
+    assert called_ports(calls) == {mosquitto.port, camera.port}
+    check_disk(calls, tmp_path / "outbox")
