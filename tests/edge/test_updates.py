@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.errors import InputError
 from roomseer_edge.messages import Command
 from roomseer_edge.updates import bundles, chunks, trial
 from roomseer_edge.updates.instructions import BundleInstruction, Parcel
@@ -233,6 +234,21 @@ def test_a_rollback_works_on_a_full_disk(bench, monkeypatch):
         )
         bench.take(bench.instruction())
         assert bench.outcome == ("1", "active", "")
+
+
+def test_a_mistyped_rule_stops_a_flashed_device_and_is_logged_by_one_that_has_taken_updates(bench, caplog):
+    rules = [{"name": "visitor", "event": "nock"}]
+    installed = bench.site.device_config("a").overridden(
+        state_dir=bench.folder / "state", flashed_serial=1, rules=rules
+    )
+    bundle = Bundle.read(bench.installed_bundle)
+    with provisioned(installed, lambda: bundle) as provision, pytest.raises(InputError, match="rule visitor"):
+        provision.tasks(installed, bundle)
+    with bench.started():
+        bench.take(bench.instruction())
+    with provisioned(installed, lambda: bundle) as provision:
+        assert provision.tasks(installed, bundle) == {"presence"}
+    assert "rule visitor" in caplog.text
 
 
 def test_only_the_newest_bundles_are_kept(bench):

@@ -1,6 +1,7 @@
 """A device of a site, between runs: what it was installed with, and what has been pushed since."""
 
 import fcntl
+import logging
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -17,6 +18,8 @@ from roomseer_edge.settings.tasks import enabled_tasks, usable_tasks
 from roomseer_edge.updates import bundles, settings
 from roomseer_edge.updates.ledger import Ledger, Outcome
 from roomseer_edge.updates.updater import Updater
+
+logger = logging.getLogger(__name__)
 
 _CRASHED = "the device crashed or lost power during its trial"
 
@@ -51,7 +54,14 @@ class Provision:
         return Keeper(config, SampleStore(folder, config.sample_key))
 
     def tasks(self, config: Config, bundle: Bundle) -> set[str]:
-        return (usable_tasks if self.ledger.entries.outcomes else enabled_tasks)(config, bundle)
+        """An update, or the way back from one, may leave a rule without its class. Sensing then goes on."""
+        try:
+            return enabled_tasks(config, bundle)
+        except InputError as error:
+            if all(outcome.state == "none" for outcome in self.ledger.entries.outcomes.values()):
+                raise
+            logger.warning("%s Meanwhile the rest runs.", error)
+            return usable_tasks(config, bundle)
 
 
 @contextmanager
