@@ -20,7 +20,7 @@ from roomseer_deploy.site.storage import write_private
 from roomseer_edge.errors import InputError
 from roomseer_edge.messages import COLLECT, Payload
 from roomseer_edge.samples.encryption import decrypted
-from roomseer_edge.samples.sample import Sample
+from roomseer_edge.samples.sample import ID_PATTERN, Sample
 from roomseer_edge.samples.store import MAX_SAMPLES
 
 logger = logging.getLogger(__name__)
@@ -107,7 +107,7 @@ def _ask(fleet: Fleet, requests: dict[str, Payload], problems: dict[str, str]) -
 def _ids(reply: Payload) -> list[str]:
     """An id becomes a file's name."""
     ids = reply["ids"][:MAX_SAMPLES] if isinstance(reply.get("ids"), list) else []
-    return [each for each in ids if isinstance(each, str) and re.fullmatch(r"[A-Za-z0-9_-]{1,80}", each)]
+    return [each for each in ids if isinstance(each, str) and re.fullmatch(ID_PATTERN, each)]
 
 
 def _save(site: Site, device: str, sample_id: str, text: str, key: X25519PrivateKey) -> bool:

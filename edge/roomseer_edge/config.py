@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
+from roomseer_edge.files import read_text
 from roomseer_edge.mqtt.address import BrokerAddress
 from roomseer_edge.settings.hours import Hours
 from roomseer_edge.settings.regions import Region
@@ -120,6 +121,9 @@ class Config(Table):
         return BrokerAddress.parse(self.broker).with_files(
             self.ca_file, self.certificate_file, self.key_file, self.password_file
         )
+
+    def read_wifi_password(self) -> str | None:
+        return read_text(self.wifi_password_file).strip("\r\n") if self.wifi_password_file else None
 
     def local_time(self, time: datetime) -> datetime:
         return time.astimezone(zoneinfo.ZoneInfo(self.time_zone) if self.time_zone else None)

@@ -1,13 +1,13 @@
 """Training data: a folder per class, a folder with labels.csv, or recordings with Audacity label files."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from roomseer_edge.errors import InputError
 from roomseer_edge.files import read_text
+from roomseer_edge.names import class_name
 from roomseer_edge.spreadsheet import Row, parse_seconds, rows_from_header, split_rows
 
 LABELS_FILE = "labels.csv"
@@ -66,16 +66,6 @@ def read_examples(folder: Path) -> list[Example]:
     if not any(example.label for example in examples):
         raise InputError(folder, "holds no labelled examples", _LAYOUTS)
     return examples
-
-
-def class_name(text: str, origin: object) -> str:
-    """`Glass break` and `glass_break` are one class. Names become topics, so they hold no punctuation."""
-    name = re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", text).strip().lower())
-    if not re.fullmatch(r"\w{1,64}", name):
-        raise InputError(
-            origin, f"{text!r} cannot name a class", "Use up to 64 letters, digits and underscores"
-        )
-    return name
 
 
 def _from_folders(folder: Path) -> list[Example]:

@@ -17,7 +17,6 @@ from roomseer_deploy.site.storage import read_document, set_values
 from roomseer_edge import __version__
 from roomseer_edge.config import Config
 from roomseer_edge.errors import InputError
-from roomseer_edge.files import read_text
 
 Files = dict[str, bytes]
 
@@ -96,7 +95,7 @@ def _installer() -> bytes:
 def _network(config: Config, path: Path) -> Network:
     if config.wifi_ssid and not config.wifi_country:
         raise InputError(path, "has Wi-Fi without a country", 'Add a line such as wifi_country = "DE"')
-    password = read_text(config.wifi_password_file).strip("\r\n") if config.wifi_password_file else None
+    password = config.read_wifi_password()
     try:
         return Network(config.wifi_ssid or None, password or None, config.wifi_country, config.time_server)
     except ValueError as error:

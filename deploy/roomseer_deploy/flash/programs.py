@@ -3,6 +3,7 @@
 import shutil
 
 from roomseer_edge.errors import InputError
+from roomseer_edge.messages import printable
 
 
 def program(name: str, package: str) -> str:
@@ -14,5 +15,4 @@ def program(name: str, package: str) -> str:
 
 def last_line(output: str) -> str:
     """Fit for a terminal, although a device may have written it."""
-    line = output.strip().rpartition("\n")[2]
-    return "".join(character if character.isprintable() else " " for character in line).strip()
+    return printable(output.strip().rpartition("\n")[2]).strip()

@@ -1,13 +1,11 @@
 """What the broker says of one device. A stolen device may have written it, so it is checked before use."""
 
-import json
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime, timezone
 
 from pydantic import AwareDatetime, BaseModel, Field
 
-from roomseer_edge.messages import Payload
 from roomseer_edge.updates.instructions import KINDS, Envelope, Instruction
 from roomseer_edge.updates.ledger import KeptBundle
 from roomseer_edge.updates.trust import is_signed
@@ -60,7 +58,6 @@ class Report(BaseModel):
 @dataclass
 class Device:
     name: str
-    health: Payload = field(default_factory=dict)
     report: Report = field(default_factory=Report)
     heard_at: datetime | None = None
     """When its last live report came, by this computer's clock."""
@@ -83,7 +80,7 @@ class Device:
             report = Report.model_validate_json(payload[:MAX_HEALTH_BYTES])
             is_newer = not self.report.time or (report.time and report.time > self.report.time)
             if is_live or (is_newer and not self.heard_at):
-                self.health, self.report = json.loads(payload), report
+                self.report = report
                 self.heard_at = datetime.now(timezone.utc) if is_live else None
 
     def instruction(self, name: str, keys: list[str]) -> Instruction | None:

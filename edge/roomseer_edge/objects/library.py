@@ -20,6 +20,7 @@ from pydantic import field_validator
 
 from roomseer_edge.errors import InputError
 from roomseer_edge.files import read_text, sync_folder, write_atomically
+from roomseer_edge.names import class_name
 from roomseer_edge.objects.measurements import FEATURES
 from roomseer_edge.objects.views import MAX_OBJECTS, Views
 from roomseer_edge.settings.strict import Table, suggestion
@@ -59,11 +60,7 @@ class Association(Table):
 
 
 def object_name(text: str) -> str:
-    """As `roomseer train` spells a class."""
-    name = re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", text).strip().lower())
-    if not re.fullmatch(r"\w{1,64}", name):
-        raise InputError(repr(text[:70]), "cannot name an object", "Use up to 64 letters, digits and _")
-    return name
+    return class_name(text, "object")
 
 
 class Library:

@@ -10,6 +10,7 @@ from roomseer_edge.settings.strict import Table
 SOUNDS, PRESENCE, ACTIVITY = "sounds", "presence", "activity"
 MIN_READINGS = {SOUNDS: 10, PRESENCE: 10, ACTIVITY: 3}
 """In one pool. The lower tasks read ten times a second, and `activity` once."""
+ID_PATTERN = r"^[A-Za-z0-9_-]{1,80}$"
 
 _Text = Annotated[str, Field(max_length=200)]
 _Number = Annotated[float, Field(ge=-1e4, le=1e4)]
@@ -43,7 +44,7 @@ class Statistics(Table):
 
 class Sample(Table):
     v: Literal[1] = 1
-    id: str = Field(pattern=r"^[A-Za-z0-9_-]{1,80}$")
+    id: str = Field(pattern=ID_PATTERN)
     """An alert's sample has the alert's id."""
     reason: Literal["alert", "doubt", "taught"]
     device: _Text = ""

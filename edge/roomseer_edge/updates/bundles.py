@@ -139,7 +139,6 @@ class BundleUpdates:
             id=parcel.id,
             version=bundle.version,
             serial=parcel.serial,
-            room=parcel.room,
             trial_s=instruction.probation_s,
             before=self._conduct.record,
         )

@@ -41,7 +41,6 @@ class KeptBundle(Table):
     id: str = Field(pattern="^[0-9a-f]{32}$")
     version: str
     serial: int
-    room: str | None = None
     trial_s: float | None = None
     """Of probation, until it has passed. Meanwhile a crash counts against it."""
     before: Record = Record()

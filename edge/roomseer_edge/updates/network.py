@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from roomseer_edge.config import Config
-from roomseer_edge.files import read_text, write_atomically
+from roomseer_edge.files import write_atomically
 from roomseer_edge.messages import Payload
 from roomseer_edge.updates.instructions import RefusedError
 
@@ -14,8 +14,7 @@ HELPER_FOLDER = Path("/run/roomseer-network")
 
 
 def network_of(config: Config) -> Payload:
-    password = read_text(config.wifi_password_file).strip("\r\n") if config.wifi_password_file else None
-    return {"wifi_password": password} | config.model_dump(
+    return {"wifi_password": config.read_wifi_password()} | config.model_dump(
         include={"wifi_ssid", "wifi_country", "time_server"}
     )
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from roomseer_edge.errors import InputError
 from roomseer_edge.files import read_text
+from roomseer_edge.names import class_name
 from roomseer_edge.topics.words import split_words
-from roomseer_trainer.examples import UNLABELLED, class_name
+from roomseer_trainer.examples import UNLABELLED
 
 PROMPTS_FILE = "prompts.txt"
 MAX_TEXT_BYTES = 50 * 2**20
