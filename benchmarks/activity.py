@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 
 from benchmarks.common import data_and_bundle, report
-from roomseer_edge.activity.recogniser import ActivityRecogniser
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.senses import Senses
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.pipeline.senses import Senses
 from roomseer_edge.sources.recordings import Recording
+from roomseer_edge.tasks.activity.recogniser import ActivityRecogniser
 from roomseer_export.bundle import rebuild_bundle
 from roomseer_trainer.compose.office import Office
 from roomseer_trainer.starter.activity import training_scenes

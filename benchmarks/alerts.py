@@ -11,11 +11,11 @@ from types import SimpleNamespace
 import numpy as np
 
 from benchmarks.common import data_and_bundle, report
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.config import Config
-from roomseer_edge.pipeline import Pipeline
-from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ, Sound
+from roomseer_edge.config.device import Config
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import SAMPLE_RATE_HZ, Sound
+from roomseer_edge.pipeline.pipeline import Pipeline
 from roomseer_edge.sources.recordings import read_samples
 from roomseer_trainer.compose.clips import Clip, loud_excerpt
 from roomseer_trainer.compose.rooms import Rooms, amplitude, trimmed

@@ -14,10 +14,10 @@ from benchmarks.common import (
     command_line,
     report,
 )
-from roomseer_edge.arrays import Array
-from roomseer_edge.sources.chunks import Frame
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import Frame
 from roomseer_edge.sources.recordings import Recording
-from roomseer_edge.view.lens import Lens, shrink
+from roomseer_edge.vision.lens import Lens, shrink
 
 FPS, SPOILED_FROM_S, PLAYED_S = 2, 4, 14
 Spoil = Callable[[Array], Array]

@@ -19,7 +19,7 @@ from sklearn.svm import SVR, LinearSVC
 
 from benchmarks.common import command_line, report
 from benchmarks.tables import CBCL_RUN, pixels
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.cem.experts import fit_experts
 from roomseer_trainer.learn.cem.learners import CemClassifier, CemRegressor
 from roomseer_trainer.learn.dense import standard_encoding

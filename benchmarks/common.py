@@ -5,8 +5,6 @@ import socket
 from collections.abc import Collection
 from pathlib import Path
 
-import cv2
-
 from roomseer_edge.bundle.reader import Bundle
 
 
@@ -25,10 +23,8 @@ def command_line(
 
 
 def bundle_to_measure(path: Path | None) -> Bundle:
-    """From here on OpenCV keeps to one thread, as in the runtime."""
     from roomseer_export.complete_starter import completed_starter  # kept from a process that is measured
 
-    cv2.setNumThreads(1)
     return Bundle.read(path) if path else completed_starter()
 
 

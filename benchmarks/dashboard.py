@@ -30,7 +30,7 @@ from roomseer_deploy.dashboard.payloads import Alert
 from roomseer_deploy.dashboard.recorder import Recorder
 from roomseer_deploy.dashboard.timing import DAY_S, Timing
 from roomseer_deploy.site.folder import Site
-from roomseer_edge.messages import Payload, topic_prefix
+from roomseer_edge.core.messages import Payload, topic_prefix
 from roomseer_edge.mqtt.connection import Connection
 from roomseer_edge.updates.instructions import BundleInstruction, Parcel
 from support.command import COMMAND

@@ -23,13 +23,13 @@ import cv2
 import numpy as np
 
 from benchmarks.common import command_line, report
-from roomseer_edge import runtime
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.config import Config
-from roomseer_edge.messages import Payload
-from roomseer_edge.settings.tasks import runnable_tasks
-from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ, Chunk, Frame, Sound
+from roomseer_edge.config.device import Config
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import SAMPLE_RATE_HZ, Chunk, Frame, Sound
+from roomseer_edge.core.messages import Payload
+from roomseer_edge.device import runtime
+from roomseer_edge.pipeline.selection import runnable_tasks
 from support.broker import Mosquitto
 
 FPS = 10
@@ -54,13 +54,13 @@ def prepare(data: Path, folder: Path) -> None:
     def save(name: str, samples: Array, peak_dbfs: float) -> None:
         (samples / np.abs(samples).max() * 10 ** (peak_dbfs / 20)).astype(np.float32).tofile(folder / name)
 
-    clip, rng, glimpses = data / "avdiar-clip/seq21.mp4", np.random.default_rng(0), []
+    clip, rng, previews = data / "avdiar-clip/seq21.mp4", np.random.default_rng(0), []
     for number, frame in enumerate(Recording(clip, FPS).frames()):
         picture = cv2.resize(frame.image, (1280, 800))[40:-40]
         cv2.imwrite(str(folder / f"visit-{number}.jpg"), picture)
         if number % FPS == 0:
-            glimpses.append(picture)
-    room = np.median(glimpses[:25], axis=0)  # later on, the two hardly move
+            previews.append(picture)
+    room = np.median(previews[:25], axis=0)  # later on, the two hardly move
     for number in range(EMPTY_PICTURES):
         noisy = np.clip(room + rng.normal(0, 2, room.shape), 0, 255).astype(np.uint8)
         cv2.imwrite(str(folder / f"empty-{number}.jpg"), noisy)

@@ -13,22 +13,23 @@ import numpy as np
 
 from benchmarks.common import data_and_bundle, report
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.errors import InputError
-from roomseer_edge.senses import Senses
-from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ, Sound
+from roomseer_edge.core.chunks import SAMPLE_RATE_HZ, Sound
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.spreadsheet import read_records
+from roomseer_edge.pipeline.senses import Senses
 from roomseer_edge.sources.recordings import Recording
-from roomseer_edge.spreadsheet import read_records
 from roomseer_export.bundle import rebuild_bundle
 from roomseer_trainer.compose.actors import OFF_STAGE_X, WALK_S, Part
 from roomseer_trainer.compose.camera import film
 from roomseer_trainer.compose.office import Office
 from roomseer_trainer.compose.rooms import amplitude, pick
+from roomseer_trainer.spans import Span
 from roomseer_trainer.starter.events import FALL_S, fall_scenes
 from roomseer_trainer.starter.offices import held_out_office, training_office
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.events import fit_scenes
 from roomseer_trainer.tasks.events.scoring import score_scenes
-from roomseer_trainer.tasks.scenes import Scene, Span, perceive
+from roomseer_trainer.tasks.scenes import Scene, perceive
 
 MODELS = ("hmm", "iomm", "ddiomm")
 SENSES = {"audio": {"seen": None}, "video": {"heard": None}, "fused": {}}

@@ -19,8 +19,8 @@ import numpy as np
 
 from benchmarks.common import bundle_to_measure, command_line, report
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.expressions.reader import NEUTRAL
-from roomseer_edge.spreadsheet import read_records
+from roomseer_edge.core.spreadsheet import read_records
+from roomseer_edge.tasks.expressions.reader import NEUTRAL
 from roomseer_export.bundle import rebuild_bundle
 from roomseer_trainer.examples import Example
 from roomseer_trainer.starter.expressions import SMILE, grid_clips, london_portraits

@@ -11,13 +11,13 @@ import cv2
 import numpy as np
 
 from benchmarks.common import data_and_bundle, print_header, print_row
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.faces.detector import FaceDetector
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.spreadsheet import read_records
+from roomseer_edge.pipeline.watcher import Watcher
 from roomseer_edge.sources.pictures import read_picture
 from roomseer_edge.sources.recordings import Recording
-from roomseer_edge.spreadsheet import read_records
-from roomseer_edge.watcher import Watcher
+from roomseer_edge.tasks.faces.detector import FaceDetector
 from roomseer_export.bundle import network_members
 from roomseer_export.fitted import FittedTask
 from roomseer_export.networks import face_networks

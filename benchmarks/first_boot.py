@@ -235,7 +235,8 @@ def upgrade_with(site, addition, trial_s):
     def changed(package):
         files = package_files(package)
         return {
-            name: files[name] + (addition if name == "roomseer_edge/runtime.py" else b"") for name in files
+            name: files[name] + (addition if name == "roomseer_edge/device/runtime.py" else b"")
+            for name in files
         }
 
     with mock.patch.object(wheels, "package_files", changed):

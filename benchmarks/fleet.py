@@ -19,11 +19,10 @@ from types import SimpleNamespace
 from benchmarks.common import command_line
 from roomseer_deploy.site.folder import Site
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
-from roomseer_edge.messages import AVAILABILITY, HEALTH, ONLINE, REPORT, UPDATES, Message, topic_prefix
+from roomseer_edge.core.messages import AVAILABILITY, HEALTH, ONLINE, REPORT, UPDATES, Message, topic_prefix
+from roomseer_edge.device.provision import provisioned
 from roomseer_edge.mqtt.outbox import Outbox
 from roomseer_edge.mqtt.publisher import Publisher
-from roomseer_edge.updates import bundles
-from roomseer_edge.updates.provision import provisioned
 from support.command import roomseer
 from support.fleet import write_bundle
 from support.sites import make_site, running_broker
@@ -42,6 +41,9 @@ class SimulatedDevice:
         self._updater = provision.updater(self._publisher, self)
         self._reported, self._reported_s = None, 0.0
         self._publisher.send(Message(AVAILABILITY, ONLINE))
+
+    def start_self_test(self, path: Path) -> SimpleNamespace:
+        return SimpleNamespace(has_passed=lambda: True, close=lambda: None)
 
     def prepare(self, bundle: Bundle) -> None:
         pass
@@ -63,7 +65,6 @@ class SimulatedDevice:
 
 
 def simulate(folder: Path, names: list[str], ready: Event, stop: Event) -> None:
-    bundles.Trial = lambda *_: SimpleNamespace(has_passed=lambda: True, close=lambda: None)
     site, installed = Site.open(folder), Bundle.read(STARTER_PATH)
     with ExitStack() as stack:
         devices = [SimulatedDevice(site, name, installed, stack) for name in names]

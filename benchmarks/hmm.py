@@ -13,11 +13,10 @@ from benchmarks.common import (
     command_line,
     report,
 )
-from roomseer_edge.banks import TrailingBank, posteriors
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
-from roomseer_edge.events.detector import EventDetector
-from roomseer_edge.senses import TICKS_PER_S, Moment
-from roomseer_edge.sounds.listener import Heard
+from roomseer_edge.core.readings import TICKS_PER_S, Heard, Moment
+from roomseer_edge.tasks.banks import TrailingBank, posteriors
+from roomseer_edge.tasks.events.detector import EventDetector
 from roomseer_trainer.learn.emissions import Categorical, GaussianMixtures
 from roomseer_trainer.learn.hmm import HMM
 

@@ -23,7 +23,7 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.svm import SVC, SVR, OneClassSVM
 
 from benchmarks.common import command_line, report
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.dense import standard_encoding
 from roomseer_trainer.learn.med.anomaly import MedAnomalyDetector
 from roomseer_trainer.learn.med.generative import MedGaussian, MedMultinomial

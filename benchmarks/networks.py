@@ -15,10 +15,10 @@ import cv2
 import numpy as np
 
 from benchmarks.common import command_line, print_header, print_row
-from roomseer_edge.faces.blazeface import NATIVE_SIZE, BlazeFace
-from roomseer_edge.faces.crops import Crop
-from roomseer_edge.faces.mesh import FaceMesh
 from roomseer_edge.sources.pictures import read_picture
+from roomseer_edge.tasks.faces.blazeface import NATIVE_SIZE, BlazeFace
+from roomseer_edge.tasks.faces.mesh import FaceMesh
+from roomseer_edge.vision.crops import Crop
 from roomseer_export.bundle import build_bundle
 from roomseer_export.networks import face_networks
 

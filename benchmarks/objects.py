@@ -20,16 +20,16 @@ from benchmarks.common import (
     data_and_bundle,
     report,
 )
-from roomseer_edge.config import Config
-from roomseer_edge.faces.detector import FaceDetector
-from roomseer_edge.objects.addon import create
-from roomseer_edge.objects.enrolment import close_up, view_of, without_faces
-from roomseer_edge.objects.pictures import Picture
-from roomseer_edge.objects.recogniser import GRAPH, MIN_MATCH, Recogniser
-from roomseer_edge.objects.views import Views
-from roomseer_edge.sources.chunks import Frame
+from roomseer_edge.config.device import Config
+from roomseer_edge.core.chunks import Frame
 from roomseer_edge.sources.pictures import read_picture
 from roomseer_edge.sources.recordings import Recording
+from roomseer_edge.tasks.faces.detector import FaceDetector
+from roomseer_edge.tasks.objects.addon import create
+from roomseer_edge.tasks.objects.enrolment import close_up, view_of, without_faces
+from roomseer_edge.tasks.objects.pictures import Picture
+from roomseer_edge.tasks.objects.recogniser import GRAPH, MIN_MATCH, Recogniser
+from roomseer_edge.tasks.objects.views import Views
 from roomseer_export.bundle import build_bundle
 from roomseer_export.tasks.objects import assemble
 

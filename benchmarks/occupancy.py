@@ -10,10 +10,10 @@ import numpy as np
 
 from benchmarks.common import data_and_bundle, report
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.senses import Senses
-from roomseer_edge.sources.chunks import Frame
+from roomseer_edge.core.chunks import Frame
+from roomseer_edge.core.spreadsheet import read_records
+from roomseer_edge.pipeline.senses import Senses
 from roomseer_edge.sources.recordings import Recording
-from roomseer_edge.spreadsheet import read_records
 from roomseer_trainer.tasks.events.scoring import detect_live
 from roomseer_trainer.tasks.scenes import Scene, perceive
 

@@ -79,7 +79,7 @@ def _is_kept(topic: str) -> bool:
     return topic.split("/")[3] in ("events", "alerts")
 
 
-class Trial:
+class OutageRun:
     def __init__(self, broker: Mosquitto, seed: int = 0) -> None:
         self._broker, self._folder, self._rng = broker, broker.folder, random.Random(seed)
         self._proxy = Proxy(broker.port)
@@ -163,7 +163,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         broker = Mosquitto(Path(folder))
         try:
-            figures = Trial(broker).run(rounds).figures()
+            figures = OutageRun(broker).run(rounds).figures()
         finally:
             broker.stop()
     for name, figure in {"kills": len(rounds), **figures}.items():

@@ -11,13 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import data_and_bundle, report
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.config import Config
-from roomseer_edge.reactions.addon import create
-from roomseer_edge.reactions.memory import histories_of, memories_of
-from roomseer_edge.reactions.predictor import GRAPH, HORIZONS, TASK, Exchange, Predictor
+from roomseer_edge.config.device import Config
+from roomseer_edge.core.arrays import Array
 from roomseer_edge.sources.recordings import Recording
+from roomseer_edge.tasks.reactions.addon import create
+from roomseer_edge.tasks.reactions.memory import histories_of, memories_of
+from roomseer_edge.tasks.reactions.predictor import GRAPH, HORIZONS, TASK, Exchange, Predictor
 from roomseer_export.bundle import rebuild_bundle
 from roomseer_trainer.compose.video_file import write_video
 from roomseer_trainer.tasks import TrainOptions

@@ -14,15 +14,15 @@ from types import SimpleNamespace
 import numpy as np
 
 from benchmarks.common import data_and_bundle, report
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.config import Config
-from roomseer_edge.pipeline import Pipeline
+from roomseer_edge.config.device import Config
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import SAMPLE_RATE_HZ, Sound
+from roomseer_edge.core.spreadsheet import read_records
+from roomseer_edge.pipeline.pipeline import Pipeline
 from roomseer_edge.samples.pooler import Pooler
 from roomseer_edge.samples.sample import Sample
-from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ, Sound
 from roomseer_edge.sources.recordings import read_samples
-from roomseer_edge.spreadsheet import read_records
 from roomseer_export.bundle import rebuild_bundle
 from roomseer_trainer.compose.clips import Clip, loud_excerpt
 from roomseer_trainer.compose.rooms import Rooms, amplitude, excerpt, trimmed

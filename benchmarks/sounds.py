@@ -10,15 +10,15 @@ import numpy as np
 from scipy import signal
 
 from benchmarks.common import data_and_bundle, report
+from roomseer_edge.audio.direction import DirectionFinder, azimuth_deg
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.config import Config
-from roomseer_edge.room_state import RoomState
-from roomseer_edge.senses import Senses
-from roomseer_edge.sounds.direction import DirectionFinder, azimuth_deg
-from roomseer_edge.sounds.listener import score_clip
-from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ, Sound
+from roomseer_edge.config.device import Config
+from roomseer_edge.core.chunks import SAMPLE_RATE_HZ, Sound
+from roomseer_edge.core.spreadsheet import read_records
+from roomseer_edge.pipeline.room_state import RoomState
+from roomseer_edge.pipeline.senses import Senses
 from roomseer_edge.sources.recordings import Recording, read_samples
-from roomseer_edge.spreadsheet import read_records
+from roomseer_edge.tasks.sounds.listener import score_clip
 from roomseer_trainer.compose.rooms import excerpt, pick
 from roomseer_trainer.starter.offices import read_pair
 from roomseer_trainer.starter.sound_library import load_library

@@ -9,17 +9,19 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import data_and_bundle, report
+from roomseer_edge.audio.classes import SPEECH
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.faces.boxes import coincide
-from roomseer_edge.senses import Moment, Senses
-from roomseer_edge.sounds.classes import SPEECH
+from roomseer_edge.core.readings import Moment
+from roomseer_edge.core.spreadsheet import read_records
+from roomseer_edge.pipeline.senses import Senses
 from roomseer_edge.sources.recordings import Recording
-from roomseer_edge.spreadsheet import read_records
+from roomseer_edge.vision.detections import coincide
 from roomseer_export.bundle import rebuild_bundle
+from roomseer_trainer.spans import Span
 from roomseer_trainer.starter.sound_library import load_library
 from roomseer_trainer.starter.speaker import timed_clips, training_scenes, versions
 from roomseer_trainer.tasks import TrainOptions
-from roomseer_trainer.tasks.scenes import Scene, Span, perceive
+from roomseer_trainer.tasks.scenes import Scene, perceive
 from roomseer_trainer.tasks.speaker import MODELS, NOT_SPEAKING, SPEAKING, fit_scenes, score_scenes
 
 

@@ -24,7 +24,7 @@ from benchmarks.common import (
     print_header,
     print_row,
 )
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.classifiers import make_classifier
 from roomseer_trainer.learn.discretise import to_bins
 from roomseer_trainer.learn.samples import Samples

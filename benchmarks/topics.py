@@ -20,12 +20,12 @@ from sklearn.naive_bayes import MultinomialNB
 
 from benchmarks.common import command_line, report
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
-from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ
+from roomseer_edge.core.chunks import SAMPLE_RATE_HZ
 from roomseer_edge.sources.recordings import read_samples
-from roomseer_edge.topics.memory import TopicModel
-from roomseer_edge.topics.passages import Passages
-from roomseer_edge.topics.speech import RecogniserProcess
-from roomseer_edge.topics.words import split_words
+from roomseer_edge.tasks.topics.memory import TopicModel
+from roomseer_edge.tasks.topics.passages import Passages
+from roomseer_edge.tasks.topics.speech import RecogniserProcess
+from roomseer_edge.tasks.topics.words import split_words
 from roomseer_export.bundle import build_bundle
 from roomseer_trainer.parallel import workers
 from roomseer_trainer.tasks import TrainOptions, topics

@@ -8,13 +8,14 @@ from collections import Counter
 import numpy as np
 
 from benchmarks.common import data_and_bundle, report
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.events.detector import EventDetector
-from roomseer_edge.senses import Moment, Senses
-from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ, Sound
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import SAMPLE_RATE_HZ, Sound
+from roomseer_edge.core.readings import Moment
+from roomseer_edge.core.spreadsheet import read_records
+from roomseer_edge.pipeline.senses import Senses
 from roomseer_edge.sources.recordings import read_samples
-from roomseer_edge.spreadsheet import read_records
+from roomseer_edge.tasks.events.detector import EventDetector
 from roomseer_export.bundle import rebuild_bundle
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.events import unusual

@@ -10,12 +10,8 @@ import pytest
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-import cv2
-
 from support.broker import MOSQUITTO, Mosquitto
 from support.needs import need
-
-cv2.ipp.setUseIPP(False)  # as the runtime does, or rounding would depend on which test ran before
 
 ROOT = Path(__file__).parent.parent
 
@@ -31,7 +27,7 @@ def data():
 @pytest.fixture(scope="session")
 def networks():
     """The two face networks, as bundle members."""
-    from roomseer_edge.errors import InputError
+    from roomseer_edge.core.errors import InputError
     from roomseer_export.networks import face_networks
 
     try:

@@ -1,18 +1,16 @@
 """What the savings must not cost, and what a lower frame rate does."""
 
-import cv2
 import numpy as np
 
 from benchmarks import expressions, faces, occupancy, sounds
 from benchmarks.common import report
 from benchmarks.speed.bench import Bench
 from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.pipeline.watcher import Watcher
 from roomseer_edge.sources.recordings import Recording
-from roomseer_edge.watcher import Watcher
 
 
 def held_targets(bench: Bench) -> None:
-    cv2.setNumThreads(1)
     bundle = Bundle.read(bench.bundle_path)
     report("CMU/MIT", faces.cmu(bench.data, bundle))
     report("Face-free photos", faces.scenes(bench.data, bundle))
@@ -22,7 +20,6 @@ def held_targets(bench: Bench) -> None:
 
 
 def lower_rates(bench: Bench) -> None:
-    cv2.setNumThreads(1)
     bundle = Bundle.read(bench.bundle_path)
     for fps in 10, 5, 2:
         watcher = Watcher(bundle, {"faces"})

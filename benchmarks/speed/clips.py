@@ -9,8 +9,8 @@ import av
 import cv2
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import SAMPLE_RATE_HZ
 from roomseer_edge.sources.pictures import read_picture
 from roomseer_edge.sources.recordings import Recording, read_samples
 

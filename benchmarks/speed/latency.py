@@ -18,7 +18,7 @@ from benchmarks.speed.clips import (
     sway,
     write_clip,
 )
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_edge.sources.recordings import read_samples
 
 VISITS = 40

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from roomseer_edge.sources.chunks import Frame
+from roomseer_edge.core.chunks import Frame
 from roomseer_edge.sources.recordings import Recording
 
 CountFaces = Callable[[Any], int]
@@ -25,11 +25,10 @@ def do_it_yourself(bundle_file: str) -> CountFaces:
 
     from roomseer_edge.bundle.manifest import FACE_MESH
     from roomseer_edge.bundle.reader import Bundle
-    from roomseer_edge.faces.boxes import centres_xy
-    from roomseer_edge.faces.crops import Crop
-    from roomseer_edge.faces.mesh import INPUT_SIZE
+    from roomseer_edge.tasks.faces.mesh import INPUT_SIZE
+    from roomseer_edge.vision.crops import Crop
+    from roomseer_edge.vision.detections import centres_xy
 
-    cv2.setNumThreads(1)
     mesh = Bundle.read(Path(bundle_file)).graph(FACE_MESH)
 
     def count(image_bgr: Any) -> int:
@@ -73,9 +72,8 @@ def bayesian(bundle_file: str) -> CountFaces:
     import cv2
 
     from roomseer_edge.bundle.reader import Bundle
-    from roomseer_edge.faces.cascade import Cascade
+    from roomseer_edge.tasks.faces.cascade import Cascade
 
-    cv2.setNumThreads(1)
     cascade = Cascade.from_bundle(Bundle.read(Path(bundle_file)))
     return lambda image_bgr: int(
         (cascade.candidates(cv2.cvtColor(image_bgr, cv2.COLOR_BGR2GRAY), SCAN_FACE_PX).scores > 0).sum()

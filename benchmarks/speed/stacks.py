@@ -12,8 +12,8 @@ import numpy as np
 from benchmarks.common import report
 from benchmarks.speed.bench import ROUNDS, Bench, Run, median_run
 from benchmarks.speed.clips import write_clip
-from roomseer_edge.faces.pyramid import LEVEL_RATIO
 from roomseer_edge.sources.pictures import read_picture
+from roomseer_edge.tasks.faces.pyramid import LEVEL_RATIO
 
 SCANNED_PHOTOS = 30
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from roomseer_edge.bundle.manifest import NETWORKS_REVISION
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import cache_dir
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import cache_dir
 
 logger = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from roomseer_edge.config import INSTALLED_CONFIG, INSTALLED_STATE_DIR, Config
+from roomseer_edge.config.device import INSTALLED_CONFIG, INSTALLED_STATE_DIR, Config
 
 
 def config_file(named: Path | None) -> Path | None:

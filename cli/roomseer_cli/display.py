@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from roomseer_edge.messages import ALERTS, CONVERSATION, HEALTH, REACTION, STATE, Payload
+from roomseer_edge.core.messages import ALERTS, CONVERSATION, HEALTH, REACTION, STATE, Payload
 
 _SHOWN_FIELDS = {
     STATE: ("occupied", "people", "faces", "sound", "direction_deg", "activity", "speaking", "expressions"),

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from roomseer_cli.options import BundleOption, JsonOption
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 
 
 def detect(
@@ -22,10 +22,10 @@ def detect(
     Example: roomseer detect team.jpg --json
     """
     from roomseer_cli.bundles import load_bundle
-    from roomseer_edge.expressions.reader import ExpressionReader
-    from roomseer_edge.faces.detector import FaceDetector
-    from roomseer_edge.settings.tasks import runnable_tasks
+    from roomseer_edge.pipeline.selection import runnable_tasks
     from roomseer_edge.sources.pictures import read_picture
+    from roomseer_edge.tasks.expressions.reader import ExpressionReader
+    from roomseer_edge.tasks.faces.detector import FaceDetector
 
     _check_present(images)
     models = load_bundle(bundle)
@@ -61,8 +61,8 @@ def listen(
     Example: roomseer listen knock.wav --json
     """
     from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
-    from roomseer_edge.sounds.listener import score_clip
     from roomseer_edge.sources.recordings import read_samples
+    from roomseer_edge.tasks.sounds.listener import score_clip
 
     _check_present(clips)
     models = Bundle.read(bundle or STARTER_PATH)

@@ -8,8 +8,8 @@ import typer
 
 from roomseer_cli.fleet import surveyed_fleet
 from roomseer_cli.options import NamesArgument, SiteOption, duration_s
-from roomseer_edge.errors import FailureError, InputError
-from roomseer_edge.messages import TEACH, printable
+from roomseer_edge.core.errors import FailureError, InputError
+from roomseer_edge.core.messages import TEACH, printable
 
 
 def teach(

@@ -85,7 +85,7 @@ def fit(
 
     Example: roomseer fit rooms.csv --model tan --test other-rooms.csv --out fitted
     """
-    from roomseer_edge.files import check_writable
+    from roomseer_edge.core.files import check_writable
     from roomseer_trainer.parallel import workers
     from roomseer_trainer.tabular.fitting import fit_table
 

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from roomseer_cli.options import SiteOption, ToOption
-from roomseer_edge.errors import FailureError, InputError
+from roomseer_edge.core.errors import FailureError, InputError
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ def flash(
     from roomseer_deploy.flash.ssh import RemoteError
     from roomseer_deploy.site.folder import Site
     from roomseer_deploy.site.settings import is_loopback
-    from roomseer_edge.settings.tasks import enabled_tasks
+    from roomseer_edge.pipeline.selection import enabled_tasks
 
     if [bool(image), bool(boot), bool(ssh)].count(True) != 1 or bool(image) != bool(out):
         raise InputError(

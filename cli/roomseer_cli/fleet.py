@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from roomseer_cli.options import JsonOption, NamesArgument, SiteOption, ToOption, duration_s
-from roomseer_edge.errors import InputError
-from roomseer_edge.messages import printable
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.messages import printable
 
 if TYPE_CHECKING:
     from roomseer_deploy.fleet.plans import Step

@@ -12,7 +12,7 @@ import typer
 
 from roomseer_cli.options import spread_names
 from roomseer_edge import __version__
-from roomseer_edge.errors import FailureError, InputError
+from roomseer_edge.core.errors import FailureError, InputError
 
 WORKSTATION_MODULES = {
     "amqtt",

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 
 BundleOption = Annotated[Path | None, typer.Option(metavar="FILE", help="The models. Default: the starter.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from roomseer_cli.options import BundleOption
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 
 
 class Mode(str, Enum):
@@ -35,9 +35,9 @@ def react(
     Example: roomseer react interact wave.mp4 --bundle office.zip --out answer.mp4
     """
     from roomseer_cli.bundles import load_bundle
-    from roomseer_edge.files import check_writable
-    from roomseer_edge.reactions.pair import PAIR_COLUMNS
-    from roomseer_edge.reactions.predictor import Predictor
+    from roomseer_edge.core.files import check_writable
+    from roomseer_edge.tasks.reactions.pair import PAIR_COLUMNS
+    from roomseer_edge.tasks.reactions.predictor import Predictor
     from roomseer_trainer.tasks.reactions import modes, writing
 
     suffixes = (".csv",) if mode is Mode.UNITS else (".mp4", ".csv")

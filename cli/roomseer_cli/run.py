@@ -18,12 +18,12 @@ from roomseer_cli.options import (
     SourceArgument,
     StateDirOption,
 )
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 
 if TYPE_CHECKING:
+    from roomseer_edge.device.provision import Provision
     from roomseer_edge.sources.live import LiveSource
     from roomseer_edge.sources.recordings import Recording
-    from roomseer_edge.updates.provision import Provision
 
 logger = logging.getLogger(__name__)
 
@@ -56,8 +56,8 @@ def run(
         from roomseer_cli.bundles import load_bundle
         from roomseer_cli.configs import installed_settings
         from roomseer_cli.display import print_json_line, print_summary
-        from roomseer_edge import runtime
-        from roomseer_edge.settings.tasks import enabled_tasks, needed_sensors, runnable_tasks
+        from roomseer_edge.device import runtime
+        from roomseer_edge.pipeline.selection import enabled_tasks, needed_sensors, runnable_tasks
         from roomseer_edge.sources.live import LiveSource
         from roomseer_edge.sources.opening import is_live, open_source
         from roomseer_edge.sources.replay import Replay
@@ -101,7 +101,7 @@ def run(
     if is_trial or not installed.site_key:
         runtime.run(job(None), show)
         return
-    from roomseer_edge.updates.provision import provisioned
+    from roomseer_edge.device.provision import provisioned
 
     with provisioned(installed, lambda: load_bundle(installed.bundle)) as provision:
         _stop_on_signal(stop)  # a stop while loading is no crash

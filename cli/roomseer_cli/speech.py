@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 
 
 def fetch_speech(folder: Annotated[Path, typer.Argument(help="Where to put it.")]) -> None:
@@ -14,8 +14,8 @@ def fetch_speech(folder: Annotated[Path, typer.Argument(help="Where to put it.")
 
     Example: roomseer fetch-speech whisper-tiny
     """
-    from roomseer_edge.files import check_writable, write_atomically
-    from roomseer_edge.topics.whisper_files import REPOSITORY, REVISION, SHA256
+    from roomseer_edge.core.files import check_writable, write_atomically
+    from roomseer_edge.tasks.topics.whisper_files import REPOSITORY, REVISION, SHA256
 
     try:
         from huggingface_hub import hf_hub_download

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from roomseer_cli.options import JobsOption, JsonOption, SchedulerOption, check_version
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ def train(
     Example: roomseer train sounds my-clips --out fitted
     """
     from roomseer_cli.bundles import load_bundle
-    from roomseer_edge.files import check_writable
+    from roomseer_edge.core.files import check_writable
     from roomseer_trainer.parallel import workers
     from roomseer_trainer.report import Report
     from roomseer_trainer.report.page import write_report

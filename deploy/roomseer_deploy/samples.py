@@ -17,8 +17,8 @@ from roomseer_deploy.dashboard.verdicts import read_verdicts
 from roomseer_deploy.fleet.session import Fleet
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.storage import write_private
-from roomseer_edge.errors import InputError
-from roomseer_edge.messages import COLLECT, Payload
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.messages import COLLECT, Payload
 from roomseer_edge.samples.encryption import decrypted
 from roomseer_edge.samples.sample import ID_PATTERN, Sample
 from roomseer_edge.samples.store import MAX_SAMPLES

@@ -9,8 +9,8 @@ from pathlib import Path
 from roomseer_edge.bundle.graph import Graph
 from roomseer_edge.bundle.manifest import GRAPH_SUFFIX, MANIFEST, MODEL_CARD, SELF_TEST_SUFFIX, Manifest
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import write_atomically
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import write_atomically
 from roomseer_export.fitted import FittedTask, pack_arrays
 from roomseer_export.graphs.builder import ExportedGraph
 from roomseer_export.tasks import TASKS, exporter_for

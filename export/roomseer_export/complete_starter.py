@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 from roomseer_export.bundle import build_bundle, write_bundle
 from roomseer_export.fitted import FittedTask
 from roomseer_export.networks import face_networks

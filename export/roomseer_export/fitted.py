@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.manifest import TaskEntry
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import write_atomically
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import write_atomically
 
 FORMAT_VERSION = 1
 SUFFIX = ".fitted.npz"

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 
 SCIKIT_IMAGE = "scikit-image==0.26.0"
 """Its sample pictures serve the demo, and the starter's face detector."""

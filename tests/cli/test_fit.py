@@ -7,7 +7,7 @@ import onnx
 import pytest
 
 from roomseer_edge.bundle.graph import Graph
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 from roomseer_trainer.tabular.fitting import Table, fit_table
 from support.in_process import refusal, roomseer
 

@@ -9,7 +9,7 @@ import pytest
 
 from roomseer_cli.demo.sample import sample_path
 from roomseer_cli.main import WORKSTATION_MODULES, build_app
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 from roomseer_edge.sources.recordings import Recording
 from support.command import roomseer
 from support.media import mixed, room_noise, smoke_alarm, write_wav

@@ -10,20 +10,20 @@ import numpy as np
 import pytest
 
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
-from roomseer_edge.config import Config
-from roomseer_edge.errors import CommandError, InputError
-from roomseer_edge.faces.boxes import Faces
-from roomseer_edge.messages import Command
-from roomseer_edge.objects.addon import create
-from roomseer_edge.objects.enrolment import without_faces
-from roomseer_edge.objects.measurements import BINS, SALIENCE
-from roomseer_edge.objects.pictures import Picture
-from roomseer_edge.objects.recogniser import GRAPH
-from roomseer_edge.objects.search import Search
-from roomseer_edge.objects.smoothing import Belief
-from roomseer_edge.objects.views import trained_objects
-from roomseer_edge.sources.chunks import Frame, Outage
+from roomseer_edge.config.device import Config
+from roomseer_edge.core.chunks import Frame, Outage
+from roomseer_edge.core.errors import CommandError, InputError
+from roomseer_edge.core.messages import Command
 from roomseer_edge.sources.recordings import Recording
+from roomseer_edge.tasks.objects.addon import create
+from roomseer_edge.tasks.objects.enrolment import without_faces
+from roomseer_edge.tasks.objects.measurements import BINS, SALIENCE
+from roomseer_edge.tasks.objects.pictures import Picture
+from roomseer_edge.tasks.objects.recogniser import GRAPH
+from roomseer_edge.tasks.objects.search import Search
+from roomseer_edge.tasks.objects.smoothing import Belief
+from roomseer_edge.tasks.objects.views import trained_objects
+from roomseer_edge.vision.detections import Detections
 from roomseer_export.tasks.objects import EXCESS_COST, STRAY_SHARE
 from roomseer_trainer.compose.video_file import write_video
 from support.drawn_faces import draw_face
@@ -230,7 +230,7 @@ def test_a_bad_picture_is_refused_and_nothing_is_stored(device, tmp_path, pictur
 def test_a_doubtful_view_is_left_out_and_one_certain_face_refuses_all():
     class Detector:
         def detect(self, image):
-            return Faces.upright(np.zeros((1, 4)), np.array([image.max() / 100]))
+            return Detections.upright(np.zeros((1, 4)), np.array([image.max() / 100]))
 
     def kept(*percents):
         pictures = [Picture(np.full((2, 2, 3), percent, np.uint8), str(percent)) for percent in percents]

@@ -10,13 +10,13 @@ from roomseer_cli.fleet import push
 from roomseer_cli.retrain import retrain
 from roomseer_deploy.dashboard.verdicts import record_verdict
 from roomseer_deploy.site.keeping import choose_keeping
-from roomseer_edge import runtime
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.pipeline import Pipeline
-from roomseer_edge.sources.chunks import Sound
+from roomseer_edge.core.chunks import Sound
+from roomseer_edge.device import runtime
+from roomseer_edge.device.provision import provisioned
+from roomseer_edge.pipeline.pipeline import Pipeline
 from roomseer_edge.sources.recordings import Recording, read_samples
 from roomseer_edge.sources.replay import Replay
-from roomseer_edge.updates.provision import provisioned
 from roomseer_trainer.compose.rooms import Rooms, amplitude, excerpt, trimmed
 from support.fleet import running_device, write_bundle
 from support.media import RATE, room_noise, write_wav

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from roomseer_deploy.site.rooms import read_rooms
-from roomseer_edge.config import Config
-from roomseer_edge.errors import InputError
+from roomseer_edge.config.device import Config
+from roomseer_edge.core.errors import InputError
 from roomseer_trainer.tabular.sheet import read_sheet
 from roomseer_trainer.tasks.reactions.tracks import read_table
 

@@ -12,17 +12,17 @@ import psutil
 import pytest
 from sklearn.naive_bayes import MultinomialNB
 
-from roomseer_edge.config import Config
-from roomseer_edge.errors import InputError
-from roomseer_edge.pipeline import Pipeline
-from roomseer_edge.settings.tasks import enabled_tasks, read_sensors
-from roomseer_edge.sources.chunks import Idle, Sound
-from roomseer_edge.topics import speech, whisper_files
-from roomseer_edge.topics.memory import DECAY, TopicModel, WordMemory, unpack_vocabulary
-from roomseer_edge.topics.passages import Passages
-from roomseer_edge.topics.text_stream import READ_BYTES, TextStream
-from roomseer_edge.topics.whisper import log_mel
-from roomseer_edge.topics.words import split_words
+from roomseer_edge.config.device import Config
+from roomseer_edge.core.chunks import Idle, Sound
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.pipeline.pipeline import Pipeline
+from roomseer_edge.pipeline.selection import enabled_tasks, read_sensors
+from roomseer_edge.tasks.topics import speech, whisper_files
+from roomseer_edge.tasks.topics.memory import DECAY, TopicModel, WordMemory, unpack_vocabulary
+from roomseer_edge.tasks.topics.passages import Passages
+from roomseer_edge.tasks.topics.text_stream import READ_BYTES, TextStream
+from roomseer_edge.tasks.topics.whisper import log_mel
+from roomseer_edge.tasks.topics.words import split_words
 from roomseer_export.bundle import build_bundle, rebuild_bundle
 from roomseer_export.fitted import FittedTask
 from roomseer_export.tasks.topics import BACKGROUND_SHARE

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 from roomseer_export.bundle import rebuild_bundle, write_bundle
 from roomseer_export.fitted import FittedTask, pack_arrays, under
 from roomseer_export.graphs.embedding import embedding_graph

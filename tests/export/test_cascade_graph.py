@@ -5,8 +5,8 @@ import cv2
 import numpy as np
 import pytest
 
-from roomseer_edge.faces.patterns import window_codes
-from roomseer_edge.faces.pyramid import pyramid
+from roomseer_edge.tasks.faces.patterns import window_codes
+from roomseer_edge.tasks.faces.pyramid import pyramid
 from roomseer_export.bundle import rebuild_bundle
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.learn.boosting import NATS_PER_VOTE, TableCascade

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from roomseer_edge.errors import InputError
-from roomseer_edge.expressions.features import FEATURE_COUNT, UNIT_COUNT
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.tasks.expressions.features import FEATURE_COUNT, UNIT_COUNT
 from roomseer_export.bundle import build_bundle
 from roomseer_export.fitted import FittedTask, under
 from roomseer_export.tasks.expressions import Part, assemble, merge

@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 import pytest
 
-from roomseer_edge.errors import InputError
-from roomseer_edge.faces.blazeface import BlazeFace
-from roomseer_edge.faces.crops import Crop
-from roomseer_edge.faces.mesh import FaceMesh
-from roomseer_edge.files import cache_dir
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import cache_dir
 from roomseer_edge.sources.pictures import read_picture
+from roomseer_edge.tasks.faces.blazeface import BlazeFace
+from roomseer_edge.tasks.faces.mesh import FaceMesh
+from roomseer_edge.vision.crops import Crop
 from roomseer_export.bundle import build_bundle, write_bundle
 from roomseer_export.networks import CACHE_NAME, NETWORKS, face_networks
 from roomseer_export.wheels import download_wheel

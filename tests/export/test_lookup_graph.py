@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 from roomseer_export.graphs.classifier import classifier_graph
 from roomseer_export.graphs.lookup import LookupNetwork
 from support.bayes_nets import LEARNERS, correlated_table

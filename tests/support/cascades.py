@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from roomseer_edge.faces.boxes import centres_xy
+from roomseer_edge.vision.detections import centres_xy
 from roomseer_export.bundle import build_bundle
 from roomseer_trainer.learn.boosting import Stage
 from roomseer_trainer.tasks.faces.bootstrap import Material, Plan, fit_cascade

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 from roomseer_deploy.dashboard.timing import Timing
-from roomseer_edge.messages import topic_prefix
+from roomseer_edge.core.messages import topic_prefix
 from support.needs import need
 from support.sites import logged_in
 

@@ -4,8 +4,8 @@ import threading
 from contextlib import contextmanager
 from dataclasses import replace
 
-from roomseer_edge import runtime
-from roomseer_edge.config import Config
+from roomseer_edge.config.device import Config
+from roomseer_edge.device import runtime
 from support.waiting import wait_until
 
 TASKS = ["sounds", "presence", "events"]

@@ -7,14 +7,15 @@ from types import SimpleNamespace
 
 from roomseer_deploy.fleet import plans, shelf
 from roomseer_deploy.fleet.rollout import Rollout
-from roomseer_edge import runtime
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
+from roomseer_edge.device import runtime
+from roomseer_edge.device.provision import provisioned
 from roomseer_edge.sources.recordings import Recording
 from roomseer_edge.sources.replay import Replay
-from roomseer_edge.updates.provision import provisioned
 from support.device import TASKS, in_thread
 
 QUIET = SimpleNamespace(say=lambda line: None, show_progress=lambda *_: None)
+PASSED_SELF_TEST = SimpleNamespace(has_passed=lambda: True, close=lambda: None)
 
 
 def write_bundle(path, version, members=None, tasks=TASKS, **manifest_fields):
@@ -38,10 +39,9 @@ def write_bundle(path, version, members=None, tasks=TASKS, **manifest_fields):
     return path
 
 
-def pass_every_trial(monkeypatch):
+def pass_every_self_test(monkeypatch):
     """Spares each push the process in which a device tries its new bundle."""
-    passed = SimpleNamespace(has_passed=lambda: True, close=lambda: None)
-    monkeypatch.setattr("roomseer_edge.updates.bundles.Trial", lambda *_: passed)
+    monkeypatch.setattr("roomseer_edge.device.self_test.SelfTest", lambda *_: PASSED_SELF_TEST)
 
 
 def running_device(site, name, sound, installed_bundle):

@@ -3,9 +3,7 @@
 import cv2
 import numpy as np
 
-from roomseer_edge.faces.tracker import Track
-from roomseer_edge.senses import Moment
-from roomseer_edge.watcher import Seen
+from roomseer_edge.core.readings import Moment, Seen, Track
 
 FACE_PX = 20
 LAG_STEPS = 4

@@ -5,7 +5,7 @@ import numpy as np
 from scipy import signal
 from scipy.io import wavfile
 
-from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ as RATE
+from roomseer_edge.core.chunks import SAMPLE_RATE_HZ as RATE
 from roomseer_trainer.compose.rooms import Rooms
 from roomseer_trainer.compose.visits import Visit
 

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from roomseer_edge.config import Config
-from roomseer_edge.pipeline import Pipeline
-from roomseer_edge.sources.chunks import Frame, Sound
+from roomseer_edge.config.device import Config
+from roomseer_edge.core.chunks import Frame, Sound
+from roomseer_edge.pipeline.pipeline import Pipeline
 from roomseer_trainer.compose.camera import film
 from support.media import RATE, drawn_room
 

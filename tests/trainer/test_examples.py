@@ -1,6 +1,6 @@
 import pytest
 
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 from roomseer_trainer.examples import read_examples
 
 

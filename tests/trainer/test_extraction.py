@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from roomseer_edge.bundle.reader import STARTER_PATH
-from roomseer_edge.sounds.listener import Heard
+from roomseer_edge.core.readings import Heard
 from roomseer_export.bundle import rebuild_bundle
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.extraction import cache, extract

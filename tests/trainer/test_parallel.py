@@ -14,7 +14,7 @@ import pytest
 from joblib.externals.loky import get_reusable_executor
 
 from roomseer_edge.bundle.reader import STARTER_PATH
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 from roomseer_edge.sources.pictures import read_picture
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer import cluster, parallel

@@ -11,10 +11,10 @@ import pytest
 from roomseer_cli.retrain import retrain as retrain_command
 from roomseer_cli.retrain.base import deployed_bundle
 from roomseer_deploy.fleet.device import Device, Report
-from roomseer_edge.banks import posteriors
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
-from roomseer_edge.errors import FailureError, InputError
+from roomseer_edge.core.errors import FailureError, InputError
 from roomseer_edge.samples.sample import Pool, Sample, Statistics, feature_space
+from roomseer_edge.tasks.banks import posteriors
 from roomseer_export.bundle import rebuild_bundle
 from roomseer_export.bundle import write_bundle as save_bundle
 from roomseer_export.fitted import FittedTask

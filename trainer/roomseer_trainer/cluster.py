@@ -7,7 +7,7 @@ from typing import Any
 
 import joblib
 
-from roomseer_edge.errors import FailureError, InputError
+from roomseer_edge.core.errors import FailureError, InputError
 from roomseer_trainer.software import software_versions
 
 PATIENCE_S = 10.0

@@ -6,11 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import read_text
-from roomseer_edge.names import class_name
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import read_text
+from roomseer_edge.core.names import class_name
+from roomseer_edge.core.spreadsheet import (
+    Row,
+    folded,
+    parse_seconds,
+    rows_from_header,
+    split_rows,
+    without_total,
+)
 from roomseer_edge.sources.pictures import PICTURE_SUFFIXES
-from roomseer_edge.spreadsheet import Row, folded, parse_seconds, rows_from_header, split_rows, without_total
 from roomseer_trainer.folders import Finder, entries, files_below, subfolders
 
 logger = logging.getLogger(__name__)

@@ -14,13 +14,13 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
-import cv2
 import joblib
 import sklearn.cluster  # noqa: F401  (loads the thread pools that `_thread_pools` must find)
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 from threadpoolctl import ThreadpoolController
 
-from roomseer_edge.errors import FailureError
+from roomseer_edge.core.errors import FailureError
+from roomseer_edge.core.opencv import set_up_opencv
 from roomseer_trainer.cluster import on_cluster
 from roomseer_trainer.progress import with_progress
 
@@ -106,7 +106,7 @@ def _in_worker(index: int, function: Callable[..., Result], call: Call) -> tuple
 
 def _one_thread() -> Any:
     """A sum that threads share is rounded differently for each number of threads. Acts at once."""
-    cv2.setNumThreads(1)
+    set_up_opencv()
     return _thread_pools().limit(limits=1)
 
 

@@ -20,9 +20,9 @@ def demo(
     from roomseer_cli.demo.broker import embedded_broker, subscriber
     from roomseer_cli.demo.sample import DESCRIPTION, sample_path
     from roomseer_cli.display import print_summary
-    from roomseer_edge import runtime
-    from roomseer_edge.config import Config
-    from roomseer_edge.settings.tasks import runnable_tasks
+    from roomseer_edge.config.device import Config
+    from roomseer_edge.device import runtime
+    from roomseer_edge.pipeline.selection import runnable_tasks
     from roomseer_edge.sources.recordings import Recording
 
     sample, bundle = Recording(sample_path()), load_bundle(None)

@@ -13,9 +13,9 @@ from amqtt.broker import Broker
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
-from roomseer_edge.device.voice import Show
-from roomseer_edge.messages import AVAILABILITY, OFFLINE
-from roomseer_edge.mqtt.address import BrokerAddress
+from roomseer_edge.config.broker import BrokerAddress
+from roomseer_edge.core.messages import AVAILABILITY, OFFLINE
+from roomseer_edge.device.sender import Show
 
 _PATIENCE_S = 10
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.files import cache_dir, write_atomically
-from roomseer_edge.sources.chunks import ANALYSED_FPS, SAMPLE_RATE_HZ
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import ANALYSED_FPS, SAMPLE_RATE_HZ
+from roomseer_edge.core.files import cache_dir, write_atomically
 from roomseer_edge.sources.pictures import read_picture
 from roomseer_edge.sources.recordings import Recording
 from roomseer_export.wheels import SCIKIT_IMAGE, download_wheel

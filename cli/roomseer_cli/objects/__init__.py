@@ -12,7 +12,7 @@ from roomseer_cli.options import (
     JsonOption,
     StateDirOption,
 )
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 
 app = typer.Typer(help="Show a device objects, and tie notes and clips to them.", rich_markup_mode=None)
 
@@ -41,11 +41,11 @@ def record(
     Example: roomseer objects record red_mug mug/*.jpg --bundle office.zip
     """
     from roomseer_cli.objects.device import filmed, open_library
-    from roomseer_edge.faces.detector import FaceDetector
-    from roomseer_edge.objects.enrolment import view_of, without_faces
-    from roomseer_edge.objects.library import object_name
-    from roomseer_edge.objects.pictures import read_pictures, sparse
-    from roomseer_edge.objects.views import Views
+    from roomseer_edge.tasks.faces.detector import FaceDetector
+    from roomseer_edge.tasks.objects.enrolment import view_of, without_faces
+    from roomseer_edge.tasks.objects.library import object_name
+    from roomseer_edge.tasks.objects.pictures import read_pictures, sparse
+    from roomseer_edge.tasks.objects.views import Views
 
     name = object_name(name)
     if files and zone:
@@ -75,7 +75,7 @@ def associate(
     Example: roomseer objects associate red_mug --note "Back to the kitchen" --bundle office.zip
     """
     from roomseer_cli.objects.device import open_library
-    from roomseer_edge.objects.library import object_name
+    from roomseer_edge.tasks.objects.library import object_name
 
     name = object_name(name)
     changes = {key: value for key, value in {"note": note, "clip": clip}.items() if value is not None}
@@ -98,7 +98,7 @@ def discard(
     Example: roomseer objects discard red_mug --bundle office.zip
     """
     from roomseer_cli.objects.device import open_library
-    from roomseer_edge.objects.library import object_name
+    from roomseer_edge.tasks.objects.library import object_name
 
     name = object_name(name)
     *_, library = open_library(config, bundle, state_dir)
@@ -118,7 +118,7 @@ def list_objects(
     Example: roomseer objects list --bundle office.zip
     """
     from roomseer_cli.objects.device import open_library
-    from roomseer_edge.messages import printable
+    from roomseer_edge.core.messages import printable
 
     *_, library = open_library(config, bundle, state_dir)
     rows = [

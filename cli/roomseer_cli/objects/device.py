@@ -11,14 +11,14 @@ import numpy as np
 from roomseer_cli.bundles import load_bundle
 from roomseer_cli.configs import config_file, device_settings
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.config import Config
-from roomseer_edge.device.glimpses import glimpses
-from roomseer_edge.errors import InputError
-from roomseer_edge.objects.library import Library
-from roomseer_edge.objects.pictures import Picture
-from roomseer_edge.objects.views import TASK, trained_objects
-from roomseer_edge.settings.strict import suggestion
-from roomseer_edge.view.masks import Masks
+from roomseer_edge.config.device import Config
+from roomseer_edge.config.strict import suggestion
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.device.preview import previews
+from roomseer_edge.tasks.objects.library import Library
+from roomseer_edge.tasks.objects.pictures import Picture
+from roomseer_edge.tasks.objects.views import TASK, trained_objects
+from roomseer_edge.vision.masks import Masks
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ def filmed(settings: Config, zone: str | None, count: int) -> Iterator[Picture]:
         raise InputError(f"--zone {zone}", "there is no such zone", remedy)
     corners_xy = np.clip(settings.zones[zone] if zone else [(0, 0), (1, 1)], 0, 1)
     logger.info("Turn the object slowly for %.0f s.", count / 4)
-    with closing(glimpses(settings, from_service=True)) as seen:
+    with closing(previews(settings, from_service=True)) as seen:
         for glimpse in islice(seen, count):
             if glimpse.picture is None:
                 raise InputError("camera", f"gives no picture ({glimpse.camera})", "See `roomseer doctor`")

@@ -13,7 +13,7 @@ from roomseer_cli.options import (
     SourceArgument,
     StateDirOption,
 )
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 
 _OWN_SCREEN, _USUAL_SCREEN = "\x1b[?1049h\x1b[?25l", "\x1b[?25h\x1b[?1049l"
 _HOME, _ERASE_BELOW = "\x1b[H", "\x1b[J"
@@ -33,18 +33,18 @@ def preview(
     """
     from roomseer_cli.configs import config_file, device_settings
     from roomseer_cli.preview.picture import draw_preview
-    from roomseer_edge.device.glimpses import glimpses
+    from roomseer_edge.device.preview import previews
 
     path = config_file(config)
     settings = device_settings(path, source=source, state_dir=state_dir)
     is_live = sys.stdout.isatty() and not once
-    with closing(glimpses(settings, from_service=source is None)) as seen, _screen(is_live):
-        for glimpse in seen:
+    with closing(previews(settings, from_service=source is None)) as seen, _screen(is_live):
+        for shown in seen:
             try:
                 settings, mistake = device_settings(path, state_dir), ""
             except InputError as error:  # a half-finished edit
                 mistake = str(error)
-            lines = draw_preview(glimpse, settings, mistake, shutil.get_terminal_size())
+            lines = draw_preview(shown, settings, mistake, shutil.get_terminal_size())
             if not is_live:
                 print("\n".join(lines))
                 return

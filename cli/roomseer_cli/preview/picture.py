@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.config import Config
-from roomseer_edge.device.glimpses import Glimpse
-from roomseer_edge.view.masks import Masks
+from roomseer_edge.config.device import Config
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.device.preview import Preview
+from roomseer_edge.vision.masks import Masks
 
 GRID_STEPS = np.linspace(0, 1, 11)
 _MARGIN = " " * 4
@@ -18,14 +18,14 @@ _PERSON_BGR = (255, 255, 0)
 _PLAIN = "\x1b[0m"
 
 
-def draw_preview(glimpse: Glimpse, config: Config, mistake: str, terminal: os.terminal_size) -> list[str]:
-    notes = [f"camera: {glimpse.camera}", *_legend(config), *filter(None, [mistake])]
-    if glimpse.picture is None:
+def draw_preview(shown: Preview, config: Config, mistake: str, terminal: os.terminal_size) -> list[str]:
+    notes = [f"camera: {shown.camera}", *_legend(config), *filter(None, [mistake])]
+    if shown.picture is None:
         return notes
     room_wh = (max(terminal.columns - 2 * len(_MARGIN), 20), 2 * max(terminal.lines - len(notes) - 2, 5))
-    picture = _fitted(Masks.of(config).blanked_image(glimpse.picture), room_wh)
+    picture = _fitted(Masks.of(config).blanked_image(shown.picture), room_wh)
     _draw_grid(picture)
-    _draw_regions(picture, glimpse, config)
+    _draw_regions(picture, shown, config)
     labels = {int(y) // 2: f"{step:.1f} " for step, y in _grid_lines(len(picture))}
     rows = [labels.get(row, _MARGIN) + text for row, text in enumerate(_coloured_rows(picture))]
     return [_ruler(picture.shape[1]), *rows, *notes]
@@ -51,13 +51,13 @@ def _draw_grid(picture: Array) -> None:
     picture[on_line] = np.clip(picture[on_line] + shift, 0, 255)
 
 
-def _draw_regions(picture: Array, glimpse: Glimpse, config: Config) -> None:
+def _draw_regions(picture: Array, shown: Preview, config: Config) -> None:
     extent_xy = np.subtract(picture.shape[1::-1], 1)
     for kind, colour in _REGIONS_BGR.items():
         polygons = getattr(config, kind).values()
         outlines = [np.rint(np.array(polygon) * extent_xy).astype(np.int32) for polygon in polygons]
         cv2.polylines(picture, outlines, True, colour)
-    for place_xy in glimpse.places_xy:
+    for place_xy in shown.places_xy:
         cv2.drawMarker(
             picture, np.rint(np.array(place_xy) * extent_xy).astype(int).tolist(), _PERSON_BGR, markerSize=4
         )

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from roomseer_cli.options import JsonOption, SiteOption, check_version
-from roomseer_edge.errors import FailureError, InputError
-from roomseer_edge.files import write_atomically
+from roomseer_edge.core.errors import FailureError, InputError
+from roomseer_edge.core.files import write_atomically
 
 if TYPE_CHECKING:
     from roomseer_edge.bundle.reader import Bundle
@@ -46,7 +46,7 @@ def retrain(
     from roomseer_deploy.site.folder import Site
     from roomseer_deploy.site.storage import make_private_folder, write_private
     from roomseer_edge.bundle.reader import Bundle
-    from roomseer_edge.messages import printable
+    from roomseer_edge.core.messages import printable
     from roomseer_export.bundle import rebuild_bundle
     from roomseer_trainer import retrain as trainer
     from roomseer_trainer.retrain import labels, summary

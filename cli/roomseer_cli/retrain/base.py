@@ -7,7 +7,7 @@ from roomseer_deploy.fleet.session import surveyed
 from roomseer_deploy.samples import record_versions, recorded_versions
 from roomseer_deploy.site.folder import Site
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 
 logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ import typer
 
 from roomseer_cli.options import SiteOption
 from roomseer_cli.site.prompts import read_passphrase
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 
 PassphraseOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Default: ROOMSEER_PASSPHRASE, or else ask for it.")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import typer
 
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import read_text
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import read_text
 
 
 def read_passphrase(file: Path | None, confirm: bool) -> str:

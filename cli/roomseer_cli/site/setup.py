@@ -7,7 +7,7 @@ import typer
 
 from roomseer_cli.options import SiteOption
 from roomseer_cli.site.prompts import read_secret
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 
 
 def init(
@@ -51,7 +51,7 @@ def init(
     from roomseer_deploy.site.keeping import choose_keeping
     from roomseer_deploy.site.mosquitto import broker_instructions
     from roomseer_deploy.site.revocation import learn_revocations
-    from roomseer_edge.mqtt.address import BrokerAddress
+    from roomseer_edge.config.broker import BrokerAddress
 
     is_new = not (site / SITE_FILE).exists()
     address = BrokerAddress.parse(broker) if broker and existing and is_new else None

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from roomseer_cli.options import BrokerOption, JsonlOption
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 
 
 def watch(
@@ -30,7 +30,7 @@ def watch(
     Example: roomseer watch --broker mqtt://127.0.0.1:1883
     """
     from roomseer_cli.watch.session import follow
-    from roomseer_edge.config import Config
+    from roomseer_edge.config.device import Config
 
     settings = (Config.read(config) if config else Config()).overridden(broker=broker, device=device)
     address = settings.broker_address()

@@ -12,8 +12,9 @@ from rich.text import Text
 from roomseer_cli.display import print_json_line
 from roomseer_cli.watch import views
 from roomseer_deploy.fleet.board import Board, News
-from roomseer_edge.errors import InputError
-from roomseer_edge.messages import (
+from roomseer_edge.config.broker import BrokerAddress
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.messages import (
     ALERTS,
     AVAILABILITY,
     EVENTS,
@@ -24,7 +25,6 @@ from roomseer_edge.messages import (
     STATE,
     topic_prefix,
 )
-from roomseer_edge.mqtt.address import BrokerAddress
 from roomseer_edge.mqtt.connection import Answer, Connection, Outcome, Received
 
 REFRESH_S = 0.25

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from roomseer_deploy.fleet.board import SILENT, Board, Device, News, sent_at
-from roomseer_edge.messages import ALERTS, HEALTH, OFFLINE, ONLINE, STATE, Payload, printable
+from roomseer_edge.core.messages import ALERTS, HEALTH, OFFLINE, ONLINE, STATE, Payload, printable
 
 UNKNOWN = "?"
 _MAX_CHARACTERS = 500

@@ -9,8 +9,8 @@ from http import HTTPStatus
 from pathlib import Path
 
 from roomseer_deploy.site.storage import write_private
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import read_text
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import read_text
 
 API, SIGN_IN = "/api/", "/api/session"
 COOKIE = "roomseer_session"

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from roomseer_deploy.dashboard.notices import LATE_S
-from roomseer_edge.messages import Payload
+from roomseer_edge.core.messages import Payload
 
 Selection = Literal["all", "unreviewed", "right", "wrong"]
 _CONDITIONS = {"all": "1", "unreviewed": "is_right IS NULL", "right": "is_right", "wrong": "NOT is_right"}

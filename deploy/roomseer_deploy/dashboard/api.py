@@ -20,8 +20,8 @@ from roomseer_deploy.dashboard.timing import DAY_S, Timing
 from roomseer_deploy.dashboard.verdicts import record_verdict
 from roomseer_deploy.dashboard.webhook import Webhook
 from roomseer_deploy.site.folder import Site
-from roomseer_edge.messages import LIVE, MUTE, ONLINE, Payload
-from roomseer_edge.settings.strict import Name
+from roomseer_edge.config.strict import Name
+from roomseer_edge.core.messages import LIVE, MUTE, ONLINE, Payload
 
 MAX_ALERTS = 1000
 EARLIEST, LATEST = date(2000, 1, 1), date(2200, 1, 1)

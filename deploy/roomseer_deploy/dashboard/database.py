@@ -7,7 +7,7 @@ from pathlib import Path
 
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.storage import write_private
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 
 FORMAT_VERSION = 1
 _BUSY_S = 30

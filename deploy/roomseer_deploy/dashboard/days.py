@@ -5,7 +5,7 @@ from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from roomseer_deploy.dashboard.timing import DAY_S
-from roomseer_edge.messages import Payload
+from roomseer_edge.core.messages import Payload
 
 _HOUR_S = 3600
 _LONGEST_SPAN_S = 2 * DAY_S

@@ -13,7 +13,7 @@ from roomseer_deploy.dashboard.alerts import find_alerts
 from roomseer_deploy.dashboard.database import open_history
 from roomseer_deploy.dashboard.days import bounds_s, spans_between
 from roomseer_deploy.site.folder import Site
-from roomseer_edge.spreadsheet import as_text
+from roomseer_edge.core.spreadsheet import as_text
 
 Subject = Literal["alerts", "occupancy"]
 _Rows = Callable[[sqlite3.Connection, str, ZoneInfo, tuple[float, float]], Iterator[Sequence[object]]]

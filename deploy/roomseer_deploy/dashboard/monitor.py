@@ -18,7 +18,7 @@ from roomseer_deploy.dashboard.recorder import Recorder
 from roomseer_deploy.dashboard.room import UNSEEN
 from roomseer_deploy.dashboard.timing import Timing
 from roomseer_deploy.site.folder import Site
-from roomseer_edge.messages import (
+from roomseer_edge.core.messages import (
     ALERTS,
     AVAILABILITY,
     HEALTH,

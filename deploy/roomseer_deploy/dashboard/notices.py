@@ -11,8 +11,7 @@ from datetime import datetime, timezone
 
 from roomseer_deploy.dashboard.payloads import Alert
 from roomseer_deploy.dashboard.room import Room
-from roomseer_edge.device.clock import iso_time
-from roomseer_edge.messages import Payload
+from roomseer_edge.core.messages import Payload, iso_time
 
 BODY_VERSION = 1
 LATE_S = 60

@@ -9,11 +9,11 @@ from roomseer_deploy.dashboard.payloads import Alert, Health, State
 from roomseer_deploy.dashboard.room import UNKNOWN, UNSEEN, Room
 from roomseer_deploy.fleet.board import SILENT, Board
 from roomseer_deploy.site.folder import DEVICE_FILE, Site
-from roomseer_edge.config import known_time_zone
-from roomseer_edge.errors import InputError
-from roomseer_edge.messages import ALERTS, HEALTH, SET, STATE
+from roomseer_edge.config.device import known_time_zone
+from roomseer_edge.config.toml import read_toml
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.messages import ALERTS, HEALTH, SET, STATE
 from roomseer_edge.mqtt.connection import Received
-from roomseer_edge.settings.toml import read_toml
 from roomseer_edge.updates.instructions import MAX_ENVELOPE_BYTES
 
 logger = logging.getLogger(__name__)

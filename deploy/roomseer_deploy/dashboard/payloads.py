@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
 
 from roomseer_deploy.fleet.device import Report
-from roomseer_edge.messages import printable
+from roomseer_edge.core.messages import printable
 
 MAX_TEXT = 500
 

@@ -9,7 +9,7 @@ from roomseer_deploy.dashboard.room import Room
 from roomseer_deploy.dashboard.timing import DAY_S, Timing
 from roomseer_deploy.fleet.board import SILENT_AFTER_S
 from roomseer_deploy.fleet.status import WRONG_CLOCK_S
-from roomseer_edge.messages import ONLINE
+from roomseer_edge.core.messages import ONLINE
 
 MAX_DELAY_S = 365 * DAY_S
 """An alert that claims to be older has a wrong clock."""

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from roomseer_deploy.dashboard.payloads import Health, State, shortened
 from roomseer_deploy.fleet.device import WAITING, Device, Updates
 from roomseer_deploy.fleet.status import WRONG_CLOCK_S
-from roomseer_edge.messages import ONLINE, UPDATES, Payload
+from roomseer_edge.core.messages import ONLINE, UPDATES, Payload
 from roomseer_edge.updates.instructions import BundleInstruction, Instruction
 
 UNSEEN, UNKNOWN = "unseen", "unknown"

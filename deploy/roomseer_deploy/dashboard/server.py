@@ -22,7 +22,7 @@ from roomseer_deploy.dashboard.timing import Timing
 from roomseer_deploy.dashboard.webhook import Webhook, webhook_url
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.settings import is_loopback
-from roomseer_edge.errors import FailureError, InputError
+from roomseer_edge.core.errors import FailureError, InputError
 
 logger = logging.getLogger(__name__)
 

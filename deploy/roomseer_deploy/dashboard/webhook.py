@@ -18,7 +18,7 @@ from roomseer_deploy.dashboard.database import history_file, open_history
 from roomseer_deploy.dashboard.timing import Timing
 from roomseer_deploy.site.folder import Site
 from roomseer_edge import __version__
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 
 logger = logging.getLogger(__name__)
 

@@ -13,8 +13,8 @@ from roomseer_deploy.flash.packing import Files
 from roomseer_deploy.flash.programs import last_line, program
 from roomseer_deploy.installer import kit
 from roomseer_deploy.installer.system import shred
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import check_writable, write_atomically
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import check_writable, write_atomically
 
 STOCK_IMAGE = "Use a stock Raspberry Pi OS Lite (64-bit), Bookworm or Trixie"
 

@@ -21,8 +21,8 @@ from roomseer_deploy.flash.programs import program
 from roomseer_deploy.installer import kit
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.keys import new_ssh_key
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import cache_dir, check_writable, sync_folder
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import cache_dir, check_writable, sync_folder
 
 _SLACK_BYTES = 4 * 2**20
 """For half-used clusters and the log."""

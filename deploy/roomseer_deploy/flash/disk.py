@@ -11,7 +11,7 @@ from typing import Any
 
 from roomseer_deploy.flash.image import BLOCK_BYTES, Progress
 from roomseer_deploy.flash.programs import last_line, program
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 
 SPARE_BYTES = 2**30
 """Beyond the image: two releases of the software, apt's packages and the outbox."""

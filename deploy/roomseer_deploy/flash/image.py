@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from roomseer_deploy.flash.boot_partition import STOCK_IMAGE, PartitionInImage
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 
 Progress = Callable[[str, int, int], None]
 """Is told the step, the bytes done and the bytes in all."""

@@ -15,14 +15,14 @@ from roomseer_deploy.installer.network import Network
 from roomseer_deploy.site.folder import DEVICE_FILE, Site
 from roomseer_deploy.site.storage import read_document, set_values
 from roomseer_edge import __version__
-from roomseer_edge.config import Config
-from roomseer_edge.errors import InputError
+from roomseer_edge.config.device import Config
+from roomseer_edge.core.errors import InputError
 
 Files = dict[str, bytes]
 
 BUNDLE_FILE = "bundle.zip"
 _UNITS = Path(__file__).parent / "units"
-_EDGE_FILES_OF_INSTALLER = ("__init__.py", "errors.py", "files.py")
+_EDGE_FILES_OF_INSTALLER = ("__init__.py", "core/__init__.py", "core/errors.py", "core/files.py")
 
 
 @dataclass(frozen=True)

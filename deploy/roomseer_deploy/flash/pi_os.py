@@ -15,7 +15,7 @@ from roomseer_deploy.flash.packing import Files
 from roomseer_deploy.flash.wheels import Target
 from roomseer_deploy.installer.kit import CARD_FOLDER, CARD_LOG, INSTALLER
 from roomseer_deploy.installer.setup import BOOT, FIRST_RUN_ARGUMENTS, UNIT
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 
 _RELEASES_BY_GCC = {
     b"12": ("Bookworm", Target("3.11", "aarch64", "2.36")),

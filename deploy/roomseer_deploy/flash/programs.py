@@ -2,8 +2,8 @@
 
 import shutil
 
-from roomseer_edge.errors import InputError
-from roomseer_edge.messages import printable
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.messages import printable
 
 
 def program(name: str, package: str) -> str:

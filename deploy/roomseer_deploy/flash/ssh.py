@@ -24,8 +24,8 @@ from roomseer_deploy.installer import probe
 from roomseer_deploy.installer.access import ADMIN
 from roomseer_deploy.installer.kit import INSTALLER
 from roomseer_deploy.site.folder import Site
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import read_text
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import read_text
 
 KNOWN_HOSTS = "known_hosts"
 ADDRESS_FILE = "ssh_address"

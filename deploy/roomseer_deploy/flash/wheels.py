@@ -19,9 +19,9 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from roomseer_deploy.flash.programs import last_line
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import cache_dir, check_writable
-from roomseer_edge.settings.toml import read_toml
+from roomseer_edge.config.toml import read_toml
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import cache_dir, check_writable
 
 logger = logging.getLogger(__name__)
 

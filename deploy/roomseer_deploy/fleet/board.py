@@ -6,7 +6,7 @@ from collections import OrderedDict, defaultdict, deque
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 
-from roomseer_edge.messages import ALERTS, AVAILABILITY, EVENTS, HEALTH, OFFLINE, ONLINE, STATE, Payload
+from roomseer_edge.core.messages import ALERTS, AVAILABILITY, EVENTS, HEALTH, OFFLINE, ONLINE, STATE, Payload
 from roomseer_edge.mqtt.limits import Allowance, Rate
 from roomseer_edge.mqtt.outbox import MAX_LETTERS
 

@@ -6,7 +6,7 @@ from roomseer_deploy.fleet.rollout import Rollout
 from roomseer_deploy.fleet.session import surveyed
 from roomseer_deploy.fleet.terminal import terminal_audience
 from roomseer_deploy.site.folder import Site
-from roomseer_edge.files import read_text
+from roomseer_edge.core.files import read_text
 from roomseer_edge.updates.instructions import CredentialsInstruction
 
 

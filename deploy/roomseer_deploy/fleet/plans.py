@@ -11,7 +11,7 @@ from typing import Any
 from roomseer_deploy.fleet.device import Device
 from roomseer_deploy.fleet.session import Fleet
 from roomseer_deploy.fleet.shelf import read_parcel
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 from roomseer_edge.sources.opening import is_live, open_source
 from roomseer_edge.updates.instructions import (
     MAX_ENVELOPE_BYTES,

@@ -8,7 +8,7 @@ from contextlib import closing
 
 from roomseer_deploy.fleet.device import Device
 from roomseer_deploy.fleet.session import Fleet, broker_error
-from roomseer_edge.messages import ALERTS, TEST_ALERT, topic_prefix
+from roomseer_edge.core.messages import ALERTS, TEST_ALERT, topic_prefix
 from roomseer_edge.mqtt.connection import Connection, Received
 
 PATIENCE_S = 20.0

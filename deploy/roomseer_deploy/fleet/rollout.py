@@ -8,10 +8,10 @@ from typing import Protocol
 
 from roomseer_deploy.fleet.device import Device
 from roomseer_deploy.fleet.session import Fleet
-from roomseer_edge.errors import FailureError
-from roomseer_edge.messages import printable
+from roomseer_edge.core.errors import FailureError
+from roomseer_edge.core.messages import printable
+from roomseer_edge.device.self_test import GPU_LIMIT_S
 from roomseer_edge.updates.instructions import Instruction, SettingsInstruction, digest
-from roomseer_edge.updates.trial import GPU_LIMIT_S
 
 MIN_SOAK_S = 3.0
 """A bundle that crashes a device mostly does so on its first frames."""

@@ -11,8 +11,9 @@ from roomseer_deploy.fleet.device import WAITING, Device
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.mosquitto import with_advice
 from roomseer_deploy.site.retained import BrokerError, up_to_echo
-from roomseer_edge.errors import InputError
-from roomseer_edge.messages import (
+from roomseer_edge.config.strict import is_name
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.messages import (
     AVAILABILITY,
     HEALTH,
     ONLINE,
@@ -24,7 +25,6 @@ from roomseer_edge.messages import (
     topic_prefix,
 )
 from roomseer_edge.mqtt.connection import Answer, Connected, Connection, Happening, Outcome, Received
-from roomseer_edge.settings.strict import is_name
 from roomseer_edge.updates.chunks import shelf_topic
 from roomseer_edge.updates.instructions import MAX_ENVELOPE_BYTES, Instruction
 

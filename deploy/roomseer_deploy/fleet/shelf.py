@@ -9,7 +9,7 @@ from roomseer_deploy.fleet.rollout import Audience
 from roomseer_deploy.fleet.session import INDEX, Fleet
 from roomseer_deploy.site.storage import write_private
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 from roomseer_edge.updates.chunks import chunk_count, encrypted_chunks, shelf_topic
 from roomseer_edge.updates.instructions import MAX_BUNDLE_BYTES, BundleInstruction, Parcel
 

@@ -8,8 +8,7 @@ from rich.text import Text
 
 from roomseer_deploy.fleet.device import Device
 from roomseer_deploy.fleet.session import Fleet
-from roomseer_edge.device.clock import iso_time
-from roomseer_edge.messages import UPDATES, Payload, printable
+from roomseer_edge.core.messages import UPDATES, Payload, iso_time, printable
 from roomseer_edge.updates.instructions import BundleInstruction
 
 WARN_AHEAD = timedelta(days=90)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from roomseer_edge.messages import printable
+from roomseer_edge.core.messages import printable
 
 
 class TerminalAudience:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from roomseer_deploy.installer import kit, network, setup, trial
 from roomseer_deploy.installer.system import StepError, only_installer, path, run
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from roomseer_edge.files import sync_folder, write_atomically
+from roomseer_edge.core.files import sync_folder, write_atomically
 
 ROOT_VARIABLE = "ROOMSEER_ROOT"
 """Names a folder that stands in for /, to rehearse an install."""

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 
 from roomseer_deploy.site.folder import CONSUMER, HOME_ASSISTANT, OPERATOR
-from roomseer_edge.home_assistant import discovery_topic
-from roomseer_edge.messages import (
+from roomseer_edge.core.messages import (
     ALERTS,
     AVAILABILITY,
     CONVERSATION,
@@ -17,6 +16,7 @@ from roomseer_edge.messages import (
     STATE,
     topic_prefix,
 )
+from roomseer_edge.mqtt.home_assistant import discovery_topic
 from roomseer_edge.updates.chunks import shelf_topic
 
 _REPORTS = (AVAILABILITY, STATE, HEALTH, ALERTS, CONVERSATION, REACTION, f"{EVENTS}/+")

@@ -14,9 +14,9 @@ from roomseer_deploy.site.creation import complete, hide_from_git
 from roomseer_deploy.site.folder import CA_FILE, SITE_FILE, Site
 from roomseer_deploy.site.mosquitto import DATA
 from roomseer_deploy.site.storage import write_private
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import check_writable, write_atomically
-from roomseer_edge.settings.strict import Table
+from roomseer_edge.config.strict import Table
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import check_writable, write_atomically
 
 MIN_PASSPHRASE_LENGTH = 8
 SCRYPT_COST = 2**17

@@ -16,9 +16,9 @@ from roomseer_deploy.site.mosquitto import write_broker_folder
 from roomseer_deploy.site.places import country_of, local_time_zone
 from roomseer_deploy.site.settings import SiteSettings
 from roomseer_deploy.site.storage import make_private_folder, write_private
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import check_writable, read_text, write_atomically
-from roomseer_edge.mqtt.address import BrokerAddress
+from roomseer_edge.config.broker import BrokerAddress
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import check_writable, read_text, write_atomically
 from roomseer_edge.updates.trust import Signer
 
 logger = logging.getLogger(__name__)

@@ -28,13 +28,13 @@ from roomseer_deploy.site.keys import (
 from roomseer_deploy.site.places import country_code, country_of
 from roomseer_deploy.site.rooms import Room
 from roomseer_deploy.site.storage import read_document, set_values, write_private
-from roomseer_edge.config import SWITCH_WORDS, Config, known_time_zone
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import read_text
-from roomseer_edge.settings.rules import WrittenRule
-from roomseer_edge.settings.strict import Table, suggestion
-from roomseer_edge.settings.toml import read_toml
-from roomseer_edge.spreadsheet import folded
+from roomseer_edge.config.device import SWITCH_WORDS, Config, known_time_zone
+from roomseer_edge.config.rules import WrittenRule
+from roomseer_edge.config.strict import Table, suggestion
+from roomseer_edge.config.toml import read_toml
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import read_text
+from roomseer_edge.core.spreadsheet import folded
 
 logger = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from roomseer_deploy.site.folder import DEVICE_FILE, OPERATOR, Site
-from roomseer_edge.config import Config
-from roomseer_edge.errors import InputError
+from roomseer_edge.config.device import Config
+from roomseer_edge.core.errors import InputError
 
 logger = logging.getLogger(__name__)
 

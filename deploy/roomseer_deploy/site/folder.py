@@ -19,12 +19,12 @@ from roomseer_deploy.site.keys import (
 )
 from roomseer_deploy.site.settings import SiteSettings, Stage
 from roomseer_deploy.site.storage import read_document, set_values, write_private
-from roomseer_edge.config import Config
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import read_text, write_atomically
-from roomseer_edge.mqtt.address import BrokerAddress
-from roomseer_edge.settings.strict import suggestion
-from roomseer_edge.settings.toml import read_toml
+from roomseer_edge.config.broker import BrokerAddress
+from roomseer_edge.config.device import Config
+from roomseer_edge.config.strict import suggestion
+from roomseer_edge.config.toml import read_toml
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import read_text, write_atomically
 from roomseer_edge.updates.trust import Signer
 
 SITE_FILE, DEVICE_FILE = "site.toml", "device.toml"

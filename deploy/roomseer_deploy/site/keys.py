@@ -16,8 +16,8 @@ from cryptography.hazmat.primitives.serialization import (
     load_pem_private_key,
 )
 
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import read_text
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import read_text
 
 RESTORE_IT = "Take it from a backup, with `roomseer site restore` into another folder"
 

@@ -24,8 +24,8 @@ from roomseer_deploy.site.keys import (
 )
 from roomseer_deploy.site.settings import is_loopback
 from roomseer_deploy.site.storage import make_private_folder, write_private
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import read_text
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import read_text
 from roomseer_edge.mqtt.limits import MAX_PACKET_BYTES
 
 CONFIGURATION, DATA, PID_FILE = "mosquitto.conf", "data", "data/mosquitto.pid"

@@ -7,9 +7,9 @@ from roomseer_deploy.site.folder import CA_FILE, Site
 from roomseer_deploy.site.mosquitto import write_broker_folder
 from roomseer_deploy.site.settings import SiteSettings
 from roomseer_deploy.site.storage import read_document, set_values, write_private
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import read_text, write_atomically
-from roomseer_edge.mqtt.address import BrokerAddress
+from roomseer_edge.config.broker import BrokerAddress
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import read_text, write_atomically
 
 
 def move_site(site: Site, url: str, ca_file: Path | None = None) -> None:

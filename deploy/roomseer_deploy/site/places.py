@@ -6,7 +6,7 @@ import re
 import zoneinfo
 from pathlib import Path
 
-from roomseer_edge.config import known_time_zone
+from roomseer_edge.config.device import known_time_zone
 
 _EVERYDAY_NAMES = {"uk": "GB", "united kingdom": "GB", "usa": "US"}
 """Where the database has another."""

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 
-from roomseer_edge.mqtt.address import BrokerAddress
+from roomseer_edge.config.broker import BrokerAddress
 from roomseer_edge.mqtt.connection import Answer, Connected, Connection, Happening, Outcome, Received
 
 PATIENCE_S = 10.0

@@ -16,11 +16,11 @@ from roomseer_deploy.site.mosquitto import broker_instructions, reload_broker, w
 from roomseer_deploy.site.retained import PATIENCE_S, BrokerError, read_retained, write_retained
 from roomseer_deploy.site.settings import Revocation
 from roomseer_deploy.site.storage import write_private
-from roomseer_edge.config import Config
-from roomseer_edge.home_assistant import discovery_topic
-from roomseer_edge.messages import AVAILABILITY, REPLY, topic_prefix
-from roomseer_edge.mqtt.address import BrokerAddress
+from roomseer_edge.config.broker import BrokerAddress
+from roomseer_edge.config.device import Config
+from roomseer_edge.core.messages import AVAILABILITY, REPLY, topic_prefix
 from roomseer_edge.mqtt.check import check_broker
+from roomseer_edge.mqtt.home_assistant import discovery_topic
 
 logger = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from roomseer_edge.errors import InputError
-from roomseer_edge.spreadsheet import Row, rows_from_header, without_total
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.spreadsheet import Row, rows_from_header, without_total
 
 logger = logging.getLogger(__name__)
 

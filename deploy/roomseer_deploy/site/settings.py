@@ -8,10 +8,10 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, model_validator
 
 from roomseer_deploy.site.places import country_code
-from roomseer_edge.config import known_time_zone
-from roomseer_edge.errors import InputError
-from roomseer_edge.mqtt.address import BrokerAddress
-from roomseer_edge.settings.strict import Name, Table
+from roomseer_edge.config.broker import BrokerAddress
+from roomseer_edge.config.device import known_time_zone
+from roomseer_edge.config.strict import Name, Table
+from roomseer_edge.core.errors import InputError
 from roomseer_edge.updates.trust import Succession
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import tomlkit
 
-from roomseer_edge.files import read_text, write_atomically
-from roomseer_edge.settings.toml import read_toml
+from roomseer_edge.config.toml import read_toml
+from roomseer_edge.core.files import read_text, write_atomically
 
 
 def write_private(path: Path, content: str | bytes) -> bool:

@@ -1,12 +1,14 @@
 """One ONNX graph, ready to run."""
 
 import ctypes
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import onnxruntime
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 
 TENSORRT, CUDA, CPU = "TensorrtExecutionProvider", "CUDAExecutionProvider", "CPUExecutionProvider"
 
@@ -28,7 +30,7 @@ _malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform =
 
 
 class Graph:
-    """Call it with inputs by name; it returns the outputs in the graph's order."""
+    """A loaded ONNX graph. Call it with inputs by name; it returns the outputs in the graph's order."""
 
     def __init__(self, model: bytes, providers: Sequence[Provider] = (CPU,)) -> None:
         options = onnxruntime.SessionOptions()
@@ -41,9 +43,11 @@ class Graph:
         options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
         # A pattern is planned and kept for every shape of input, and crops come in ever new shapes.
         options.enable_mem_pattern = False
-        # ONNX Runtime's own fallback prints to standard output, and skips the self-test.
-        self._session = onnxruntime.InferenceSession(model, options, list(providers), enable_fallback=False)
-        self._session._model_bytes = None  # a copy that it keeps only for that fallback
+        with _loadable(model, providers) as source:
+            # ONNX Runtime's own fallback prints to standard output, and skips the self-test.
+            self._session = onnxruntime.InferenceSession(
+                source, options, list(providers), enable_fallback=False
+            )
         self._return_freed_memory()
 
     @property
@@ -64,3 +68,18 @@ class Graph:
         """Loading and unloading leave holes in glibc's heap, which would grow with each change of bundle."""
         if _malloc_trim:
             _malloc_trim(0)
+
+
+@contextmanager
+def _loadable(model: bytes, providers: Sequence[Provider]) -> Iterator[bytes | str]:
+    """A session keeps the bytes that it is given for good, but closes a file. So it gets one, in memory.
+
+    A GPU's gets the bytes, because TensorRT names its cached engines after the file.
+    """
+    if sys.platform == "linux" and list(providers) == [CPU]:
+        with os.fdopen(os.memfd_create("graph"), "wb") as file:
+            file.write(model)
+            file.flush()
+            yield f"/proc/self/fd/{file.fileno()}"
+    else:
+        yield model

@@ -12,7 +12,7 @@ import onnxruntime
 
 from roomseer_edge.bundle.graph import CPU, CUDA, TENSORRT, Graph
 from roomseer_edge.bundle.manifest import BLAZEFACE, FACE_MESH
-from roomseer_edge.files import cache_dir
+from roomseer_edge.core.files import cache_dir
 
 KEPT_ENGINES = 6
 """The networks of the running bundle, the one before and the one on trial."""

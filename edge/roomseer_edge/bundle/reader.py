@@ -12,7 +12,6 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.external_data import names_external_data
 from roomseer_edge.bundle.graph import Graph
 from roomseer_edge.bundle.manifest import (
@@ -26,7 +25,8 @@ from roomseer_edge.bundle.manifest import (
     TaskEntry,
 )
 from roomseer_edge.bundle.providers import load_graph
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
 
 STARTER_PATH = Path(__file__).parent / "starter.zip"
 MAX_UNPACKED_BYTES = 128 * 2**20

@@ -10,17 +10,17 @@ from pathlib import Path
 from typing import Literal
 
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.config import Config
+from roomseer_edge.config.device import Config
+from roomseer_edge.core.chunks import ANALYSED_FPS
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import check_writable
+from roomseer_edge.core.messages import Payload, topic_prefix
 from roomseer_edge.device.clock import Clock
 from roomseer_edge.device.pace import measure_fps
 from roomseer_edge.device.pause import Pause
 from roomseer_edge.device.taps import HEALTH_PIPE, reading
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import check_writable
-from roomseer_edge.messages import Payload, topic_prefix
 from roomseer_edge.mqtt.check import check_broker
-from roomseer_edge.settings.tasks import enabled_tasks
-from roomseer_edge.sources.chunks import ANALYSED_FPS
+from roomseer_edge.pipeline.selection import enabled_tasks
 from roomseer_edge.sources.live import LiveSource
 from roomseer_edge.sources.opening import open_source
 

@@ -7,6 +7,8 @@ import sys
 import time
 from datetime import datetime, timezone
 
+from roomseer_edge.core.messages import iso_time
+
 logger = logging.getLogger(__name__)
 
 JUMP_S = 5.0
@@ -40,10 +42,6 @@ class Clock:
     @property
     def problems(self) -> list[str]:
         return [self._jump] if self._jump and time.monotonic() < self._jumped_at_s + JUMP_IS_NEWS_S else []
-
-
-def iso_time(utc: datetime) -> str:
-    return utc.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def _is_synced() -> bool | None:

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from roomseer_edge import messages
+from roomseer_edge.core import messages
+from roomseer_edge.core.errors import CommandError
+from roomseer_edge.core.messages import PAUSE, REPLY, SET, UPDATES, Command, Message, Payload
 from roomseer_edge.device.health import Health
 from roomseer_edge.device.pause import Pause, wants_pause
-from roomseer_edge.errors import CommandError
-from roomseer_edge.messages import PAUSE, REPLY, SET, UPDATES, Command, Message, Payload
-from roomseer_edge.pipeline import Pipeline
+from roomseer_edge.pipeline.pipeline import Pipeline
 
 if TYPE_CHECKING:
     from roomseer_edge.samples.keeper import Keeper

@@ -7,9 +7,9 @@ import time
 from pathlib import Path
 
 from roomseer_edge import __version__
-from roomseer_edge.messages import Message, Payload
-from roomseer_edge.senses import Moment
-from roomseer_edge.sources.chunks import Frame
+from roomseer_edge.core.chunks import Frame
+from roomseer_edge.core.messages import Message, Payload
+from roomseer_edge.core.readings import Moment
 
 INTERVAL_S = 60.0
 MIN_INTERVAL_S = 1.0

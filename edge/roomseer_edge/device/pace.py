@@ -8,11 +8,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.config import Config
-from roomseer_edge.pipeline import Pipeline
-from roomseer_edge.sources.chunks import ANALYSED_FPS, SAMPLE_RATE_HZ, Chunk, Frame, Sound
+from roomseer_edge.config.device import Config
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import ANALYSED_FPS, SAMPLE_RATE_HZ, Chunk, Frame, Sound
+from roomseer_edge.pipeline.pipeline import Pipeline
 
 WALK_S = 6.0
 MAX_MEASURING_S = 8.0
@@ -68,7 +68,6 @@ def measure_fps(
     scene_s: float = WALK_S,
 ) -> float:
     """On a drawn scene, and without the cost of capture."""
-    cv2.setNumThreads(1)
     scene = _Scene(size_wh, scene_s)
     frames, spent_s = 0, 0.0
     with tempfile.TemporaryDirectory() as state_dir:

@@ -4,9 +4,9 @@ import logging
 from datetime import datetime
 from pathlib import Path
 
-from roomseer_edge.files import sync_folder
-from roomseer_edge.messages import Command, Payload
-from roomseer_edge.settings.hours import Week
+from roomseer_edge.config.hours import Week
+from roomseer_edge.core.files import sync_folder
+from roomseer_edge.core.messages import Command, Payload
 
 logger = logging.getLogger(__name__)
 

@@ -17,11 +17,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.errors import InputError
-from roomseer_edge.messages import Message, Payload
-from roomseer_edge.senses import Moment
-from roomseer_edge.sources.chunks import Frame
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import Frame
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.messages import Message, Payload
+from roomseer_edge.core.readings import Moment
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ import logging
 import math
 from dataclasses import dataclass
 
-from roomseer_edge.sources.chunks import ANALYSED_FPS, Chunk, Frame
+from roomseer_edge.core.chunks import ANALYSED_FPS, Chunk, Frame
 
 logger = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ import json
 import time
 from contextlib import closing
 
-from roomseer_edge.messages import REPLY, SCHEMA_VERSION
-from roomseer_edge.mqtt.address import BrokerAddress
+from roomseer_edge.config.broker import BrokerAddress
+from roomseer_edge.core.messages import REPLY, SCHEMA_VERSION
 from roomseer_edge.mqtt.connection import Answer, Connection, Outcome
 from roomseer_edge.mqtt.faults import Fault
 

@@ -3,7 +3,7 @@
 import logging
 import math
 
-from roomseer_edge.messages import PAUSE, SET, TEST_ALERT, UPDATES, Command
+from roomseer_edge.core.messages import PAUSE, SET, TEST_ALERT, UPDATES, Command
 from roomseer_edge.mqtt.limits import Allowance, Rate
 
 logger = logging.getLogger(__name__)

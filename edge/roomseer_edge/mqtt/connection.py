@@ -13,8 +13,8 @@ from dataclasses import dataclass
 
 from paho.mqtt.enums import MQTTProtocolVersion
 
+from roomseer_edge.config.broker import BrokerAddress
 from roomseer_edge.mqtt import faults
-from roomseer_edge.mqtt.address import BrokerAddress
 from roomseer_edge.mqtt.faults import Fault
 from roomseer_edge.mqtt.link import Acknowledged, Ended, Inbox, Link, Login, News, Opened
 from roomseer_edge.mqtt.link import Received as Received

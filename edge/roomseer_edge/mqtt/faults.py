@@ -5,8 +5,8 @@ import ssl
 from dataclasses import dataclass
 from datetime import datetime, timezone
 
-from roomseer_edge.errors import InputError
-from roomseer_edge.mqtt.address import BrokerAddress
+from roomseer_edge.config.broker import BrokerAddress
+from roomseer_edge.core.errors import InputError
 
 # OpenSSL's X509_V_ERR_ codes.
 _NOT_YET_VALID, _EXPIRED, _WRONG_HOST, _WRONG_IP = 9, 10, 62, 64

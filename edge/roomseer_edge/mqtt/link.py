@@ -22,9 +22,9 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from roomseer_edge.messages import OFFLINE
+from roomseer_edge.config.broker import BrokerAddress
+from roomseer_edge.core.messages import OFFLINE
 from roomseer_edge.mqtt import faults
-from roomseer_edge.mqtt.address import BrokerAddress
 from roomseer_edge.mqtt.faults import Fault
 from roomseer_edge.mqtt.limits import MAX_PACKET_BYTES, MAX_WAITING_BYTES, MAX_WAITING_MESSAGES
 
@@ -96,8 +96,9 @@ def _size_bytes(news: News) -> int:
 
 
 class _CuttingClient(Client):
-    """paho would hold a packet of up to 256 MB, several times over.
+    """A client that drops the rest of an overlong packet, of which paho would hold 256 MB several times over.
 
+    paho has no public way to do so, which is why pyproject.toml bounds its version.
     Hanging up is no answer, since a retained one comes again. Nor is MQTT 5's Maximum Packet Size: once
     Mosquitto 2.0.11 has withheld twenty messages for it, it sends that client no more.
     """

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from roomseer_edge.errors import InputError
-from roomseer_edge.messages import Payload
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.messages import Payload
 from roomseer_edge.mqtt.outbox_file import (
     FILE_ERRORS,
     Contents,

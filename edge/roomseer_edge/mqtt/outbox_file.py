@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from roomseer_edge.errors import InputError
-from roomseer_edge.messages import ALERTS
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.messages import ALERTS
 
 FORMAT_VERSION = 1
 

@@ -9,8 +9,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 
-from roomseer_edge.messages import AVAILABILITY, REPLY, SET, Command, Message
-from roomseer_edge.mqtt.address import BrokerAddress
+from roomseer_edge.config.broker import BrokerAddress
+from roomseer_edge.core.messages import AVAILABILITY, REPLY, SET, Command, Message
 from roomseer_edge.mqtt.command_queue import CommandQueue
 from roomseer_edge.mqtt.connection import Answer, Connected, Connection, Outcome, Received
 from roomseer_edge.mqtt.outbox import Outbox

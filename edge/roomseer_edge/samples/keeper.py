@@ -8,15 +8,14 @@ from collections.abc import Collection
 from datetime import datetime, timezone
 
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.config import Config
-from roomseer_edge.device.clock import iso_time
-from roomseer_edge.errors import CommandError
-from roomseer_edge.messages import Message, Payload
+from roomseer_edge.config.device import Config
+from roomseer_edge.config.strict import is_name
+from roomseer_edge.core.chunks import Frame
+from roomseer_edge.core.errors import CommandError
+from roomseer_edge.core.messages import Message, Payload, iso_time
+from roomseer_edge.core.readings import Moment
 from roomseer_edge.samples.pooler import Pooler
 from roomseer_edge.samples.store import SampleStore
-from roomseer_edge.senses import Moment
-from roomseer_edge.settings.strict import is_name
-from roomseer_edge.sources.chunks import Frame
 
 TAUGHT_TASKS = {"activity": "both picture and sound", "sounds": "sound", "presence": "a picture"}
 """With what each reads."""

@@ -5,11 +5,11 @@ from collections import deque
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from roomseer_edge.activity.observations import Observer
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.events.detector import event_models
-from roomseer_edge.messages import ALERTS, Message, Payload
-from roomseer_edge.presence.classifier import presence_features
+from roomseer_edge.config.rules import Rule
+from roomseer_edge.core.chunks import Frame
+from roomseer_edge.core.messages import ALERTS, Message, Payload
+from roomseer_edge.core.readings import Moment
 from roomseer_edge.samples.readings import Readings
 from roomseer_edge.samples.sample import (
     ACTIVITY,
@@ -20,9 +20,9 @@ from roomseer_edge.samples.sample import (
     Statistics,
     feature_space,
 )
-from roomseer_edge.senses import Moment
-from roomseer_edge.settings.rules import Rule
-from roomseer_edge.sources.chunks import Frame
+from roomseer_edge.tasks.activity.observations import Observer
+from roomseer_edge.tasks.events.detector import event_models
+from roomseer_edge.tasks.presence.classifier import presence_features
 
 BEFORE_S, AFTER_S = 3.0, 4.0
 LESSON_PART_S = 15.0

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_edge.samples.sample import Pool
 
 MAX_READINGS = 300

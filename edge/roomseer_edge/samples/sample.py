@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, model_validator
 
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.settings.strict import Table
+from roomseer_edge.config.strict import Table
 
 SOUNDS, PRESENCE, ACTIVITY = "sounds", "presence", "activity"
 MIN_READINGS = {SOUNDS: 10, PRESENCE: 10, ACTIVITY: 3}

@@ -5,8 +5,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import write_atomically
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import write_atomically
 from roomseer_edge.samples.encryption import encrypted
 from roomseer_edge.samples.sample import Sample
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import av
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ, Sound
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import SAMPLE_RATE_HZ, Sound
 
 _MEMORY_S = 2.0
 _OPPOSED_RATIO = 4.0

@@ -4,14 +4,13 @@ import fcntl
 import json
 import os
 import re
-import resource
 import signal
 import socket
 import sys
 from contextlib import closing, suppress
 from importlib import import_module
-from pathlib import Path
 
+from roomseer_edge.core.children import forbid_core_dumps
 from roomseer_edge.sources.wire import Fault, SensorError, send
 
 
@@ -28,13 +27,6 @@ def main() -> None:
         send(link, Fault(*error.args))
     except Exception as error:
         send(link, Fault(re.sub(r"://.*", "://...", f"{type(error).__name__}: {error}", flags=re.DOTALL)))
-
-
-def forbid_core_dumps() -> None:
-    """A dump would put pictures and sound on the disk. GStreamer inherits both settings."""
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    with suppress(OSError):  # a crash reporter that is piped the dump may ignore the limit
-        Path("/proc/self/coredump_filter").write_text("0")
 
 
 def _die_with_the_runtime() -> None:

@@ -4,7 +4,7 @@ import logging
 import threading
 from collections import deque
 
-from roomseer_edge.sources.chunks import Frame, Sound
+from roomseer_edge.core.chunks import Frame, Sound
 
 logger = logging.getLogger(__name__)
 

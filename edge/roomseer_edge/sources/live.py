@@ -4,7 +4,7 @@ import time
 from collections import deque
 from collections.abc import Generator, Mapping
 
-from roomseer_edge.sources.chunks import Chunk, Idle, Outage, Sensor
+from roomseer_edge.core.chunks import Chunk, Idle, Outage, Sensor
 from roomseer_edge.sources.inbox import Inbox
 from roomseer_edge.sources.probe import Probe, probe
 from roomseer_edge.sources.process import Capture

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.chunks import Sensor
+from roomseer_edge.core.errors import InputError
 from roomseer_edge.sources import drivers
-from roomseer_edge.sources.chunks import Sensor
 from roomseer_edge.sources.live import LiveSource
 from roomseer_edge.sources.process import Capture
 from roomseer_edge.sources.recordings import Recording

@@ -9,8 +9,8 @@ import av
 import cv2
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
 
 MAX_PICTURE_PIXELS = 70_000_000
 """A phone's 64 megapixels fit."""

@@ -4,13 +4,12 @@ import json
 import os
 import socket
 import subprocess
-import sys
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
+from roomseer_edge.core.children import start_child
 from roomseer_edge.sources.wire import Fault, Opened, Picture, Samples, receive
 
 CLOSING_S = 3.0
@@ -92,17 +91,7 @@ def _spawn(capture: Capture, stack: ExitStack) -> tuple[socket.socket, subproces
         with os.fdopen(far_lifeline, "rb") as stdin:
             orders = {"link": far_link.fileno(), "driver": capture.driver, "arguments": capture.arguments}
             os.write(lifeline, json.dumps(orders).encode() + b"\n")
-            import_path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
-            process = subprocess.Popen(
-                [sys.executable, "-m", "roomseer_edge.sources.child"],
-                stdin=stdin,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,  # libraries print addresses there, passwords included
-                pass_fds=[far_link.fileno()],
-                cwd="/",  # -m imports from the working folder
-                env={**os.environ, "PYTHONPATH": import_path, "OPENBLAS_NUM_THREADS": "1"},
-                start_new_session=True,  # out of reach of the terminal's Ctrl-C
-            )
+            process = start_child("roomseer_edge.sources.child", stdin=stdin, pass_fds=[far_link.fileno()])
     stack.callback(_end, process)
     return link, process
 

@@ -11,11 +11,11 @@ from typing import Any
 import av
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import ANALYSED_FPS, Chunk, Frame, Sound
+from roomseer_edge.core.errors import InputError
 from roomseer_edge.sources import damage
 from roomseer_edge.sources.channels import Downmix, Resampler
-from roomseer_edge.sources.chunks import ANALYSED_FPS, Chunk, Frame, Sound
 
 logger = logging.getLogger(__name__)
 

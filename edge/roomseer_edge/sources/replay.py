@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from roomseer_edge.sources.chunks import ANALYSED_FPS, Chunk, Frame, Sound, Source
+from roomseer_edge.core.chunks import ANALYSED_FPS, Chunk, Frame, Sound, Source
 
 MAX_FRAME_AGE_S = 1.0
 """A camera does not wait for a reader that has fallen behind."""

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from roomseer_edge.sources.chunks import Frame, Sensor, Sound
+from roomseer_edge.core.chunks import Frame, Sensor, Sound
 from roomseer_edge.sources.process import Capture, CaptureProcess
 from roomseer_edge.sources.unpacking import Unpacker
 from roomseer_edge.sources.wire import Opened, Picture, Samples

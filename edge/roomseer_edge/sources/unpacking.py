@@ -4,9 +4,9 @@ import av
 import cv2
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import Frame, Sound
 from roomseer_edge.sources.channels import Downmix, Resampler
-from roomseer_edge.sources.chunks import Frame, Sound
 from roomseer_edge.sources.wire import Picture, Samples
 
 MAX_SKEW_S = 0.03

@@ -9,9 +9,9 @@ from typing import Protocol
 
 from roomseer_edge.bundle.manifest import FORMAT_VERSION
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import sync_folder
-from roomseer_edge.messages import Payload
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import sync_folder
+from roomseer_edge.core.messages import Payload
 from roomseer_edge.updates.chunks import Download, Fetcher
 from roomseer_edge.updates.instructions import (
     MAX_BUNDLE_BYTES,
@@ -20,8 +20,7 @@ from roomseer_edge.updates.instructions import (
     RefusedError,
 )
 from roomseer_edge.updates.ledger import KEPT_BUNDLES, KeptBundle, Ledger, Outcome, State
-from roomseer_edge.updates.probation import Conduct, Work
-from roomseer_edge.updates.trial import Trial
+from roomseer_edge.updates.probation import Performance, Work
 from roomseer_edge.updates.verification import TOO_NEW
 
 logger = logging.getLogger(__name__)
@@ -31,11 +30,22 @@ SPARE_DISK_BYTES = 20_000_000
 """Left for the outbox."""
 
 
+class RunningTest(Protocol):
+    """A self-test of a new bundle that is under way."""
+
+    def has_passed(self) -> bool:
+        """False while it goes on. Raises RefusedError if the bundle fails."""
+
+    def close(self) -> None: ...
+
+
 class Models(Protocol):
-    """The running device's side."""
+    """What an update needs of the running device: to test a bundle, and to change to it."""
 
     @property
     def bundle(self) -> Bundle: ...
+
+    def start_self_test(self, path: Path) -> RunningTest: ...
 
     def prepare(self, bundle: Bundle) -> None:
         """Loads it, and raises InputError unless the device's tasks and rules work with it."""
@@ -69,14 +79,14 @@ class BundleUpdates:
         self._load_installed = load_installed
         self._incoming: tuple[BundleInstruction, Parcel] | None = None
         self._download: Download | None = None
-        self._trial: Trial | None = None
-        self._conduct = Conduct()
+        self._self_test: RunningTest | None = None
+        self._performance = Performance()
 
     @property
     def progress(self) -> Payload:
         if self._download:
             return {"percent": self._download.percent}
-        return {"state": "testing"} if self._trial else {}
+        return {"state": "testing"} if self._self_test else {}
 
     def obey(self, instruction: BundleInstruction) -> None:
         self.close()
@@ -96,26 +106,26 @@ class BundleUpdates:
             return
         instruction, parcel = self._incoming
         if self._download and self._download.advance():
-            self._download, self._trial = None, Trial(self._partial(parcel), self._models.bundle)
-        if self._trial and self._trial.has_passed():
+            self._download, self._self_test = None, self._models.start_self_test(self._partial(parcel))
+        if self._self_test and self._self_test.has_passed():
             self._adopt(instruction, parcel)
             self.close()
 
     def note(self, work: Work) -> None:
-        self._conduct.note(work)
+        self._performance.note(work)
         if (trial_s := self._ledger.bundle_trial_s) is None:
             return
         *earlier, running = self._ledger.entries.bundles
-        if offence := self._conduct.offence(running.before):
-            drop_bundle(self._ledger, offence)
+        if reason := self._performance.regression_from(running.before):
+            drop_bundle(self._ledger, reason)
             self._switch(current_bundle(self._ledger, self._load_installed))
-        elif self._conduct.sensed_s >= trial_s:
+        elif self._performance.sensed_s >= trial_s:
             self._ledger.end_trial(NAME, bundles=[*earlier, running.model_copy(update={"trial_s": None})])
 
     def close(self) -> None:
-        if self._trial:
-            self._trial.close()
-        self._incoming = self._download = self._trial = None
+        if self._self_test:
+            self._self_test.close()
+        self._incoming = self._download = self._self_test = None
 
     def _check(self, parcel: Parcel, device: str) -> None:
         if parcel.size_bytes > MAX_BUNDLE_BYTES:
@@ -140,7 +150,7 @@ class BundleUpdates:
             version=bundle.version,
             serial=parcel.serial,
             trial_s=instruction.probation_s,
-            before=self._conduct.record,
+            before=self._performance.record,
         )
         bundles = [*self._ledger.entries.bundles, new][-KEPT_BUNDLES:]
         self._ledger.record(NAME, Outcome(serial=instruction.serial, state="probation"), bundles=bundles)
@@ -155,7 +165,7 @@ class BundleUpdates:
 
     def _switch(self, bundle: Bundle) -> None:
         self._models.switch_to(bundle)
-        self._conduct = Conduct()
+        self._performance = Performance()
         self._ledger.sweep(spared=self._incoming[1].id if self._incoming else "")
         logger.info("Bundle %s is running.", bundle.version)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature
 
-from roomseer_edge.config import Config
+from roomseer_edge.config.device import Config
 from roomseer_edge.updates.instructions import RefusedError
 
 

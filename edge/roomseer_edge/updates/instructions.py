@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from roomseer_edge.settings.strict import Table
+from roomseer_edge.config.strict import Table
 from roomseer_edge.updates.trust import Signer, Succession
 
 PROTOCOL_VERSION = 1

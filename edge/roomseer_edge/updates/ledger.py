@@ -11,10 +11,10 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from roomseer_edge.config import Config
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import write_atomically
-from roomseer_edge.settings.strict import Table
+from roomseer_edge.config.device import Config
+from roomseer_edge.config.strict import Table
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import write_atomically
 from roomseer_edge.updates.certificates import with_certificate
 from roomseer_edge.updates.instructions import digest
 from roomseer_edge.updates.probation import Record

@@ -5,9 +5,9 @@ import secrets
 from contextlib import suppress
 from pathlib import Path
 
-from roomseer_edge.config import Config
-from roomseer_edge.files import write_atomically
-from roomseer_edge.messages import Payload
+from roomseer_edge.config.device import Config
+from roomseer_edge.core.files import write_atomically
+from roomseer_edge.core.messages import Payload
 from roomseer_edge.updates.instructions import RefusedError
 
 HELPER_FOLDER = Path("/run/roomseer-network")

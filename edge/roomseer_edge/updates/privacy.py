@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection
 from typing import Any
 
-from roomseer_edge.config import Config
+from roomseer_edge.config.device import Config
 from roomseer_edge.updates.instructions import digest
 
 

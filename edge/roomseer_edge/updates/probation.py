@@ -3,7 +3,7 @@
 from collections import deque
 from dataclasses import dataclass
 
-from roomseer_edge.settings.strict import Table
+from roomseer_edge.config.strict import Table
 
 STORM_WINDOW_S, STORM_ALERTS, STORM_RATIO = 300.0, 10, 3.0
 MIN_RATE_SPAN_S = 30.0
@@ -31,7 +31,7 @@ class Record(Table):
     is_swamped: bool = False
 
 
-class Conduct:
+class Performance:
     def __init__(self) -> None:
         self.sensed_s = self._window_start_s = 0.0
         self._alerts_s: deque[float] = deque()
@@ -56,7 +56,7 @@ class Conduct:
             self._is_swamped = self._was_swamped_for(span_s)
             self._window_start_s, self._cpu_s, self._frames = self.sensed_s, 0.0, 0
 
-    def offence(self, before: Record) -> str | None:
+    def regression_from(self, before: Record) -> str | None:
         if len(self._alerts_s) >= max(STORM_ALERTS, STORM_RATIO * before.alerts):
             return f"an alert storm, of {len(self._alerts_s)} within {STORM_WINDOW_S / 60:g} minutes"
         if self._is_swamped and not before.is_swamped:

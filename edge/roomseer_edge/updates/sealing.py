@@ -8,10 +8,10 @@ from typing import Any
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
-from roomseer_edge.config import Config
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import read_text
-from roomseer_edge.settings.strict import Table
+from roomseer_edge.config.device import Config
+from roomseer_edge.config.strict import Table
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import read_text
 from roomseer_edge.updates.instructions import RefusedError
 
 NEVER_PUSHED = {

@@ -3,15 +3,15 @@
 import math
 import time
 from collections.abc import Callable, Collection
-from typing import Any
+from typing import Any, Protocol
 
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.config import Config
-from roomseer_edge.messages import SET, topic_prefix
-from roomseer_edge.mqtt.publisher import Publisher
-from roomseer_edge.settings.tasks import enabled_tasks
+from roomseer_edge.config.device import Config
+from roomseer_edge.core.messages import SET, topic_prefix
+from roomseer_edge.pipeline.selection import enabled_tasks
 from roomseer_edge.sources.opening import open_source
 from roomseer_edge.updates import network
+from roomseer_edge.updates.chunks import Fetcher
 from roomseer_edge.updates.instructions import RefusedError, SettingsInstruction
 from roomseer_edge.updates.ledger import KeptSettings, Ledger, Outcome
 from roomseer_edge.updates.privacy import with_protections
@@ -21,6 +21,16 @@ NAME = SettingsInstruction.topic_name
 NETWORK_SETTLES_S = 10.0
 """Until then, a message may still travel over the network from before."""
 ASK_EVERY_S = 2.0
+
+
+class Broker(Fetcher, Protocol):
+    """What an update needs of the device's connection to its broker."""
+
+    proven_s: float
+    """When the last message that the broker took was sent, in monotonic time."""
+
+    @property
+    def fault(self) -> str | None: ...
 
 
 def drop_settings(ledger: Ledger, installed: Config, reason: str) -> None:
@@ -42,9 +52,9 @@ class SettingsUpdates:
     """`is_genuine` says whether a message on `set/settings` is the site's own, for this device."""
 
     def __init__(
-        self, ledger: Ledger, installed: Config, publisher: Publisher, is_genuine: Callable[[bytes], bool]
+        self, ledger: Ledger, installed: Config, broker: Broker, is_genuine: Callable[[bytes], bool]
     ) -> None:
-        self._ledger, self._installed, self._publisher = ledger, installed, publisher
+        self._ledger, self._installed, self._broker = ledger, installed, broker
         self._is_genuine = is_genuine
         self._network = network.Network(ledger.folder.parent)
         self._began_s, self._ask_at_s = time.monotonic(), math.inf
@@ -78,7 +88,7 @@ class SettingsUpdates:
             return False
         try:
             self._seek_proof()
-            if self._publisher.proven_s > self._heard_s:
+            if self._broker.proven_s > self._heard_s:
                 proven = self._ledger.entries.settings[-1].model_copy(update={"trial_s": None})
                 self._ledger.end_trial(NAME, settings=[proven])
             elif time.monotonic() > self._began_s + patience_s:
@@ -90,8 +100,8 @@ class SettingsUpdates:
 
     @property
     def _obstacle(self) -> str:
-        if self._publisher.fault:
-            return self._publisher.fault.partition(". ")[0]
+        if self._broker.fault:
+            return self._broker.fault.partition(". ")[0]
         return (
             "the network was not changed"
             if self._ask_at_s == math.inf
@@ -104,10 +114,10 @@ class SettingsUpdates:
         if self._ask_at_s == math.inf and self._network.is_applied():
             before = self._ledger.merged(self._installed, self._ledger.entries.settings[:-1])
             self._ask_at_s = now_s + NETWORK_SETTLES_S * self._is_other_network(before)
-        if now_s >= self._ask_at_s and self._heard_s == math.inf and self._publisher.is_up:
+        if now_s >= self._ask_at_s and self._heard_s == math.inf and self._broker.is_up:
             self._ask_at_s = now_s + ASK_EVERY_S
             prefix = topic_prefix(self._installed.site, self._installed.device)
-            self._publisher.fetch(f"{prefix}{SET}/{NAME}", self._hear)
+            self._broker.fetch(f"{prefix}{SET}/{NAME}", self._hear)
 
     def _hear(self, payload: bytes) -> None:
         if self._is_genuine(payload):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from roomseer_edge.settings.strict import Table
+from roomseer_edge.config.strict import Table
 
 # Each kind of statement has its own prefix, so that a signature on one never passes for another.
 _SUCCESSION, _INSTRUCTION = b"roomseer succession 1\n", b"roomseer instruction 1\n"

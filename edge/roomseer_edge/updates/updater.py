@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.config import Config
-from roomseer_edge.errors import InputError
-from roomseer_edge.messages import Command, Payload
-from roomseer_edge.mqtt.publisher import Publisher
+from roomseer_edge.config.device import Config
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.messages import Command, Payload
 from roomseer_edge.updates import bundles, certificates, settings
 from roomseer_edge.updates.bundles import BundleUpdates, Models
 from roomseer_edge.updates.instructions import (
@@ -22,7 +21,7 @@ from roomseer_edge.updates.instructions import (
 )
 from roomseer_edge.updates.ledger import Ledger, Outcome
 from roomseer_edge.updates.privacy import protections
-from roomseer_edge.updates.settings import SettingsUpdates
+from roomseer_edge.updates.settings import Broker, SettingsUpdates
 from roomseer_edge.updates.verification import verified
 
 logger = logging.getLogger(__name__)
@@ -33,14 +32,14 @@ class Updater:
         self,
         installed: Config,
         ledger: Ledger,
-        publisher: Publisher,
+        broker: Broker,
         models: Models,
         load_installed: Callable[[], Bundle],
     ) -> None:
         self._installed, self._ledger, self._models = installed, ledger, models
         self._config = ledger.config(installed)
-        self.bundles = BundleUpdates(self._ledger, publisher, models, load_installed)
-        self.settings = SettingsUpdates(self._ledger, self._installed, publisher, self._is_genuine_settings)
+        self.bundles = BundleUpdates(self._ledger, broker, models, load_installed)
+        self.settings = SettingsUpdates(self._ledger, self._installed, broker, self._is_genuine_settings)
         self.wants_restart = False
         """The settings, the credentials or the sensors that are needed have changed."""
         self._refused: Payload | None = None

@@ -9,8 +9,8 @@ import onnx
 from numpy.typing import DTypeLike
 from onnx import helper, numpy_helper
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.graph import Graph
+from roomseer_edge.core.arrays import Array
 
 # The newest that the oldest supported runtime loads; onnx's defaults are too new for every runtime.
 IR_VERSION = 10

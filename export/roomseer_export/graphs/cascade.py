@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from onnx import TensorProto
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.graphs.builder import ExportedGraph, GraphBuilder
 
 

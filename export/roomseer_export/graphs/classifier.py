@@ -6,7 +6,7 @@ factor lies under the name of its kind, with the `columns` that it reads.
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.fitted import Tables, under
 from roomseer_export.graphs.builder import ExportedGraph, GraphBuilder
 from roomseer_export.graphs.densities import Cauchy, GaussianTree

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.graphs.builder import LOG_ZERO, ExportedGraph, GraphBuilder
 
 

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.graphs.builder import GraphBuilder
 
 NO_PARENT = -1

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.graphs.builder import ExportedGraph, GraphBuilder
 
 HIDDEN_LAYERS = ("first", "second")

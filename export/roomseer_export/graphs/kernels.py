@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.graphs.builder import GraphBuilder
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from onnx import GraphProto, TensorProto
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
 from roomseer_export.fitted import Tables
 from roomseer_export.graphs.builder import LOG_ZERO, GraphBuilder
 from roomseer_export.graphs.elimination import Plan, plan_elimination

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from roomseer_edge.bundle.manifest import BLAZEFACE, FACE_MESH, NETWORKS_REVISION
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import cache_dir
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import cache_dir
 from roomseer_export.bundle import build_bundle, graph_members, network_members, write_bundle
 from roomseer_export.networks.convert import convert
 from roomseer_export.wheels import download_wheel

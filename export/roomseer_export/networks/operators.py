@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import tflite
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.graphs.builder import GraphBuilder
 
 TO_NCHW = [0, 3, 1, 2]

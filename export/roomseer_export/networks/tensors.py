@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import tflite
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 
 _ELEMENT_TYPES = {
     tflite.TensorType.FLOAT32: np.float32,

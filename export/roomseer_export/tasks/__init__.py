@@ -3,7 +3,7 @@
 import importlib
 from typing import Protocol, cast
 
-from roomseer_edge.addons import ADD_ONS
+from roomseer_edge.tasks.parts import ADD_ONS
 from roomseer_export.fitted import FittedTask
 from roomseer_export.graphs.builder import ExportedGraph
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from roomseer_edge.bundle.manifest import TaskEntry
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 from roomseer_export.fitted import FittedTask, Tables, nest, under
 from roomseer_export.graphs.builder import ExportedGraph
 from roomseer_export.graphs.hmm_bank import hmm_bank_graph

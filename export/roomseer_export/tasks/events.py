@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from roomseer_edge.bundle.manifest import TaskEntry
-from roomseer_edge.errors import InputError
-from roomseer_edge.events.detector import FEATURES, EventModel
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.tasks.events.detector import FEATURES, EventModel
 from roomseer_export.fitted import FittedTask, Tables, nest, under
 from roomseer_export.graphs.builder import ExportedGraph
 from roomseer_export.graphs.classifier import classifier_graph

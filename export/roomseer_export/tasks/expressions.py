@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.manifest import TaskEntry
-from roomseer_edge.errors import InputError
-from roomseer_edge.expressions.features import FEATURE_COUNT, FEATURES, UNIT_COUNT
-from roomseer_edge.expressions.reader import CLASSIFIER, NEUTRAL, TASK, TYPICAL_PREFIX, typical_features
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.tasks.expressions.features import FEATURE_COUNT, FEATURES, UNIT_COUNT
+from roomseer_edge.tasks.expressions.reader import CLASSIFIER, NEUTRAL, TASK, TYPICAL_PREFIX, typical_features
 from roomseer_export.fitted import FittedTask, Tables, nest, under
 from roomseer_export.graphs.builder import ExportedGraph, GraphBuilder
 from roomseer_export.graphs.classifier import add_classifier

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.faces.cascade import GRAPH, PIXEL_GRAPH
-from roomseer_edge.faces.patterns import SITES_PYX, pattern_planes
-from roomseer_edge.faces.pixels import SIDE
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.tasks.faces.cascade import GRAPH, PIXEL_GRAPH
+from roomseer_edge.tasks.faces.patterns import SITES_PYX, pattern_planes
+from roomseer_edge.tasks.faces.pixels import SIDE
 from roomseer_export.fitted import FittedTask, under
 from roomseer_export.graphs.builder import ExportedGraph
 from roomseer_export.graphs.cascade import cascade_graph

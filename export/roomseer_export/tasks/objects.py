@@ -8,9 +8,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from roomseer_edge.bundle.manifest import TaskEntry
-from roomseer_edge.errors import InputError
-from roomseer_edge.objects.measurements import BINS, FEATURES
-from roomseer_edge.objects.views import KEPT_BINS, MAX_OBJECTS, TASK, Views
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.tasks.objects.measurements import BINS, FEATURES
+from roomseer_edge.tasks.objects.views import KEPT_BINS, MAX_OBJECTS, TASK, Views
 from roomseer_export.fitted import FittedTask
 from roomseer_export.graphs.builder import ExportedGraph, GraphBuilder
 from roomseer_export.tasks import banks

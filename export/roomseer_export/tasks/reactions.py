@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from roomseer_edge.reactions.memory import histories_of, memories_of
-from roomseer_edge.reactions.predictor import GRAPH, OUTPUTS
+from roomseer_edge.tasks.reactions.memory import histories_of, memories_of
+from roomseer_edge.tasks.reactions.predictor import GRAPH, OUTPUTS
 from roomseer_export.fitted import FittedTask, Tables, under
 from roomseer_export.graphs.builder import ExportedGraph, GraphBuilder
 from roomseer_export.graphs.mixtures import GatedExperts

@@ -3,11 +3,11 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.audio.classes import OTHER, SILENCE
+from roomseer_edge.audio.descriptors import FEATURES
 from roomseer_edge.bundle.manifest import TaskEntry
-from roomseer_edge.errors import InputError
-from roomseer_edge.sounds.classes import OTHER, SILENCE
-from roomseer_edge.sounds.descriptors import FEATURES
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
 from roomseer_export.fitted import FittedTask, Tables, nest, under
 from roomseer_export.graphs.builder import ExportedGraph
 from roomseer_export.graphs.embedding import embedding_graph

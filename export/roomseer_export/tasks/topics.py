@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.manifest import TaskEntry
-from roomseer_edge.topics.memory import memory_weights, pack_vocabulary, unpack_vocabulary
-from roomseer_edge.topics.words import FEATURES
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.tasks.topics.memory import memory_weights, pack_vocabulary, unpack_vocabulary
+from roomseer_edge.tasks.topics.words import FEATURES
 from roomseer_export.fitted import FittedTask
 from roomseer_export.graphs.builder import ExportedGraph, GraphBuilder
 

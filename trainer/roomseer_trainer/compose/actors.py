@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.sources.chunks import ANALYSED_FPS
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import ANALYSED_FPS
 from roomseer_edge.sources.recordings import Recording
 
 WALK_S = 2.5

@@ -6,8 +6,8 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.sources.chunks import ANALYSED_FPS, Frame
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import ANALYSED_FPS, Frame
 
 
 class Figure(Protocol):

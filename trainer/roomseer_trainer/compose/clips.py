@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import SAMPLE_RATE_HZ
 from roomseer_trainer.compose.rooms import Rng, excerpt, trimmed
 
 MAX_TAKE_SAMPLES = 3 * SAMPLE_RATE_HZ

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import signal
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.presence.classifier import NOBODY, ONE_ACTIVE, ONE_STILL, SEVERAL
-from roomseer_edge.sounds.classes import OTHER, SPEECH, TYPING
-from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ, Chunk, Sound
+from roomseer_edge.audio.classes import OTHER, SPEECH, TYPING
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import SAMPLE_RATE_HZ, Chunk, Sound
+from roomseer_edge.tasks.presence.classifier import NOBODY, ONE_ACTIVE, ONE_STILL, SEVERAL
 from roomseer_trainer.compose.actors import OFF_STAGE_X, WALK_S, Actor, Part
 from roomseer_trainer.compose.camera import Figure, film
 from roomseer_trainer.compose.clips import Clip

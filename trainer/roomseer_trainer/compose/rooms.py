@@ -7,9 +7,9 @@ import av
 import numpy as np
 from scipy import fft, signal
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.sounds.frames import HOP_SAMPLES
-from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ
+from roomseer_edge.audio.frames import HOP_SAMPLES
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import SAMPLE_RATE_HZ
 
 Rng = np.random.Generator
 

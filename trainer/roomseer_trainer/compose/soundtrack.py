@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import SAMPLE_RATE_HZ
 from roomseer_trainer.compose.clips import Clip, loud_excerpt
 from roomseer_trainer.compose.rooms import Rng, Rooms, amplitude, through_device, trimmed
-from roomseer_trainer.tasks.scenes import Span
+from roomseer_trainer.spans import Span
 
 MAX_CLIP_SAMPLES = 5 * SAMPLE_RATE_HZ
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import av
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.sources.chunks import ANALYSED_FPS, SAMPLE_RATE_HZ
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import ANALYSED_FPS, SAMPLE_RATE_HZ
 
 
 def write_video(path: Path, images: Iterable[Array], samples: Array | None = None) -> None:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_trainer.compose.rooms import Rng
-from roomseer_trainer.tasks.scenes import Span
+from roomseer_trainer.spans import Span
 
 WALK_S = 2.5
 _OFF_STAGE = 0.12

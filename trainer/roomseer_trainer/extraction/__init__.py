@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 from roomseer_trainer.extraction.cache import Cache
 from roomseer_trainer.extraction.encoding import decode, encode
 from roomseer_trainer.extraction.models import Models

@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from roomseer_edge.files import cache_dir
+from roomseer_edge.core.files import cache_dir
 
 logger = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 
 
 def most_worth_labelling(log_joint: Array, count: int, groups: Array | None = None) -> Array:

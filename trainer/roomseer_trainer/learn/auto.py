@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.fitted import Tables
 from roomseer_trainer.learn.base import NetworkClassifier
 from roomseer_trainer.learn.bayes_net import NaiveBayes, TreeAugmentedNaiveBayes

@@ -11,8 +11,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from roomseer_edge.arrays import Array, softmax
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.arrays import Array, softmax
+from roomseer_edge.core.errors import InputError
 from roomseer_export.fitted import Tables
 from roomseer_trainer.learn.findings import Findings
 from roomseer_trainer.learn.samples import Samples

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.fitted import Tables
 from roomseer_export.graphs.lookup import LookupNetwork
 from roomseer_trainer.learn.base import NetworkClassifier

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 
 CODES = 256
 NATS_PER_VOTE = 1 / 64

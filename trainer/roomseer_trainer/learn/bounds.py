@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import entr
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 
 CONFIDENCE = 0.95
 

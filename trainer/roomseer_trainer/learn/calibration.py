@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 
 
 def calibrate(scores: Array, is_truth: Array) -> tuple[float, float]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import xlogy
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.em import SemiSupervised
 from roomseer_trainer.learn.held_out_error import HeldOutError, deal_folds
 from roomseer_trainer.learn.samples import Samples

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 from roomseer_trainer.learn.auto import Auto
 from roomseer_trainer.learn.base import Classifier
 from roomseer_trainer.learn.bayes_net import NaiveBayes, TreeAugmentedNaiveBayes

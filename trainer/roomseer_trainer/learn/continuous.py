@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 from scipy import stats
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.fitted import Tables, nest
 from roomseer_export.graphs.classifier import LOOKUP
 from roomseer_export.graphs.densities import NO_PARENT, Cauchy, GaussianTree

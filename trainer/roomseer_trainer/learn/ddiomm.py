@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.graphs.ddiomm import lattice
 from roomseer_trainer.learn.numerics import normalised
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.fitted import Tables
 from roomseer_export.graphs.dense import NUMBER, Encoding, Head
 from roomseer_export.graphs.heads import dense_tables

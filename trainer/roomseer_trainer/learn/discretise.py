@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import xlogy
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 
 MISSING = -1
 """The bin of NaN."""

@@ -7,7 +7,7 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.preprocessing import StandardScaler
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.samples import FOLDS
 from roomseer_trainer.parallel import in_parallel
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp
 
-from roomseer_edge.arrays import Array, softmax
+from roomseer_edge.core.arrays import Array, softmax
 from roomseer_trainer.learn.bayes_net import DiscreteClassifier, NaiveBayes, TreeAugmentedNaiveBayes
 from roomseer_trainer.learn.discretise import to_bins
 from roomseer_trainer.learn.inference import joint_log_likelihood

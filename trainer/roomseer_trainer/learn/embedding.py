@@ -10,7 +10,7 @@ from sklearn.covariance import empirical_covariance, shrunk_covariance
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from roomseer_edge.arrays import Array, softmax
+from roomseer_edge.core.arrays import Array, softmax
 from roomseer_export.graphs.embedding import HIDDEN_LAYERS, MIN_BELIEF
 from roomseer_trainer.progress import with_progress
 

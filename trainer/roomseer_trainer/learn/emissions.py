@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.numerics import clusters, log_sum_exp, normalised, quiet_log
 
 TINY_COUNT = 1e-10

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 
 
 @dataclass(frozen=True)

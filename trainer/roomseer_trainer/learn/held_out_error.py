@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.bayes_net import DiscreteClassifier
 from roomseer_trainer.learn.discretise import MISSING
 from roomseer_trainer.learn.structure import Parents, Structure, count_family

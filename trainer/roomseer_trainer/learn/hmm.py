@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.emissions import TINY_COUNT, Categorical, Emissions, GaussianMixtures
 from roomseer_trainer.learn.numerics import clusters, log_sum_exp, normalised, quiet_log
 

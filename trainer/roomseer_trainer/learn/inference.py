@@ -4,7 +4,7 @@ from functools import reduce
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.graphs.elimination import plan_elimination
 from roomseer_export.graphs.lookup import LookupNetwork
 from roomseer_trainer.learn.discretise import MISSING

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn import bounds
 from roomseer_trainer.learn.findings import Chart, Findings
 

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.graphs.dense import Linear
 from roomseer_trainer.learn.calibration import calibrate
 from roomseer_trainer.learn.dense import DenseClassifier

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import xlogy
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.emissions import Categorical, GaussianMixtures
 from roomseer_trainer.learn.hmm import HMM, Batch, Expectations
 

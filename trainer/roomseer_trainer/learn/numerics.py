@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.cluster import KMeans
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 
 
 def quiet_log(probabilities: Array) -> Array:

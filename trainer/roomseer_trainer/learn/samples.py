@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 
 FOLDS = 5
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.em import Pool, SemiSupervised
 from roomseer_trainer.learn.held_out_error import HeldOutError, deal_folds
 from roomseer_trainer.learn.moves import Change, Neighbourhood

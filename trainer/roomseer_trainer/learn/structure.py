@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csgraph
 from scipy.special import xlogy
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.graphs.lookup import MAX_CELLS, plan_marginalising
 from roomseer_trainer.learn.discretise import MISSING
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.graphs.builder import LOG_ZERO
 from roomseer_trainer.learn.base import Classifier
 from roomseer_trainer.learn.samples import Samples

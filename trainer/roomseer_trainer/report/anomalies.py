@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.med.anomaly import ORDINARY, UNUSUAL, MedAnomalyDetector
 from roomseer_trainer.learn.samples import Samples
 from roomseer_trainer.parallel import in_parallel

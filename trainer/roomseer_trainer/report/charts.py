@@ -14,7 +14,7 @@ from matplotlib.ticker import PercentFormatter
 from scipy.special import logsumexp
 from sklearn.metrics import auc, roc_curve
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.findings import Chart
 from roomseer_trainer.report import Curve, HeldOut, HeldOutNumbers, Network
 

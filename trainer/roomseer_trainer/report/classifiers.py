@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from roomseer_edge.arrays import Array, softmax
+from roomseer_edge.core.arrays import Array, softmax
 from roomseer_trainer.learn.active import most_worth_labelling
 from roomseer_trainer.learn.auto import Auto
 from roomseer_trainer.learn.base import Classifier, Learner, NetworkClassifier

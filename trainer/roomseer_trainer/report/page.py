@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from roomseer_edge.files import write_atomically
+from roomseer_edge.core.files import write_atomically
 from roomseer_trainer.learn.findings import Findings
 from roomseer_trainer.report import Choice, Curve, Doubt, HeldOut, HeldOutNumbers, Network, Report
 from roomseer_trainer.report.charts import (

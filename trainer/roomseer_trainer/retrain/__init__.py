@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.events.detector import event_models
 from roomseer_edge.samples.pooler import poolable_tasks
 from roomseer_edge.samples.sample import ACTIVITY, SOUNDS, Sample, feature_space
+from roomseer_edge.tasks.events.detector import event_models
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.retrain.examples import focus_of, label_of
 from roomseer_trainer.retrain.memory import Memory, file_name, packed

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.banks import SEQUENCE_TICKS, posteriors
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.tasks.banks import SEQUENCE_TICKS, posteriors
 from roomseer_export.tasks.sounds import Model
 from roomseer_trainer.learn.emissions import GaussianMixtures
 from roomseer_trainer.learn.numerics import log_sum_exp

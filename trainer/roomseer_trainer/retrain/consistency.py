@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_trainer.retrain.bank import Bank
 from roomseer_trainer.retrain.examples import Example
 

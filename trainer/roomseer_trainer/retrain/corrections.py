@@ -12,8 +12,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import block_diag
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.banks import SEQUENCE_TICKS
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.tasks.banks import SEQUENCE_TICKS
 from roomseer_export.fitted import Tables
 from roomseer_trainer.learn.emissions import GaussianMixtures
 from roomseer_trainer.learn.numerics import clusters, log_sum_exp

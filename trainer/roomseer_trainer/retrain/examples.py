@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.presence.classifier import NOBODY
+from roomseer_edge.audio.classes import AMBIENT, OTHER, SILENCE
+from roomseer_edge.config.strict import is_name
+from roomseer_edge.core.arrays import Array
 from roomseer_edge.samples.sample import PRESENCE, SOUNDS, Pool, Sample
-from roomseer_edge.settings.strict import is_name
-from roomseer_edge.sounds.classes import AMBIENT, OTHER, SILENCE
+from roomseer_edge.tasks.presence.classifier import NOBODY
 from roomseer_trainer.retrain.bank import Bank
 from roomseer_trainer.retrain.guard import Guard
 from roomseer_trainer.retrain.memory import Exemplar

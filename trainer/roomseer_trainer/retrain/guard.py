@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.banks import SEQUENCE_TICKS, TEMPERATURE
-from roomseer_edge.sounds.classes import OTHER
+from roomseer_edge.audio.classes import OTHER
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.tasks.banks import SEQUENCE_TICKS, TEMPERATURE
 from roomseer_trainer.learn.numerics import log_sum_exp
 from roomseer_trainer.retrain.bank import Bank
 from roomseer_trainer.retrain.memory import Exemplar

@@ -4,10 +4,10 @@ import logging
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from roomseer_edge.errors import InputError
+from roomseer_edge.config.strict import suggestion
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.spreadsheet import folded, rows_from_header
 from roomseer_edge.samples.sample import Sample
-from roomseer_edge.settings.strict import suggestion
-from roomseer_edge.spreadsheet import folded, rows_from_header
 
 logger = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
 from roomseer_edge.samples.sample import SOUNDS
 from roomseer_export.fitted import FittedTask, Tables, nest, pack_arrays, under
 from roomseer_export.tasks import banks, sounds

@@ -7,8 +7,8 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import cache_dir
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import cache_dir
 from roomseer_export.wheels import SCIKIT_IMAGE, download_wheel
 
 FOLDER_VARIABLE = "ROOMSEER_BACKDROPS"

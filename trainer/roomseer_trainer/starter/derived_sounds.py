@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import signal
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.sounds.classes import OTHER
-from roomseer_edge.sounds.frames import HOP_SAMPLES
-from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ
+from roomseer_edge.audio.classes import OTHER
+from roomseer_edge.audio.frames import HOP_SAMPLES
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import SAMPLE_RATE_HZ
 from roomseer_trainer.compose.clips import Clip, loud_excerpt
 from roomseer_trainer.compose.rooms import Rng, amplitude, at_unit_peak, equalised, hop_power, trimmed
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.senses import Senses
-from roomseer_edge.sources.chunks import Sound
+from roomseer_edge.core.chunks import Sound
+from roomseer_edge.core.spreadsheet import read_records
+from roomseer_edge.pipeline.senses import Senses
 from roomseer_edge.sources.recordings import Recording
-from roomseer_edge.spreadsheet import read_records
 from roomseer_export.bundle import build_bundle
 from roomseer_export.fitted import FittedTask
 from roomseer_export.tasks.events import merge
@@ -20,12 +20,13 @@ from roomseer_trainer.compose.rooms import Rng, Rooms
 from roomseer_trainer.compose.soundtrack import compose_soundtrack
 from roomseer_trainer.compose.visits import Visit
 from roomseer_trainer.progress import with_progress
+from roomseer_trainer.spans import Span
 from roomseer_trainer.starter import sounds
 from roomseer_trainer.starter.offices import empty_room
 from roomseer_trainer.starter.sound_library import load_library
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.events import fit_scenes
-from roomseer_trainer.tasks.scenes import Scene, Span, perceive
+from roomseer_trainer.tasks.scenes import Scene, perceive
 
 SOUND_EVENTS = ("alarm", "applause", "door_slam", "glass_break", "knock", "phone_ring")
 PLAYS = {**dict.fromkeys(SOUND_EVENTS, 120), "other": 900, "speech": 200, "typing": 80, "music": 60}

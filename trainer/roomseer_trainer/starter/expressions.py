@@ -7,10 +7,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.errors import InputError
-from roomseer_edge.expressions.features import UNIT_COUNT, describe_face
-from roomseer_edge.expressions.reader import NEUTRAL
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.tasks.expressions.features import UNIT_COUNT, describe_face
+from roomseer_edge.tasks.expressions.reader import NEUTRAL
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.examples import Example, by_file
 from roomseer_trainer.learn.classifiers import make_classifier

@@ -9,10 +9,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.manifest import FACE_MESH
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
 from roomseer_edge.sources.pictures import read_picture
 from roomseer_edge.sources.recordings import Recording
 from roomseer_export.bundle import build_bundle, network_members

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.faces.detector import FaceDetector
-from roomseer_edge.spreadsheet import read_records
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.spreadsheet import read_records
+from roomseer_edge.tasks.faces.detector import FaceDetector
 from roomseer_trainer.progress import with_progress
 
 TRAINING, VALIDATION, HELD_OUT = slice(7500), slice(7500, 8200), slice(8200, None)

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import signal
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import SAMPLE_RATE_HZ
 from roomseer_trainer.compose.rooms import Rng
 
 _TIME_S = np.arange(3 * SAMPLE_RATE_HZ) / SAMPLE_RATE_HZ

@@ -7,17 +7,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.senses import Senses
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.pipeline.senses import Senses
 from roomseer_edge.sources.recordings import Recording
 from roomseer_trainer.compose.actors import Actor
 from roomseer_trainer.compose.clips import Clip
 from roomseer_trainer.compose.office import ACTIVITIES, DURATION_S, SETTLED_S, Office
 from roomseer_trainer.compose.rooms import Rng, Rooms
 from roomseer_trainer.progress import with_progress
+from roomseer_trainer.spans import Span
 from roomseer_trainer.starter.sound_library import load_library
-from roomseer_trainer.tasks.scenes import Scene, Span, perceive
+from roomseer_trainer.tasks.scenes import Scene, perceive
 
 SIZE = (320, 180)
 

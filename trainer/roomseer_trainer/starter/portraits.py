@@ -5,8 +5,8 @@ import numpy as np
 from scipy.interpolate import LinearNDInterpolator
 from scipy.spatial.transform import Rotation
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.faces.mesh import Landmarks
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.tasks.faces.mesh import Landmarks
 
 MAX_TURN_DEG = np.array([20, 40, 15])
 """Pitch, yaw and roll."""

@@ -4,14 +4,15 @@ from pathlib import Path
 
 import numpy as np
 
-from roomseer_edge.presence.classifier import ONE_ACTIVE, ONE_STILL, SEVERAL
-from roomseer_edge.senses import Senses
+from roomseer_edge.pipeline.senses import Senses
 from roomseer_edge.sources.recordings import Recording
+from roomseer_edge.tasks.presence.classifier import ONE_ACTIVE, ONE_STILL, SEVERAL
 from roomseer_export.fitted import FittedTask
+from roomseer_trainer.spans import Span
 from roomseer_trainer.starter.offices import office_scenes, training_office
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.presence import fit_scenes
-from roomseer_trainer.tasks.scenes import Scene, Span, perceive
+from roomseer_trainer.tasks.scenes import Scene, perceive
 
 REAL_CLIPS = {
     ONE_STILL: [

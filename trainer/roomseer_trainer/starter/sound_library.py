@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from roomseer_edge.sounds.classes import AMBIENT, OTHER, SPEECH
-from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ
+from roomseer_edge.audio.classes import AMBIENT, OTHER, SPEECH
+from roomseer_edge.core.chunks import SAMPLE_RATE_HZ
+from roomseer_edge.core.spreadsheet import read_records
 from roomseer_edge.sources.recordings import read_samples
-from roomseer_edge.spreadsheet import read_records
 from roomseer_trainer.compose.clips import Clip
 from roomseer_trainer.compose.rooms import Rooms
 from roomseer_trainer.starter import generated_sounds

@@ -8,19 +8,21 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.audio.classes import SPEECH
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.senses import TICKS_PER_S, Moment, Senses
-from roomseer_edge.sounds.classes import SPEECH
-from roomseer_edge.sources.chunks import Frame, Sound
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import Frame, Sound
+from roomseer_edge.core.readings import TICKS_PER_S, Moment
+from roomseer_edge.core.spreadsheet import read_records
+from roomseer_edge.pipeline.senses import Senses
 from roomseer_edge.sources.recordings import Recording, read_samples
-from roomseer_edge.spreadsheet import read_records
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.compose.rooms import Rng, Rooms, amplitude, at_unit_peak, excerpt, pick
 from roomseer_trainer.progress import with_progress
+from roomseer_trainer.spans import Span
 from roomseer_trainer.starter.sound_library import load_library
 from roomseer_trainer.tasks import TrainOptions
-from roomseer_trainer.tasks.scenes import Scene, Span, perceive
+from roomseer_trainer.tasks.scenes import Scene, perceive
 from roomseer_trainer.tasks.speaker import NOT_SPEAKING, SPEAKING, fit_scenes
 
 CLIP_S = 3.0

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
 from roomseer_trainer.learn.auto import Auto
 from roomseer_trainer.learn.base import Classifier, Learner, Regressor
 from roomseer_trainer.learn.dense import DenseLearner

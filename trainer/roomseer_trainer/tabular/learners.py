@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 from roomseer_trainer.learn.auto import Auto
 from roomseer_trainer.learn.base import Learner
 from roomseer_trainer.learn.classifiers import CLASSIFIERS

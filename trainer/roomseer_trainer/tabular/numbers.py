@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
 from roomseer_trainer.tabular.sheet import Sheet
 
 MAX_MAGNITUDE = 1e18

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from onnx import helper
 
-from roomseer_edge.files import write_atomically
-from roomseer_edge.spreadsheet import as_text
+from roomseer_edge.core.files import write_atomically
+from roomseer_edge.core.spreadsheet import as_text
 from roomseer_export.fitted import pack_arrays
 from roomseer_export.graphs.classifier import classifier_graph
 from roomseer_export.graphs.regressor import regressor_graph

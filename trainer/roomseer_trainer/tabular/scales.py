@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 
 logger = logging.getLogger(__name__)
 

@@ -7,9 +7,9 @@ from typing import Literal
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.errors import InputError
-from roomseer_edge.spreadsheet import folded
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.spreadsheet import folded
 from roomseer_trainer.learn.med.anomaly import ORDINARY, UNUSUAL
 from roomseer_trainer.tabular.numbers import is_number, plain, read_numbers
 from roomseer_trainer.tabular.scales import warn_if_rounded

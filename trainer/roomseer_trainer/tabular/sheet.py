@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import read_text
-from roomseer_edge.spreadsheet import DELIMITERS, Row, folded, split_rows, without_total
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import read_text
+from roomseer_edge.core.spreadsheet import DELIMITERS, Row, folded, split_rows, without_total
 
 MISSING_MARKS = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
 _LAYOUT = "Give a header row, and then a row for each sample with its answer last"

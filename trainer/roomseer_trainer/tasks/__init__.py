@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol, cast
 
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.report import Report
 

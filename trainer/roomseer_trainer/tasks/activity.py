@@ -7,12 +7,12 @@ from typing import Any, cast, get_args
 
 import numpy as np
 
-from roomseer_edge.activity.observations import FEATURES, INPUTS, SYMBOLS, Layering, Observer
-from roomseer_edge.activity.recogniser import MIN_WINDOW_S, WINDOW_S, ActivityRecogniser
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.manifest import TaskEntry
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.tasks.activity.observations import FEATURES, INPUTS, SYMBOLS, Layering, Observer
+from roomseer_edge.tasks.activity.recogniser import MIN_WINDOW_S, WINDOW_S, ActivityRecogniser
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.learn.hmm import HMM, fit_discrete_hmm, fit_gaussian_hmm
 from roomseer_trainer.tasks import TrainOptions

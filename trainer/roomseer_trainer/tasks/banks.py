@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.manifest import TaskEntry
+from roomseer_edge.core.arrays import Array
 from roomseer_export.fitted import FittedTask
 from roomseer_export.tasks.banks import assemble
 from roomseer_trainer.learn.hmm_selection import Fit, fit_best_hmm

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 
 
 def classification_figures(truths: Sequence[str], answers: Sequence[str | None]) -> dict[str, Any]:

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.errors import InputError
-from roomseer_edge.faces.detector import FaceDetector
-from roomseer_edge.objects.enrolment import close_up, view_of, without_faces
-from roomseer_edge.objects.pictures import Picture, read_pictures, sparse
-from roomseer_edge.objects.recogniser import GRAPH, Recogniser
-from roomseer_edge.objects.views import MAX_VIEWS, Views, trained_objects
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.tasks.faces.detector import FaceDetector
+from roomseer_edge.tasks.objects.enrolment import close_up, view_of, without_faces
+from roomseer_edge.tasks.objects.pictures import Picture, read_pictures, sparse
+from roomseer_edge.tasks.objects.recogniser import GRAPH, Recogniser
+from roomseer_edge.tasks.objects.views import MAX_VIEWS, Views, trained_objects
 from roomseer_export.fitted import FittedTask
 from roomseer_export.tasks.objects import assemble, check_count, match_graph
 from roomseer_trainer.examples import Example, read_examples

@@ -9,9 +9,9 @@ import numpy as np
 
 from roomseer_edge.bundle.manifest import TaskEntry
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.errors import InputError
-from roomseer_edge.presence.classifier import FEATURES, LABELS, MIN_VARIANCE, presence_features
-from roomseer_edge.senses import TICKS_PER_S
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.readings import TICKS_PER_S
+from roomseer_edge.tasks.presence.classifier import FEATURES, LABELS, MIN_VARIANCE, presence_features
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.learn.hmm import fit_gaussian_hmm
 from roomseer_trainer.tasks import TrainOptions

@@ -5,19 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.errors import InputError
-from roomseer_edge.faces.tracker import Track
-from roomseer_edge.presence.classifier import Presence
-from roomseer_edge.presence.occupancy import Occupants
-from roomseer_edge.senses import Moment, Senses
-from roomseer_edge.sounds.listener import Heard
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.readings import Heard, Moment, Mouth, Occupants, Presence, Seen, Track
+from roomseer_edge.pipeline.senses import Senses
 from roomseer_edge.sources.recordings import Recording
-from roomseer_edge.speaker.mouths import Mouth
-from roomseer_edge.watcher import Seen
 from roomseer_trainer.examples import by_file, read_examples
 from roomseer_trainer.extraction import extract
 from roomseer_trainer.extraction.models import NETWORKS, Models
-from roomseer_trainer.tasks.scenes import Scene, Span, perceive
+from roomseer_trainer.spans import Span
+from roomseer_trainer.tasks.scenes import Scene, perceive
 
 _MOMENT_KINDS = (Moment, Heard, Seen, Presence, Occupants, Track, Mouth)
 _WORK_PER_VIDEO_S = 0.1

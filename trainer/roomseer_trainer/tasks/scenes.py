@@ -5,28 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.events.cues import CueReader
-from roomseer_edge.senses import TICKS_PER_S, Moment, Senses
-from roomseer_edge.sources.chunks import Chunk
-
-EARLY_S, LATE_S = 0.5, 1.5
-"""How far outside its label an event may show: labels are rough, and the lower tasks take time."""
-
-
-@dataclass(frozen=True)
-class Span:
-    label: str
-    start_s: float
-    end_s: float
-
-    def ticks(self, early_s: float = 0.0, late_s: float = 0.0) -> slice:
-        start = max(round((self.start_s - early_s) * TICKS_PER_S), 0)
-        return slice(start, max(round((self.end_s + late_s) * TICKS_PER_S), start + 1))
-
-    @property
-    def reach(self) -> slice:
-        return self.ticks(EARLY_S, LATE_S)
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import Chunk
+from roomseer_edge.core.readings import Moment
+from roomseer_edge.pipeline.senses import Senses
+from roomseer_edge.tasks.events.cues import CueReader
+from roomseer_trainer.spans import EARLY_S, LATE_S, Span
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,13 @@ import numpy as np
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import GroupKFold
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.manifest import TaskEntry
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.errors import InputError
-from roomseer_edge.senses import Moment
-from roomseer_edge.speaker.detector import LAG_TICKS, SpeakerDetector, reweighted, to_symbols
-from roomseer_edge.speaker.features import FEATURES, INPUTS, NAMES, SpeakerFeatures
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.readings import Moment
+from roomseer_edge.tasks.speaker.detector import LAG_TICKS, SpeakerDetector, reweighted, to_symbols
+from roomseer_edge.tasks.speaker.features import FEATURES, INPUTS, NAMES, SpeakerFeatures
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.learn.discretise import entropy_cuts
 from roomseer_trainer.learn.emissions import Categorical, GaussianMixtures

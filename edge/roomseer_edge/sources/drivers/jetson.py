@@ -6,7 +6,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 
-from roomseer_edge.sources.chunks import ANALYSED_FPS
+from roomseer_edge.core.chunks import ANALYSED_FPS
 from roomseer_edge.sources.wire import Picture, Report, SensorError
 
 WIDTH, HEIGHT = 1280, 720

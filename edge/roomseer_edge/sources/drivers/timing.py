@@ -1,6 +1,6 @@
 """Which frames to keep, and when a network camera's were taken."""
 
-from roomseer_edge.sources.chunks import ANALYSED_FPS
+from roomseer_edge.core.chunks import ANALYSED_FPS
 
 BLOCK_S = 0.1
 """Sound is sent in blocks this long."""

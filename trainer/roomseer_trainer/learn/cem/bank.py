@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.fitted import Tables
 from roomseer_export.graphs.mixtures import log_sum_and_shares
 from roomseer_trainer.learn.cem.ascent import BoundStep, Fit, ascend

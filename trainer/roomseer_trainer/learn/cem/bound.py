@@ -17,7 +17,7 @@ charges every direction for all of them. Here samples add their outer products, 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.graphs.mixtures import log_sum_and_shares
 from roomseer_trainer.learn.cem.ascent import TOLERANCE, Fit, ascend
 

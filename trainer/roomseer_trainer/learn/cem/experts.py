@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.graphs.mixtures import GatedExperts, expert_log_densities, log_peaks, log_sum_and_shares
 from roomseer_trainer.learn.cem.ascent import EM_TOLERANCE, TOLERANCE, Fit, has_settled
 from roomseer_trainer.learn.cem.bound import ANNEALING, ConditionalLikelihood

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.graphs.mixtures import Quadratic
 
 MAX_COLUMNS_FOR_FULL_COVARIANCE = 12

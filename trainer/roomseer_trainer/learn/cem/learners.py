@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 from scipy.special import log_softmax
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.graphs.dense import NUMBER, Encoding, Head
 from roomseer_export.graphs.mixtures import ClassMixtures, GatedExperts
 from roomseer_trainer.learn.base import check_range

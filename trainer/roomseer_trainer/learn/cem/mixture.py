@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.graphs.mixtures import ClassMixtures, log_sum_and_shares
 from roomseer_trainer.learn.cem.ascent import EM_TOLERANCE, Fit, has_settled
 from roomseer_trainer.learn.cem.bound import ANNEALING, ConditionalLikelihood

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
 from roomseer_export.graphs.dense import NUMBER, Encoding
 from roomseer_export.graphs.kernels import Familiarity
 from roomseer_trainer.learn.base import check_range

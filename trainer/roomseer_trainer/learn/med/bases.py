@@ -7,8 +7,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dpstrf
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
 from roomseer_export.graphs.dense import Head, Linear
 from roomseer_export.graphs.kernels import Products, Radial, log_kernel
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 
 Cost = tuple[float, Array, Array]
 """A sum of costs, with each one's slope and curvature."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import Bounds, minimize
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.graphs.dense import Linear
 from roomseer_export.graphs.kernels import Ellipsoids
 from roomseer_trainer.learn.med.families import Family

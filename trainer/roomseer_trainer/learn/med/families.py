@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 from scipy.special import digamma, gammaln
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.graphs.dense import Linear
 from roomseer_export.graphs.kernels import Ellipsoids
 

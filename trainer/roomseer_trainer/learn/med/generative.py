@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
 from roomseer_export.graphs.dense import NUMBER, Encoding, Head, Linear
 from roomseer_export.graphs.kernels import Ellipsoids
 from roomseer_export.graphs.warps import WarpedEllipsoids, warped

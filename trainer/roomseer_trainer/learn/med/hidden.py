@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from roomseer_edge.arrays import Array, softmax
+from roomseer_edge.core.arrays import Array, softmax
 from roomseer_trainer.learn.med.margins import CLASS_RATE
 
 _HALVINGS = 20

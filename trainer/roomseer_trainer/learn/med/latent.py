@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
 from roomseer_export.graphs.dense import NUMBER, Encoding, Head
 from roomseer_export.graphs.kernels import BestOfLinear
 from roomseer_trainer.learn.base import check_range

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.base import check_range
 from roomseer_trainer.learn.calibration import calibrate
 from roomseer_trainer.learn.dense import DenseClassifier, DenseRegressor

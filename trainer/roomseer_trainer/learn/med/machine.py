@@ -7,8 +7,8 @@ from itertools import chain
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
 from roomseer_export.graphs.dense import Head
 from roomseer_trainer.learn.base import check_range
 from roomseer_trainer.learn.dense import DenseLearner

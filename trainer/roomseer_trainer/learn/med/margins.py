@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from scipy.special import exprel, hyp1f1
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.med.conjugates import Conjugate, Cost
 
 CLASS_RATE = 10.0

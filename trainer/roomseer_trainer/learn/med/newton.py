@@ -7,7 +7,7 @@ unknown for each term instead of each row.
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.med.margins import Margins
 from roomseer_trainer.learn.med.priors import WeightPrior
 

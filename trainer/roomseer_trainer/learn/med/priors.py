@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from scipy.special import expit, logit
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.med.conjugates import Conjugate, Cost
 
 BIAS_VARIANCE = 100.0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_export.graphs.warps import warped
 
 POWERS = 1 + 0.4 * np.arange(-8, 9)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import brentq
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.med.bases import bases_for
 from roomseer_trainer.learn.med.hidden import hidden_posterior
 from roomseer_trainer.learn.med.linear import ClassMachine

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.errors import InputError
 from roomseer_export.fitted import FittedTask
 from roomseer_export.tasks.events import assemble
 from roomseer_trainer.parallel import in_parallel

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.events.cues import Cue, CueReader
-from roomseer_edge.presence.classifier import NOBODY, SEVERAL
-from roomseer_edge.senses import TICKS_PER_S
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.readings import TICKS_PER_S
+from roomseer_edge.tasks.events.cues import Cue, CueReader
+from roomseer_edge.tasks.presence.classifier import NOBODY, SEVERAL
 from roomseer_export.fitted import Tables, nest
 from roomseer_trainer.tasks.events.media import cross_fit_media_hmms
 from roomseer_trainer.tasks.scenes import Scene

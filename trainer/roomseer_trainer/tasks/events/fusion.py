@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.errors import InputError
-from roomseer_edge.events.cues import MISSING, Cue
-from roomseer_edge.events.detector import MODALITIES, EventModel
-from roomseer_edge.senses import TICKS_PER_S
-from roomseer_edge.settings.rules import DEFAULT_RULES
+from roomseer_edge.config.rules import DEFAULT_RULES
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.readings import TICKS_PER_S
+from roomseer_edge.tasks.events.cues import MISSING, Cue
+from roomseer_edge.tasks.events.detector import MODALITIES, EventModel
 from roomseer_export.tasks.events import FittedEvent
 from roomseer_trainer.learn.ddiomm import DDIOMM
 from roomseer_trainer.learn.discretise import entropy_cuts

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.events.cues import Cue, CueReader
-from roomseer_edge.senses import TICKS_PER_S
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.readings import TICKS_PER_S
+from roomseer_edge.tasks.events.cues import Cue, CueReader
 from roomseer_export.fitted import Tables, nest
 from roomseer_export.tasks.events import own_bank_graph
 from roomseer_trainer.learn.hmm import fit_gaussian_hmm

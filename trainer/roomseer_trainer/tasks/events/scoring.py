@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.events.detector import BRIDGED_GAP_S, EventDetector, cue_readers, event_models
-from roomseer_edge.senses import TICKS_PER_S
+from roomseer_edge.core.readings import TICKS_PER_S
+from roomseer_edge.tasks.events.detector import BRIDGED_GAP_S, EventDetector, cue_readers, event_models
 from roomseer_trainer.learn.ddiomm import viterbi
+from roomseer_trainer.spans import Span
 from roomseer_trainer.tasks.events.fusion import symbol_pairs
-from roomseer_trainer.tasks.scenes import Scene, Span
+from roomseer_trainer.tasks.scenes import Scene
 
 
 def detect_live(bundle: Bundle, scene: Scene) -> list[Span]:

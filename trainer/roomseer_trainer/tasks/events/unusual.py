@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.errors import InputError
-from roomseer_edge.events.cues import NOVELTY_TICKS, Cue
-from roomseer_edge.events.detector import EventModel
-from roomseer_edge.senses import TICKS_PER_S
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.readings import TICKS_PER_S
+from roomseer_edge.tasks.events.cues import NOVELTY_TICKS, Cue
+from roomseer_edge.tasks.events.detector import EventModel
 from roomseer_export.fitted import FittedTask, nest
 from roomseer_export.tasks.events import assemble
 from roomseer_trainer.learn.med.anomaly import MedAnomalyDetector

@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.errors import InputError
-from roomseer_edge.expressions.reader import ExpressionReader
-from roomseer_edge.sources.chunks import ANALYSED_FPS
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import ANALYSED_FPS
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.tasks.expressions.reader import ExpressionReader
 from roomseer_trainer.examples import Example, by_file, read_examples
 from roomseer_trainer.extraction import extract
 from roomseer_trainer.extraction.models import NETWORKS, Models

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.expressions.features import FEATURE_COUNT
-from roomseer_edge.expressions.head import MOTION_UNITS
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.tasks.expressions.features import FEATURE_COUNT
+from roomseer_edge.tasks.expressions.head import MOTION_UNITS
 from roomseer_export.fitted import FittedTask
 from roomseer_export.tasks.expressions import Part, assemble
 from roomseer_trainer.learn.auto import Auto

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.expressions.features import FEATURE_COUNT, OUTLINE, UNIT_COUNT
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.tasks.expressions.features import FEATURE_COUNT, OUTLINE, UNIT_COUNT
 from roomseer_trainer.learn.base import Classifier
 from roomseer_trainer.learn.bayes_net import TreeAugmentedNaiveBayes
 from roomseer_trainer.learn.discriminants import Discriminants, Folds, cross_fitted_scores

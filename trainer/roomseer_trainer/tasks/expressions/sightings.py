@@ -8,18 +8,18 @@ from pathlib import Path
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.manifest import BLAZEFACE, FACE_MESH
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.errors import InputError
-from roomseer_edge.faces.blazeface import NATIVE_SIZE, BlazeFace
-from roomseer_edge.faces.boxes import Faces
-from roomseer_edge.faces.crops import Crop
-from roomseer_edge.faces.detector import FaceDetector
-from roomseer_edge.faces.mesh import FaceMesh, Landmarks
-from roomseer_edge.sources.chunks import Frame
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import Frame
+from roomseer_edge.core.errors import InputError
 from roomseer_edge.sources.pictures import read_picture
 from roomseer_edge.sources.recordings import Recording
+from roomseer_edge.tasks.faces.blazeface import NATIVE_SIZE, BlazeFace
+from roomseer_edge.tasks.faces.detector import FaceDetector
+from roomseer_edge.tasks.faces.mesh import FaceMesh, Landmarks
+from roomseer_edge.vision.crops import Crop
+from roomseer_edge.vision.detections import Detections
 from roomseer_trainer.examples import Example
 
 logger = logging.getLogger(__name__)
@@ -124,5 +124,5 @@ def report_unread(unread: Sequence[Example], total: int) -> None:
         logger.warning("No readable face in %d of %d examples: %s", len(unread), total, shown)
 
 
-def _largest_first(faces: Faces) -> Array:
+def _largest_first(faces: Detections) -> Array:
     return faces.boxes_xywh[np.argsort(-faces.boxes_xywh[:, 2])]

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.errors import InputError
-from roomseer_edge.expressions.features import describe_face
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.tasks.expressions.features import describe_face
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.examples import Example, by_file, read_examples
 from roomseer_trainer.extraction import extract

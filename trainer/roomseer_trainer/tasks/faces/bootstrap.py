@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.graph import Graph
 from roomseer_edge.bundle.manifest import TaskEntry
-from roomseer_edge.faces.cascade import FEATURES_WITH_PIXELS, MIN_FACE_PX, TASK, Cascade
-from roomseer_edge.faces.patterns import FEATURES, SITES_PYX, WINDOW, window_codes
-from roomseer_edge.faces.pyramid import Sheet, pyramid
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.tasks.faces.cascade import FEATURES_WITH_PIXELS, MIN_FACE_PX, TASK, Cascade
+from roomseer_edge.tasks.faces.patterns import FEATURES, SITES_PYX, WINDOW, window_codes
+from roomseer_edge.tasks.faces.pyramid import Sheet, pyramid
 from roomseer_export.bundle import build_bundle
 from roomseer_export.fitted import FittedTask, Tables, under
 from roomseer_export.tasks.faces import MEAN_FACE, PIXEL_NETWORK, face_graph

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.manifest import BLAZEFACE
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.faces.cascade import TASK
-from roomseer_edge.faces.detector import FaceDetector
+from roomseer_edge.core.arrays import Array
 from roomseer_edge.sources.pictures import read_picture
+from roomseer_edge.tasks.faces.cascade import TASK
+from roomseer_edge.tasks.faces.detector import FaceDetector
 from roomseer_export.bundle import build_bundle
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.examples import Example

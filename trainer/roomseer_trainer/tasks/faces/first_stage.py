@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.base import Classifier
 from roomseer_trainer.learn.boosting import CODES, TableCascade
 from roomseer_trainer.learn.samples import Samples

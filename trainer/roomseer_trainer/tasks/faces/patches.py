@@ -6,16 +6,16 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.manifest import BLAZEFACE, FACE_MESH
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.faces.blazeface import NATIVE_SIZE, BlazeFace
-from roomseer_edge.faces.boxes import centres_xy
-from roomseer_edge.faces.cascade import TASK, Cascade
-from roomseer_edge.faces.crops import Crop
-from roomseer_edge.faces.mesh import FaceMesh, Landmarks
-from roomseer_edge.faces.patterns import WINDOW, pattern_planes, window_codes
-from roomseer_edge.faces.pyramid import LEVEL_RATIO, STRIDE
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.tasks.faces.blazeface import NATIVE_SIZE, BlazeFace
+from roomseer_edge.tasks.faces.cascade import TASK, Cascade
+from roomseer_edge.tasks.faces.mesh import FaceMesh, Landmarks
+from roomseer_edge.tasks.faces.patterns import WINDOW, pattern_planes, window_codes
+from roomseer_edge.tasks.faces.pyramid import LEVEL_RATIO, STRIDE
+from roomseer_edge.vision.crops import Crop
+from roomseer_edge.vision.detections import centres_xy
 from roomseer_trainer.tasks.faces.scenes import degrade
 
 TIGHT_CROP_PX = 32

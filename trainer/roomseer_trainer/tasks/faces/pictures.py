@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from sklearn.model_selection import GroupShuffleSplit
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.errors import InputError
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
 from roomseer_edge.sources.pictures import read_picture
 from roomseer_trainer.examples import Example, read_examples
 from roomseer_trainer.extraction import extract

@@ -7,9 +7,9 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.graph import Graph
-from roomseer_edge.faces.pixels import SIDE, window_pixels
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.tasks.faces.pixels import SIDE, window_pixels
 from roomseer_trainer.learn.base import Classifier
 from roomseer_trainer.learn.samples import Samples
 from roomseer_trainer.tasks.faces.bootstrap import LABELS, mistaken_windows

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.reactions.blobs import BLOB_FIELDS, PARTS, REACH_XYWH, spread_matrices
-from roomseer_edge.reactions.pair import PAIR_COLUMNS, PEOPLE
-from roomseer_edge.reactions.predictor import Predictor
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.tasks.reactions.blobs import BLOB_FIELDS, PARTS, REACH_XYWH, spread_matrices
+from roomseer_edge.tasks.reactions.pair import PAIR_COLUMNS, PEOPLE
+from roomseer_edge.tasks.reactions.predictor import Predictor
 from roomseer_trainer.tasks.reactions.modes import Step
 
 HEIGHT_PX, PANEL_PX, MARGIN_PX = 480, 344, 36

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.errors import InputError
-from roomseer_edge.reactions.memory import memories_of
-from roomseer_edge.reactions.predictor import HORIZONS, Predictor
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.tasks.reactions.memory import memories_of
+from roomseer_edge.tasks.reactions.predictor import HORIZONS, Predictor
 from roomseer_trainer.tasks.reactions.fitting import examples
 from roomseer_trainer.tasks.reactions.tracks import read_pairs
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.reactions.memory import MEMORY_STEPS, histories_of, memories_of
-from roomseer_edge.reactions.pair import PEOPLE
-from roomseer_edge.reactions.predictor import HORIZONS, OUTPUTS, Predictor
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.tasks.reactions.memory import MEMORY_STEPS, histories_of, memories_of
+from roomseer_edge.tasks.reactions.pair import PEOPLE
+from roomseer_edge.tasks.reactions.predictor import HORIZONS, OUTPUTS, Predictor
 from roomseer_export.fitted import Tables, nest
 from roomseer_export.tasks.reactions import predictor_graph
 from roomseer_trainer.learn.cem.experts import fit_experts

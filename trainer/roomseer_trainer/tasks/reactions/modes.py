@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.manifest import FACE_MESH
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.errors import InputError
-from roomseer_edge.expressions.head import MOTION_UNITS, fit_head
-from roomseer_edge.faces.mesh import FaceMesh
-from roomseer_edge.reactions.follower import Follower
-from roomseer_edge.reactions.pair import PAIR_COLUMNS, PEOPLE, PairWatcher
-from roomseer_edge.reactions.predictor import TASK, Exchange, Predictor
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.tasks.expressions.head import MOTION_UNITS, fit_head
+from roomseer_edge.tasks.faces.mesh import FaceMesh
+from roomseer_edge.tasks.reactions.follower import Follower
+from roomseer_edge.tasks.reactions.pair import PAIR_COLUMNS, PEOPLE, PairWatcher
+from roomseer_edge.tasks.reactions.predictor import TASK, Exchange, Predictor
 from roomseer_trainer.tasks.reactions.tracks import is_table, read_table, watch
 
 UNIT_COLUMNS = [f"{person}_{unit.name}" for person in PEOPLE for unit in MOTION_UNITS]

@@ -8,14 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.errors import InputError
-from roomseer_edge.reactions.pair import PAIR_COLUMNS, PEOPLE, PairWatcher
-from roomseer_edge.senses import Moment, Senses
-from roomseer_edge.sources.chunks import Frame
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import Frame
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.readings import Moment
+from roomseer_edge.core.spreadsheet import folded
+from roomseer_edge.pipeline.senses import Senses
 from roomseer_edge.sources.recordings import Recording
-from roomseer_edge.spreadsheet import folded
+from roomseer_edge.tasks.reactions.pair import PAIR_COLUMNS, PEOPLE, PairWatcher
 from roomseer_trainer.examples import LABELS_FILE, VIDEO_SUFFIXES
 from roomseer_trainer.extraction import extract
 from roomseer_trainer.extraction.models import NETWORKS, Models

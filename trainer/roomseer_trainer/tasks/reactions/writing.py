@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from roomseer_edge.files import write_atomically
-from roomseer_edge.reactions.predictor import Predictor
-from roomseer_edge.spreadsheet import as_text
+from roomseer_edge.core.files import write_atomically
+from roomseer_edge.core.spreadsheet import as_text
+from roomseer_edge.tasks.reactions.predictor import Predictor
 from roomseer_trainer.compose.video_file import write_video
 from roomseer_trainer.tasks.reactions.drawing import Illustrator
 from roomseer_trainer.tasks.reactions.modes import Step

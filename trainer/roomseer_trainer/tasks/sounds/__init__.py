@@ -5,14 +5,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from roomseer_edge.arrays import Array
+from roomseer_edge.audio.classes import SILENCE
+from roomseer_edge.audio.descriptors import FEATURES
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.errors import InputError
-from roomseer_edge.sounds.classes import SILENCE
-from roomseer_edge.sounds.descriptors import FEATURES
-from roomseer_edge.sounds.listener import score_clip
-from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import SAMPLE_RATE_HZ
+from roomseer_edge.core.errors import InputError
 from roomseer_edge.sources.recordings import read_samples
+from roomseer_edge.tasks.sounds.listener import score_clip
 from roomseer_export.fitted import FittedTask, under
 from roomseer_export.tasks.sounds import assemble, kept_models
 from roomseer_trainer.compose.clips import Clip

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.banks import SEQUENCE_TICKS, TEMPERATURE
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.tasks.banks import SEQUENCE_TICKS, TEMPERATURE
 from roomseer_export.tasks.sounds import Model
 from roomseer_trainer.learn.cem.bank import refine_means
 from roomseer_trainer.learn.embedding import Embedding

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.sounds.classes import AMBIENT, OTHER, SILENCE, SPEECH
-from roomseer_edge.sounds.descriptors import TICK_SAMPLES, WINDOW_FRAMES, WINDOW_SAMPLES, describe, windows
-from roomseer_edge.sounds.frames import HOP_SAMPLES, LEAD_SAMPLES, frame_features
-from roomseer_edge.sources.chunks import SAMPLE_RATE_HZ
+from roomseer_edge.audio.classes import AMBIENT, OTHER, SILENCE, SPEECH
+from roomseer_edge.audio.descriptors import TICK_SAMPLES, WINDOW_FRAMES, WINDOW_SAMPLES, describe, windows
+from roomseer_edge.audio.frames import HOP_SAMPLES, LEAD_SAMPLES, frame_features
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import SAMPLE_RATE_HZ
 from roomseer_trainer.compose.clips import MAX_TAKE_SAMPLES, Clip, draw_clips, loud_excerpt
 from roomseer_trainer.compose.rooms import (
     Rooms,

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from roomseer_edge.errors import InputError
-from roomseer_edge.files import read_text
-from roomseer_edge.topics.words import split_words
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import read_text
+from roomseer_edge.tasks.topics.words import split_words
 from roomseer_trainer.examples import folder_label
 from roomseer_trainer.folders import entries, files_below, subfolders
 

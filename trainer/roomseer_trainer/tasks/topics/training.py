@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from roomseer_edge.arrays import Array
-from roomseer_edge.errors import InputError
-from roomseer_edge.topics.memory import MEMORY_WORDS, TopicModel, memory_weights
-from roomseer_edge.topics.prompts import prompts_by_topic
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.tasks.topics.memory import MEMORY_WORDS, TopicModel, memory_weights
+from roomseer_edge.tasks.topics.prompts import prompts_by_topic
 from roomseer_export.bundle import build_bundle
 from roomseer_export.fitted import FittedTask
 from roomseer_export.tasks.topics import assemble, word_scores

@@ -1,0 +1,122 @@
+"""Alert rules, as they are written."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from roomseer_edge.config.hours import Hours
+from roomseer_edge.config.strict import Table, suggestion
+
+COUNTS = ("people", "faces", "speaking")
+CLASSES = ("sound", "activity", "camera", "microphone")
+STATES = ("occupied", *COUNTS, *CLASSES)
+_HAVE_ZONES = ("occupied", "people")
+_HAVE_CONFIDENCE = ("occupied", "people", "sound")
+
+
+def _as_list(written: Any) -> Any:
+    return written if isinstance(written, list | tuple) else [written]
+
+
+class Rule(Table):
+    name: str = Field(min_length=1, max_length=64)
+    message: str = Field(default="", max_length=500)
+    enabled: bool = True
+
+    event: str | None = Field(default=None, min_length=1)
+    state: str | None = None
+    equals: Annotated[tuple[Any, ...], BeforeValidator(_as_list)] = ()
+    above: int | None = Field(default=None, ge=0)
+    below: int | None = Field(default=None, ge=1)
+
+    min_confidence: float = Field(default=0.0, ge=0, le=1)
+    min_duration_s: float = Field(default=0.0, ge=0)
+    zone: str | None = None
+    hours: Hours | None = None
+    cooldown_s: float = Field(default=60.0, ge=0)
+
+    @classmethod
+    def _remedy_for_unknown(cls, key: str) -> str:
+        if key in ("site", "device", "source", "broker", "bundle", "tasks", "time_zone", "pause_hours"):
+            return "Move it above the first [[rules]]"
+        return super()._remedy_for_unknown(key)
+
+    @model_validator(mode="after")
+    def _can_fire(self) -> "Rule":
+        if (self.event is None) == (self.state is None):
+            raise ValueError("a rule watches one event or one state. Give either `event` or `state`")
+        if self.state is None:
+            if self.equals or self._has_limit:
+                raise ValueError("`equals`, `above` and `below` go with `state`. Remove them")
+            return self
+        if self.state not in STATES:
+            raise ValueError(f"there is no state {self.state}. {suggestion(self.state, STATES)}")
+        self._check_comparison()
+        if self.zone and self.state not in _HAVE_ZONES:
+            raise ValueError(f"{self.state} has no zones. Remove `zone`")
+        if self.min_confidence and self.state not in _HAVE_CONFIDENCE:
+            raise ValueError(f"{self.state} has no confidence. Remove `min_confidence`")
+        return self
+
+    def _check_comparison(self) -> None:
+        kinds = {type(value) for value in self.equals}
+        if self.state in COUNTS:
+            if kinds - {int} or not (self.equals or self._has_limit):
+                raise ValueError(f"{self.state} is a count. Give `above`, `below` or `equals` a whole number")
+            if self.above is not None and self.below is not None and self.below - self.above < 2:
+                raise ValueError(f"no count is above {self.above} and below {self.below}. Write two rules")
+        elif self.state in CLASSES:
+            if kinds != {str} or self._has_limit:
+                raise ValueError(f"{self.state} is a class. Give `equals` a name, or a list of names")
+        elif kinds - {bool} or self._has_limit:
+            raise ValueError("occupied is true or false. Write `equals = false`, or nothing for true")
+
+    @property
+    def _has_limit(self) -> bool:
+        return self.above is not None or self.below is not None
+
+    def accepts(self, value: Any) -> bool:
+        """Whether a state's value meets the rule. One that is not known never does."""
+        if value is None or (self.equals and value not in self.equals):
+            return False
+        if self._has_limit:
+            return (self.above is None or value > self.above) and (self.below is None or value < self.below)
+        return bool(self.equals or value)
+
+
+_DEFAULTS: list[dict[str, Any]] = [
+    {"name": "glass_break", "event": "glass_break", "message": "Breaking glass was heard", "cooldown_s": 5},
+    {"name": "alarm", "event": "alarm", "message": "An alarm is sounding"},
+    {"name": "door_slam", "event": "door_slam", "message": "A door was slammed", "cooldown_s": 5},
+    *(
+        {
+            "name": f"{sensor}_failed",
+            "state": sensor,
+            "equals": "failed",
+            "message": f"A sensor has failed: the {sensor}",
+            "cooldown_s": 600,
+        }
+        for sensor in ("camera", "microphone")
+    ),
+    {
+        "name": "camera_frozen",
+        "state": "camera",
+        "equals": "frozen",
+        "message": "A sensor has failed: the camera repeats one picture",
+        "min_duration_s": 60,  # time for reopening it to help
+        "cooldown_s": 3600,
+    },
+]
+DEFAULT_RULES = {fields["name"]: Rule(**fields) for fields in _DEFAULTS}
+
+
+def _onto_default(written: Any) -> Any:
+    """A rule with a default rule's name, and no other subject, changes only the keys that it gives."""
+    for fields in _DEFAULTS if isinstance(written, dict) else ():
+        subject_keys = {"name"} | (written.keys() & {"event", "state"})
+        if all(written.get(key) == fields.get(key) for key in subject_keys):
+            return fields | written
+    return written
+
+
+WrittenRule = Annotated[Rule, BeforeValidator(_onto_default)]

@@ -1,0 +1,1 @@
+"""What every layer shares: arrays, errors, files, names, messages, chunks and readings."""

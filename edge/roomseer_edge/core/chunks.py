@@ -1,0 +1,69 @@
+"""What every source yields. Times are seconds since the stream began."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, Protocol
+
+if TYPE_CHECKING:  # a capture process reads the constants, and may have no other use for numpy
+    from roomseer_edge.core.arrays import Array
+
+SAMPLE_RATE_HZ = 16_000
+ANALYSED_FPS = 10.0
+
+
+@dataclass(frozen=True)
+class Frame:
+    time_s: float
+    image: Array
+    """Upright BGR pixels, (height, width, 3) uint8."""
+    overview: Array | None = None
+    """The same view at a low resolution, from a camera that makes one for free."""
+
+
+@dataclass(frozen=True)
+class Sound:
+    time_s: float
+    samples: Array
+    """Mono float32 at `SAMPLE_RATE_HZ`, with full scale at 1."""
+    pair: Array | None = None
+    """The same sound as two channels, (2, samples), if it has two."""
+
+    @property
+    def end_s(self) -> float:
+        return self.time_s + len(self.samples) / SAMPLE_RATE_HZ
+
+
+Sensor = Literal["camera", "microphone"]
+
+
+@dataclass(frozen=True)
+class Outage:
+    """A live sensor is giving nothing. It repeats until the sensor is back."""
+
+    time_s: float
+    sensor: Sensor
+    cause: str = ""
+
+
+@dataclass(frozen=True)
+class Idle:
+    """Time passes, and the live sensors have nothing to give: they are opening, or paused."""
+
+    time_s: float
+
+
+Chunk = Frame | Sound | Outage | Idle
+
+
+class Source(Protocol):
+    """Iterating yields chunks in time order."""
+
+    @property
+    def has_video(self) -> bool: ...
+
+    @property
+    def has_sound(self) -> bool: ...
+
+    def __iter__(self) -> Iterator[Chunk]: ...

@@ -1,0 +1,110 @@
+"""What the tasks perceive, and the moments on which the pipeline lays it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.messages import SensorStatus
+
+TICKS_PER_S = 10
+
+
+@dataclass(frozen=True)
+class Mouth:
+    change: float
+    """Since the last frame, once any shift is undone, against the face's contrast."""
+    upper_change: float
+    """The same for the eyes and nose, which change only with noise or a turn of the head."""
+    frontal: float
+    """The face's likeness to its mirror image, from -1 to 1."""
+
+
+@dataclass(frozen=True)
+class Heard:
+    """The second of sound that ends at `time_s`."""
+
+    time_s: float
+    scores: dict[str, float]
+    peak_dbfs: float
+    level_dbfs: float
+    """Of the last instant."""
+    features: Array
+    """The embedding, for events that have their own audio HMM."""
+    log_likelihood: float
+    """Under the bank's best model."""
+
+
+@dataclass(frozen=True)
+class Located:
+    time_s: float
+    delay_s: float | None
+    """Positive when the second channel hears the sound first."""
+
+
+@dataclass(frozen=True)
+class Track:
+    id: int
+    box_xywh: Array
+    score: float
+    """Of the last sighting."""
+    seen: bool
+    """Whether the face itself is in sight. If not, the box follows the head or waits."""
+    has_moved: bool
+    """False of a poster. A track that strays onto one loses it within seconds."""
+
+
+@dataclass(frozen=True)
+class Occupants:
+    count: int
+    """By tracking alone."""
+    densities: Array
+    """Of motion, foreground, skin and faces, lately: shares of the picture, on a log scale from 0 to 1."""
+    shape: Array
+    """How the foreground and the motion are placed, and how that changes."""
+    look: Array
+    is_correction: bool = False
+    """Somebody has turned out to have been there all along: the change from an empty room is no arrival."""
+    places_xy: Sequence[Array] = ()
+    """Where each person is, as shares of the picture's width and height."""
+
+
+@dataclass(frozen=True)
+class Presence:
+    people: int
+    scores: dict[str, float]
+    occupants: Occupants
+
+
+@dataclass(frozen=True)
+class Seen:
+    """None stands for what is not known: the task is off, or the camera cannot see."""
+
+    time_s: float
+    presence: Presence | None = None
+    tracks: list[Track] | None = None
+    expressions: dict[int, str | None] | None = None
+    """By track id, like `mouths`."""
+    mouths: dict[int, Mouth] | None = None
+    occupants: Occupants | None = None
+    width_px: int = 1
+    camera: SensorStatus = "ok"
+    expects_face: bool = False
+    """One more is likely within a frame or two."""
+
+
+@dataclass(frozen=True)
+class Moment:
+    time_s: float
+    heard: Heard | None
+    seen: Seen | None
+    delay_s: float | None = None
+    """Of the sound between two microphones."""
+    keyboard: bool | None = None
+
+    @property
+    def presence(self) -> Presence | None:
+        return self.seen.presence if self.seen else None
+
+    def reading(self, task: str) -> Heard | Presence | None:
+        """What an upper layer reads from `sounds` or `presence`."""
+        return self.heard if task == "sounds" else self.presence

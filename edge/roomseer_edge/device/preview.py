@@ -1,0 +1,59 @@
+"""Pictures for `preview`: from the running device if there is one, else from the source itself."""
+
+import math
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
+
+from roomseer_edge.config.device import Config
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import Frame, Outage
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.device.clock import Clock
+from roomseer_edge.device.pause import Pause
+from roomseer_edge.device.taps import PREVIEW_INTERVAL_S, PREVIEW_PIPE, reading
+from roomseer_edge.sources.live import LiveSource
+from roomseer_edge.sources.opening import open_source
+from roomseer_edge.sources.replay import Replay
+
+_WITHOUT_PICTURE = {"paused", "failed", "absent"}
+
+
+@dataclass(frozen=True)
+class Preview:
+    picture: Array | None
+    camera: str = "ok"
+    places_xy: Sequence[Sequence[float]] = ()
+    """Where the running device counts people."""
+
+
+def previews(config: Config, from_service: bool) -> Generator[Preview, None, None]:
+    if from_service:
+        has_answered = False
+        with reading(config.resolved_state_dir() / PREVIEW_PIPE) as packets:
+            for fields, picture in packets:
+                has_answered = True
+                if picture is not None or fields["camera"] in _WITHOUT_PICTURE:
+                    yield Preview(picture, fields["camera"], fields["places_xy"])
+        if has_answered:  # taking the camera now would keep a restarting service from it
+            raise InputError("preview", "the device has stopped", "Run this again once it is back")
+    yield from _from_source(config)
+
+
+def _from_source(config: Config) -> Iterator[Preview]:
+    source = open_source(config.source, microphone=config.source == "none")
+    if not source.has_video:
+        raise InputError("preview", "the source has no pictures", "Give a camera or a video")
+    pause, clock, shown_s = Pause(config.resolved_state_dir(), config.pause_hours), Clock(), -math.inf
+
+    def refuse_if_paused() -> None:
+        if isinstance(source, LiveSource) and (reason := pause.reason(config.local_time(clock.now()))):
+            raise InputError("preview", f"the device is paused {reason}", "Try again when the pause is over")
+
+    refuse_if_paused()
+    for chunk in source if isinstance(source, LiveSource) else Replay(source, realtime=True):
+        refuse_if_paused()
+        if isinstance(chunk, Frame | Outage) and chunk.time_s - shown_s >= PREVIEW_INTERVAL_S:
+            shown_s = chunk.time_s
+            yield (
+                Preview(chunk.image) if isinstance(chunk, Frame) else Preview(None, f"failed: {chunk.cause}")
+            )

@@ -1,0 +1,1 @@
+"""The pure core: timestamped frames and samples in, messages out."""

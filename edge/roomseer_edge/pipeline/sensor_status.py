@@ -1,0 +1,55 @@
+"""The status of the camera and of the microphone."""
+
+from collections.abc import Collection
+
+from roomseer_edge.core.chunks import Chunk, Frame, Outage, Sensor, Sound, Source
+from roomseer_edge.core.messages import SensorStatus
+
+_VIEW_PROBLEMS: dict[SensorStatus, str] = {
+    "covered": "The camera sees no detail. Uncover and clean its lens.",
+    "frozen": "The camera repeats one picture. Check its cable, or restart it.",
+    "moved": "The camera has been moved. Put it back, or check its masks in `roomseer preview` and restart.",
+}
+
+
+class Sensors:
+    def __init__(self, source: Source) -> None:
+        self._fitted: dict[Sensor, bool] = {"camera": source.has_video, "microphone": source.has_sound}
+        self.absent: Collection[Sensor] = ()
+        """Those that the source looks for, and has never found."""
+        self.is_muted = False
+        self.view: SensorStatus = "ok"
+        self.restart(is_paused=False)
+
+    def restart(self, is_paused: bool) -> None:
+        self._flow: dict[Sensor, SensorStatus] = dict.fromkeys(
+            self._fitted, "paused" if is_paused else "opening"
+        )
+        self._causes: dict[str, str] = {}
+
+    def note(self, chunk: Chunk) -> None:
+        if isinstance(chunk, Outage):
+            self._flow[chunk.sensor], self._causes[chunk.sensor] = "failed", chunk.cause
+        elif isinstance(chunk, Frame | Sound):
+            self._flow["camera" if isinstance(chunk, Frame) else "microphone"] = "ok"
+
+    @property
+    def statuses(self) -> dict[str, SensorStatus]:
+        return {sensor: self._status(sensor) for sensor in self._fitted}
+
+    @property
+    def problems(self) -> list[str]:
+        """A dark room is none, nor is a microphone whose noise gate is shut."""
+        return [
+            _VIEW_PROBLEMS.get(status)
+            or f"The {sensor} has failed: {self._causes[sensor] or 'it gives nothing'}."
+            for sensor, status in self.statuses.items()
+            if status == "failed" or status in _VIEW_PROBLEMS
+        ]
+
+    def _status(self, sensor: Sensor) -> SensorStatus:
+        if not self._fitted[sensor] or sensor in self.absent:
+            return "absent"
+        if self._flow[sensor] != "ok":
+            return self._flow[sensor]
+        return self.view if sensor == "camera" else "muted" if self.is_muted else "ok"

@@ -1,0 +1,192 @@
+"""Following heads from frame to frame. A track's id dies with it: nobody is recognised."""
+
+from collections.abc import Iterable
+from itertools import count
+
+import numpy as np
+
+from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import Frame
+from roomseer_edge.core.readings import Track
+from roomseer_edge.tasks.faces.detector import FaceDetector
+from roomseer_edge.tasks.faces.search import SearchSchedule
+from roomseer_edge.tasks.faces.tracklet import Tracklet
+from roomseer_edge.vision.detections import Detections, centres_xy, coincide
+
+MIN_FACE_PX = 22.0
+MIN_FACE_OF_FRAME = 1 / 40
+"""Of the frame's longer side, so that the cost does not grow with the camera's resolution."""
+
+# A known face needs less evidence to stay than a new one needs to start.
+_START_SCORE, _KEEP_SCORE = 0.2, 0.03
+_CHEST_SCORE = 0.98
+"""A small face on someone's chest is more often a hand, a badge or a print than a child."""
+_CHEST_FACES_XY, _CHEST_REACH_FACES_XY, _SMALL_FACE_RATIO = (0, 2.4), (1.3, 1.6), 0.75
+_BODY_FACES_XY, _BODY_REACH_FACES_XY = (0, 5.5), (2.0, 4.0)
+_REJOIN_FACES = 1.5
+"""How far from an unseen face, in face widths, a new sighting is taken for it."""
+_SLIP_FACES, _OUTRUN_FACES = 3.0, 6.0
+"""How far a box may be from its face: after slipping round a turning head, and after losing it."""
+
+
+class FaceTracker:
+    def __init__(self, bundle: Bundle) -> None:
+        self._detector = FaceDetector(bundle)
+        self._schedule = SearchSchedule((1, 1), (1, 1))  # until the first frame
+        self._tracklets: list[Tracklet] = []
+        self._ids = count(1)
+
+    @property
+    def has_candidate(self) -> bool:
+        """A face that has been sighted, and is not yet reported."""
+        return any(tracklet.id is None for tracklet in self._tracklets)
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether a frame in which nothing moves could still change what it reports. Posters cannot."""
+        return any(
+            tracklet.id is None or tracklet.has_moved or not tracklet.confidence.is_seen
+            for tracklet in self._tracklets
+        )
+
+    def update(self, frame: Frame, foreground: Array, motion: Array, is_view_new: bool) -> list[Track]:
+        """The confirmed faces. The masks are small and boolean: what is still is seldom searched.
+
+        `is_view_new` says that the masks may miss somebody, as when the lights have just been switched.
+        """
+        if (shapes := (frame.image.shape, motion.shape)) != self._schedule.shapes:
+            self._schedule, self._tracklets = SearchSchedule(*shapes), []
+        if is_view_new:
+            self._schedule.note_new_view(frame.time_s)
+        heads_xywh = _boxes_xywh(tracklet for tracklet in self._tracklets if tracklet.has_moved)
+        for tracklet in self._tracklets:
+            tracklet.advance(frame, foreground | motion, _is_under_a_head(tracklet.box_xywh, heads_xywh))
+        self._follow(frame)
+        found = self._search(frame, foreground, motion)
+        for box_xywh, score in zip(found.boxes_xywh, found.scores.tolist(), strict=True):
+            self._adopt(frame, box_xywh, score)
+        self._prune(frame.time_s)
+        for tracklet in [
+            tracklet
+            for tracklet in self._tracklets
+            if tracklet.id is None and tracklet.confidence.is_convincing
+        ]:
+            self._confirm(tracklet)
+        return [
+            Track(
+                tracklet.id,
+                tracklet.box_xywh,
+                tracklet.score,
+                tracklet.confidence.is_seen,
+                tracklet.has_moved,
+            )
+            for tracklet in self._tracklets
+            if tracklet.id is not None
+        ]
+
+    def _follow(self, frame: Frame) -> None:
+        """A look may catch a neighbour's face, which is left to the tracklet that expects it most nearly."""
+        for tracklet in (tracklet for tracklet in self._tracklets if tracklet.confidence.is_worth_a_look):
+            found = self._detector.follow(frame.image, tracklet.expected_xywh, tracklet.confidence.was_seen)
+            found = found[found.scores >= _KEEP_SCORE]
+            if len(found) and _nearest(self._tracklets, found.boxes_xywh[0]) is tracklet:
+                tracklet.sight(frame, found.boxes_xywh[0], float(found.scores[0]))
+
+    def _search(self, frame: Frame, foreground: Array, motion: Array) -> Detections:
+        min_face_px = max(MIN_FACE_PX, MIN_FACE_OF_FRAME * max(frame.image.shape[:2]))
+        seen_xywh = _boxes_xywh(tracklet for tracklet in self._tracklets if tracklet.confidence.is_seen)
+        # A poster explains no movement, and a box that has lost its face may have slid off its head.
+        people_xywh = _boxes_xywh(
+            tracklet for tracklet in self._tracklets if tracklet.confidence.is_seen and tracklet.has_moved
+        )
+        found = Detections.join(
+            self._detector.search(frame.image, search.region_xywh, min_face_px, search.thorough, seen_xywh)
+            for search in self._schedule.due(frame.time_s, foreground, motion, people_xywh)
+        )
+        return found[found.scores >= _START_SCORE]
+
+    def _adopt(self, frame: Frame, box_xywh: Array, score: float) -> None:
+        """A face that a search found is a followed one, an unseen one nearby, or a new one."""
+        if any(
+            tracklet.confidence.is_seen and _coincide(tracklet.box_xywh, box_xywh)
+            for tracklet in self._tracklets
+        ):
+            return
+        unseen = [
+            tracklet
+            for tracklet in self._tracklets
+            if not tracklet.confidence.is_seen and _may_rejoin(tracklet, box_xywh)
+        ]
+        if nearest := _nearest(unseen, box_xywh):
+            nearest.sight(frame, box_xywh, score)
+        elif score >= _CHEST_SCORE or not any(
+            _is_on_chest(tracklet, box_xywh) for tracklet in self._tracklets
+        ):
+            self._tracklets.append(Tracklet(frame, box_xywh, score))
+
+    def _prune(self, time_s: float) -> None:
+        """Drop the dead, and the younger of two that sit on one head."""
+        kept: list[Tracklet] = []
+        for tracklet in self._tracklets:
+            if tracklet.is_alive and not any(_share_a_head(tracklet, older) for older in kept):
+                kept.append(tracklet)
+            elif tracklet.id is not None:
+                self._schedule.note_lost(time_s, tracklet.sighted_xywh)
+        self._tracklets = kept
+
+    def _confirm(self, new: Tracklet) -> None:
+        """A face that appears near a box without one is most likely its own, and must not count twice."""
+        new.id = next(self._ids)
+        astray = [tracklet for tracklet in self._tracklets if _may_have_strayed(tracklet, new.box_xywh)]
+        if nearest := _nearest(astray, new.box_xywh):
+            self._tracklets.remove(nearest)
+
+
+def _boxes_xywh(tracklets: Iterable[Tracklet]) -> Array:
+    return np.reshape([tracklet.box_xywh for tracklet in tracklets], (-1, 4))
+
+
+def _may_have_strayed(tracklet: Tracklet, box_xywh: Array) -> bool:
+    reach_faces = _SLIP_FACES if tracklet.confidence.is_held else _OUTRUN_FACES
+    reach_faces *= max(box_xywh[2] / tracklet.box_xywh[2], 1.0)  # a box that slipped may have shrunk too
+    return (
+        tracklet.has_moved
+        and not tracklet.confidence.is_seen
+        and tracklet.faces_from(box_xywh) <= reach_faces
+    )
+
+
+def _is_under_a_head(box_xywh: Array, heads_xywh: Array) -> bool:
+    offsets_faces_xy = (centres_xy(box_xywh) - centres_xy(heads_xywh)) / heads_xywh[:, 2:] - _BODY_FACES_XY
+    return bool((np.abs(offsets_faces_xy) < _BODY_REACH_FACES_XY).all(axis=1).any())
+
+
+def _is_on_chest(tracklet: Tracklet, box_xywh: Array) -> bool:
+    side_px = tracklet.box_xywh[2]
+    offset_faces_xy = (centres_xy(box_xywh) - centres_xy(tracklet.box_xywh)) / side_px - _CHEST_FACES_XY
+    is_small = box_xywh[2] < _SMALL_FACE_RATIO * side_px
+    return bool(
+        tracklet.confidence.is_seen and is_small and (np.abs(offset_faces_xy) < _CHEST_REACH_FACES_XY).all()
+    )
+
+
+def _may_rejoin(tracklet: Tracklet, box_xywh: Array) -> bool:
+    if not tracklet.has_moved:
+        return _coincide(tracklet.box_xywh, box_xywh)
+    return tracklet.faces_from(box_xywh) <= _REJOIN_FACES
+
+
+def _share_a_head(first: Tracklet, second: Tracklet) -> bool:
+    """A poster that someone is passing keeps its own track, so that theirs cannot be left on it."""
+    are_confirmed = first.id is not None and second.id is not None
+    is_passing = are_confirmed and first.has_moved != second.has_moved
+    return not is_passing and _coincide(first.box_xywh, second.box_xywh)
+
+
+def _coincide(first_xywh: Array, second_xywh: Array) -> bool:
+    return bool(coincide(first_xywh[None], second_xywh[None]).item())
+
+
+def _nearest(tracklets: list[Tracklet], box_xywh: Array) -> Tracklet | None:
+    return min(tracklets, key=lambda tracklet: tracklet.faces_from(box_xywh), default=None)

@@ -1,0 +1,125 @@
+"""One head's place from frame to frame: by its face where that is seen, and by optical flow in between."""
+
+import math
+
+import cv2
+import numpy as np
+
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import Frame
+from roomseer_edge.tasks.faces.confidence import Confidence
+from roomseer_edge.tasks.faces.flow import HeadView
+from roomseer_edge.tasks.faces.movement import MovementWatch
+from roomseer_edge.vision.detections import centres_xy, squares_xywh
+
+# The flow can catch on the room behind a head. It then lies outside what is moving, or never stirs.
+_MIN_MOVING_SHARE = 0.1
+_STIR_OF_FACE, _MAX_STILL_S = 0.03, 2.0
+_ON_HEAD_SHARE, _PULL_FACES = 0.5, 0.5
+_EXIT_WITHIN_FRAMES = 2
+
+
+class Tracklet:
+    """Each frame begins with `advance`, and may then bring a `sight` of the face."""
+
+    def __init__(self, frame: Frame, box_xywh: Array, score: float) -> None:
+        self.id: int | None = None
+        self.box_xywh = box_xywh
+        self.confidence = Confidence(frame.time_s)
+        self._size_wh = np.array(frame.image.shape[1::-1])
+        self._stride_xy = np.zeros(2)
+        """How far the head has lately moved in a frame."""
+        self._rest_xy, self._stirred_s = centres_xy(box_xywh), frame.time_s
+        self.sighted_xywh = box_xywh
+        """Where the face itself was last detected."""
+        self._view: HeadView
+        self._movement = MovementWatch(frame.time_s, frame.image, box_xywh)
+        self.sight(frame, box_xywh, score)
+
+    @property
+    def has_moved(self) -> bool:
+        return self._movement.has_moved
+
+    @property
+    def is_alive(self) -> bool:
+        if self.id is None:
+            return self.confidence.is_promising
+        return not self.confidence.has_lapsed and (self.confidence.is_seen or not self._has_left_frame())
+
+    def advance(self, frame: Frame, moving: Array, is_on_another: bool) -> None:
+        """Follow the head into a new frame, and set `expected_xywh`: where its face should be.
+
+        The box of a hidden face rides on whoever hid it, so on another's body only a sighting keeps it.
+        """
+        last_xy = centres_xy(self.box_xywh)
+        guess_xy = last_xy + self._stride_xy if self.confidence.is_held else last_xy
+        found_xy = self._view.find(frame.image, guess_xy)
+        centre_xy = guess_xy if found_xy is None else found_xy
+        if self.has_moved and not self.confidence.is_seen:
+            centre_xy = self._drawn_to_head(centre_xy, moving)
+        self.expected_xywh = squares_xywh(centre_xy, self.box_xywh[2])
+        if found_xy is None:
+            self._rest_xy, self._stirred_s = guess_xy, -math.inf  # whatever is there must prove itself
+        else:
+            self._stride_xy = (self._stride_xy + found_xy - last_xy) / 2
+        is_followed = self.has_moved and self._seems_alive(frame.time_s, moving) and not is_on_another
+        # What has not moved yet is looked at as soon as it stirs, since that is how it proves itself.
+        is_unchanged = found_xy is not None and (self.has_moved or not self._stirs(last_xy, found_xy))
+        self.confidence.advance(frame.time_s, is_followed, is_unchanged)
+        # Only a sighting moves what may be a poster, or its box would ride off on a passer-by.
+        if self.has_moved:
+            self._place(frame, self.expected_xywh)
+        if self.confidence.is_seen:  # between looks too, or a slight sway would be missed
+            self._movement.observe(frame.time_s, frame.image, self.box_xywh)
+
+    def faces_from(self, box_xywh: Array) -> float:
+        """The distance in face widths. What has not moved is also still where it was first seen."""
+        places_xywh = [self.expected_xywh, *([] if self.has_moved else [self._movement.first_box_xywh])]
+        distances_px = np.linalg.norm(centres_xy(np.array(places_xywh)) - centres_xy(box_xywh), axis=1)
+        return float(distances_px.min() / self.box_xywh[2])
+
+    def sight(self, frame: Frame, box_xywh: Array, score: float) -> None:
+        # The next look is cropped by this box, so one doubtful size must not set off a spiral.
+        side_px = self.box_xywh[2] + score * (box_xywh[2] - self.box_xywh[2])
+        self._place(frame, squares_xywh(centres_xy(box_xywh), side_px))
+        self.score, self.sighted_xywh = score, self.box_xywh
+        self._rest_xy, self._stirred_s = centres_xy(box_xywh), frame.time_s
+        self.confidence.sight(score)
+        self._movement.observe(frame.time_s, frame.image, box_xywh)
+
+    def _place(self, frame: Frame, box_xywh: Array) -> None:
+        self.box_xywh = self.expected_xywh = box_xywh
+        self._view = HeadView(frame.image, box_xywh)
+
+    def _seems_alive(self, time_s: float, moving: Array) -> bool:
+        centre_xy = centres_xy(self.expected_xywh)
+        if self._stirs(self._rest_xy, centre_xy):
+            self._rest_xy, self._stirred_s = centre_xy, time_s
+        return time_s - self._stirred_s <= _MAX_STILL_S and self._is_in(moving)
+
+    def _stirs(self, from_xy: Array, to_xy: Array) -> bool:
+        return bool(math.dist(from_xy, to_xy) > _STIR_OF_FACE * self.box_xywh[2])
+
+    def _is_in(self, moving: Array) -> bool:
+        return bool(self._window(moving, centres_xy(self.expected_xywh), 1).mean() >= _MIN_MOVING_SHARE)
+
+    def _drawn_to_head(self, centre_xy: Array, moving: Array) -> Array:
+        """A box slips off a turning head, onto the wall. Sideways only, or it would sink into the body."""
+        left, middle, right = (
+            part.mean() for part in np.array_split(self._window(moving, centre_xy, 3), 3, 1)
+        )
+        step_faces = _PULL_FACES * (right - left) if middle < min(max(left, right), _ON_HEAD_SHARE) else 0.0
+        return np.asarray(centre_xy + np.array([step_faces * self.box_xywh[2], 0]))
+
+    def _window(self, moving: Array, centre_xy: Array, width_faces: int) -> Array:
+        scale = moving.shape[1] / self._size_wh[0]
+        side = max(round(self.box_xywh[2] * scale), 1)
+        size_wh = (width_faces * side, side)
+        return cv2.getRectSubPix(moving.astype(np.float32), size_wh, (centre_xy * scale - 0.5).tolist())
+
+    def _has_left_frame(self) -> bool:
+        """A head that is half out, or that was lost on its way out."""
+        centre_xy, margin_px = centres_xy(self.box_xywh), 0.0
+        if self.has_moved and not self.confidence.is_held:
+            centre_xy, margin_px = centre_xy + _EXIT_WITHIN_FRAMES * self._stride_xy, self.box_xywh[2] / 2
+        return bool(np.minimum(centre_xy, self._size_wh - centre_xy).min() < margin_px)

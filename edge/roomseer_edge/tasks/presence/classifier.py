@@ -1,0 +1,32 @@
+"""The evidence of people -> a score for each class of presence, by a bank of HMMs."""
+
+import numpy as np
+
+from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.readings import Occupants, Presence
+from roomseer_edge.tasks.banks import TrailingBank, posteriors
+
+FEATURES = "occupants-1"
+NOBODY, ONE_STILL, ONE_ACTIVE, SEVERAL = LABELS = ("nobody", "one_still", "one_active", "several")
+MIN_VARIANCE = 0.01
+_COUNT_WEIGHT = 3.0
+"""So large that an unfamiliar room's densities, which lie between 0 and 1, can never outvote the tracker."""
+
+
+def presence_features(occupants: Occupants) -> Array:
+    counts = [_COUNT_WEIGHT * (occupants.count >= least) for least in (1, 2, 3)]
+    return np.array([*counts, *occupants.densities], np.float32)
+
+
+class PresenceClassifier:
+    def __init__(self, bundle: Bundle) -> None:
+        self._labels = bundle.task("presence", FEATURES).labels
+        self._bank = TrailingBank(bundle.graph("presence/bank"))
+
+    def classify(self, occupants: Occupants) -> Presence:
+        probabilities = posteriors(self._bank.log_likelihoods(presence_features(occupants)[None]))[0]
+        scores = dict(zip(self._labels, probabilities.tolist(), strict=True))
+        if scores.get(NOBODY, 0) > 0.5:
+            return Presence(0, scores, occupants)
+        return Presence(max(occupants.count, 2) if scores.get(SEVERAL, 0) > 0.5 else 1, scores, occupants)

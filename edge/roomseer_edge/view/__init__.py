@@ -1,1 +1,0 @@
-"""What the camera is allowed to see, and whether it can."""

@@ -1,0 +1,204 @@
+"""What the dashboard remembers and tells, on a clock that the tests set."""
+
+import json
+import shutil
+import subprocess
+import time
+from datetime import date, datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from roomseer_deploy.dashboard.access import read_or_make_token
+from roomseer_deploy.dashboard.alerts import find_alerts
+from roomseer_deploy.dashboard.database import history_file, open_history
+from roomseer_deploy.dashboard.days import spans_between, timeline
+from roomseer_deploy.dashboard.notices import Notices, as_chat_text
+from roomseer_deploy.dashboard.overview import Overview
+from roomseer_deploy.dashboard.payloads import Alert, State
+from roomseer_deploy.dashboard.recorder import Recorder
+from roomseer_deploy.dashboard.room import Room
+from roomseer_deploy.dashboard.server import Listener
+from roomseer_deploy.dashboard.timing import DAY_S, Timing
+from roomseer_deploy.dashboard.verdicts import Verdict, read_verdicts, record_verdict
+from roomseer_deploy.dashboard.webhook import webhook_url
+from roomseer_deploy.site.storage import write_private
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.mqtt.connection import Received
+from support.dashboard import stamped
+from support.needs import need
+from support.sites import make_site
+
+BERLIN = ZoneInfo("Europe/Berlin")
+NOW_S = datetime(2026, 6, 1, tzinfo=BERLIN).timestamp()
+UNIT = Path(__file__).parents[3] / "systemd/roomseer-dashboard.service"
+
+
+@pytest.fixture
+def site(tmp_path):
+    return make_site(tmp_path / "site", ["a"])
+
+
+@pytest.fixture
+def history(site):
+    with open_history(site) as history:
+        yield history
+
+
+def hear(recorder, times_s, **state):
+    for time_s in times_s:
+        recorder.extend_spans([Room("a", BERLIN, "online", State(**state), time_s)])
+
+
+def spans(history):
+    return [tuple(span)[:3] for span in spans_between(history, "a", 0, 2 * NOW_S)]
+
+
+def told(history):
+    notices = [json.loads(body)["roomseer"] for (body,) in history.execute("SELECT body FROM notices")]
+    return [(notice["kind"], *notice["devices"]) for notice in notices]
+
+
+def test_heartbeats_make_one_span_and_silence_or_a_restart_makes_a_gap(history):
+    recorder = Recorder(history, Timing())
+    hear(recorder, range(0, 300, 30), occupied=True)
+    hear(recorder, [300, 330], occupied=False)
+    hear(recorder, [600, 630], occupied=False)
+    recorder.close_spans([Room("a", BERLIN, "offline")])
+    hear(recorder, [640, 650])
+    hear(Recorder(history, Timing()), [660, 670], occupied=False, paused=True)
+    assert spans(history) == [
+        (0, 300, "occupied"),
+        (300, 330, "empty"),
+        (600, 630, "empty"),
+        (640, 650, "unknown"),
+        (660, 670, "paused"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("day", "hours"),
+    [(date(2026, 3, 29), [0, 1, *range(3, 24)]), (date(2026, 10, 25), [0, 1, 2, *range(2, 24)])],
+)
+def test_a_day_on_which_the_clocks_change_has_its_own_length(history, day, hours):
+    noon_s = int(datetime(day.year, day.month, day.day, 12, tzinfo=BERLIN).timestamp())
+    hear(Recorder(history, Timing()), range(noon_s - 3 * DAY_S, noon_s + DAY_S, 90), occupied=False)
+    shown = timeline(history, "a", day, BERLIN)
+    assert [tick["hour"] for tick in shown["hours"]] == hours
+    assert sum(span["end_s"] - span["start_s"] for span in shown["spans"]) == 3600 * len(hours)
+
+
+@pytest.mark.parametrize(
+    ("offset_s", "is_synced", "is_believed"),
+    [(-7200, True, True), (-7200, False, False), (-5, False, True), (7200, True, False), (-1e9, True, False)],
+)
+def test_an_alert_from_a_wrong_clock_gets_the_time_of_its_arrival(history, offset_s, is_synced, is_believed):
+    alert = Alert(**stamped(NOW_S + offset_s, id="1", rule="r", clock_synced=is_synced))
+    Recorder(history, Timing()).add_alert("a", alert, NOW_S)
+    (found,) = find_alerts(history)
+    assert found["time_s"] == NOW_S + offset_s * is_believed
+    assert found["is_time_estimated"] != is_believed
+
+
+def test_the_history_expires_but_verdicts_outlive_their_alerts(site):
+    assert read_verdicts(site) == {} and not history_file(site).exists()
+    now_s = time.time()
+    record_verdict(site, "a", "old", True)
+    record_verdict(site, "a", "old", False, "knock")
+    with open_history(site) as history:
+        recorder = Recorder(history, Timing())
+        for name, time_s in {"old": now_s, "new": now_s + 2 * DAY_S}.items():
+            hear(recorder, [time_s, time_s + 30], occupied=name == "new")
+            recorder.add_alert("a", Alert(id=name, rule="r"), time_s)
+        recorder.forget(now_s + 32 * DAY_S)
+        assert [alert["id"] for alert in find_alerts(history)] == ["new"]
+        assert [occupancy for *_, occupancy in spans(history)] == ["occupied"]
+    assert read_verdicts(site) == {("a", "old"): Verdict(False, "knock")}
+    with open_history(site) as history:
+        Recorder(history, Timing()).forget(now_s + 366 * DAY_S)
+    assert read_verdicts(site) == {}
+
+
+def test_the_history_is_private_and_a_newer_or_damaged_one_is_refused(site):
+    record_verdict(site, "a", "1", True)
+    path = history_file(site)
+    assert (path.stat().st_mode & 0o777, path.parent.stat().st_mode & 0o777) == (0o600, 0o700)
+    assert path.with_name(".gitignore").read_text() == "*\n"
+    with open_history(site) as history:
+        history.execute("PRAGMA user_version = 2")
+    with pytest.raises(InputError, match="newer roomseer"):
+        read_verdicts(site)
+    path.write_text("spoilt " * 100)
+    with pytest.raises(InputError, match="Move it away"):
+        read_verdicts(site)
+
+
+def test_a_room_whose_last_word_is_old_is_silent_and_not_empty(site):
+    overview = Overview(site)
+    overview.update_statuses(has_broker=True)
+    assert overview.rooms["a"].status == "unseen"
+    overview.take(Received("roomseer/hq/a/availability", b"online", True))
+    state = json.dumps(stamped(time.time() - 600, occupied=False, people=0))
+    overview.take(Received("roomseer/hq/a/state", state.encode(), True))
+    overview.update_statuses(has_broker=True)
+    summary = overview.rooms["a"].summary(time.time())
+    assert (summary["status"], summary["occupancy"], summary["people"]) == ("silent", "unknown", None)
+
+
+def test_silence_is_told_once_an_episode_even_across_a_restart(history):
+    def live_through(times_s, is_silent):
+        notices = Notices(history, "hq", patience_s=120)
+        for time_s in times_s:
+            notices.watch(True, {"a": is_silent(time_s)}, time_s)
+
+    live_through(range(0, 600, 5), lambda time_s: 100 < time_s < 200 or 300 < time_s < 400)
+    assert told(history) == []
+    live_through(range(600, 1200, 5), lambda time_s: not 900 < time_s < 930)
+    live_through(range(1200, 1800, 5), lambda time_s: time_s < 1500)
+    assert told(history) == [("silent", "a"), ("back", "a")]
+
+
+def test_one_fault_is_one_notice_whether_it_takes_the_broker_or_many_rooms(history):
+    notices, names = Notices(history, "hq", patience_s=120), [f"r{number:02}" for number in range(40)]
+    for time_s in range(0, 1500, 5):
+        is_silent = {name: 100 < time_s < 630 or time_s > 1000 + number for number, name in enumerate(names)}
+        notices.watch(not 100 < time_s < 600, is_silent, time_s)
+    assert told(history) == [("broker_lost",), ("broker_back",), ("silent", *names)]
+
+
+def test_a_devices_text_can_neither_ping_nor_link_in_a_chat():
+    text = as_chat_text("<!channel> @here [a](https://example.com) www.example.com ~town `x` &lt;")
+    assert not set(text) & set("<>@[]`~&") and "://" not in text and ".com" not in text
+    assert (
+        as_chat_text("Event: glass_break at 9:30, 1.5 m away.") == "Event: glass_break at 9:30, 1.5 m away."
+    )
+
+
+def test_secrets_are_refused_if_weak_or_open_and_never_quoted(site, monkeypatch):
+    monkeypatch.delenv("ROOMSEER_WEBHOOK", raising=False)
+    assert webhook_url(site) is None
+    path = history_file(site).with_name("webhook")
+    write_private(path, "ftp://127.0.0.1/s3cret")
+    with pytest.raises(InputError, match="not a webhook's URL") as refusal:
+        webhook_url(site)
+    assert "s3cret" not in str(refusal.value)
+    path.chmod(0o644)
+    with pytest.raises(InputError, match="chmod 600"):
+        webhook_url(site)
+    write_private(path.with_name("token"), "1234")
+    with pytest.raises(InputError, match="Delete it"):
+        read_or_make_token(path.with_name("token"))
+
+
+def test_only_loopback_goes_without_a_token():
+    assert not any(Listener(host).needs_token for host in ("127.0.0.1", "::1", "localhost"))
+    assert all(Listener(host).needs_token for host in ("0.0.0.0", "::", "", "192.0.2.1", "localhost.example"))
+
+
+def test_the_unit_passes_systemd_analyze_without_a_word(tmp_path):
+    need(shutil.which("systemd-analyze"), "systemd is not installed")
+    copy = tmp_path / UNIT.name
+    copy.write_text(UNIT.read_text().replace("/opt/roomseer-workstation/bin/roomseer", shutil.which("true")))
+    result = subprocess.run(["systemd-analyze", "verify", copy], capture_output=True, text=True)
+    assert (result.returncode, result.stdout + result.stderr) == (0, "")

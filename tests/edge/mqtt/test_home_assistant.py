@@ -1,0 +1,74 @@
+import json
+
+import jinja2
+import pytest
+
+from roomseer_edge.mqtt.home_assistant import discovery
+
+LABELS = {"presence": ["nobody"], "sounds": ["speech", "alarm"], "activity": ["working"], "events": ["knock"]}
+
+
+def announced(labels=LABELS, has_camera=True, has_microphone=True):
+    (payload,) = discovery("hq", "r1", labels, "1.0", has_camera, has_microphone).values()
+    return json.loads(payload)["components"]
+
+
+def rendered(entity, payload):
+    template = jinja2.Template(announced()[entity]["value_template"], undefined=jinja2.StrictUndefined)
+    return template.render(value_json=payload).strip()
+
+
+@pytest.mark.parametrize(
+    ("entity", "field", "shown_by_value"),
+    [
+        ("occupancy", "occupied", {True: "ON", False: "OFF"}),
+        ("people", "people", {0: "0", 3: "3"}),
+        ("activity", "activity", {"working": "working"}),
+        ("sound", "sound", {"speech": "speech"}),
+        ("pause", "paused", {True: "ON", False: "OFF"}),
+    ],
+)
+def test_state_is_shown_and_null_is_unknown_rather_than_empty(entity, field, shown_by_value):
+    assert announced()[entity]["state_topic"] == "roomseer/hq/r1/state"
+    for value, shown in {**shown_by_value, None: "None"}.items():
+        assert rendered(entity, {field: value}) == shown
+
+
+def test_an_event_fires_at_its_start_only():
+    start = {"id": "a-1", "type": "knock", "phase": "start", "confidence": 0.9, "time": "then", "late": False}
+    assert json.loads(rendered("events", start))["event_type"] in announced()["events"]["event_types"]
+    assert rendered("events", {**start, "phase": "end"}) == ""
+
+
+def test_a_late_alert_keeps_its_time_and_its_words():
+    alert = {"id": "a-2", "rule": "r", "message": 'Say "{{ 1 + 1 }}"\n', "time": "then", "late": True}
+    (event_type,) = announced()["alerts"]["event_types"]
+    assert json.loads(rendered("alerts", alert)) == {"event_type": event_type, **alert}
+
+
+def test_the_pause_switch_is_retained_and_the_model_version_comes_from_health():
+    pause = announced()["pause"]
+    assert (pause["command_topic"], pause["retain"]) == ("roomseer/hq/r1/set/pause", True)
+    assert announced()["model"]["state_topic"] == "roomseer/hq/r1/health"
+    assert rendered("model", {"bundle": "2.1"}) == "2.1"
+
+
+def test_entities_that_the_device_cannot_feed_are_removed():
+    components = announced({"presence": ["nobody"], "sounds": ["speech"]}, has_camera=False)
+    removed = {key for key, component in components.items() if component.keys() == {"platform"}}
+    assert removed == {"occupancy", "people", "activity", "events"}
+
+
+def test_no_two_devices_share_an_id():
+    names = [("a-b", "c"), ("a", "b-c"), ("a", "b"), ("a", "b-people")]
+    announcements = [discovery(*name, LABELS, "1.0", True, True).popitem() for name in names]
+    entities = [
+        entity for _, payload in announcements for entity in json.loads(payload)["components"].values()
+    ]
+    assert len(dict(announcements)) == len(names)
+    assert len({entity["unique_id"] for entity in entities}) == len(entities)
+
+
+def test_the_device_name_fills_a_level_of_the_discovery_topic():
+    (topic,) = discovery("hq", "r1", LABELS, "1.0", True, True)
+    assert topic == "homeassistant/device/r1/roomseer-hq/config"

@@ -1,0 +1,96 @@
+from itertools import groupby
+
+import cv2
+import numpy as np
+
+from roomseer_edge.core.chunks import Frame
+from roomseer_edge.pipeline import watcher
+from roomseer_edge.pipeline.watcher import Watcher
+from roomseer_edge.vision.appearance import Look
+from roomseer_edge.vision.background import Background
+from roomseer_trainer.compose.camera import film
+from support.media import drawn_room, visit
+from support.pipelines import filmed
+
+
+def people(bundle, frames):
+    eye = Watcher(bundle, ["presence"])
+    readings = [eye.push(frame).presence for frame in frames]
+    return [reading and reading.people for reading in readings]
+
+
+def changes(counts):
+    return [count for count, _ in groupby(counts)]
+
+
+def test_the_room_starts_unknown_and_follows_a_visit(starter):
+    assert changes(people(starter, filmed([visit(3, 10)], 13))) == [None, 0, 1, 0]
+
+
+def test_two_people_are_counted(starter):
+    assert people(starter, filmed([visit(3, 20), visit(3, 20, (1.12, 0.7, 1.12))], 10))[-1] == 2
+
+
+def test_stillness_alone_does_not_end_occupancy(starter):
+    frames = list(filmed([visit(3, 20)], 8))
+    frozen = [Frame(8 + tick * 0.3, frames[-1].image) for tick in range(1200)]
+    assert changes(people(starter, frames + frozen)) == [None, 0, 1]
+
+
+def test_someone_who_was_there_at_the_start_leaves_no_ghost(starter):
+    assert changes(people(starter, filmed([visit(-5, 4)], 9))) == [None, 1, 0]
+
+
+def test_a_light_switch_is_not_a_person_and_does_not_hide_one(starter):
+    def dim_twice(image, time_s):
+        uneven = np.linspace(0.3, 0.55, image.shape[1])[:, None]
+        return (image * uneven).astype(np.uint8) if 3 < time_s < 5 or 11 < time_s < 13 else image
+
+    assert changes(people(starter, filmed([visit(7, 19)], 23, dim_twice))) == [None, 0, 1, 0]
+
+
+def test_a_bag_left_behind_is_not_a_person(starter):
+    def with_bag(image, time_s):
+        return cv2.rectangle(image, (128, 140, 35, 30), (30, 30, 120), cv2.FILLED) if time_s > 6 else image
+
+    assert changes(people(starter, filmed([visit(3, 10)], 14, with_bag))) == [None, 0, 1, 0]
+
+
+def test_infrared_coming_on_is_not_a_person_and_does_not_hide_one(starter):
+    def infrared(image, time_s):
+        is_on = 3 < time_s < 5 or time_s > 11
+        return np.repeat((255 * (image[..., 2:] / 255) ** 2).astype(np.uint8), 3, axis=2) if is_on else image
+
+    assert changes(people(starter, filmed([visit(7, 19)], 23, infrared))) == [None, 0, 1, 0]
+
+
+def test_a_poster_is_no_occupant_and_someone_reading_quietly_beside_it_stays_one(starter, data):
+    portrait = cv2.resize(cv2.imread(str(data / "london-neutral-smiling/images/001_neutral.jpg")), (110, 110))
+    room = drawn_room()
+    room[10:120, 200:310] = portrait
+    frames = list(film(room, [visit(5, 30)], 10, np.random.default_rng(0)))
+    grain = np.random.default_rng(1).normal(0, 2, (7, *room.shape))
+    reading = [Frame(10 + s, cv2.add(frames[-1].image, grain[s % 7], dtype=cv2.CV_8U)) for s in range(400)]
+    watcher = Watcher(starter, ["faces", "presence"])
+    seen = [watcher.push(frame) for frame in frames + reading]
+    assert len(seen[40].tracks) == 1
+    assert changes(each.presence and each.presence.people for each in seen) == [None, 0, 1]
+
+
+def test_the_look_of_a_room_is_nothing_until_its_colours_change():
+    look, room = Look(), drawn_room()
+    assert not look.update(room, 0).any()
+    assert not look.update(room, 0.1).any()
+    room[40:120, 60:200] = (0, 90, 255)
+    assert look.update(room, 0.1)[0] > 1  # the reds and oranges
+
+
+def test_an_empty_room_is_analysed_once_a_second_and_a_visitor_at_once(starter, monkeypatch):
+    compared_s, compare = [], Background.compare
+    monkeypatch.setattr(Background, "compare", lambda *given: compared_s.append(given[-1]) or compare(*given))
+    frames = list(filmed([visit(8, 20)], 11))
+    counts = people(starter, frames)
+    assert sum(3 <= time_s < 8 for time_s in compared_s) == 5
+    monkeypatch.setattr(watcher, "CALM_EVERY_S", 0)
+    assert counts[-1] == 1
+    assert counts == people(starter, frames)
