@@ -226,7 +226,7 @@ class _Run:
         return {
             "sensors": self._pipeline.sensors.statuses,
             "fps_limit": self._throttle.fps_limit,
-            "preview": self._preview.is_read,
+            "preview": self._preview.is_read or self._preview.was_read,
             "problems": [problem for problem in problems if problem],
             "bundle": self.bundle.version,
             "updates": self._updater.report() if self._updater else None,
@@ -244,6 +244,8 @@ class _Run:
         self._send(
             [self._pipeline.message(HEALTH, self._health.report(self._pipeline.time_s, condition, details))]
         )
+        if condition["preview"]:
+            self._preview.was_read = False
         self._notifier.status(" ".join(condition["problems"]) or "All is well.")
 
 

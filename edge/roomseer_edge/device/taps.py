@@ -36,6 +36,8 @@ class Tap:
 
     def __init__(self, path: Path) -> None:
         self.is_read = False
+        self.was_read = False
+        """True from when a reader comes until somebody resets it, so that no brief reader goes unnoticed."""
         self._packets: queue.Queue[bytes | None] = queue.Queue(maxsize=1)
         self._path = path
         self._is_closed = False
@@ -71,7 +73,7 @@ class Tap:
             with suppress(OSError), Connection(os.open(self._path, os.O_WRONLY), readable=False) as pipe:
                 with suppress(queue.Empty):
                     self._packets.get_nowait()  # meant for the reader before
-                self.is_read = True
+                self.is_read = self.was_read = True
                 while not self._is_closed and (packet := self._packets.get()):
                     pipe.send_bytes(packet)
             self.is_read = False
