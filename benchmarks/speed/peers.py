@@ -23,7 +23,7 @@ def do_it_yourself(bundle_file: str) -> CountFaces:
     import cv2
     import yuface
 
-    from roomseer_edge.bundle.manifest import FACE_MESH
+    from roomseer_edge.bundle.networks import FACE_MESH
     from roomseer_edge.bundle.reader import Bundle
     from roomseer_edge.tasks.faces.mesh import INPUT_SIZE
     from roomseer_edge.vision.crops import Crop

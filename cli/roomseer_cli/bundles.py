@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from roomseer_edge.bundle.manifest import NETWORKS_REVISION
+from roomseer_edge.bundle.networks import NETWORKS_REVISION
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import cache_dir

@@ -10,11 +10,6 @@ MODEL_CARD = "MODEL_CARD.md"
 GRAPH_SUFFIX = ".onnx"
 SELF_TEST_SUFFIX = ".selftest.npz"
 
-BLAZEFACE = "networks/blazeface"
-FACE_MESH = "networks/face_mesh"
-NETWORKS_REVISION = 3
-"""It names cached conversions of the two. Count up whenever the conversion changes."""
-
 
 class TaskEntry(BaseModel):
     """What a device must know of a task besides its graphs."""

@@ -11,7 +11,7 @@ from pathlib import Path
 import onnxruntime
 
 from roomseer_edge.bundle.graph import CPU, CUDA, TENSORRT, Graph
-from roomseer_edge.bundle.manifest import BLAZEFACE, FACE_MESH
+from roomseer_edge.bundle.networks import BLAZEFACE, FACE_MESH
 from roomseer_edge.core.files import cache_dir
 
 KEPT_ENGINES = 6

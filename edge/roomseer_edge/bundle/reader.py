@@ -15,8 +15,6 @@ import numpy as np
 from roomseer_edge.bundle.external_data import names_external_data
 from roomseer_edge.bundle.graph import Graph
 from roomseer_edge.bundle.manifest import (
-    BLAZEFACE,
-    FACE_MESH,
     FORMAT_VERSION,
     GRAPH_SUFFIX,
     MANIFEST,
@@ -24,6 +22,7 @@ from roomseer_edge.bundle.manifest import (
     Manifest,
     TaskEntry,
 )
+from roomseer_edge.bundle.networks import BLAZEFACE, FACE_MESH
 from roomseer_edge.bundle.providers import load_graph
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.errors import InputError

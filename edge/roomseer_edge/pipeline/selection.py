@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection
 from typing import get_args
 
-from roomseer_edge.bundle.manifest import FACE_MESH
+from roomseer_edge.bundle.networks import FACE_MESH
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config.device import Config
 from roomseer_edge.config.rules import Rule

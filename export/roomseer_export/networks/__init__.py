@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from roomseer_edge.bundle.manifest import BLAZEFACE, FACE_MESH, NETWORKS_REVISION
+from roomseer_edge.bundle.networks import BLAZEFACE, FACE_MESH, NETWORKS_REVISION
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import cache_dir

@@ -11,7 +11,8 @@ import pytest
 
 from roomseer_edge.bundle import providers
 from roomseer_edge.bundle.graph import CPU, CUDA, TENSORRT
-from roomseer_edge.bundle.manifest import BLAZEFACE, FACE_MESH, Manifest
+from roomseer_edge.bundle.manifest import Manifest
+from roomseer_edge.bundle.networks import BLAZEFACE, FACE_MESH
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.tasks.faces.blazeface import BlazeFace

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from roomseer_edge.bundle.graph import Graph
-from roomseer_edge.bundle.manifest import BLAZEFACE
+from roomseer_edge.bundle.networks import BLAZEFACE
 from roomseer_edge.core.chunks import Sound
 from roomseer_edge.tasks.sounds.listener import Listener
 from support.media import room_noise

@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from roomseer_edge.bundle.manifest import BLAZEFACE
+from roomseer_edge.bundle.networks import BLAZEFACE
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.tasks.faces.blazeface import BlazeFace

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-from roomseer_edge.bundle.manifest import BLAZEFACE
+from roomseer_edge.bundle.networks import BLAZEFACE
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.sources.pictures import read_picture

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from roomseer_edge.bundle.manifest import BLAZEFACE, FACE_MESH
+from roomseer_edge.bundle.networks import BLAZEFACE, FACE_MESH
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.tasks.faces.blazeface import NATIVE_SIZE, BlazeFace

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from roomseer_edge.bundle.manifest import FACE_MESH
+from roomseer_edge.bundle.networks import FACE_MESH
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.errors import InputError
