@@ -47,7 +47,7 @@ def alerts(bundle: Bundle, samples: Array) -> list[tuple[str, float]]:
     """Each alert's rule, and the time in the stream at which it went out."""
     source = SimpleNamespace(has_video=False, has_sound=True)
     pipeline = Pipeline(bundle, ["sounds", "events"], source, "benchmark", Config())
-    messages = pipeline.push(Sound(0, samples)) + pipeline.finish()
+    messages = pipeline.push(Sound(0, samples)).messages + pipeline.finish().messages
     raised = [message.payload for message in messages if message.topic == "alerts"]
     return [(alert["rule"], alert["event"]["t"] + alert["event"]["duration_s"]) for alert in raised]
 

@@ -7,7 +7,6 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from benchmarks.common import data_and_bundle, print_header, print_row
@@ -17,7 +16,7 @@ from roomseer_edge.core.spreadsheet import read_records
 from roomseer_edge.pipeline.watcher import Watcher
 from roomseer_edge.sources.pictures import read_picture
 from roomseer_edge.sources.recordings import Recording
-from roomseer_edge.tasks.faces.detector import FaceDetector
+from roomseer_edge.tasks.faces.detector import face_detector
 from roomseer_export.bundle import network_members
 from roomseer_export.fitted import FittedTask
 from roomseer_export.networks import face_networks
@@ -31,7 +30,7 @@ _MAX_BOX_PER_FACE = 4.0
 
 def cmu(data: Path, bundle: Bundle) -> str:
     """A face is found by a box of fitting size that holds both eyes and the mouth. Others are false."""
-    folder, detector = data / "cmu-mit-frontal", FaceDetector(bundle)
+    folder, detector = data / "cmu-mit-frontal", face_detector(bundle)
     truth = defaultdict(list)
     for row in read_records(folder / "faces.csv"):
         truth[row["image"]].append(
@@ -50,7 +49,7 @@ def cmu(data: Path, bundle: Bundle) -> str:
 
 
 def scenes(data: Path, bundle: Bundle) -> str:
-    detector = FaceDetector(bundle)
+    detector = face_detector(bundle)
     counts = [len(detector.detect(read_picture(path))) for path in data.glob("non-face-scenes/images/*.jpg")]
     return f"{100 * np.mean(counts):.1f} false faces per 100 photos ({sum(counts)} in {len(counts)})"
 
@@ -72,19 +71,6 @@ def avdiar(data: Path, bundle: Bundle) -> str:
     )
 
 
-def thumbnails(data: Path, bundle: Bundle) -> str:
-    """What the lower threshold for small pictures costs: parts of the photos, at FairFace's size."""
-    detector, counts = FaceDetector(bundle), []
-    for photo in map(read_picture, data.glob("non-face-scenes/images/*.jpg")):
-        side = min(photo.shape[:2]) // 2
-        quarters = (photo[y : y + side, x : x + side] for y in (0, side) for x in (0, side))
-        counts += [
-            len(detector.detect(cv2.resize(each, (40, 40), interpolation=cv2.INTER_AREA)))
-            for each in quarters
-        ]
-    return f"a false face in {np.mean(np.greater(counts, 0)):.1%} of {len(counts)}"
-
-
 def _holds(box_xywh: Array, points_xy: Array) -> bool:
     inside = ((points_xy >= box_xywh[:2]) & (points_xy <= box_xywh[:2] + box_xywh[2:])).all()
     span = np.linalg.norm(points_xy[:, None] - points_xy, axis=-1).max()
@@ -98,7 +84,6 @@ def main() -> None:
     tests = {
         "`cmu-mit-frontal`": cmu,
         "`non-face-scenes`": scenes,
-        "`non-face-scenes`, as 40x40 crops": thumbnails,
         "`avdiar-clip`": avdiar,
     }
     print_header("Test", *bundles)

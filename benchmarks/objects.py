@@ -7,11 +7,9 @@ and the live threshold were chosen on all 17 and on these rooms, so the test's f
 multiples of 20 degrees are enrolled, and those between them are held out.
 """
 
-import tempfile
 import time
 from collections import defaultdict
 from itertools import islice
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -24,12 +22,13 @@ from roomseer_edge.config.device import Config
 from roomseer_edge.core.chunks import Frame
 from roomseer_edge.sources.pictures import read_picture
 from roomseer_edge.sources.recordings import Recording
-from roomseer_edge.tasks.faces.detector import FaceDetector
-from roomseer_edge.tasks.objects.addon import create
+from roomseer_edge.tasks.faces.detector import face_detector
 from roomseer_edge.tasks.objects.enrolment import close_up, view_of, without_faces
 from roomseer_edge.tasks.objects.pictures import Picture
 from roomseer_edge.tasks.objects.recogniser import GRAPH, MIN_MATCH, Recogniser
+from roomseer_edge.tasks.objects.reporter import ObjectsReporter
 from roomseer_edge.tasks.objects.views import Views
+from roomseer_edge.tasks.parts import Context
 from roomseer_export.bundle import build_bundle
 from roomseer_export.tasks.objects import assemble
 
@@ -62,15 +61,12 @@ def at_720p(path):
 
 def spot(bundle, images):
     """The events' starts, and each frame's CPU time."""
-    with tempfile.TemporaryDirectory() as folder:
-        spotter, starts, costs_ms = create(bundle, Config(state_dir=Path(folder))), [], []
-        for index, image in enumerate(images):
-            before_s = time.thread_time()
-            notices = spotter.add_chunk(Frame(index / 10, image))
-            costs_ms.append(1000 * (time.thread_time() - before_s))
-            starts += [
-                (each.fields["object"], index / 10) for each in notices if each.fields["phase"] == "start"
-            ]
+    reporter, starts, costs_ms = ObjectsReporter(Context(bundle, Config(), new_id=str)), [], []
+    for index, image in enumerate(images):
+        before_s = time.thread_time()
+        notices = reporter.add_chunk(Frame(index / 10, image))
+        costs_ms.append(1000 * (time.thread_time() - before_s))
+        starts += [(each.fields["object"], index / 10) for each in notices if each.fields["phase"] == "start"]
     return starts, costs_ms
 
 
@@ -138,7 +134,7 @@ def live(title, objects, held_out, rooms):
 
 def main():
     data, starter = data_and_bundle(__doc__)
-    faces, pictures = FaceDetector(starter), defaultdict(list)
+    faces, pictures = face_detector(starter), defaultdict(list)
     for path in sorted((data / "coil100-part").glob("*.jpg")):
         pictures[path.name[:6]].append(read_picture(path))
     objects = {

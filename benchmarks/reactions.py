@@ -15,9 +15,10 @@ from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config.device import Config
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.sources.recordings import Recording
-from roomseer_edge.tasks.reactions.addon import create
+from roomseer_edge.tasks.parts import Context
 from roomseer_edge.tasks.reactions.memory import histories_of, memories_of
 from roomseer_edge.tasks.reactions.predictor import GRAPH, HORIZONS, TASK, Exchange, Predictor
+from roomseer_edge.tasks.reactions.reporter import create
 from roomseer_export.bundle import rebuild_bundle
 from roomseer_trainer.compose.video_file import write_video
 from roomseer_trainer.tasks import TrainOptions
@@ -107,10 +108,10 @@ def side_by_side(clips: Path, path: Path) -> None:
 
 def cost(video: Path, base: Bundle) -> None:
     bundle = trained(video, base)
-    add_on, spent_s = create(bundle, Config()), []
-    for moment in watch(video, bundle, add_on.add_chunk):
+    reporter, spent_s = create(Context(bundle, Config(), new_id=str)), []
+    for moment in watch(video, bundle, reporter.add_chunk):
         start_s = time.thread_time()
-        add_on.add_moment(moment)
+        reporter.add_moment(moment)
         spent_s.append(time.thread_time() - start_s)
     mean_ms, high_ms = 1000 * np.mean(spent_s), 1000 * np.quantile(spent_s, 0.99)
     report("CPU for a frame of two people", f"{mean_ms:.2f} ms, 99% under {high_ms:.2f} ms")

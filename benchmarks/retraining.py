@@ -78,9 +78,9 @@ def listen(bundle: Bundle, track: Array, event: str, lesson: str | None = None) 
     if lesson:
         pooler.teach(lesson, "sounds", lesson, len(track) / SAMPLE_RATE_HZ)
     source = SimpleNamespace(has_video=False, has_sound=True)
-    pipeline = Pipeline(bundle, TASKS, source, str(len(track)), config, [pooler])
-    pipeline.push(Sound(0, track))
-    pipeline.finish()
+    pipeline = Pipeline(bundle, TASKS, source, str(len(track)), config)
+    pipeline.push(Sound(0, track)).show_to([pooler])
+    pipeline.finish().show_to([pooler])
     pooler.finish()
     return [each for each in pooler.take() if (each.reason == "taught" if lesson else each.event == event)]
 

@@ -15,10 +15,11 @@ from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config.device import Config
 from roomseer_edge.core.chunks import SAMPLE_RATE_HZ, Sound
 from roomseer_edge.core.spreadsheet import read_records
-from roomseer_edge.pipeline.room_state import RoomState
 from roomseer_edge.pipeline.senses import Senses
 from roomseer_edge.sources.recordings import Recording, read_samples
+from roomseer_edge.tasks.parts import Context
 from roomseer_edge.tasks.sounds.listener import score_clip
+from roomseer_edge.tasks.sounds.reporter import SoundsReporter
 from roomseer_trainer.compose.rooms import excerpt, pick
 from roomseer_trainer.starter.offices import read_pair
 from roomseer_trainer.starter.sound_library import load_library
@@ -56,11 +57,11 @@ def meetings(data: Path, bundle: Bundle) -> str:
         spans = [
             (float(turn["start_s"]), float(turn["end_s"])) for turn in turns if turn["file"] == path.name
         ]
-        room = RoomState(bundle, ["sounds"], Config())
+        reporter = SoundsReporter(Context(bundle, Config(), new_id=str))
         for moment in perceive(Senses(bundle, ["sounds"], False, True), Recording(path))[:300]:
-            state = room.describe(moment)
+            state = reporter.describe(moment)
             talking = any(start_s <= moment.time_s < end_s for start_s, end_s in spans)
-            is_right = talking == (state["sound"] == "speech")
+            is_right = talking == (state.get("sound") == "speech")
             outcomes[is_right] += 1
             clear_outcomes[is_right] += bool(np.abs(np.subtract(spans, moment.time_s)).min() > COLLAR_S)
     whole, clear = (

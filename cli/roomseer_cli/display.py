@@ -4,9 +4,10 @@ import json
 from typing import Any
 
 from roomseer_edge.core.messages import ALERTS, CONVERSATION, HEALTH, REACTION, STATE, Payload
+from roomseer_edge.tasks.registry import STATE_FIELDS
 
 _SHOWN_FIELDS = {
-    STATE: ("occupied", "people", "faces", "sound", "direction_deg", "activity", "speaking", "expressions"),
+    STATE: tuple(STATE_FIELDS),
     CONVERSATION: ("topic", "prompt", "probabilities"),
     ALERTS: ("rule", "message"),
     HEALTH: ("sensors", "fps", "cpu_percent", "bundle"),
@@ -24,7 +25,9 @@ def print_summary(topic: str, payload: Payload | str) -> None:
         print(f"{'':9} {topic}  {payload}", flush=True)
         return
     fields = _SHOWN_FIELDS.get(topic.split("/", 3)[3], _EVENT_FIELDS)
-    summary = " ".join(f"{key}={_compact(payload[key])}" for key in fields if payload.get(key) is not None)
+    summary = " ".join(
+        f"{key}={_compact(payload[key])}" for key in fields if payload.get(key) not in (None, [])
+    )
     print(f"{payload['t']:7.1f} s {topic}  {summary or 'nothing is known'}", flush=True)
 
 

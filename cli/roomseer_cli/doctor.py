@@ -27,8 +27,8 @@ def doctor(
 
     It exits 1 if a check fails. Example: sudo -u roomseer roomseer doctor
     """
+    from roomseer.settings import config_file, device_settings
     from roomseer_cli.bundles import load_bundle
-    from roomseer_cli.configs import config_file, device_settings
     from roomseer_edge.device.checkup import Checkup
 
     settings = device_settings(

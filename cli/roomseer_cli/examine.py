@@ -25,11 +25,11 @@ def detect(
     from roomseer_edge.pipeline.selection import runnable_tasks
     from roomseer_edge.sources.pictures import read_picture
     from roomseer_edge.tasks.expressions.reader import ExpressionReader
-    from roomseer_edge.tasks.faces.detector import FaceDetector
+    from roomseer_edge.tasks.faces.detector import face_detector
 
     _check_present(images)
     models = load_bundle(bundle)
-    detector = FaceDetector(models)
+    detector = face_detector(models)
     reader = ExpressionReader(models) if "expressions" in runnable_tasks(models) else None
 
     def look(path: Path) -> tuple[dict[str, Any], str]:

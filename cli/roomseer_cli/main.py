@@ -9,58 +9,64 @@ from collections.abc import Iterable
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
+from roomseer.installs import workstation_needed
 from roomseer_cli.options import spread_names
 from roomseer_edge import __version__
 from roomseer_edge.core.errors import FailureError, InputError
 
-WORKSTATION_MODULES = {
-    "amqtt",
-    "fastapi",
-    "joblib",
-    "matplotlib",
-    "onnx",
-    "scipy",
-    "sklearn",
-    "tflite",
-    "uvicorn",
-    "tomlkit",
-}
-
 _UsageError: Any = typer.BadParameter.__base__  # Typer exports only this subclass of it
 
-_MODULES = {
-    "demo": "demo",
-    "run": "run",
-    "doctor": "doctor",
-    "preview": "preview",
-    "watch": "watch",
-    "push": "fleet",
-    "rollback": "fleet",
-    "status": "fleet",
-    "test-alert": "fleet",
-    "dashboard": "dashboard",
-    "teach": "feedback",
-    "collect": "feedback",
-    "retrain": "retrain",
-    "detect": "examine",
-    "listen": "examine",
-    "train": "training",
-    "fit": "fit",
-    "export": "training",
-    "evaluate": "training",
-    "fetch-speech": "speech",
-    "react": "react",
-    "flash": "flash",
-    "upgrade": "flash",
-    "site": "site",
-    "objects": "objects",
+_GROUPS = {
+    "Try it": {"demo": "demo", "run": "run", "detect": "examine", "listen": "examine"},
+    "Flash devices": {
+        "site": "site",
+        "flash": "flash",
+        "preview": "preview",
+        "doctor": "doctor",
+        "upgrade": "flash",
+    },
+    "Receive alerts": {"dashboard": "dashboard", "watch": "watch", "test-alert": "fleet", "status": "fleet"},
+    "Retrain and push": {
+        "teach": "feedback",
+        "collect": "feedback",
+        "retrain": "retrain",
+        "train": "training",
+        "export": "training",
+        "evaluate": "training",
+        "push": "fleet",
+        "rollback": "fleet",
+    },
+    "Tables, objects, topics and reactions": {
+        "fit": "fit",
+        "objects": "objects",
+        "fetch-speech": "speech",
+        "react": "react",
+    },
 }
-"""By command: the module that has a function of that name, or an `app` of subcommands."""
+"""By heading and command: the module that has a function of that name, or an `app` of subcommands."""
+_MODULES = {command: module for group in _GROUPS.values() for command, module in group.items()}
+
+
+class _GroupedHelp(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, _MODULES))
+        for heading, names in _GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [(name.ljust(width), _summary(self.commands[name].help)) for name in names]
+                )
+
+
+def _summary(description: str | None) -> str:
+    """Its whole first sentence, which Typer would cut to one line."""
+    return re.split(r"\.(?:\s|$)", description or "")[0] + "."
 
 
 def build_app(commands: Iterable[str] = _MODULES) -> typer.Typer:
     app = typer.Typer(
+        cls=_GroupedHelp,
         add_completion=False,
         pretty_exceptions_enable=False,  # its tracebacks can show secrets
         rich_markup_mode=None,
@@ -72,10 +78,9 @@ def build_app(commands: Iterable[str] = _MODULES) -> typer.Typer:
             app.add_typer(module.app, name=command)
         else:
             app.command(command)(getattr(module, command.replace("-", "_")))
-    for group in (app, *(each.typer_instance for each in app.registered_groups)):
-        for info in group.registered_commands if group else ():
-            # The whole first sentence, which Typer would cut to one line.
-            info.short_help = re.split(r"\.\s", info.callback.__doc__ or "")[0] + "."
+    for group in app.registered_groups:
+        for info in group.typer_instance.registered_commands if group.typer_instance else ():
+            info.short_help = _summary(info.callback.__doc__)
     return app
 
 
@@ -102,6 +107,7 @@ def main() -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # it would read every package's metadata for them
     logging.basicConfig(format="%(message)s")
     for package in (
+        "roomseer",
         "roomseer_cli",
         "roomseer_deploy",
         "roomseer_edge",
@@ -112,7 +118,8 @@ def main() -> None:
     # Loading only the command that is asked for spares a device time and memory.
     app = build_app(_MODULES.keys() & sys.argv[1:2] or _MODULES)
     try:
-        sys.exit(app(spread_names(sys.argv[1:]), prog_name="roomseer", standalone_mode=False))
+        with workstation_needed(" ".join(["roomseer", *sys.argv[1:2]])):
+            sys.exit(app(spread_names(sys.argv[1:]), prog_name="roomseer", standalone_mode=False))
     except InputError as error:
         _refuse(error)
     except _UsageError as error:
@@ -125,11 +132,6 @@ def main() -> None:
         sys.exit(130)
     except OSError as error:
         sys.exit(f"roomseer: {error}")
-    except ModuleNotFoundError as error:
-        if str(error.name).partition(".")[0] not in WORKSTATION_MODULES:
-            raise
-        remedy = 'In a clone of roomseer, run: pip install ".[workstation]"'
-        _refuse(InputError(f"roomseer {sys.argv[1]}", "needs the workstation install", remedy))
 
 
 def _refuse(error: InputError) -> None:

@@ -50,10 +50,3 @@ def duration_s(text: str, option: str) -> float:
         raise InputError(f"{option} {text}", "is not a duration", "Write one such as 90s, 30m or 2h")
     units_s = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
     return sum(float(number) * units_s[unit] for number, unit in re.findall(part, text.lower()))
-
-
-def check_version(version: str) -> None:
-    if not re.fullmatch(r"\w[\w.+-]{0,63}", version):
-        raise InputError(
-            f"--version {version}", "is not a version", "Use up to 64 letters, digits and . + - _"
-        )

@@ -6,6 +6,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,12 +19,9 @@ from roomseer_cli.options import (
     SourceArgument,
     StateDirOption,
 )
-from roomseer_edge.core.errors import InputError
 
 if TYPE_CHECKING:
     from roomseer_edge.device.provision import Provision
-    from roomseer_edge.sources.live import LiveSource
-    from roomseer_edge.sources.recordings import Recording
 
 logger = logging.getLogger(__name__)
 
@@ -53,14 +51,12 @@ def run(
     Example: roomseer run meeting.mp4 --broker mqtt://127.0.0.1:1883
     """
     with _kept_for_good():
+        from roomseer.jobs import plan_job
+        from roomseer.settings import installed_settings
         from roomseer_cli.bundles import load_bundle
-        from roomseer_cli.configs import installed_settings
         from roomseer_cli.display import print_json_line, print_summary
         from roomseer_edge.device import runtime
-        from roomseer_edge.pipeline.selection import enabled_tasks, needed_sensors, runnable_tasks
-        from roomseer_edge.sources.live import LiveSource
-        from roomseer_edge.sources.opening import is_live, open_source
-        from roomseer_edge.sources.replay import Replay
+        from roomseer_edge.sources.opening import is_live
 
     installed = installed_settings(config, bundle=bundle, device=device, state_dir=state_dir)
     is_trial = bool(config and source and not is_live(source) and not publish)
@@ -78,24 +74,17 @@ def run(
             if address and is_casual
             else None
         )
-        opened = open_source(settings.source, settings.microphone)
-        if annotate:
-            _check_annotation(annotate, opened)
-        if isinstance(opened, LiveSource) and is_casual and not address:
-            _check_sensors(opened)
-        if provision:
-            models = provision.bundle()
-            tasks = provision.tasks(settings, models)
-        else:
-            models = load_bundle(settings.bundle)
-            tasks = enabled_tasks(settings, models) if config else runnable_tasks(models)
-        played = (
-            needed_sensors(opened, tasks, settings)
-            if isinstance(opened, LiveSource)
-            else Replay(opened, realtime, loop)
+        planned = plan_job(
+            settings,
+            has_config=bool(config),
+            waits_for_sensors=bool(address) or not is_casual,
+            provision=provision,
+            realtime=realtime,
+            loop=loop,
+            annotate=annotate,
         )
         _stop_on_signal(stop)
-        return runtime.Job(settings, models, tasks, played, address, annotate, stop, provision, outbox_dir)
+        return replace(planned, broker=address, stop=stop, outbox_dir=outbox_dir)
 
     show = print_json_line if jsonl else (lambda *_: None) if quiet else print_summary
     if is_trial or not installed.site_key:
@@ -118,24 +107,6 @@ def _kept_for_good() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
-
-
-def _check_sensors(source: "LiveSource") -> None:
-    """Who only tries a camera wants to hear of a mistake at once. A device waits for its camera."""
-    for sensor, found in source.probe().items():
-        if found.cause and not found.is_optional:
-            raise InputError(f"{sensor} {found.name}", found.cause, found.remedy)
-
-
-def _check_annotation(out: Path, source: "Recording | LiveSource") -> None:
-    from roomseer_edge.sources.recordings import Recording
-
-    if not isinstance(source, Recording):
-        raise InputError("--annotate", "a camera's pictures are never stored", "Use it with a video file")
-    if not source.has_video:
-        raise InputError(source.path, "has no pictures to annotate", "Leave out --annotate")
-    if out.exists() and out.samefile(source.path):
-        raise InputError(out, "is the source itself", "Give --annotate another name")
 
 
 def _stop_on_signal(stop: threading.Event) -> None:

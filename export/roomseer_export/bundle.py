@@ -11,16 +11,17 @@ from roomseer_edge.bundle.manifest import GRAPH_SUFFIX, MANIFEST, MODEL_CARD, SE
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import write_atomically
+from roomseer_edge.tasks.registry import TASKS
 from roomseer_export.fitted import FittedTask, pack_arrays
 from roomseer_export.graphs.builder import ExportedGraph
-from roomseer_export.tasks import TASKS, exporter_for
+from roomseer_export.tasks import exporter_for
 
 
 def build_bundle(
     version: str, tasks: Iterable[FittedTask], networks: Mapping[str, bytes], room: str | None = None
 ) -> Bundle:
     """`networks` are the members that hold the borrowed face networks; it may be empty."""
-    ordered = sorted(tasks, key=lambda task: TASKS.index(task.name))
+    ordered = sorted(tasks, key=lambda task: list(TASKS).index(task.name))
     _check_layers({task.name: task for task in ordered})
     members = dict(networks)
     for task in ordered:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from roomseer.installs import WORKSTATION_MODULES
 from roomseer_cli.demo.sample import sample_path
-from roomseer_cli.main import WORKSTATION_MODULES, build_app
+from roomseer_cli.main import build_app
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.sources.recordings import Recording
 from support.command import roomseer

@@ -10,12 +10,10 @@ import numpy as np
 import pytest
 
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
-from roomseer_edge.config.device import Config
 from roomseer_edge.core.chunks import Frame, Outage
 from roomseer_edge.core.errors import CommandError, InputError
 from roomseer_edge.core.messages import Command
 from roomseer_edge.sources.recordings import Recording
-from roomseer_edge.tasks.objects.addon import create
 from roomseer_edge.tasks.objects.enrolment import without_faces
 from roomseer_edge.tasks.objects.measurements import BINS, SALIENCE
 from roomseer_edge.tasks.objects.pictures import Picture
@@ -29,7 +27,7 @@ from roomseer_trainer.compose.video_file import write_video
 from support.drawn_faces import draw_face
 from support.in_process import json_lines, refusal, roomseer
 from support.media import drawn_room
-from support.pipelines import messages, on
+from support.pipelines import Rig, messages, on
 
 # The two reds have the same colours in the same amounts, so only the derivatives tell them apart.
 THINGS = {
@@ -158,23 +156,23 @@ def test_nothing_is_seen_under_a_mask(events, masks):
 
 
 def test_the_event_ends_when_the_camera_fails(bundle, tmp_path):
-    spotter = create(bundle, Config(state_dir=tmp_path))
-    notices = [
-        each for chunk in [*scene(("green", 10)), Outage(5, "camera")] for each in spotter.add_chunk(chunk)
-    ]
-    assert [notice.fields["phase"] for notice in notices] == ["start", "end"]
+    rig = Rig(bundle, ["objects"], state_dir=tmp_path)
+    rig.push(*scene(("green", 10)), Outage(5, "camera"))
+    assert [event["phase"] for event in on("events/object", rig.sent)] == ["start", "end"]
 
 
 def test_a_running_device_takes_up_what_is_recorded_from_its_camera(bundle, device, tmp_path):
-    spotter = create(bundle, Config(state_dir=tmp_path))
-    assert not [each for frame in scene(("blue", 10)) for each in spotter.add_chunk(frame)]
+    rig = Rig(bundle, ["objects"], state_dir=tmp_path)
+    rig.push(*scene(("blue", 10)))
+    assert not on("events/object", rig.sent)
     write_video(tmp_path / "camera.mp4", [np.hstack([drawn_room()[:96, :96], thing("blue", 10)])] * 5)
     write_video(tmp_path / "later.mp4", [frame.image for frame in scene(("blue", 10))])
     config = tmp_path / "device.toml"
     config.write_text('source = "camera.mp4"\ntasks = ["objects"]\n[zones]\ntray = [0.5, 0, 1, 1]')
     roomseer("objects", "record", "blue", "--zone", "tray", "--views", 2, "--config", config, *device)
     later = [replace(frame, time_s=frame.time_s + 1) for frame in Recording(tmp_path / "later.mp4")]
-    assert [each.fields["object"] for frame in later for each in spotter.add_chunk(frame)] == ["blue"]
+    rig.push(*later)
+    assert [event["object"] for event in on("events/object", rig.sent)] == ["blue"]
     assert set(np.load(tmp_path / "blue.object.npz")) == {"version", "features", "bins", "counts"}
 
 
@@ -190,11 +188,11 @@ def test_discard_removes_a_recorded_object_and_hides_a_trained_one(events, devic
 
 
 def test_notes_can_be_sent_over_mqtt(bundle, events, tmp_path):
-    spotter = create(bundle, Config(state_dir=tmp_path))
-    assert spotter.obey(Command("associate", b'{"object": "green", "note": "Hi"}')) == {"object": "green"}
+    feeds = Rig(bundle, ["objects"], state_dir=tmp_path).feeds
+    assert feeds.obey(Command("associate", b'{"object": "green", "note": "Hi"}')) == {"object": "green"}
     for payload in (b"", b'{"object": "../green", "note": "x"}', b'{"object": "green", "note": []}'):
         with pytest.raises(CommandError):
-            spotter.obey(Command("associate", payload))
+            feeds.obey(Command("associate", payload))
     assert events(scene(("green", 10)))[0]["note"] == "Hi"
 
 

@@ -58,7 +58,7 @@ def takes_heard_as_glass(provision, sound):
     """By the device's pipeline alone: so much glass would make a runtime take a new bundle for faulty."""
     source = SimpleNamespace(has_video=False, has_sound=True)
     pipeline = Pipeline(provision.bundle(), ["sounds", "events"], source, "trial", provision.config())
-    messages = pipeline.push(Sound(0, sound)) + pipeline.finish()
+    messages = pipeline.push(Sound(0, sound)).messages + pipeline.finish().messages
     alerts = [message.payload for message in messages if message.topic == "alerts"]
     return len({alert["t"] // TRIAL_SLOT_S for alert in alerts if alert["rule"] == "glass_break"})
 

@@ -4,7 +4,6 @@ import json
 import logging
 import os
 from importlib.resources import files
-from types import SimpleNamespace
 
 import jsonschema
 import numpy as np
@@ -15,7 +14,6 @@ from sklearn.naive_bayes import MultinomialNB
 from roomseer_edge.config.device import Config
 from roomseer_edge.core.chunks import Idle, Sound
 from roomseer_edge.core.errors import InputError
-from roomseer_edge.pipeline.pipeline import Pipeline
 from roomseer_edge.pipeline.selection import enabled_tasks, read_sensors
 from roomseer_edge.tasks.topics import speech, whisper_files
 from roomseer_edge.tasks.topics.memory import DECAY, TopicModel, WordMemory, unpack_vocabulary
@@ -29,6 +27,7 @@ from roomseer_export.tasks.topics import BACKGROUND_SHARE
 from roomseer_trainer.tasks import TrainOptions, topics
 from support.in_process import roomseer
 from support.media import RATE, room_noise
+from support.pipelines import Rig
 from support.waiting import wait_until
 
 COMMON = ["the", "and", "we", "it", "is", "of", "that", "so"]
@@ -64,12 +63,10 @@ def bundle(tmp_path_factory):
     return build_bundle("1", [fitted(data)], {})
 
 
-class Room:
+class Room(Rig):
     def __init__(self, bundle, **settings):
-        source = SimpleNamespace(has_video=False, has_sound=False)
-        self.pipeline = Pipeline(bundle, ["topics"], source, "s", Config(**settings))
+        super().__init__(bundle, ["topics"], **settings)
         self.time_s = 0.0
-        self.sent = []
 
     @property
     def reports(self):
@@ -78,14 +75,11 @@ class Room:
     def wait(self, duration_s):
         for _ in range(round(duration_s * 10)):
             self.time_s += 0.1
-            self.sent += self.pipeline.push(Idle(self.time_s))
+            self.push(Idle(self.time_s))
 
     def hear(self, samples):
-        self.sent += self.pipeline.push(Sound(self.time_s, samples))
+        self.push(Sound(self.time_s, samples))
         self.time_s += len(samples) / RATE
-
-    def pause(self, is_paused):
-        self.sent += self.pipeline.set_paused(is_paused)
 
 
 @pytest.fixture
@@ -96,7 +90,7 @@ def room(bundle, tmp_path):
         room = Room(bundle, words_file=str(tmp_path / "words"))
         room.say = lambda text, wait_s=2.1: (pipe.write(text.encode()), room.wait(wait_s))
         yield room
-        room.pipeline.finish()
+        room.feeds.close()
 
 
 def test_train_and_evaluate(tmp_path):

@@ -6,6 +6,7 @@ import numpy as np
 
 from roomseer_edge.config.device import Config
 from roomseer_edge.core.chunks import Frame, Sound
+from roomseer_edge.device.feeds import Feeds
 from roomseer_edge.pipeline.pipeline import Pipeline
 from roomseer_trainer.compose.camera import film
 from support.media import RATE, drawn_room
@@ -13,12 +14,35 @@ from support.media import RATE, drawn_room
 TASKS = ["sounds", "presence", "events"]
 
 
+class Rig:
+    """A pipeline with its feeds and observers, as a device joins them. `sent` gathers the messages."""
+
+    def __init__(self, bundle, tasks, kinds=(), observers=(), **settings):
+        source = SimpleNamespace(has_video=Frame in kinds, has_sound=Sound in kinds)
+        self.pipeline = Pipeline(bundle, tasks, source, "s", Config(**settings))
+        self.feeds = Feeds(self.pipeline, Config(**settings))
+        self.sent, self._observers = [], observers
+
+    def push(self, *chunks):
+        for chunk in chunks:
+            self.feeds.serve(chunk)
+            self.take(self.pipeline.push(chunk))
+
+    def pause(self, is_paused):
+        self.take(self.pipeline.set_paused(is_paused))
+        self.feeds.restart()
+
+    def take(self, output):
+        output.show_to(self._observers)
+        self.sent += output.messages
+
+
 def messages(bundle, chunks, tasks=TASKS, observers=(), **settings):
     chunks = sorted(chunks, key=lambda chunk: chunk.time_s)
-    kinds = {type(chunk) for chunk in chunks}
-    source = SimpleNamespace(has_video=Frame in kinds, has_sound=Sound in kinds)
-    pipeline = Pipeline(bundle, tasks, source, "s", Config(**settings), observers)
-    return [message for chunk in chunks for message in pipeline.push(chunk)] + pipeline.finish()
+    rig = Rig(bundle, tasks, {type(chunk) for chunk in chunks}, observers, **settings)
+    rig.push(*chunks)
+    rig.take(rig.pipeline.finish())
+    return rig.sent
 
 
 def on(topic, sent):

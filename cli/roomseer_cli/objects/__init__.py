@@ -41,7 +41,7 @@ def record(
     Example: roomseer objects record red_mug mug/*.jpg --bundle office.zip
     """
     from roomseer_cli.objects.device import filmed, open_library
-    from roomseer_edge.tasks.faces.detector import FaceDetector
+    from roomseer_edge.tasks.faces.detector import face_detector
     from roomseer_edge.tasks.objects.enrolment import view_of, without_faces
     from roomseer_edge.tasks.objects.library import object_name
     from roomseer_edge.tasks.objects.pictures import read_pictures, sparse
@@ -54,7 +54,7 @@ def record(
     shown = (
         (each for file in files for each in read_pictures(file)) if files else filmed(settings, zone, views)
     )
-    pictures = without_faces(sparse(shown), FaceDetector(models))
+    pictures = without_faces(sparse(shown), face_detector(models))
     kept = library.record(name, Views.join(map(view_of, pictures)))
     print(f"{name} has {len(kept)} view(s). Next: roomseer objects associate {name} --note TEXT")
 

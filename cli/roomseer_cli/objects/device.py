@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from roomseer.settings import config_file, device_settings
 from roomseer_cli.bundles import load_bundle
-from roomseer_cli.configs import config_file, device_settings
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config.device import Config
 from roomseer_edge.config.strict import suggestion

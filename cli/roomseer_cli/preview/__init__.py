@@ -31,7 +31,7 @@ def preview(
 
     Edit the config in another terminal, and its regions appear as you save. Example: sudo roomseer preview
     """
-    from roomseer_cli.configs import config_file, device_settings
+    from roomseer.settings import config_file, device_settings
     from roomseer_cli.preview.picture import draw_preview
     from roomseer_edge.device.preview import previews
 

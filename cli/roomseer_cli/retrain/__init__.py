@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from roomseer_cli.options import JsonOption, SiteOption, check_version
+from roomseer.training import check_version
+from roomseer_cli.options import JsonOption, SiteOption
 from roomseer_edge.core.errors import FailureError, InputError
 from roomseer_edge.core.files import write_atomically
 

@@ -25,7 +25,14 @@ from roomseer_edge.core.files import cache_dir, check_writable
 
 logger = logging.getLogger(__name__)
 
-PACKAGES = ("roomseer_cli", "roomseer_deploy", "roomseer_edge", "roomseer_export", "roomseer_trainer")
+PACKAGES = (
+    "roomseer",
+    "roomseer_cli",
+    "roomseer_deploy",
+    "roomseer_edge",
+    "roomseer_export",
+    "roomseer_trainer",
+)
 
 # picamera2's parts and a Jetson's onnxruntime-gpu are built against the system's NumPy.
 _NUMPY_1 = ("numpy<2", "opencv-python-headless<4.12")

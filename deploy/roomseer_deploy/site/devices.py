@@ -35,6 +35,7 @@ from roomseer_edge.config.toml import read_toml
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import read_text
 from roomseer_edge.core.spreadsheet import folded
+from roomseer_edge.pipeline.rule_checks import check_rules
 
 logger = logging.getLogger(__name__)
 
@@ -98,7 +99,7 @@ def _plan(site: Site, room: Room) -> _Plan:
         document = _new_document(site, room)
     else:
         document = read_document(folder / DEVICE_FILE)
-        Config.checked(document.unwrap(), folder / DEVICE_FILE)
+        check_rules(Config.checked(document.unwrap(), folder / DEVICE_FILE).rules, folder / DEVICE_FILE)
 
     files: dict[str, str | bytes] = {}
     serial = None
@@ -217,7 +218,7 @@ def _merge_rules(site: Site, room: Room, document: tomlkit.TOMLDocument) -> None
             remedy = suggestion(word, files) if files else "Write its [[rules]] in that file"
             raise InputError(room.origin, f"there is no rules/{word}.toml", remedy)
         fields = read_toml(path)
-        _RuleFile.checked(fields, path)
+        check_rules(_RuleFile.checked(fields, path).rules, path)
         for rule in fields["rules"]:
             rules = document.setdefault("rules", tomlkit.aot())
             if not (namesakes := [known for known in rules if known["name"] == rule["name"]]):

@@ -25,6 +25,7 @@ from roomseer_edge.config.strict import suggestion
 from roomseer_edge.config.toml import read_toml
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import read_text, write_atomically
+from roomseer_edge.pipeline.rule_checks import read_config
 from roomseer_edge.updates.trust import Signer
 
 SITE_FILE, DEVICE_FILE = "site.toml", "device.toml"
@@ -114,7 +115,7 @@ class Site:
 
     def device_config(self, name: str) -> Config:
         path = self.device_config_path(name)
-        config = Config.read(path)
+        config = read_config(path)
         if (config.site, config.device) != (self.name, name):
             remedy = (
                 f'Write site = "{self.name}" and device = "{name}"; `roomseer site add` makes new devices'

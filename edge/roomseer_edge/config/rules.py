@@ -5,13 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, model_validator
 
 from roomseer_edge.config.hours import Hours
-from roomseer_edge.config.strict import Table, suggestion
-
-COUNTS = ("people", "faces", "speaking")
-CLASSES = ("sound", "activity", "camera", "microphone")
-STATES = ("occupied", *COUNTS, *CLASSES)
-_HAVE_ZONES = ("occupied", "people")
-_HAVE_CONFIDENCE = ("occupied", "people", "sound")
+from roomseer_edge.config.strict import Table
 
 
 def _as_list(written: Any) -> Any:
@@ -19,6 +13,8 @@ def _as_list(written: Any) -> Any:
 
 
 class Rule(Table):
+    """When an event or a state raises an alert. Which states there are is for `pipeline.rule_checks`."""
+
     name: str = Field(min_length=1, max_length=64)
     message: str = Field(default="", max_length=500)
     enabled: bool = True
@@ -45,41 +41,19 @@ class Rule(Table):
     def _can_fire(self) -> "Rule":
         if (self.event is None) == (self.state is None):
             raise ValueError("a rule watches one event or one state. Give either `event` or `state`")
-        if self.state is None:
-            if self.equals or self._has_limit:
-                raise ValueError("`equals`, `above` and `below` go with `state`. Remove them")
-            return self
-        if self.state not in STATES:
-            raise ValueError(f"there is no state {self.state}. {suggestion(self.state, STATES)}")
-        self._check_comparison()
-        if self.zone and self.state not in _HAVE_ZONES:
-            raise ValueError(f"{self.state} has no zones. Remove `zone`")
-        if self.min_confidence and self.state not in _HAVE_CONFIDENCE:
-            raise ValueError(f"{self.state} has no confidence. Remove `min_confidence`")
+        if self.state is None and (self.equals or self.has_limit):
+            raise ValueError("`equals`, `above` and `below` go with `state`. Remove them")
         return self
 
-    def _check_comparison(self) -> None:
-        kinds = {type(value) for value in self.equals}
-        if self.state in COUNTS:
-            if kinds - {int} or not (self.equals or self._has_limit):
-                raise ValueError(f"{self.state} is a count. Give `above`, `below` or `equals` a whole number")
-            if self.above is not None and self.below is not None and self.below - self.above < 2:
-                raise ValueError(f"no count is above {self.above} and below {self.below}. Write two rules")
-        elif self.state in CLASSES:
-            if kinds != {str} or self._has_limit:
-                raise ValueError(f"{self.state} is a class. Give `equals` a name, or a list of names")
-        elif kinds - {bool} or self._has_limit:
-            raise ValueError("occupied is true or false. Write `equals = false`, or nothing for true")
-
     @property
-    def _has_limit(self) -> bool:
+    def has_limit(self) -> bool:
         return self.above is not None or self.below is not None
 
     def accepts(self, value: Any) -> bool:
         """Whether a state's value meets the rule. One that is not known never does."""
         if value is None or (self.equals and value not in self.equals):
             return False
-        if self._has_limit:
+        if self.has_limit:
             return (self.above is None or value > self.above) and (self.below is None or value < self.below)
         return bool(self.equals or value)
 

@@ -1,22 +1,13 @@
 """What the tasks perceive, and the moments on which the pipeline lays it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.messages import SensorStatus
 
 TICKS_PER_S = 10
-
-
-@dataclass(frozen=True)
-class Mouth:
-    change: float
-    """Since the last frame, once any shift is undone, against the face's contrast."""
-    upper_change: float
-    """The same for the eyes and nose, which change only with noise or a turn of the head."""
-    frontal: float
-    """The face's likeness to its mirror image, from -1 to 1."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +27,8 @@ class Heard:
 
 @dataclass(frozen=True)
 class Located:
+    """Where the sound that ends at `time_s` came from."""
+
     time_s: float
     delay_s: float | None
     """Positive when the second channel hears the sound first."""
@@ -43,6 +36,8 @@ class Located:
 
 @dataclass(frozen=True)
 class Track:
+    """A face that is being followed, as of one frame."""
+
     id: int
     box_xywh: Array
     score: float
@@ -55,6 +50,8 @@ class Track:
 
 @dataclass(frozen=True)
 class Occupants:
+    """The evidence of people in one frame, before any model has judged it."""
+
     count: int
     """By tracking alone."""
     densities: Array
@@ -70,6 +67,8 @@ class Occupants:
 
 @dataclass(frozen=True)
 class Presence:
+    """How many people the model of presence takes there to be, with its score for each class."""
+
     people: int
     scores: dict[str, float]
     occupants: Occupants
@@ -77,23 +76,25 @@ class Presence:
 
 @dataclass(frozen=True)
 class Seen:
-    """None stands for what is not known: the task is off, or the camera cannot see."""
+    """What one frame showed. None stands for what is not known: the task is off, or the camera cannot see."""
 
     time_s: float
-    presence: Presence | None = None
     tracks: list[Track] | None = None
-    expressions: dict[int, str | None] | None = None
-    """By track id, like `mouths`."""
-    mouths: dict[int, Mouth] | None = None
     occupants: Occupants | None = None
+    readings: Mapping[str, Any] = field(default_factory=dict)
+    """By task, what its `FrameReader` made of the frame."""
     width_px: int = 1
     camera: SensorStatus = "ok"
-    expects_face: bool = False
-    """One more is likely within a frame or two."""
+
+    @property
+    def presence(self) -> Presence | None:
+        return self.readings.get("presence")
 
 
 @dataclass(frozen=True)
 class Moment:
+    """One tick of the grid, with the latest of what was heard and seen by then."""
+
     time_s: float
     heard: Heard | None
     seen: Seen | None

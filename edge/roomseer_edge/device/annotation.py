@@ -13,6 +13,8 @@ from roomseer_edge.core.chunks import Frame
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.messages import ALERTS, EVENTS, STATE, Message, Payload
 from roomseer_edge.core.readings import TICKS_PER_S, Moment, Seen
+from roomseer_edge.tasks.expressions.reader import expressions_in
+from roomseer_edge.tasks.registry import STATE_FIELDS
 
 WIDTH_PX = 960
 LINE_PX = 30
@@ -74,7 +76,7 @@ class AnnotatedVideo:
         size = (WIDTH_PX, self._picture_height_px)
         picture = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
         scale = np.tile(np.divide(size, image.shape[1::-1]), 2)
-        expressions = seen.expressions or {} if seen else {}
+        expressions = expressions_in(seen) or {}
         for track in seen.tracks or [] if seen else []:
             x, y, width, height = (round(value) for value in track.box_xywh * scale)
             cv2.rectangle(picture, (x, y, width, height), _GREEN, 2 if track.seen else 1)
@@ -83,10 +85,7 @@ class AnnotatedVideo:
 
     def _caption(self, time_s: float) -> Array:
         caption = np.zeros((2 * LINE_PX, WIDTH_PX, 3), np.uint8)
-        values = {
-            key: self._state.get(key)
-            for key in ("occupied", "people", "faces", "speaking", "sound", "activity")
-        }
+        values = {name: self._state.get(name) for name, each in STATE_FIELDS.items() if each.kind != "detail"}
         fields = [f"{key}: {'?' if value is None else str(value).lower()}" for key, value in values.items()]
         _write(caption, "  ".join([f"{time_s:.1f} s", *fields]), (10, LINE_PX - 8), _WHITE)
         self._notices = {

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from roomseer_edge.core import messages
 from roomseer_edge.core.errors import CommandError
 from roomseer_edge.core.messages import PAUSE, REPLY, SET, UPDATES, Command, Message, Payload
+from roomseer_edge.device.feeds import Feeds
 from roomseer_edge.device.health import Health
 from roomseer_edge.device.pause import Pause, wants_pause
 from roomseer_edge.pipeline.pipeline import Pipeline
@@ -20,7 +21,10 @@ MAX_MUTE_S = 7 * 86_400
 
 @dataclass(frozen=True)
 class Commands:
+    """Hands each command to the part of the device that it concerns, and makes the reply."""
+
     pipeline: Pipeline
+    feeds: Feeds
     pause: Pause
     health: Health
     updater: "Updater | None"
@@ -58,9 +62,8 @@ class Commands:
         try:
             if command.name in actions:
                 return {"ok": True, **(actions[command.name]() or {})}
-            for add_on in self.pipeline.add_ons:
-                if (reply := add_on.obey(command)) is not None:
-                    return {"ok": True, **reply}
+            if (reply := self.feeds.obey(command)) is not None:
+                return {"ok": True, **reply}
             raise CommandError("There is no such command, or its task is off or paused.")
         except CommandError as error:
             return {"ok": False, "error": str(error)}

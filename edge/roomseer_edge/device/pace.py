@@ -1,9 +1,7 @@
 """How many frames a second this board can analyse."""
 
-import tempfile
 import time
 from collections.abc import Callable, Collection, Iterator
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -18,7 +16,7 @@ WALK_S = 6.0
 MAX_MEASURING_S = 8.0
 
 
-class _Scene:
+class _DrawnScene:
     """A drawn figure that paces a cluttered room, in noise. Its movement keeps the search for faces going."""
 
     has_video = has_sound = True
@@ -68,19 +66,14 @@ def measure_fps(
     scene_s: float = WALK_S,
 ) -> float:
     """On a drawn scene, and without the cost of capture."""
-    scene = _Scene(size_wh, scene_s)
+    scene = _DrawnScene(size_wh, scene_s)
     frames, spent_s = 0, 0.0
-    with tempfile.TemporaryDirectory() as state_dir:
-        # Words and recorded objects are the running device's.
-        apart = config.model_copy(
-            update={"words_file": None, "speech_model": None, "state_dir": Path(state_dir)}
-        )
-        pipeline = Pipeline(bundle, tasks, scene, "doctor", apart)
-        for chunk in scene:
-            started_s = clock()
-            pipeline.push(chunk)
-            spent_s += clock() - started_s
-            frames += isinstance(chunk, Frame)
-            if spent_s > MAX_MEASURING_S:
-                break
+    pipeline = Pipeline(bundle, tasks, scene, "doctor", config)
+    for chunk in scene:
+        started_s = clock()
+        pipeline.push(chunk)
+        spent_s += clock() - started_s
+        frames += isinstance(chunk, Frame)
+        if spent_s > MAX_MEASURING_S:
+            break
     return frames / spent_s

@@ -5,7 +5,7 @@ import math
 import secrets
 import threading
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Generator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -21,6 +21,7 @@ from roomseer_edge.core.opencv import set_up_opencv
 from roomseer_edge.device.annotation import AnnotatedVideo
 from roomseer_edge.device.clock import Clock
 from roomseer_edge.device.commands import Commands
+from roomseer_edge.device.feeds import Feeds
 from roomseer_edge.device.health import Health
 from roomseer_edge.device.pause import Pause
 from roomseer_edge.device.sender import Sender, Show
@@ -28,7 +29,8 @@ from roomseer_edge.device.systemd import Notifier
 from roomseer_edge.device.taps import HEALTH_PIPE, PREVIEW_PIPE, PreviewTap, Tap
 from roomseer_edge.device.throttle import Throttle
 from roomseer_edge.mqtt import home_assistant
-from roomseer_edge.pipeline.pipeline import Observer, Pipeline
+from roomseer_edge.pipeline.output import Observer, Output
+from roomseer_edge.pipeline.pipeline import Pipeline
 from roomseer_edge.pipeline.selection import enabled_tasks, read_sensors, usable_tasks
 from roomseer_edge.sources.live import LiveSource
 from roomseer_edge.sources.replay import Replay
@@ -46,6 +48,8 @@ REOPEN_FROZEN_S = 300.0
 
 @dataclass(frozen=True)
 class Job:
+    """All that one run of a device is given."""
+
     config: Config
     bundle: Bundle
     tasks: Collection[str]
@@ -58,24 +62,31 @@ class Job:
     """With it, the device takes updates."""
     outbox_dir: Path | None = None
     """If not the state folder itself."""
+    owns_process: bool = True
+    """False inside somebody else's program, for which it must not speak to systemd."""
 
 
 def run(job: Job, show: Show) -> bool:
-    """Returns when the source ends and its messages are delivered, or safe in the outbox.
+    """Run a device until its source ends and its messages are delivered, or safe in the outbox.
 
     True means that it has ended early, to be run again with settings that were pushed.
     """
-    set_up_opencv()
     with ExitStack() as stack:
-        return _Run(job, show, stack).sense()
+        device = Device(job, show, stack)
+        for _ in device.steps():
+            pass
+        return device.wants_restart and not job.stop.is_set()
 
 
-class _Run:
+class Device:
+    """A pipeline with its source, clock, broker and files. Closing `stack` releases them."""
+
     def __init__(self, job: Job, show: Show, stack: ExitStack) -> None:
+        set_up_opencv()
         self._job = job
         self._live = job.source if isinstance(job.source, LiveSource) else None
         prefix = topic_prefix(job.config.site, job.config.device)
-        self._notifier, self._clock, self._health = Notifier(), Clock(), Health()
+        self._notifier, self._clock, self._health = Notifier(job.owns_process), Clock(), Health()
         self._tended_s = self._reopened_s = -math.inf
         self._throttle = Throttle()
         self._is_paced = self._live is not None or (isinstance(job.source, Replay) and job.source.realtime)
@@ -100,22 +111,25 @@ class _Run:
         self._send = Sender(
             prefix, self._clock, self._publisher, show, keeper.keeps if keeper else lambda _: False
         ).send
-        observers: list[Observer] = [self._health, self._preview]
+        self._observers: list[Observer] = [self._health, self._preview]
         if keeper:
             keeper.begin(job.bundle, job.tasks)
             stack.callback(keeper.finish)
-            observers.append(keeper)
+            self._observers.append(keeper)
         if job.annotated_video:
-            observers.append(stack.enter_context(closing(AnnotatedVideo(job.annotated_video))))
+            self._observers.append(stack.enter_context(closing(AnnotatedVideo(job.annotated_video))))
         with self._notifier.busy():
             stream = secrets.token_hex(6)
-            self._pipeline = Pipeline(job.bundle, job.tasks, job.source, stream, job.config, observers)
+            self._pipeline = Pipeline(job.bundle, job.tasks, job.source, stream, job.config)
+        self._feeds = stack.enter_context(closing(Feeds(self._pipeline, job.config)))
 
         self._updater = None
         if job.provision and self._publisher:
             self._updater = job.provision.updater(self._publisher, models=self)
             stack.callback(self._updater.bundles.close)
-        self._commands = Commands(self._pipeline, self._pause, self._health, self._updater, keeper)
+        self._commands = Commands(
+            self._pipeline, self._feeds, self._pause, self._health, self._updater, keeper
+        )
 
     @property
     def bundle(self) -> Bundle:
@@ -138,13 +152,12 @@ class _Run:
             self._updater.wants_restart = True
         job = self._job = replace(self._job, bundle=bundle, tasks=tasks)
         with self._notifier.busy():
-            self._send(self._pipeline.set_bundle(bundle, job.tasks))
-        if self._keeper:
-            self._keeper.begin(bundle, job.tasks)
+            self._begin_anew(self._pipeline.set_bundle(bundle, tasks))
         if self._publisher:
             self._publisher.announce(_announcements(job))
 
-    def sense(self) -> bool:
+    def steps(self) -> Generator[None, None, None]:
+        """Sense until the source ends or the job is stopped. The caller gets a turn after each chunk."""
         self._send([Message(AVAILABILITY, ONLINE)])
         try:
             self._notifier.ready()
@@ -155,32 +168,44 @@ class _Run:
                     self._push(chunk)
                 if self._pipeline.time_s - self._tended_s >= TEND_EVERY_S:
                     self._tend()
-                if self._job.stop.is_set() or self._wants_restart:
+                if self._job.stop.is_set() or self.wants_restart:
                     break
-            self._send(self._pipeline.finish())
+                yield
+            self._emit(self._pipeline.finish())
             self._send_health(self._condition())
         finally:
             self._send([Message(AVAILABILITY, OFFLINE)])  # a clean disconnect discards the will
-        return self._wants_restart and not self._job.stop.is_set()
 
     @property
-    def _wants_restart(self) -> bool:
+    def wants_restart(self) -> bool:
         return self._updater is not None and self._updater.wants_restart
 
     def _push(self, chunk: Chunk) -> None:
         pipeline = self._pipeline
+        self._feeds.serve(chunk)
         before_s, alerts_before = pipeline.time_s, pipeline.alerts.episodes_due
         before_wall_s, before_cpu_s = time.monotonic(), time.thread_time()
-        messages = pipeline.push(chunk)
+        output = pipeline.push(chunk)
         cpu_s = time.thread_time() - before_cpu_s
         if self._is_paced:  # otherwise a file waits for the analysis
             self._throttle.note(chunk, time.monotonic() - before_wall_s)
-        self._send(messages)
+        self._emit(output)
         if self._updater and not pipeline.is_paused:
             alerts = pipeline.alerts.episodes_due - alerts_before
             self._updater.bundles.note(
                 Work(pipeline.time_s - before_s, cpu_s, isinstance(chunk, Frame), alerts)
             )
+
+    def _emit(self, output: Output) -> None:
+        output.show_to(self._observers)
+        self._send(output.messages)
+
+    def _begin_anew(self, last_output: Output) -> None:
+        """No feed and no sample lasts through a pause or a change of bundle."""
+        self._emit(last_output)
+        self._feeds.restart()
+        if self._keeper:
+            self._keeper.begin(self._job.bundle, self._job.tasks)
 
     def _tend(self) -> None:
         pipeline = self._pipeline
@@ -208,9 +233,7 @@ class _Run:
             logger.info(f"Paused {reason}: the sensors are closed." if reason else "The pause is over.")
             if self._live:
                 self._live.set_paused(bool(reason))
-            self._send(self._pipeline.set_paused(bool(reason)))
-            if self._keeper:
-                self._keeper.begin(self._job.bundle, self._job.tasks)  # no sample spans a pause
+            self._begin_anew(self._pipeline.set_paused(bool(reason)))
 
     def _tend_sensors(self, source: LiveSource, time_s: float) -> None:
         sensors = self._pipeline.sensors

@@ -12,10 +12,10 @@ _FEEDS_PER_TIMEOUT = 10
 
 
 class Notifier:
-    """Does nothing outside systemd. It never raises, and never waits."""
+    """The service's line to systemd, outside of which it does nothing. It never raises, and never waits."""
 
-    def __init__(self) -> None:
-        address = os.environ.get("NOTIFY_SOCKET", "")
+    def __init__(self, is_on: bool = True) -> None:
+        address = os.environ.get("NOTIFY_SOCKET", "") if is_on else ""
         self._address = "\0" + address[1:] if address.startswith("@") else address
         timeout = os.environ.get("WATCHDOG_USEC", "")
         self._watchdog_us = int(timeout) if timeout.isdecimal() else 0

@@ -14,6 +14,8 @@ from roomseer_edge.core.messages import (
     Payload,
     topic_prefix,
 )
+from roomseer_edge.tasks.declaration import StateField
+from roomseer_edge.tasks.registry import TASKS, declared
 
 EXPIRE_AFTER_S = 120
 """Four heartbeats. A broker that lost power with the device never publishes its will."""
@@ -41,14 +43,15 @@ def discovery(
 ) -> dict[str, str]:
     """The announcement, as topic -> payload. `labels` has the labels of each task that is on."""
     prefix = topic_prefix(site, device)
-    entities = _entities(prefix, labels)
-    is_fitted = {
-        "occupancy": has_camera and "presence" in labels,
-        "people": has_camera and "presence" in labels,
-        "activity": "activity" in labels,
-        "sound": has_microphone and "sounds" in labels,
-        "events": bool(_event_types(labels)),
-    }
+    sensors = {"camera": has_camera, "microphone": has_microphone}
+    event_types = [name for task in declared(labels) for name in task.event_types(labels[task.name])]
+    entities, is_fitted = {}, {"events": bool(event_types)}
+    for task in TASKS.values():
+        for field in task.state:
+            if field.entity:
+                entities[field.entity.key] = _state_entity(prefix, field, labels.get(task.name, ()))
+                is_fitted[field.entity.key] = task.name in labels and all(map(sensors.get, task.sensors))
+    entities |= _device_entities(prefix, event_types)
     # Names may hold hyphens and underscores, so the site's length keeps a-b/c apart from a/b-c.
     identifier = f"roomseer-{len(site)}-{site}-{device}"
     components = {
@@ -67,41 +70,38 @@ def discovery(
     return {discovery_topic(site, device): json.dumps(payload, separators=(",", ":"))}
 
 
-def _event_types(labels: Mapping[str, Sequence[str]]) -> list[str]:
-    return [*labels.get("events", ()), *(["object"] if "objects" in labels else [])]
-
-
-def _entities(prefix: str, labels: Mapping[str, Sequence[str]]) -> dict[str, Payload]:
+def _state_entity(prefix: str, field: StateField, labels: Sequence[str]) -> Payload:
     """Home Assistant reads the text `None` as unknown."""
-    available = {"availability_topic": prefix + AVAILABILITY}
-    reading = {**available, "state_topic": prefix + STATE, "expire_after": EXPIRE_AFTER_S}
-
-    def sensor(field: str, **settings: object) -> Payload:
-        template = f"{{{{ value_json.get('{field}') }}}}"
-        return {
-            "platform": "sensor",
-            "name": field.title(),
-            **reading,
-            "value_template": template,
-            **settings,
-        }
-
+    assert field.entity
+    sensor = {
+        "platform": "sensor",
+        "name": field.name.replace("_", " ").capitalize(),
+        "value_template": f"{{{{ value_json.get('{field.name}') }}}}",
+    }
+    by_kind: dict[str, Payload] = {
+        "flag": {"platform": "binary_sensor", "value_template": _IS_ON % field.name},
+        "count": {**sensor, "state_class": "measurement"},
+        "class": {**sensor, "device_class": "enum", "options": list(labels)},
+        "detail": sensor,
+    }
     return {
-        "occupancy": {
-            "platform": "binary_sensor",
-            "device_class": "occupancy",
-            **reading,
-            "value_template": _IS_ON % "occupied",
-        },
-        "people": sensor("people", state_class="measurement", icon="mdi:account-group"),
-        "activity": sensor("activity", device_class="enum", options=list(labels.get("activity", ()))),
-        "sound": sensor("sound", device_class="enum", options=list(labels.get("sounds", ()))),
+        **by_kind[field.kind],
+        "availability_topic": prefix + AVAILABILITY,
+        "state_topic": prefix + STATE,
+        "expire_after": EXPIRE_AFTER_S,
+        **field.entity.settings,
+    }
+
+
+def _device_entities(prefix: str, event_types: list[str]) -> dict[str, Payload]:
+    available = {"availability_topic": prefix + AVAILABILITY}
+    return {
         # Events have no availability: coming back from it is a change of state, which would fire automations.
         "events": {
             "platform": "event",
             "name": "Event",
             "state_topic": f"{prefix}{EVENTS}/+",
-            "event_types": _event_types(labels),
+            "event_types": event_types,
             "value_template": _START,
         },
         "alerts": {

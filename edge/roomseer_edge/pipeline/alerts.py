@@ -20,11 +20,11 @@ ZONE_MEMORY_S = 3.0
 
 
 @dataclass(frozen=True)
-class Happening:
-    """An event that is going on."""
+class OngoingEvent:
+    """An event that is going on, as the rules see it."""
 
     start: Payload
-    """With its confidence and evidence so far."""
+    """Its start as it was published, with its confidence and evidence so far."""
     duration_s: float
 
 
@@ -37,7 +37,7 @@ class Situation:
     state: Payload
     confidences: Mapping[str, float] = field(default_factory=dict)
     """Of the states that have one."""
-    events: Mapping[str, Happening] = field(default_factory=dict)
+    events: Mapping[str, OngoingEvent] = field(default_factory=dict)
     """By type."""
 
 
@@ -112,7 +112,7 @@ class _Watch:
         self.explanation = f"at the last {self.rule.event}, {obstacle}" if event else obstacle
         return None
 
-    def _event_obstacle(self, event: Happening, in_zone_s: Mapping[str, float]) -> str | None:
+    def _event_obstacle(self, event: OngoingEvent, in_zone_s: Mapping[str, float]) -> str | None:
         if self.rule.zone and in_zone_s.get(self.rule.zone, -math.inf) < event.start["t"] - ZONE_MEMORY_S:
             return f"nobody was in {self.rule.zone}"
         return self._confidence_obstacle(event.start["confidence"])
@@ -141,7 +141,7 @@ class _Watch:
             return f"the cooldown has {self._quiet_until_s - time_s:.0f} s to run"
         return None
 
-    def _continue_episode(self, time_s: float, event: Happening | None) -> _Episode:
+    def _continue_episode(self, time_s: float, event: OngoingEvent | None) -> _Episode:
         episode, event_id = self._episode, event.start["id"] if event else None
         gap_s = math.inf if event else EPISODE_GAP_S if episode and episode.is_due else FLICKER_S
         if episode is None or episode.event_id != event_id or time_s - episode.last_s > gap_s:
@@ -152,7 +152,7 @@ class _Watch:
         episode.last_s = time_s
         return episode
 
-    def _fire(self, episode: _Episode, now: Situation, event: Happening | None) -> Alert:
+    def _fire(self, episode: _Episode, now: Situation, event: OngoingEvent | None) -> Alert:
         episode.has_alerted, self.explanation = True, "it raised its alert"
         self._quiet_until_s = now.time_s + self.rule.cooldown_s
         suppressed, self._suppressed = self._suppressed, 0

@@ -1,4 +1,4 @@
-"""Run the lower tasks, and lay what they see and hear on one grid of ticks."""
+"""Run the tasks' readers, and lay what they see and hear on one grid of ticks."""
 
 import math
 from collections import deque
@@ -11,8 +11,9 @@ from roomseer_edge.audio.direction import DirectionFinder
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.chunks import Chunk, Frame, Sound
 from roomseer_edge.core.readings import TICKS_PER_S, Heard, Located, Moment, Seen
-from roomseer_edge.pipeline.watcher import VIDEO_TASKS, Scene, Watcher
-from roomseer_edge.tasks.sounds.listener import Listener
+from roomseer_edge.pipeline.watcher import RoomMemory, Watcher
+from roomseer_edge.tasks.parts import SoundReader
+from roomseer_edge.tasks.registry import declared
 from roomseer_edge.vision.masks import NO_MASKS, Masks
 
 MAX_WAIT_S = 1.5
@@ -51,6 +52,8 @@ class _Queue(Generic[Reading]):
 
 
 class Senses:
+    """Turns chunks into moments, ten a second. A moment is complete once both senses have passed it."""
+
     def __init__(
         self,
         bundle: Bundle,
@@ -58,13 +61,13 @@ class Senses:
         has_video: bool,
         has_sound: bool,
         masks: Masks = NO_MASKS,
-        scene: Scene | None = None,
+        memory: RoomMemory | None = None,
         start_s: float = 0.0,
     ) -> None:
-        self._watcher = (
-            Watcher(bundle, tasks, masks, scene) if has_video and VIDEO_TASKS.intersection(tasks) else None
-        )
-        self._listener = Listener(bundle) if has_sound and "sounds" in tasks else None
+        is_watching = has_video and any(task.frame_reader for task in declared(tasks))
+        self._watcher = Watcher(bundle, tasks, masks, memory) if is_watching else None
+        listeners = (task.create(task.sound_reader, bundle) for task in declared(tasks) if task.sound_reader)
+        self._listener: SoundReader | None = next(listeners, None) if has_sound else None
         self._seen: _Queue[Seen] = _Queue(PICTURE_VALID_S, start_s if self._watcher else None)
         self._heard: _Queue[Heard] = _Queue(SOUND_VALID_S, start_s if self._listener else None)
         self._direction = DirectionFinder()

@@ -12,7 +12,9 @@ _VIEW_PROBLEMS: dict[SensorStatus, str] = {
 }
 
 
-class Sensors:
+class SensorStatuses:
+    """How the camera and the microphone are doing, by what they give and by what the pictures show."""
+
     def __init__(self, source: Source) -> None:
         self._fitted: dict[Sensor, bool] = {"camera": source.has_video, "microphone": source.has_sound}
         self.absent: Collection[Sensor] = ()
@@ -39,7 +41,7 @@ class Sensors:
 
     @property
     def problems(self) -> list[str]:
-        """A dark room is none, nor is a microphone whose noise gate is shut."""
+        """What somebody should mend, which a dark room or a shut noise gate is not."""
         return [
             _VIEW_PROBLEMS.get(status)
             or f"The {sensor} has failed: {self._causes[sensor] or 'it gives nothing'}."

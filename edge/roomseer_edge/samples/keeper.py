@@ -16,16 +16,21 @@ from roomseer_edge.core.messages import Message, Payload, iso_time
 from roomseer_edge.core.readings import Moment
 from roomseer_edge.samples.pooler import Pooler
 from roomseer_edge.samples.store import SampleStore
+from roomseer_edge.tasks.registry import TASKS, sensors_behind
 
-TAUGHT_TASKS = {"activity": "both picture and sound", "sounds": "sound", "presence": "a picture"}
-"""With what each reads."""
+_NEEDS = {
+    ("camera",): "a picture",
+    ("microphone",): "sound",
+    ("camera", "microphone"): "both picture and sound",
+}
+_OPEN_TASKS = [task.name for task in TASKS.values() if task.pooling and task.pooling.takes_new_classes]
 MIN_TEACH_S, MAX_TEACH_S = 2, 1800
 MAX_REPLY_BYTES = 60_000
 PRUNE_EVERY_S = 3600.0
 
 
 class Keeper:
-    """An observer of the pipeline."""
+    """An observer of the pipeline that stores the pooler's samples, and hands them out on request."""
 
     def __init__(self, config: Config, store: SampleStore) -> None:
         self._device, self._rules, self._store = config.device, config.active_rules, store
@@ -36,7 +41,7 @@ class Keeper:
     def begin(self, bundle: Bundle, tasks: Collection[str]) -> None:
         self.finish()
         self._pooler = Pooler(bundle, tasks, secrets.token_hex(6), self._rules)
-        self._labels = {task: bundle.task(task).labels for task in TAUGHT_TASKS if task in self._pooler.tasks}
+        self._labels = {task: bundle.task(task).labels for task in sorted(self._pooler.tasks)}
 
     def add_frame(self, frame: Frame) -> None:
         pass
@@ -65,7 +70,8 @@ class Keeper:
             raise CommandError(f"Teach for {MIN_TEACH_S} s to {MAX_TEACH_S // 60} minutes.")
         task = self._task_of(label, fields.get("task"))
         if not (self._pooler and self._pooler.is_reading(task)):
-            raise CommandError(f"Its {task} task is getting no readings, and needs {TAUGHT_TASKS[task]}.")
+            needs = _NEEDS[tuple(sorted(sensors_behind(TASKS[task])))]
+            raise CommandError(f"Its {task} task is getting no readings, and needs {needs}.")
         self._pooler.teach(teach_id, task, label, for_s)
         return {"task": task}
 
@@ -86,12 +92,12 @@ class Keeper:
             raise CommandError(f"This device can be taught {' and '.join(self._labels) or 'nothing'}.")
         if len(tasks) > 1:
             raise CommandError(f"{label} is a class of {' and of '.join(tasks)}. Say which with --task.")
-        if tasks or named in ("sounds", "activity"):
+        if tasks or named in _OPEN_TASKS:
             return tasks[0] if tasks else str(named)
         known = sorted({label for labels in self._labels.values() for label in labels})
         choices = " or ".join(difflib.get_close_matches(label.lower(), known, n=1) or known)
         raise CommandError(
-            f"There is no class {label}. Write {choices}; a new one needs --task sounds or activity."
+            f"There is no class {label}. Write {choices}; a new one needs --task {' or '.join(_OPEN_TASKS)}."
         )
 
     def _save(self, pooler: Pooler) -> None:

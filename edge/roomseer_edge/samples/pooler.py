@@ -12,17 +12,15 @@ from roomseer_edge.core.messages import ALERTS, Message, Payload
 from roomseer_edge.core.readings import Moment
 from roomseer_edge.samples.readings import Readings
 from roomseer_edge.samples.sample import (
-    ACTIVITY,
-    MIN_READINGS,
     PRESENCE,
     SOUNDS,
     Sample,
     Statistics,
     feature_space,
 )
-from roomseer_edge.tasks.activity.observations import Observer
 from roomseer_edge.tasks.events.detector import event_models
-from roomseer_edge.tasks.presence.classifier import presence_features
+from roomseer_edge.tasks.parts import Sampler
+from roomseer_edge.tasks.registry import TASK_OF_STATE, declared
 
 BEFORE_S, AFTER_S = 3.0, 4.0
 LESSON_PART_S = 15.0
@@ -33,7 +31,6 @@ DOUBT_INTERVAL_S = 600.0
 DOUBT_TICKS = 4
 DOUBTFUL_SCORES = (0.3, 0.9)
 """Of a class that events read: nearly an event, or barely none."""
-_TASK_OF_STATE = {"sound": SOUNDS, "occupied": PRESENCE, "people": PRESENCE, "activity": ACTIVITY}
 
 
 @dataclass(frozen=True)
@@ -53,16 +50,15 @@ class _Lesson:
 
 
 class Pooler:
-    """An observer of one pipeline with one bundle. `rules` tell which state an alert is about."""
+    """Makes the samples of one pipeline with one bundle. `rules` tell which state an alert is about."""
 
     def __init__(self, bundle: Bundle, tasks: Collection[str], stream: str, rules: Sequence[Rule]) -> None:
         self._version = bundle.version
         self._stream = stream
-        self._spaces = {task: feature_space(bundle, task) for task in poolable_tasks(bundle, tasks)}
-        self._readings = {task: Readings(MIN_READINGS[task]) for task in self._spaces}
-        self._activity = (
-            Observer(bundle.task(ACTIVITY).settings["model"]) if ACTIVITY in self._spaces else None
-        )
+        samplers = _samplers(bundle, tasks)
+        self._samplers = {task: sampler for task, (sampler, _) in samplers.items()}
+        self._readings = {task: Readings(min_readings) for task, (_, min_readings) in samplers.items()}
+        self._spaces = {task: feature_space(bundle, task) for task in samplers}
         self._state_of_rule = {rule.name: rule.state for rule in rules}
         self._events = event_models(bundle) if "events" in tasks else {}
         self._watched = bundle.task("events").inputs if "events" in tasks else {}
@@ -137,15 +133,9 @@ class Pooler:
         return self._moment.time_s if self._moment else 0.0
 
     def _read(self, moment: Moment) -> None:
-        heard, presence = moment.heard, moment.presence
-        if heard and SOUNDS in self._readings:
-            self._readings[SOUNDS].add(moment.time_s, heard.features, heard.scores)
-        if presence and PRESENCE in self._readings:
-            self._readings[PRESENCE].add(
-                moment.time_s, presence_features(presence.occupants), presence.scores
-            )
-        if heard and presence and self._activity and (second := self._activity.push(moment)) is not None:
-            self._readings[ACTIVITY].add(moment.time_s, second, {})
+        for task, sampler in self._samplers.items():
+            if reading := sampler(moment):
+                self._readings[task].add(moment.time_s, *reading)
 
     def _cause(self, alert: Payload) -> tuple[str | None, str | None]:
         """The task and the class behind an alert, if they can be retrained from pools."""
@@ -158,7 +148,7 @@ class Pooler:
                 return SOUNDS, None if cue.kind == "novelty" else cue.label
             return PRESENCE, None if cue.has_own_hmm else self._likeliest_presence()
         state = self._state_of_rule.get(alert["rule"]) or ""
-        task = _TASK_OF_STATE.get(state)
+        task = TASK_OF_STATE.get(state)
         return task, self._likeliest_presence() if task == PRESENCE else alert["state"].get(state)
 
     def _likeliest_presence(self) -> str | None:
@@ -213,6 +203,13 @@ class Pooler:
 
 
 def poolable_tasks(bundle: Bundle, tasks: Collection[str]) -> list[str]:
-    """`max-belief` observes symbols, which have no mean."""
-    on = [task for task in MIN_READINGS if task in tasks]
-    return [task for task in on if bundle.task(task).settings.get("model") != "max-belief"]
+    return list(_samplers(bundle, tasks))
+
+
+def _samplers(bundle: Bundle, tasks: Collection[str]) -> dict[str, tuple[Sampler, int]]:
+    """For each task that can be pooled: its sampler, and the fewest readings in one of its pools."""
+    return {
+        task.name: (sampler, task.pooling.min_readings)
+        for task in declared(tasks)
+        if task.pooling and (sampler := task.create(task.pooling.sampler, bundle))
+    }

@@ -8,8 +8,6 @@ from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config.strict import Table
 
 SOUNDS, PRESENCE, ACTIVITY = "sounds", "presence", "activity"
-MIN_READINGS = {SOUNDS: 10, PRESENCE: 10, ACTIVITY: 3}
-"""In one pool. The lower tasks read ten times a second, and `activity` once."""
 ID_PATTERN = r"^[A-Za-z0-9_-]{1,80}$"
 
 _Text = Annotated[str, Field(max_length=200)]
@@ -23,7 +21,7 @@ class Pool(Table):
 
     start_s: float
     """In the stream."""
-    count: int = Field(ge=min(MIN_READINGS.values()), le=100)
+    count: int = Field(ge=3, le=100)
     means: tuple[_Number, ...] = Field(max_length=256)
     variances: tuple[_Variance, ...] = Field(max_length=256)
     scores: dict[_Text, _Share] = Field(default_factory=dict)

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Generator, Mapping
+from collections.abc import Collection, Generator, Mapping
 
 from roomseer_edge.core.chunks import Chunk, Idle, Outage, Sensor
 from roomseer_edge.sources.inbox import Inbox
@@ -33,6 +33,10 @@ class LiveSource:
         self._ready: deque[Chunk] = deque()
         self._is_paused = False
         self._origin_s = 0.0
+
+    def limited_to(self, sensors: Collection[Sensor]) -> "LiveSource":
+        """A source that never opens any other sensor."""
+        return LiveSource({sensor: each for sensor, each in self.captures.items() if sensor in sensors})
 
     @property
     def absent_sensors(self) -> set[Sensor]:

@@ -3,13 +3,8 @@
 import importlib
 from typing import Protocol, cast
 
-from roomseer_edge.tasks.parts import ADD_ONS
 from roomseer_export.fitted import FittedTask
 from roomseer_export.graphs.builder import ExportedGraph
-
-STARTER_TASKS = ("faces", "expressions", "sounds", "presence", "speaker", "activity", "events")
-TASKS = (*STARTER_TASKS, *ADD_ONS)
-"""Lower layers first. Each is a module of this package."""
 
 
 class TaskExporter(Protocol):

@@ -21,7 +21,7 @@ def outline(bundle, chunks):
     return [
         ((message.topic, *map(message.payload.get, ("t", "phase", "occupied", "sound"))), pipeline.time_s)
         for chunk in sorted(chunks, key=lambda chunk: chunk.time_s)
-        for message in pipeline.push(chunk)
+        for message in pipeline.push(chunk).messages
     ]
 
 

@@ -3,13 +3,14 @@ import pytest
 from roomseer_edge.config.broker import BrokerAddress
 from roomseer_edge.config.device import Config
 from roomseer_edge.core.errors import InputError
-from roomseer_edge.pipeline.selection import enabled_tasks, needed_sensors
+from roomseer_edge.pipeline.rule_checks import read_config
+from roomseer_edge.pipeline.selection import enabled_tasks, read_sensors
 from roomseer_edge.sources.opening import open_source
 
 
 def read(tmp_path, text):
     (tmp_path / "device.toml").write_text(text, encoding="utf-8")
-    return Config.read(tmp_path / "device.toml")
+    return read_config(tmp_path / "device.toml")
 
 
 def test_a_file_from_notepad_is_read_with_paths_from_its_folder(tmp_path):
@@ -130,5 +131,5 @@ def test_a_mistyped_camera_address_is_refused_without_its_password(source):
 
 
 def test_a_sensor_that_no_task_reads_is_not_opened():
-    source = needed_sensors(open_source("picamera"), {"sounds", "events"}, Config())
+    source = open_source("picamera").limited_to(read_sensors({"sounds", "events"}, Config()))
     assert source.captures.keys() == {"microphone"}

@@ -6,7 +6,7 @@ import pytest
 
 from roomseer_edge.config.hours import Week
 from roomseer_edge.config.rules import Rule
-from roomseer_edge.pipeline.alerts import Alerts, Happening, Situation
+from roomseer_edge.pipeline.alerts import Alerts, OngoingEvent, Situation
 
 FRIDAY_NOON = datetime(2027, 1, 1, 12)
 
@@ -20,7 +20,7 @@ def raised(alerts, script, local_time=lambda time_s: FRIDAY_NOON, **confidences)
             time_s, tick, events = tick / 10, tick + 1, {}
             if "event" in state:
                 start = {"id": state["event"][0], "confidence": state["event"][1], "t": onset_s}
-                events = {"knock": Happening(start, time_s - onset_s)}
+                events = {"knock": OngoingEvent(start, time_s - onset_s)}
             found += alerts.check(Situation(time_s, local_time(time_s), state, confidences, events))
     return found
 

@@ -1,13 +1,9 @@
-import math
-
 import numpy as np
 import pytest
 
 from roomseer_edge.config.rules import Rule
 from roomseer_edge.core.chunks import Frame, Outage
-from roomseer_edge.core.readings import Seen, Track
 from roomseer_edge.pipeline.senses import Senses
-from roomseer_edge.pipeline.watcher import Watcher
 from roomseer_trainer.compose.camera import film
 from support.media import drawn_room, mixed, room_noise, smoke_alarm, visit
 from support.pipelines import blocks, messages, on
@@ -73,18 +69,3 @@ def test_word_of_a_keyboard_lasts_a_few_seconds(starter):
         if block.time_s == 2:
             senses.note_keyboard()
     assert [moments[tick].keyboard for tick in (15, 30, 70)] == [None, True, False]
-
-
-@pytest.mark.parametrize(("confirmed_s", "sent_s"), [(1.1, 1.1), (math.inf, 1.3)])
-def test_a_state_waits_briefly_for_a_face_that_is_about_to_be_reported(
-    starter, monkeypatch, confirmed_s, sent_s
-):
-    def see(_, frame):
-        is_confirmed, is_sighted = (frame.time_s >= at_s for at_s in (confirmed_s, 1.0))
-        tracks = [Track(1, np.array([0, 0, 9, 9]), 0.9, True, True)] * is_confirmed
-        camera = "moved" if is_sighted else "ok"
-        return Seen(frame.time_s, tracks=tracks, camera=camera, expects_face=is_sighted and not is_confirmed)
-
-    monkeypatch.setattr(Watcher, "push", see)
-    frames = [Frame(tick / 10, np.zeros((9, 9, 3), np.uint8)) for tick in range(20)]
-    assert [state["t"] for state in on("state", messages(starter, frames, ["faces"]))] == [0, sent_s]

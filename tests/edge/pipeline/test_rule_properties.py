@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 
 from roomseer_edge.config.device import Config
 from roomseer_edge.config.hours import Week
-from roomseer_edge.config.rules import STATES, Rule
+from roomseer_edge.config.rules import Rule
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.readings import TICKS_PER_S
-from roomseer_edge.pipeline.alerts import EPISODE_GAP_S, FLICKER_S, Alerts, Happening, Situation
+from roomseer_edge.pipeline.alerts import EPISODE_GAP_S, FLICKER_S, Alerts, OngoingEvent, Situation
+from roomseer_edge.pipeline.rule_checks import WATCHABLE_STATES, check_rules
 from support.properties import seeded
 
 MONDAY = datetime(2027, 1, 4)
@@ -109,7 +110,7 @@ def test_a_rule_fires_when_its_naive_twin_does(subject, min_duration_s, cooldown
             MONDAY.replace(hour=stretch["hour"]),
         )
         for tick in ticks:
-            events = {"knock": Happening(start, (tick - onset) / TICKS_PER_S)} if is_busy else {}
+            events = {"knock": OngoingEvent(start, (tick - onset) / TICKS_PER_S)} if is_busy else {}
             now = Situation(tick / TICKS_PER_S, clock, stretch, {"people": confidence}, events)
             raised += [(tick, alert.fields["suppressed"]) for alert in alerts.check(now)]
         onset = ticks.stop
@@ -120,7 +121,7 @@ HOURS = st.lists(st.sampled_from(["mon", "Fri", "-", " ", ",", ";", "9:00", "24:
     "".join
 )
 TOML = st.recursive(
-    st.sampled_from(["", "door", "knock", *STATES])
+    st.sampled_from(["", "door", "knock", *WATCHABLE_STATES])
     | st.one_of(
         st.booleans(), st.integers(), st.floats(), st.text(max_size=4), st.dates(), st.times(), HOURS
     ),
@@ -145,11 +146,12 @@ def test_any_rule_is_refused_in_one_line_or_can_be_checked_and_pushed(sound, cha
     zones = {"door": [[0, 0], [1, 0], [1, 1]]}
     try:
         config = Config.checked({"rules": [sound | changes], "zones": zones}, "device.toml")
+        check_rules(config.rules, "device.toml")
     except InputError as error:
         assert str(error).startswith("device.toml: ") and len(str(error).splitlines()) == 1
         assert "rule" in str(error)
         return
-    state = dict.fromkeys(STATES, 2) | {"camera": "failed", "zones": {"door": 2}}
-    knock = Happening({"id": "1", "t": 0, "confidence": 1}, 0)
+    state = dict.fromkeys(WATCHABLE_STATES, 2) | {"camera": "failed", "zones": {"door": 2}}
+    knock = OngoingEvent({"id": "1", "t": 0, "confidence": 1}, 0)
     Alerts(config.active_rules).check(Situation(0, MONDAY, state, events={"knock": knock}))
     assert Config.model_validate_json(config.model_dump_json()).rules == config.rules

@@ -3,10 +3,9 @@ from functools import reduce
 import cv2
 import numpy as np
 import pytest
-from scipy.special import logit
 
 from roomseer_edge.tasks.faces.blazeface import BlazeFace
-from roomseer_edge.tasks.faces.detector import FaceDetector
+from roomseer_edge.tasks.faces.detector import face_detector
 from roomseer_edge.tasks.faces.patterns import pattern_planes, window_codes
 from roomseer_edge.tasks.faces.pixels import window_pixels
 from roomseer_edge.vision.crops import Crop
@@ -16,7 +15,9 @@ from support.cascades import drawn_bundle, tight_face, wall, with_face
 
 @pytest.fixture(scope="module", params=["cascade alone", "with BlazeFace"])
 def detector(request):
-    return FaceDetector(drawn_bundle(request.getfixturevalue("networks") if "Blaze" in request.param else {}))
+    return face_detector(
+        drawn_bundle(request.getfixturevalue("networks") if "Blaze" in request.param else {})
+    )
 
 
 def test_each_face_is_found_once_whatever_its_size(detector):
@@ -43,29 +44,9 @@ def test_a_face_free_picture_of_any_shape_holds_none(detector, size_wh):
 def test_blazeface_adds_a_tilted_head_and_tells_its_roll(networks):
     turn = cv2.getRotationMatrix2D((160, 120), -40, 1)
     image = cv2.warpAffine(with_face(wall(), [120, 80, 80, 80]), turn, (320, 240))
-    assert len(FaceDetector(drawn_bundle()).detect(image)) == 0
-    assert np.degrees(FaceDetector(drawn_bundle(networks)).detect(image).rolls_rad) == pytest.approx(
+    assert len(face_detector(drawn_bundle()).detect(image)) == 0
+    assert np.degrees(face_detector(drawn_bundle(networks)).detect(image).rolls_rad) == pytest.approx(
         [40], abs=20
-    )
-
-
-def test_a_thumbnail_needs_less_evidence_than_the_same_pixels_in_a_photo():
-    detector = FaceDetector(drawn_bundle())
-    photo = with_face(wall(), [9, 9, 28, 28])
-    small, large = (detector.detect(image, min_score=0).scores[0] for image in (photo[:46, :46], photo))
-    assert logit(small) - logit(large) > 2
-
-
-def test_the_mirror_shows_blazeface_the_same_face_tilted_the_other_way(networks):
-    image = cv2.warpAffine(
-        with_face(wall(), [60, 80, 80, 80]), cv2.getRotationMatrix2D((100, 120), -25, 1), (320, 240)
-    )
-    network, box = BlazeFace(drawn_bundle(networks)), np.array([60.0, 80, 80, 80])
-    assert (
-        network.look_closely(image, box).rolls_rad[0]
-        > 0.1
-        > -0.1
-        > network.look_in_mirror(image, box).rolls_rad[0]
     )
 
 

@@ -32,9 +32,7 @@ def play(bundle, scene, duration_s, fps=10):
         noisy = cv2.add(image, rng.normal(0, 3, image.shape), dtype=cv2.CV_8U)
         small = shrink(noisy)
         changes = background.compare(small, np.ones(small.shape[:2], bool), time_s)
-        seen[time_s] = tracker.update(
-            Frame(time_s, noisy), changes.foreground, changes.motion, changes.is_view_new
-        )
+        seen[time_s] = tracker.track(Frame(time_s, noisy), changes)
     return seen
 
 

@@ -114,8 +114,8 @@ def test_a_camera_that_is_moved_during_a_pause_is_reported_afterwards(starter):
     sent = []
     for frame in filmed([], 14, lambda image, time_s: np.roll(image, 30 * (time_s > 3), axis=1), FURNISHED):
         if frame.time_s in (2, 5):
-            sent += pipeline.set_paused(frame.time_s == 2)
-        sent += pipeline.push(frame)
+            sent += pipeline.set_paused(frame.time_s == 2).messages
+        sent += pipeline.push(frame).messages
     assert history("camera", sent) == ["ok", "paused", "ok", "moved"]
 
 
@@ -124,10 +124,12 @@ def test_a_new_bundle_forgets_nobody_who_is_sitting_still(starter):
         starter, ["presence"], SimpleNamespace(has_video=True, has_sound=False), "s", Config()
     )
     frames = list(filmed([visit(3, 20)], 8))
-    sent = [message for frame in frames for message in pipeline.push(frame)]
-    sent += pipeline.set_bundle(starter, ["presence"])
+    sent = [message for frame in frames for message in pipeline.push(frame).messages]
+    sent += pipeline.set_bundle(starter, ["presence"]).messages
     sent += [
-        message for tick in range(50) for message in pipeline.push(Frame(8 + tick / 10, frames[-1].image))
+        message
+        for tick in range(50)
+        for message in pipeline.push(Frame(8 + tick / 10, frames[-1].image)).messages
     ]
     assert history("people", sent) == [None, 0, 1]
 

@@ -7,7 +7,7 @@ import pytest
 
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.readings import Heard, Moment, Occupants, Presence, Seen
-from roomseer_edge.tasks.activity.observations import INPUTS, Observer
+from roomseer_edge.tasks.activity.observations import INPUTS, ActivityObserver
 from roomseer_edge.tasks.activity.recogniser import ActivityRecogniser
 from roomseer_export.bundle import rebuild_bundle
 from roomseer_trainer.learn.hmm import fit_gaussian_hmm
@@ -40,7 +40,7 @@ def moments(presence, sounds, seed=0):
         yield Moment(
             tick / 10,
             Heard(0, heard, -20, -20, features, 0),
-            Seen(0, Presence(occupants.count, seen, occupants)),
+            Seen(0, readings={"presence": Presence(occupants.count, seen, occupants)}),
         )
 
 
@@ -110,7 +110,7 @@ def test_a_new_activity_joins_the_others_if_its_model_is_of_their_kind(starter):
     ("sound", "keyboard", "typing"), [("typing", None, 1), ("typing", False, 0), ("silence", True, 1)]
 )
 def test_a_keyboards_word_replaces_the_sound_of_typing(sound, keyboard, typing):
-    observer = Observer("distributional")
+    observer = ActivityObserver("distributional")
     *_, observation = (
         observer.push(replace(moment, keyboard=keyboard)) for moment in moments("one_still", [sound])
     )

@@ -31,7 +31,11 @@ def scene(seed, episodes):
                 0, dict.fromkeys(LABELS, 0.0), Occupants(0, np.zeros(4), video, np.zeros(2, np.float32))
             )
             moments.append(
-                Moment(time_s, Heard(time_s, {}, -20.0, -20.0, audio, -1e9), Seen(time_s, presence))
+                Moment(
+                    time_s,
+                    Heard(time_s, {}, -20.0, -20.0, audio, -1e9),
+                    Seen(time_s, readings={"presence": presence}),
+                )
             )
     return Scene(moments, spans)
 

@@ -13,8 +13,9 @@ from roomseer_edge.config.device import Config
 from roomseer_edge.core.chunks import Frame
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.sources.recordings import Recording
-from roomseer_edge.tasks.reactions.addon import create
+from roomseer_edge.tasks.parts import Context
 from roomseer_edge.tasks.reactions.pair import PAIR_COLUMNS, PairWatcher
+from roomseer_edge.tasks.reactions.reporter import create
 from roomseer_export.bundle import build_bundle, write_bundle
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.reactions import train
@@ -65,10 +66,10 @@ def reacted(mode, bundle, folder, *arguments):
 
 
 def published(bundle, heights):
-    add_on, notices = create(Bundle.read(bundle), Config()), []
+    reporter, notices = create(Context(Bundle.read(bundle), Config(), new_id=str)), []
     for step, each in enumerate(heights):
-        add_on.add_chunk(frame_at(step, each))
-        notices += add_on.add_moment(moment_with_faces(step / 10, len(each)))
+        reporter.add_chunk(frame_at(step, each))
+        notices += reporter.add_moment(moment_with_faces(step / 10, len(each)))
     return [notice.fields for notice in notices]
 
 

@@ -6,9 +6,9 @@ import pytest
 
 from roomseer_edge.core.chunks import Frame
 from roomseer_edge.core.errors import InputError
-from roomseer_edge.core.readings import Heard, Moment, Mouth, Seen, Track
+from roomseer_edge.core.readings import Heard, Moment, Seen, Track
 from roomseer_edge.tasks.speaker.detector import SpeakerDetector
-from roomseer_edge.tasks.speaker.mouths import MouthWatcher
+from roomseer_edge.tasks.speaker.mouths import Mouth, MouthReader
 from roomseer_export.bundle import rebuild_bundle
 from roomseer_trainer.spans import Span
 from roomseer_trainer.tasks import TrainOptions
@@ -30,7 +30,9 @@ def conversation(seed):
         for effort in rng.uniform(0.4, 1, TURN_TICKS):
             mouths = {id_: Mouth(0.2 * effort if id_ == mover else 0.02, 0.02, 1.0) for id_ in (1, 2)}
             heard = Heard(0, {"speech": float(is_voiced)}, -20, -20 + 20 * np.log10(effort), np.zeros(1), 0)
-            moments.append(Moment(len(moments) / 10, heard, Seen(0, tracks=[LARGE, SMALL], mouths=mouths)))
+            moments.append(
+                Moment(len(moments) / 10, heard, Seen(0, tracks=[LARGE, SMALL], readings={"speaker": mouths}))
+            )
     return Scene(moments, spans, str(seed))
 
 
@@ -42,8 +44,8 @@ def face(mouth_px, shift_px):
 
 
 def test_an_opening_mouth_counts_and_a_nod_does_not():
-    watcher = MouthWatcher()
-    _, nod, word = (watcher.update(face(*pose), [LARGE]) for pose in ((2, 0), (2, 5), (8, 5)))
+    reader = MouthReader(bundle=None)
+    _, nod, word = (reader.see(face(*pose), Seen(0, [LARGE])) for pose in ((2, 0), (2, 5), (8, 5)))
     assert word[1].change > 5 * nod[1].change
 
 
@@ -61,6 +63,8 @@ def test_each_model_learns_and_exports(starter, model):
 
 def test_recordings_without_a_face_are_refused(starter):
     scene = conversation(0)
-    faceless = [replace(moment, seen=Seen(0, tracks=[], mouths={})) for moment in scene.moments]
+    faceless = [
+        replace(moment, seen=Seen(0, tracks=[], readings={"speaker": {}})) for moment in scene.moments
+    ]
     with pytest.raises(InputError, match="too little"):
         fit_scenes([replace(scene, moments=faceless)], TrainOptions(starter), "")

@@ -1,17 +1,20 @@
 """Retrain the starter: `python -m roomseer_trainer.starter DATA`."""
 
 import argparse
-import importlib
+import importlib.util
 import logging
 from pathlib import Path
 
 from roomseer_edge import __version__
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
+from roomseer_edge.tasks.registry import TASKS
 from roomseer_export.bundle import build_bundle, write_bundle
 from roomseer_export.fitted import FittedTask
 from roomseer_export.networks import face_networks
-from roomseer_export.tasks import STARTER_TASKS
 from roomseer_trainer.tasks import TrainOptions
+
+STARTER_TASKS = [name for name in TASKS if importlib.util.find_spec(f"{__package__}.{name}")]
+"""Those that have a recipe here."""
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.spreadsheet import read_records
-from roomseer_edge.tasks.faces.detector import FaceDetector
+from roomseer_edge.tasks.faces.detector import FaceDetector, face_detector
 from roomseer_trainer.progress import with_progress
 
 TRAINING, VALIDATION, HELD_OUT = slice(7500), slice(7500, 8200), slice(8200, None)
@@ -25,7 +25,7 @@ def recall_table(data: Path, bundles: dict[str, Bundle]) -> str:
     """Markdown, with a column for each bundle."""
     crops = read_crops(data)[HELD_OUT]
     people = read_records(data / _FOLDER / "labels.csv")[HELD_OUT]
-    found = np.column_stack([_found(FaceDetector(bundle), crops) for bundle in bundles.values()])
+    found = np.column_stack([_found(face_detector(bundle), crops) for bundle in bundles.values()])
     rows = [["Group", "Faces", *bundles], ["---"] * (2 + len(bundles)), _recall_row("all", found)]
     for grouping in _GROUPINGS:
         rows += _group_rows(grouping, np.array([person[grouping] for person in people]), found)

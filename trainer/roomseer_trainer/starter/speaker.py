@@ -16,6 +16,7 @@ from roomseer_edge.core.readings import TICKS_PER_S, Moment
 from roomseer_edge.core.spreadsheet import read_records
 from roomseer_edge.pipeline.senses import Senses
 from roomseer_edge.sources.recordings import Recording, read_samples
+from roomseer_edge.tasks.speaker.mouths import mouths_in
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.compose.rooms import Rng, Rooms, amplitude, at_unit_peak, excerpt, pick
 from roomseer_trainer.progress import with_progress
@@ -110,8 +111,10 @@ def _long_turns(scenes: Sequence[Scene]) -> list[Scene]:
 def _without_pose(moment: Moment) -> Moment:
     """Every talker here faces the camera, and the model must not learn that a turned head is silent."""
     assert moment.seen
-    mouths = {track_id: replace(mouth, frontal=1.0) for track_id, mouth in (moment.seen.mouths or {}).items()}
-    return replace(moment, seen=replace(moment.seen, mouths=mouths))
+    mouths = {
+        track_id: replace(mouth, frontal=1.0) for track_id, mouth in (mouths_in(moment.seen) or {}).items()
+    }
+    return replace(moment, seen=replace(moment.seen, readings={"speaker": mouths}))
 
 
 def _watch(bundle: Bundle, frames: Iterator[Frame]) -> list[Moment]:

@@ -11,7 +11,7 @@ from roomseer_edge.bundle.manifest import TaskEntry
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.errors import InputError
-from roomseer_edge.tasks.activity.observations import FEATURES, INPUTS, SYMBOLS, Layering, Observer
+from roomseer_edge.tasks.activity.observations import FEATURES, INPUTS, SYMBOLS, ActivityObserver, Layering
 from roomseer_edge.tasks.activity.recogniser import MIN_WINDOW_S, WINDOW_S, ActivityRecogniser
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.learn.hmm import HMM, fit_discrete_hmm, fit_gaussian_hmm
@@ -74,7 +74,7 @@ def _fit_hmm(layering: Layering, seed: int, sequences: Sequence[Array], states: 
 def _runs(scene: Scene, layering: Layering) -> list[Run]:
     runs = []
     for span in scene.spans:
-        observer = Observer(layering)
+        observer = ActivityObserver(layering)
         seconds = [
             observer.push(moment)
             for moment in scene.moments[span.ticks()]

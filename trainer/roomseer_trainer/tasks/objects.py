@@ -10,7 +10,7 @@ import numpy as np
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.errors import InputError
-from roomseer_edge.tasks.faces.detector import FaceDetector
+from roomseer_edge.tasks.faces.detector import FaceDetector, face_detector
 from roomseer_edge.tasks.objects.enrolment import close_up, view_of, without_faces
 from roomseer_edge.tasks.objects.pictures import Picture, read_pictures, sparse
 from roomseer_edge.tasks.objects.recogniser import GRAPH, Recogniser
@@ -33,7 +33,7 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
     options.chosen_model(["histograms"])
     examples = _by_object(data)
     check_count(len(examples), data)
-    faces = FaceDetector(options.base)
+    faces = face_detector(options.base)
     shots = {name: _shots(name, own, faces) for name, own in examples.items()}
     card = (
         f"Histograms of colour, gradient magnitude and Laplacian, for {sum(map(len, shots.values()))} views "

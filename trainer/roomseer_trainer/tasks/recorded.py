@@ -6,7 +6,7 @@ from pathlib import Path
 
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.errors import InputError
-from roomseer_edge.core.readings import Heard, Moment, Mouth, Occupants, Presence, Seen, Track
+from roomseer_edge.core.readings import Heard, Moment, Occupants, Presence, Seen, Track
 from roomseer_edge.pipeline.senses import Senses
 from roomseer_edge.sources.recordings import Recording
 from roomseer_trainer.examples import by_file, read_examples
@@ -15,7 +15,7 @@ from roomseer_trainer.extraction.models import NETWORKS, Models
 from roomseer_trainer.spans import Span
 from roomseer_trainer.tasks.scenes import Scene, perceive
 
-_MOMENT_KINDS = (Moment, Heard, Seen, Presence, Occupants, Track, Mouth)
+_MOMENT_KINDS = (Moment, Heard, Seen, Presence, Occupants, Track)
 _WORK_PER_VIDEO_S = 0.1
 """Roughly, in seconds."""
 
@@ -52,12 +52,15 @@ def read_recordings(
     return labelled
 
 
-def play(bundle: Bundle, tasks: Collection[str], recordings: Sequence[Labelled]) -> list[Scene]:
-    models = Models.of(bundle, {*tasks, NETWORKS} - {"speaker"})  # mouths are measured without a model
+def play(
+    bundle: Bundle, tasks: Collection[str], recordings: Sequence[Labelled], kinds: Sequence[type] = ()
+) -> list[Scene]:
+    """Each recording as these tasks' readers perceive it. `kinds` are any dataclasses of their own."""
+    models = Models.of(bundle, {*tasks, NETWORKS})
     calls = [(labelled.recording.path.absolute(), models, sorted(tasks)) for labelled in recordings]
     video_s = sum(each.recording.duration_s or 0 for each in recordings if each.recording.has_video)
     each_s = _WORK_PER_VIDEO_S * video_s / len(recordings)
-    played = extract(_perceived, calls, "Playing recordings", _MOMENT_KINDS, each_s)
+    played = extract(_perceived, calls, "Playing recordings", [*_MOMENT_KINDS, *kinds], each_s)
     return [Scene(moments, each.spans, each.group) for moments, each in zip(played, recordings, strict=True)]
 
 

@@ -17,6 +17,7 @@ from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.readings import Moment
 from roomseer_edge.tasks.speaker.detector import LAG_TICKS, SpeakerDetector, reweighted, to_symbols
 from roomseer_edge.tasks.speaker.features import FEATURES, INPUTS, NAMES, SpeakerFeatures
+from roomseer_edge.tasks.speaker.mouths import Mouth
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.learn.discretise import entropy_cuts
 from roomseer_trainer.learn.emissions import Categorical, GaussianMixtures
@@ -51,7 +52,7 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
     if len({span.label for labelled in recordings for span in labelled.spans}) < 2:
         raise InputError(data, "has only one class", f"Label both {SPEAKING} and {NOT_SPEAKING}")
     return fit_scenes(
-        play(options.base, _LOWER_TASKS, recordings), options, f"From {len(recordings)} recordings."
+        play(options.base, _LOWER_TASKS, recordings, [Mouth]), options, f"From {len(recordings)} recordings."
     )
 
 
@@ -85,7 +86,7 @@ def fit_scenes(scenes: Sequence[Scene], options: TrainOptions, card: str) -> Fit
 
 def evaluate(bundle: Bundle, data: Path) -> dict[str, Any]:
     recordings = read_recordings(data, needs_video=True, needs_sound=True, classes=LABELS)
-    return score_scenes(bundle, play(bundle, _LOWER_TASKS, recordings))
+    return score_scenes(bundle, play(bundle, _LOWER_TASKS, recordings, [Mouth]))
 
 
 def largest_face(moment: Moment) -> int:

@@ -6,8 +6,10 @@ from typing import Literal
 import numpy as np
 
 from roomseer_edge.audio.classes import AMBIENT, PHONE_RING, SILENCE, SPEECH, TYPING
+from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array, median
 from roomseer_edge.core.readings import TICKS_PER_S, Moment
+from roomseer_edge.tasks.parts import Sampler
 from roomseer_edge.tasks.presence.classifier import LABELS, presence_features
 
 FEATURES = "activity-1"
@@ -19,7 +21,9 @@ _TURN_DELAY_S = 1e-4
 """A voice whose delay between the microphones changes this much has moved, or is another's."""
 
 
-class Observer:
+class ActivityObserver:
+    """Sums up each second of the lower tasks' readings in one observation."""
+
     def __init__(self, layering: Layering) -> None:
         self._layering = layering
         self._second: list[Moment] = []
@@ -49,6 +53,18 @@ class Observer:
             return False
         before_s, self._voice_delay_s = self._voice_delay_s, float(median(np.array(delays_s)))
         return before_s is not None and abs(self._voice_delay_s - before_s) > _TURN_DELAY_S
+
+
+def sampler(bundle: Bundle) -> Sampler | None:
+    """None for `max-belief`, which observes symbols: they have no mean."""
+    layering = bundle.task("activity").settings["model"]
+    observer = ActivityObserver(layering)
+
+    def sample(moment: Moment) -> tuple[Array, dict[str, float]] | None:
+        second = observer.push(moment) if moment.heard and moment.presence else None
+        return None if second is None else (second, {})
+
+    return None if layering == "max-belief" else sample
 
 
 def _sounds(moment: Moment) -> list[float]:

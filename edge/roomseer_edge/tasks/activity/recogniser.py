@@ -7,7 +7,7 @@ import numpy as np
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.readings import Moment
-from roomseer_edge.tasks.activity.observations import FEATURES, Observer
+from roomseer_edge.tasks.activity.observations import FEATURES, ActivityObserver
 
 WINDOW_S = 16
 MIN_WINDOW_S = 3
@@ -19,10 +19,12 @@ RULED_OUT = {
 
 
 class ActivityRecogniser:
+    """Names the activity whose HMM best explains the last `WINDOW_S` seconds."""
+
     def __init__(self, bundle: Bundle) -> None:
         entry = bundle.task("activity", FEATURES)
         self._labels = entry.labels
-        self._observer = Observer(entry.settings["model"])
+        self._observer = ActivityObserver(entry.settings["model"])
         self._bank = bundle.graph("activity/bank")
         self._window: deque[Array] = deque(maxlen=WINDOW_S)
         self._ranking: list[str] = []

@@ -1,1 +1,13 @@
-"""Facial expressions: landmarks -> motion units and appearance -> a class for each track."""
+"""`expressions`: what each tracked face shows, such as a smile."""
+
+from roomseer_edge.bundle.networks import FACE_MESH
+from roomseer_edge.tasks.declaration import StateField, Task
+
+DECLARATION = Task(
+    "expressions",
+    reads=("faces",),
+    networks=(FACE_MESH,),
+    state=(StateField("expressions", "detail"),),
+    frame_reader="reader:ExpressionReader",
+    reporter="reporter:ExpressionsReporter",
+)

@@ -8,9 +8,11 @@ from typing import Protocol
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.chunks import Frame
+from roomseer_edge.core.readings import Seen
 from roomseer_edge.tasks.expressions.features import FEATURES, MIN_EYE_SPAN_PX, describe_face
 from roomseer_edge.tasks.expressions.smoothing import EVIDENCE_PERIOD_S, RunningBaseline, StickyFilter
 from roomseer_edge.tasks.faces.mesh import FaceMesh, Landmarks
+from roomseer_edge.tasks.parts import FrameReader
 
 TASK = "expressions"
 CLASSIFIER = "classifier"
@@ -27,6 +29,8 @@ HOLD_S = 1.0
 
 
 class TrackedFace(Protocol):
+    """What the reader needs of a track."""
+
     @property
     def id(self) -> int: ...
 
@@ -52,8 +56,13 @@ def typical_features(tables: Mapping[str, Array]) -> dict[str, Array]:
     return {name.removeprefix(TYPICAL_PREFIX): tables[name] for name in names}
 
 
-class ExpressionReader:
-    """None stands for a face that is too small, too turned or out of sight."""
+def expressions_in(seen: Seen | None) -> dict[int, str | None] | None:
+    """By track id, or None if they are not known."""
+    return seen.readings.get(TASK) if seen else None
+
+
+class ExpressionReader(FrameReader):
+    """Names the expression of a face. None stands for one that is too small, too turned or out of sight."""
 
     def __init__(self, bundle: Bundle) -> None:
         self.labels = bundle.task(TASK, FEATURES).labels
@@ -67,6 +76,9 @@ class ExpressionReader:
         """The expression of one face in a still picture."""
         _, features = self._look(image_bgr, box_xywh, None)
         return None if features is None else self.labels[self._probabilities(features).argmax()]
+
+    def see(self, frame: Frame, seen: Seen) -> dict[int, str | None]:
+        return self.update(frame, seen.tracks or [])
 
     def update(self, frame: Frame, tracks: Iterable[TrackedFace]) -> dict[int, str | None]:
         """Each track's expression, by id. A track that is left out is forgotten."""

@@ -1,1 +1,12 @@
-"""Finding faces, following them, and placing landmarks on them."""
+"""`faces`: find the faces in view, and follow them."""
+
+from roomseer_edge.tasks.declaration import StateField, Task
+
+DECLARATION = Task(
+    "faces",
+    sensors=("camera",),
+    state=(StateField("faces", "count"),),
+    is_on_by_default=True,
+    frame_reader="tracker:FaceTracker",
+    reporter="reporter:FacesReporter",
+)

@@ -74,13 +74,6 @@ class BlazeFace:
         """Half the work of a close look, which is enough for a face that has had one."""
         return self._look(image_bgr, box_xywh, _GLANCE_SIZE, _GLANCE_CROP_PER_FACE)
 
-    def look_in_mirror(self, image_bgr: Array, box_xywh: Array) -> Detections:
-        """A second opinion, in its own coordinates: a face bears reflection better than a likeness does."""
-        surroundings = Crop.square(centres_xy(box_xywh), _CLOSE_CROP_PER_FACE * box_xywh[2], _CLOSE_SIZE)
-        mirrored = cv2.flip(surroundings.cut(image_bgr, cv2.BORDER_CONSTANT), 1)
-        middle_xywh = squares_xywh(np.full(2, _CLOSE_SIZE / 2), _CLOSE_SIZE / _CLOSE_CROP_PER_FACE)
-        return self.look_closely(mirrored, middle_xywh)
-
     def _look(self, image_bgr: Array, box_xywh: Array, size: int, crop_per_face: float) -> Detections:
         crop = Crop.square(centres_xy(box_xywh), crop_per_face * box_xywh[2], size)
         faces = self.detect(image_bgr, crop, _MIN_CLOSE_SCORE)

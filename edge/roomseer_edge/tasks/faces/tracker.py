@@ -9,9 +9,11 @@ from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.chunks import Frame
 from roomseer_edge.core.readings import Track
-from roomseer_edge.tasks.faces.detector import FaceDetector
+from roomseer_edge.tasks.faces.detector import face_detector
 from roomseer_edge.tasks.faces.search import SearchSchedule
 from roomseer_edge.tasks.faces.tracklet import Tracklet
+from roomseer_edge.tasks.parts import FrameReader
+from roomseer_edge.vision.background import Changes
 from roomseer_edge.vision.detections import Detections, centres_xy, coincide
 
 MIN_FACE_PX = 22.0
@@ -30,17 +32,14 @@ _SLIP_FACES, _OUTRUN_FACES = 3.0, 6.0
 """How far a box may be from its face: after slipping round a turning head, and after losing it."""
 
 
-class FaceTracker:
+class FaceTracker(FrameReader):
+    """Finds faces where something moves, and follows each until it is lost."""
+
     def __init__(self, bundle: Bundle) -> None:
-        self._detector = FaceDetector(bundle)
+        self._detector = face_detector(bundle)
         self._schedule = SearchSchedule((1, 1), (1, 1))  # until the first frame
         self._tracklets: list[Tracklet] = []
         self._ids = count(1)
-
-    @property
-    def has_candidate(self) -> bool:
-        """A face that has been sighted, and is not yet reported."""
-        return any(tracklet.id is None for tracklet in self._tracklets)
 
     @property
     def is_busy(self) -> bool:
@@ -50,14 +49,12 @@ class FaceTracker:
             for tracklet in self._tracklets
         )
 
-    def update(self, frame: Frame, foreground: Array, motion: Array, is_view_new: bool) -> list[Track]:
-        """The confirmed faces. The masks are small and boolean: what is still is seldom searched.
-
-        `is_view_new` says that the masks may miss somebody, as when the lights have just been switched.
-        """
+    def track(self, frame: Frame, changes: Changes) -> list[Track]:
+        """The confirmed faces. What is still is seldom searched."""
+        foreground, motion = changes.foreground, changes.motion
         if (shapes := (frame.image.shape, motion.shape)) != self._schedule.shapes:
             self._schedule, self._tracklets = SearchSchedule(*shapes), []
-        if is_view_new:
+        if changes.is_view_new:
             self._schedule.note_new_view(frame.time_s)
         heads_xywh = _boxes_xywh(tracklet for tracklet in self._tracklets if tracklet.has_moved)
         for tracklet in self._tracklets:

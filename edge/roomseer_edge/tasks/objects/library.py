@@ -12,6 +12,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -59,6 +60,14 @@ class Association(Table):
         return clip or None
 
 
+@dataclass(frozen=True)
+class Catalogue:
+    """The objects that a device looks for, with their notes and clips, as of one moment."""
+
+    objects: Mapping[str, Views]
+    associations: Mapping[str, Association]
+
+
 def object_name(text: str) -> str:
     return class_name(text, "object")
 
@@ -77,6 +86,10 @@ class Library:
             name: _if_sound(_read_views, self._folder / (name + _VIEWS)) for name in self.recorded_names()
         }
         return dict(sorted((kept | {name: views for name, views in recorded.items() if views}).items()))
+
+    def catalogue(self) -> Catalogue:
+        objects = self.objects()
+        return Catalogue(objects, {name: self.association(name) for name in objects})
 
     def recorded_names(self) -> list[str]:
         return [path.name.removesuffix(_VIEWS) for path in self._folder.glob(f"[!.]*{_VIEWS}")]

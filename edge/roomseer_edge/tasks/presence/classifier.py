@@ -4,8 +4,10 @@ import numpy as np
 
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
-from roomseer_edge.core.readings import Occupants, Presence
+from roomseer_edge.core.chunks import Frame
+from roomseer_edge.core.readings import Moment, Occupants, Presence, Seen
 from roomseer_edge.tasks.banks import TrailingBank, posteriors
+from roomseer_edge.tasks.parts import FrameReader, Sampler
 
 FEATURES = "occupants-1"
 NOBODY, ONE_STILL, ONE_ACTIVE, SEVERAL = LABELS = ("nobody", "one_still", "one_active", "several")
@@ -19,12 +21,24 @@ def presence_features(occupants: Occupants) -> Array:
     return np.array([*counts, *occupants.densities], np.float32)
 
 
-class PresenceClassifier:
+def sampler(bundle: Bundle) -> Sampler:
+    def sample(moment: Moment) -> tuple[Array, dict[str, float]] | None:
+        presence = moment.presence
+        return (presence_features(presence.occupants), presence.scores) if presence else None
+
+    return sample
+
+
+class PresenceClassifier(FrameReader):
+    """Judges the occupants of each frame with one HMM for each class."""
+
     def __init__(self, bundle: Bundle) -> None:
         self._labels = bundle.task("presence", FEATURES).labels
         self._bank = TrailingBank(bundle.graph("presence/bank"))
 
-    def classify(self, occupants: Occupants) -> Presence:
+    def see(self, frame: Frame, seen: Seen) -> Presence | None:
+        if (occupants := seen.occupants) is None:
+            return None
         probabilities = posteriors(self._bank.log_likelihoods(presence_features(occupants)[None]))[0]
         scores = dict(zip(self._labels, probabilities.tolist(), strict=True))
         if scores.get(NOBODY, 0) > 0.5:

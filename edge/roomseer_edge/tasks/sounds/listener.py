@@ -19,6 +19,7 @@ from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.chunks import SAMPLE_RATE_HZ, Sound
 from roomseer_edge.core.readings import Heard
 from roomseer_edge.tasks.banks import TrailingBank, posteriors
+from roomseer_edge.tasks.parts import Sampler
 
 INAUDIBLE_DBFS = -75.0
 """Whatever its shape, a sound below this level is `silence`."""
@@ -66,7 +67,7 @@ class _Stretch:
 
 
 class Listener:
-    """The readings do not depend on how the stream is cut into blocks."""
+    """Scores each tick of a stream of sound. The readings do not depend on how it is cut into blocks."""
 
     def __init__(self, bundle: Bundle) -> None:
         entry = bundle.task("sounds", FEATURES)
@@ -115,6 +116,10 @@ class Listener:
         if peak_dbfs < SILENCE_DBFS and AMBIENT in scores:
             scores[SILENCE], scores[AMBIENT] = scores[SILENCE] + scores[AMBIENT], 0.0
         return scores
+
+
+def sampler(bundle: Bundle) -> Sampler:
+    return lambda moment: (moment.heard.features, moment.heard.scores) if moment.heard else None
 
 
 def score_clip(bundle: Bundle, samples: Array) -> dict[str, float]:

@@ -1,1 +1,12 @@
-"""Mouths and voice -> who in view is speaking."""
+"""`speaker`: who in view is speaking, by their mouths and the voice."""
+
+from roomseer_edge.tasks.declaration import StateField, Task
+
+DECLARATION = Task(
+    "speaker",
+    reads=("sounds", "faces"),
+    state=(StateField("speaking", "count"), StateField("speakers_x", "detail")),
+    is_on_by_default=True,
+    frame_reader="mouths:MouthReader",
+    reporter="reporter:SpeakerReporter",
+)

@@ -34,6 +34,8 @@ def reweighted(chance: Array, weight: float) -> Array:
 
 
 class SpeakerDetector:
+    """Decides at each tick which track, if any, is speaking."""
+
     def __init__(self, bundle: Bundle) -> None:
         settings = bundle.task("speaker", FEATURES).settings
         self._cuts, self._speaking_weight = settings["cuts"], settings["speaking_weight"]

@@ -11,6 +11,7 @@ import numpy as np
 from roomseer_edge.audio.classes import SPEECH
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.readings import TICKS_PER_S, Heard, Moment
+from roomseer_edge.tasks.speaker.mouths import mouths_in
 
 FEATURES = "speaker-1"
 INPUTS = {"sounds": [SPEECH]}
@@ -22,19 +23,21 @@ _VOICE_RANGE_DB = 25.0
 
 
 class SpeakerFeatures:
+    """Relates each mouth's last two seconds to the voice."""
+
     def __init__(self) -> None:
         self._histories: dict[int, deque[tuple[float, float]]] = {}
 
     def push(self, moment: Moment) -> dict[int, Array]:
         """`NAMES` for each track whose mouth is in sight. A track that ends is forgotten."""
-        heard, seen = moment.heard, moment.seen
-        if heard is None or seen is None or seen.mouths is None:
+        heard, seen, mouths = moment.heard, moment.seen, mouths_in(moment.seen)
+        if heard is None or seen is None or mouths is None:
             self._histories = {}
             return {}
         ids = [track.id for track in seen.tracks or []]
         self._histories = {id_: self._histories.get(id_) or deque(maxlen=_SYNCHRONY_TICKS) for id_ in ids}
         features = {}
-        for track_id, mouth in seen.mouths.items():
+        for track_id, mouth in mouths.items():
             history = self._histories[track_id]
             history.append((max(mouth.change - _UPPER_FACE_SHARE * mouth.upper_change, 0), heard.level_dbfs))
             features[track_id] = np.array([*_evidence(history, heard), mouth.frontal], np.float32)

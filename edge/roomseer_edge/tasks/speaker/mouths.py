@@ -1,14 +1,15 @@
 """How each tracked face's mouth changes, by its pixels, which needs no landmarks."""
 
 import math
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.chunks import Frame
-from roomseer_edge.core.readings import Mouth, Track
+from roomseer_edge.core.readings import Seen
+from roomseer_edge.tasks.parts import FrameReader
 from roomseer_edge.vision.crops import Crop
 from roomseer_edge.vision.detections import centres_xy
 
@@ -21,16 +22,34 @@ _FACE = np.s_[8:72, 8:72]
 _SEARCH_PX = 8
 
 
-class MouthWatcher:
-    def __init__(self) -> None:
-        self._previous: Frame | None = None
+@dataclass(frozen=True)
+class Mouth:
+    """How one face's mouth moved between two frames."""
 
-    def update(self, frame: Frame, tracks: Sequence[Track]) -> dict[int, Mouth]:
-        """By track id, for the faces that are in sight."""
+    change: float
+    """Since the last frame, once any shift is undone, against the face's contrast."""
+    upper_change: float
+    """The same for the eyes and nose, which change only with noise or a turn of the head."""
+    frontal: float
+    """The face's likeness to its mirror image, from -1 to 1."""
+
+
+def mouths_in(seen: Seen | None) -> dict[int, Mouth] | None:
+    """By track id, or None if they are not known."""
+    return seen.readings.get("speaker") if seen else None
+
+
+class MouthReader(FrameReader):
+    """Measures the mouth of each face that is in sight. It needs no model."""
+
+    _previous: Frame | None = None
+
+    def see(self, frame: Frame, seen: Seen) -> dict[int, Mouth]:
         previous, self._previous = self._previous, frame
         if previous is None or previous.image.shape != frame.image.shape:
             return {}
-        return {track.id: _measure(previous, frame, track.box_xywh) for track in tracks if track.seen}
+        in_sight = [track for track in seen.tracks or [] if track.seen]
+        return {track.id: _measure(previous, frame, track.box_xywh) for track in in_sight}
 
 
 def _measure(previous: Frame, frame: Frame, box_xywh: Array) -> Mouth:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from dataclasses import dataclass
 
 FEATURES = "words-1"
 MAX_WORD_LENGTH = 40
@@ -9,6 +10,14 @@ MAX_WORD_LENGTH = 40
 # Latin accents are dropped first. Other scripts write vowels as combining marks, which belong to the word.
 _ACCENT = re.compile("[\u0300-\u036f]")
 _WORD = re.compile(r"(?:[^\W\d_]|[\u0900-\u0963\u0980-\u0dff]){2,}")
+
+
+@dataclass(frozen=True)
+class Words:
+    """The words that have come by `time_s`, since the last that did."""
+
+    time_s: float
+    words: list[str]
 
 
 def split_words(text: str) -> list[str]:

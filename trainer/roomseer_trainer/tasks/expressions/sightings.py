@@ -16,7 +16,7 @@ from roomseer_edge.core.errors import InputError
 from roomseer_edge.sources.pictures import read_picture
 from roomseer_edge.sources.recordings import Recording
 from roomseer_edge.tasks.faces.blazeface import NATIVE_SIZE, BlazeFace
-from roomseer_edge.tasks.faces.detector import FaceDetector
+from roomseer_edge.tasks.faces.detector import face_detector
 from roomseer_edge.tasks.faces.mesh import FaceMesh, Landmarks
 from roomseer_edge.vision.crops import Crop
 from roomseer_edge.vision.detections import Detections
@@ -66,7 +66,7 @@ class FaceFinder:
             )
         self._mesh = FaceMesh(bundle)
         self._blazeface = BlazeFace(bundle)
-        self._detector = FaceDetector(bundle) if "faces" in bundle.manifest.tasks else None
+        self._detector = face_detector(bundle) if "faces" in bundle.manifest.tasks else None
 
     def find(self, image_bgr: Array, previous: Face | None = None) -> Face | None:
         """The largest face, or the one that was at `previous` in the last frame."""

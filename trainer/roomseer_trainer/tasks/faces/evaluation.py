@@ -12,7 +12,7 @@ from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.sources.pictures import read_picture
 from roomseer_edge.tasks.faces.cascade import TASK
-from roomseer_edge.tasks.faces.detector import FaceDetector
+from roomseer_edge.tasks.faces.detector import face_detector
 from roomseer_export.bundle import build_bundle
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.examples import Example
@@ -88,11 +88,11 @@ def _for_each(measure: Callable[[Path, Models], Any], bundle: Bundle, examples: 
 
 
 def _count(path: Path, models: Models) -> int:
-    return len(models.shared(FaceDetector).detect(read_picture(path)))
+    return len(models.shared(face_detector).detect(read_picture(path)))
 
 
 def _best_score(path: Path, models: Models) -> Any:
-    return models.shared(FaceDetector).detect(read_picture(path), min_score=0).scores.max(initial=0)
+    return models.shared(face_detector).detect(read_picture(path), min_score=0).scores.max(initial=0)
 
 
 def _log_scores(scores: Array) -> Array:

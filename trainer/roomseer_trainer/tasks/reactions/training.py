@@ -9,9 +9,9 @@ import numpy as np
 from roomseer_edge.bundle.manifest import TaskEntry
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.errors import InputError
-from roomseer_edge.tasks.reactions.addon import REACTIONS
 from roomseer_edge.tasks.reactions.pair import PAIR_COLUMNS, PEOPLE
 from roomseer_edge.tasks.reactions.predictor import FEATURES, HORIZONS, TASK, Predictor
+from roomseer_edge.tasks.reactions.reporter import REACTIONS
 from roomseer_export.fitted import FittedTask, Tables
 from roomseer_trainer.report import Report
 from roomseer_trainer.tasks import TrainOptions

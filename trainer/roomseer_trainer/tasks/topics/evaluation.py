@@ -8,8 +8,8 @@ import numpy as np
 
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
-from roomseer_edge.tasks.topics.addon import MIN_NEW_WORDS, MIN_PROBABILITY
 from roomseer_edge.tasks.topics.memory import MEMORY_WORDS, TopicModel, WordMemory
+from roomseer_edge.tasks.topics.reporter import MIN_NEW_WORDS, MIN_PROBABILITY
 from roomseer_trainer.tasks.figures import classification_figures
 from roomseer_trainer.tasks.topics.texts import read_texts
 

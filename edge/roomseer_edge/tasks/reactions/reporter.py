@@ -5,13 +5,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.config.device import Config
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.chunks import Chunk, Frame
 from roomseer_edge.core.messages import REACTION
 from roomseer_edge.core.readings import Moment
-from roomseer_edge.tasks.parts import AddOn, Notice
+from roomseer_edge.tasks.parts import Context, Notice, Reporter
 from roomseer_edge.tasks.reactions.blobs import BLOB_FIELDS, PARTS
 from roomseer_edge.tasks.reactions.follower import Follower
 from roomseer_edge.tasks.reactions.pair import PAIR_COLUMNS, PEOPLE
@@ -23,19 +21,19 @@ REACTIONS = ("still", "raise_hand", "lower_hand", "move_hand", "move_head")
 _MIN_HAND_FACES, _MIN_HEAD_FACES = 0.75, 0.3
 
 
-def create(bundle: Bundle, config: Config) -> AddOn:
-    predictor = Predictor.from_bundle(bundle)
+def create(context: Context) -> Reporter:
+    predictor = Predictor.from_bundle(context.bundle)
     if predictor.columns != PAIR_COLUMNS:
         logger.warning(
             "`reactions` stays silent: it was trained on tracks that a camera does not measure. "
             "Train it on video, or use `roomseer react`."
         )
-        return AddOn()
-    return Reactions(predictor, bundle.tables(TASK)["usual_misses"])
+        return Reporter(context)
+    return ReactionsReporter(predictor, context.bundle.tables(TASK)["usual_misses"])
 
 
-class Reactions(AddOn):
-    """Each message foresees the partner's next second, and judges the message before it."""
+class ReactionsReporter(Reporter):
+    """Says once a second how the partner is expected to move, and how surprising their last move was."""
 
     def __init__(self, predictor: Predictor, usual_misses: Array) -> None:
         self._predictor, self._usual_misses = predictor, usual_misses

@@ -1,9 +1,11 @@
-"""Which settings a command uses on a device."""
+"""Which settings a command or a program uses."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from roomseer_edge.config.device import INSTALLED_CONFIG, INSTALLED_STATE_DIR, Config
+from roomseer_edge.pipeline.rule_checks import check_rules, read_config
 
 
 def config_file(named: Path | None) -> Path | None:
@@ -11,8 +13,15 @@ def config_file(named: Path | None) -> Path | None:
     return named or (INSTALLED_CONFIG if INSTALLED_CONFIG.parent.is_dir() else None)
 
 
+def given_settings(fields: Mapping[str, Any]) -> Config:
+    """From the keys of a config file, given in a program."""
+    config = Config.checked(dict(fields), "config")
+    check_rules(config.rules, "config")
+    return config
+
+
 def installed_settings(path: Path | None, **overrides: Any) -> Config:
-    config = Config.read(path) if path else Config()
+    config = read_config(path) if path else Config()
     if path and path.resolve() == INSTALLED_CONFIG.resolve():
         config = config.overridden(state_dir=INSTALLED_STATE_DIR)  # as the unit does
     return config.overridden(**overrides)

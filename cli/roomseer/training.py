@@ -1,0 +1,126 @@
+"""`train`, `export` and `evaluate`, which the commands of those names call."""
+
+import logging
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from roomseer.analysis import PathLike
+from roomseer.installs import workstation_needed
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import check_writable
+from roomseer_edge.tasks.registry import TASKS
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Trained:
+    """What `train` wrote, and how well it did."""
+
+    fitted: Path
+    """The fitted task. Give its folder to `export`."""
+    report: Path
+    """A page of HTML."""
+    accuracy: float | None
+    """On held-out examples, from 0 to 1, if the task could hold any out."""
+    method: str
+    """How that was measured."""
+
+
+@workstation_needed("roomseer train")
+def train(
+    task: str,
+    data: PathLike,
+    out: PathLike,
+    *,
+    model: str | None = None,
+    base: PathLike | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Trained:
+    """Fit one task to labelled pictures, clips or recordings, and write it into the folder `out`.
+
+    `data` is a folder for each class, or a folder with labels.csv. `model` names a learner. `base` is the
+    bundle that supplies the lower tasks, by default the starter. The work uses `jobs` cores, by default all,
+    or the Dask cluster at the address `scheduler`.
+    """
+    from roomseer_cli.bundles import load_bundle
+    from roomseer_trainer.parallel import workers
+    from roomseer_trainer.report import Report
+    from roomseer_trainer.report.page import write_report
+    from roomseer_trainer.tasks import TrainOptions, trainer_for
+
+    trainer, folder = trainer_for(_known_task(task)), Path(out)
+    check_writable(folder)
+    reports: list[Report] = []
+    with workers(jobs, scheduler):
+        options = TrainOptions(load_bundle(None if base is None else Path(base)), model, seed, reports.append)
+        fitted = trainer.train(Path(data), options).save(folder)
+    (report,) = reports
+    page = write_report(folder / f"{task}.report.html", f"Training report: {task}", report)
+    held_out = report.held_out
+    return Trained(fitted, page, held_out.accuracy if held_out else None, held_out.method if held_out else "")
+
+
+@workstation_needed("roomseer export")
+def export(
+    *folders: PathLike,
+    version: str,
+    out: PathLike,
+    base: PathLike | None = None,
+    replace: bool = False,
+    room: str | None = None,
+) -> Path:
+    """Write a bundle to `out`, from the fitted tasks in `folders` and the `base`, by default the starter.
+
+    Trained classes replace or join the base's, and the others stay; `replace` swaps whole tasks instead.
+    Devices report the bundle as `version`. With `room`, it can be pushed only to that device.
+    """
+    from roomseer_cli.bundles import load_bundle
+    from roomseer_export.bundle import rebuild_bundle, write_bundle
+    from roomseer_export.fitted import FittedTask
+
+    check_version(version)
+    trained = [task for folder in folders for task in FittedTask.load_all(Path(folder))]
+    base_bundle = load_bundle(None if base is None else Path(base))
+    write_bundle(rebuild_bundle(version, base_bundle, trained, replace, room), Path(out))
+    return Path(out)
+
+
+@workstation_needed("roomseer evaluate")
+def evaluate(
+    bundle: PathLike, task: str, data: PathLike, *, jobs: int | None = None, scheduler: str | None = None
+) -> dict[str, Any]:
+    """Figures for one task of a bundle, `accuracy` among them, on labelled data that is new to it."""
+    from roomseer_edge.bundle.reader import Bundle
+    from roomseer_trainer.parallel import workers
+    from roomseer_trainer.tasks import trainer_for
+
+    trainer, models = trainer_for(_known_task(task)), Bundle.read(Path(bundle))
+    known = models.task(task).labels
+    with workers(jobs, scheduler):
+        figures = trainer.evaluate(models, Path(data))
+    by_class = figures.get("events", figures.get("recall"))
+    if isinstance(by_class, dict) and (unknown := sorted(by_class.keys() - known)):
+        logger.warning(
+            "The bundle has no class %s, so that counts as wrong. It has %s.",
+            ", ".join(unknown),
+            ", ".join(known),
+        )
+    return figures
+
+
+def check_version(version: str) -> None:
+    if not re.fullmatch(r"\w[\w.+-]{0,63}", version):
+        raise InputError(
+            f"--version {version}", "is not a version", "Use up to 64 letters, digits and . + - _"
+        )
+
+
+def _known_task(task: str) -> str:
+    if task not in TASKS:
+        raise InputError(task, "is not a task that can be trained", f"Choose from {', '.join(TASKS)}")
+    return task

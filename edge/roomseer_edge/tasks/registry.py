@@ -1,0 +1,43 @@
+"""The table of tasks. Every list of tasks, or of the fields of `state`, derives from it."""
+
+from collections.abc import Collection
+from importlib import import_module
+from typing import get_args
+
+from roomseer_edge.core.chunks import Sensor
+from roomseer_edge.tasks.declaration import Kind, StateField, Task
+
+_NAMES = (
+    "faces",
+    "expressions",
+    "sounds",
+    "presence",
+    "speaker",
+    "activity",
+    "events",
+    "objects",
+    "reactions",
+    "topics",
+)
+"""Each comes after the tasks that it reads."""
+
+TASKS: dict[str, Task] = {name: import_module(f"{__package__}.{name}").DECLARATION for name in _NAMES}
+STATE_FIELDS: dict[str, StateField] = {
+    field.name: field
+    for kind in get_args(Kind)
+    for task in TASKS.values()
+    for field in task.state
+    if field.kind == kind
+}
+"""In the order in which they are shown: the simplest first."""
+TASK_OF_STATE: dict[str, str] = {field.name: task.name for task in TASKS.values() for field in task.state}
+
+
+def declared(names: Collection[str]) -> list[Task]:
+    """The tasks of these names, in the table's order."""
+    return [task for task in TASKS.values() if task.name in names]
+
+
+def sensors_behind(task: Task) -> set[Sensor]:
+    """Its own, and those of the tasks that it reads."""
+    return set(task.sensors).union(*map(sensors_behind, declared(task.reads)))
