@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.offline import check_online
 
 
 def fetch_speech(folder: Annotated[Path, typer.Argument(help="Where to put it.")]) -> None:
@@ -17,6 +18,7 @@ def fetch_speech(folder: Annotated[Path, typer.Argument(help="Where to put it.")
     from roomseer_edge.core.files import check_writable, write_atomically
     from roomseer_edge.tasks.topics.whisper_files import REPOSITORY, REVISION, SHA256
 
+    check_online(REPOSITORY, "copy the folder from another machine")
     try:
         from huggingface_hub import hf_hub_download
     except ModuleNotFoundError:

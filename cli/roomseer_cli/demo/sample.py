@@ -12,6 +12,7 @@ import numpy as np
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.chunks import ANALYSED_FPS, SAMPLE_RATE_HZ
 from roomseer_edge.core.files import cache_dir, write_atomically
+from roomseer_edge.core.offline import check_online
 from roomseer_edge.sources.pictures import read_picture
 from roomseer_edge.sources.recordings import Recording
 from roomseer_export.wheels import SCIKIT_IMAGE, download_wheel
@@ -33,6 +34,7 @@ Its sound is generated: room noise, a knock at 1.5 s and an alarm at 10 s.
 def sample_path() -> Path:
     path = cache_dir() / "demo-sample-1.mp4"
     if not path.exists():
+        check_online("The demo's pictures", "give a recording of your own to `roomseer run`")
         logger.info("Fetching the demo's pictures. This happens once.")
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)

@@ -22,6 +22,7 @@ from roomseer_deploy.flash.programs import last_line
 from roomseer_edge.config.toml import read_toml
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import cache_dir, check_writable
+from roomseer_edge.core.offline import check_online
 
 logger = logging.getLogger(__name__)
 
@@ -115,6 +116,7 @@ def dependency_wheels(target: Target) -> list[Path]:
     fingerprint = hashlib.sha256(" ".join([target.glibc, *wanted]).encode()).hexdigest()[:12]
     folder = cache_dir() / "wheels" / f"{target.python}-{target.machine}-{fingerprint}"
     if not folder.is_dir():
+        check_online(f"The libraries for {target}", f"copy {folder} from another workstation")
         logger.info("Downloading the libraries for %s. This happens once.", target)
         check_writable(folder)
         folder.parent.mkdir(parents=True, exist_ok=True)

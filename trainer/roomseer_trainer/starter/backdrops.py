@@ -9,6 +9,7 @@ from pathlib import Path
 
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import cache_dir
+from roomseer_edge.core.offline import check_online
 from roomseer_export.wheels import SCIKIT_IMAGE, download_wheel
 
 FOLDER_VARIABLE = "ROOMSEER_BACKDROPS"
@@ -45,6 +46,7 @@ def _subject(path: Path) -> str:
 
 
 def _fetch(folder: Path) -> None:
+    check_online("The backdrops", f"set {FOLDER_VARIABLE} to a folder of face-free pictures")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as downloads:
         unpacked = Path(downloads) / "unpacked"
