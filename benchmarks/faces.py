@@ -20,7 +20,7 @@ from roomseer_edge.sources.recordings import Recording
 from roomseer_edge.tasks.faces.detector import FaceDetector
 from roomseer_export.bundle import network_members
 from roomseer_export.fitted import FittedTask
-from roomseer_export.networks import face_networks
+from roomseer_export.networks.convert import converted_networks
 from roomseer_trainer.starter.faces import both_detectors
 from roomseer_trainer.starter.fairface import recall_table
 
@@ -94,7 +94,7 @@ def _holds(box_xywh: Array, points_xy: Array) -> bool:
 def main() -> None:
     data, source = data_and_bundle(__doc__)
     task = FittedTask.from_bundle(source, "faces")
-    bundles = both_detectors(task, network_members(source) or face_networks())
+    bundles = both_detectors(task, network_members(source) or converted_networks())
     tests = {
         "`cmu-mit-frontal`": cmu,
         "`non-face-scenes`": scenes,

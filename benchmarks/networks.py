@@ -20,7 +20,7 @@ from roomseer_edge.tasks.faces.blazeface import NATIVE_SIZE, BlazeFace
 from roomseer_edge.tasks.faces.mesh import FaceMesh
 from roomseer_edge.vision.crops import Crop
 from roomseer_export.bundle import build_bundle
-from roomseer_export.networks import face_networks
+from roomseer_export.networks.convert import converted_networks
 
 PEER = """
 import json, sys
@@ -46,7 +46,7 @@ for path in sys.argv[1:]:
 
 def differences(paths: list[Path], python: Path) -> dict[str, list[float]]:
     peer = subprocess.run([python, "-c", PEER, *paths], capture_output=True, text=True, check=True)
-    bundle = build_bundle("networks", [], face_networks())
+    bundle = build_bundle("networks", [], converted_networks())
     blazeface, mesh = BlazeFace(bundle), FaceMesh(bundle)
     found = defaultdict(list)
     for path, theirs in zip(paths, map(json.loads, peer.stdout.splitlines()), strict=True):

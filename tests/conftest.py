@@ -14,6 +14,9 @@ from support.broker import MOSQUITTO, Mosquitto
 from support.needs import need
 
 ROOT = Path(__file__).parent.parent
+NETWORK_FILES = Path(os.environ.get("ROOMSEER_NETWORKS") or ROOT.parent / "shared" / "networks")
+if NETWORK_FILES.is_dir():  # the commands under test look there too
+    os.environ["ROOMSEER_NETWORKS"] = str(NETWORK_FILES.absolute())
 
 
 @pytest.fixture(scope="session")
@@ -25,13 +28,23 @@ def data():
 
 
 @pytest.fixture(scope="session")
+def network_files():
+    """The folder of the networks' files as they were published."""
+    need(NETWORK_FILES.is_dir(), "the networks' files are absent; set ROOMSEER_NETWORKS to their folder")
+    return NETWORK_FILES
+
+
+@pytest.fixture(scope="session")
 def networks():
     """The two face networks, as bundle members."""
+    from roomseer_edge.bundle.networks import BLAZEFACE, FACE_MESH, NETWORKS
     from roomseer_edge.core.errors import InputError
-    from roomseer_export.networks import face_networks
+    from roomseer_export.networks.convert import converted_networks
+    from roomseer_export.networks.originals import require_originals
 
+    rows = [network for network in NETWORKS if network.graph_name in (BLAZEFACE, FACE_MESH)]
     try:
-        return face_networks()
+        return converted_networks(require_originals(rows))
     except InputError as error:
         need(False, f"the face networks cannot be fetched: {error}")
 

@@ -1,42 +1,89 @@
 """Which bundle a command uses: the one named, or the starter."""
 
+import atexit
 import hashlib
 import importlib.util
 import logging
+import pickle
+import shutil
 import subprocess
-import sys
+import tempfile
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
-from roomseer_edge.bundle.networks import NETWORKS_REVISION
+from roomseer_edge.bundle.networks import CONVERSION_REVISION, NETWORKS, Network
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
+from roomseer_edge.core.children import start_child
 from roomseer_edge.core.errors import InputError
-from roomseer_edge.core.files import cache_dir
+from roomseer_edge.core.files import cache_dir, check_writable
 
 logger = logging.getLogger(__name__)
 
 
 def load_bundle(path: Path | None) -> Bundle:
-    """On a workstation, the starter is completed with the face networks on first use."""
+    """On a workstation, the starter is completed on first use, with the networks that can be had."""
     if path is not None:
         return Bundle.read(path)
-    if not (importlib.util.find_spec("onnx") and importlib.util.find_spec("tflite")):
-        return _plain_starter(
-            "Only a workstation install fetches them; a bundle from `roomseer export` has them."
-        )
-    fingerprint = hashlib.sha256(STARTER_PATH.read_bytes()).hexdigest()[:16]
-    completed = cache_dir() / f"starter-{fingerprint}-{NETWORKS_REVISION}.zip"
     try:
-        return Bundle.read(completed)
-    except InputError:
-        logger.info("Completing the starter with the two face networks. This happens once.")
-    # In a process of its own, so that the conversion's memory is given back.
-    command = [sys.executable, "-m", "roomseer_export.complete_starter", str(completed)]
-    result = subprocess.run(command, capture_output=True, text=True)
-    if result.returncode:
-        return _plain_starter(result.stderr.strip().rpartition("\n")[2])
-    return Bundle.read(completed)
+        return _completed_starter()
+    except InputError as error:
+        logger.warning("The starter runs without %s", error)
+        return Bundle.read(STARTER_PATH)
 
 
-def _plain_starter(reason: str) -> Bundle:
-    logger.warning("The starter runs without its face networks: no turned heads, no expressions. %s", reason)
-    return Bundle.read(STARTER_PATH)
+def _completed_starter() -> Bundle:
+    if not (importlib.util.find_spec("onnx") and importlib.util.find_spec("tflite")):
+        cause = "only a workstation install fetches networks"
+        raise InputError(_names(NETWORKS), cause, "A bundle from `roomseer export` has them")
+    with suppress(InputError):  # absent or damaged
+        return Bundle.read(_cached_starter(NETWORKS))
+
+    from roomseer_export.networks.originals import find_originals
+
+    originals, lack = find_originals(NETWORKS)
+    if lack:
+        logger.warning("The starter runs without %s", lack)
+    if not originals:
+        return Bundle.read(STARTER_PATH)
+    with suppress(InputError):
+        return Bundle.read(_cached_starter(originals))
+    return Bundle.read(_write_starter(originals))
+
+
+def _cached_starter(networks: Iterable[Network]) -> Path:
+    """Named after all that goes into it, so that one with fewer networks never passes for the whole."""
+    recipe = STARTER_PATH.read_bytes() + repr((CONVERSION_REVISION, *networks)).encode()
+    return cache_dir() / f"starter-{hashlib.sha256(recipe).hexdigest()[:16]}.zip"
+
+
+def _write_starter(originals: Mapping[Network, bytes]) -> Path:
+    """In a process of its own, so that the conversion's memory is given back."""
+    path = _cached_starter(originals)
+    try:
+        check_writable(path.parent)
+        logger.info("Completing the starter with its networks. This happens once.")
+    except (InputError, OSError):
+        logger.warning("%s cannot be written, so commands start slowly. Set ROOMSEER_CACHE.", path.parent)
+        path = _scratch_folder() / path.name
+    pipe = subprocess.PIPE
+    with start_child("roomseer_export.complete_starter", path, stdin=pipe, stdout=pipe) as child:
+        complaint = child.communicate(pickle.dumps(originals))[0].decode(errors="replace").strip()
+    if child.returncode:
+        cause = f"completing it failed ({complaint or f'status {child.returncode}'})"
+        raise InputError(_names(originals), cause, "Check that the disk and the memory have room")
+    return path
+
+
+def _scratch_folder() -> Path:
+    """Lasts as long as this process."""
+    try:
+        folder = tempfile.mkdtemp()
+    except OSError as error:
+        raise InputError("its networks", "no folder can be written", "Set ROOMSEER_CACHE") from error
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
+def _names(networks: Iterable[Network]) -> str:
+    return ", ".join(map(str, networks))

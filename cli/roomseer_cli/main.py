@@ -20,9 +20,11 @@ WORKSTATION_MODULES = {
     "joblib",
     "matplotlib",
     "onnx",
+    "pooch",
     "scipy",
     "sklearn",
     "tflite",
+    "tqdm",
     "uvicorn",
     "tomlkit",
 }

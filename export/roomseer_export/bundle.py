@@ -19,7 +19,7 @@ from roomseer_export.tasks import TASKS, exporter_for
 def build_bundle(
     version: str, tasks: Iterable[FittedTask], networks: Mapping[str, bytes], room: str | None = None
 ) -> Bundle:
-    """`networks` are the members that hold the borrowed face networks; it may be empty."""
+    """`networks` are the members that hold the borrowed networks; it may be empty."""
     ordered = sorted(tasks, key=lambda task: TASKS.index(task.name))
     _check_layers({task.name: task for task in ordered})
     members = dict(networks)

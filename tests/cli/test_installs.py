@@ -34,7 +34,7 @@ def device(tmp_path_factory):
 def test_a_plain_install_runs_the_starter_and_says_what_it_lacks(device, tmp_path):
     result = device("run", write_wav(tmp_path / "a.wav", mixed(room_noise(5), (1, smoke_alarm()))))
     assert "rule=alarm" in result.stdout
-    assert "without its face networks" in result.stderr
+    assert "runs without blazeface" in result.stderr
 
 
 @pytest.mark.parametrize("command", [["demo"], ["train", "sounds", ".", "--out", "x"]])
@@ -43,9 +43,9 @@ def test_a_plain_install_names_the_extra_that_a_command_needs(device, command):
 
 
 def test_a_workstation_that_cannot_get_the_networks_still_runs(tmp_path):
-    environment = {**os.environ, "ROOMSEER_CACHE": str(tmp_path), "ROOMSEER_NETWORKS": str(tmp_path)}
+    environment = {**os.environ, "ROOMSEER_CACHE": str(tmp_path), "ROOMSEER_OFFLINE": "1"}
     result = roomseer("run", write_wav(tmp_path / "a.wav", room_noise(2)), env=environment)
-    assert "without its face networks" in result.stderr
+    assert "runs without blazeface" in result.stderr
     assert "mediapipe" not in result.stdout
 
 

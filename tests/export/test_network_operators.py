@@ -11,19 +11,20 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from roomseer_export.graphs.builder import GraphBuilder
 from roomseer_export.networks.operators import OPERATORS, TO_NCHW, TO_NHWC
+from roomseer_export.networks.tensors import Int8Weights
 
 RNG = np.random.default_rng(0)
 IMAGE = RNG.normal(size=(1, 6, 8, 4)).astype(np.float32)
 SAME, VALID = tflite.Padding.SAME, tflite.Padding.VALID
-RELU = tflite.ActivationFunctionType.RELU
+RELU, RELU6 = tflite.ActivationFunctionType.RELU, tflite.ActivationFunctionType.RELU6
 
 
-def translated(name, *constants, **settings):
+def translated(name, *constants, rank=4, **settings):
     settings = {"FusedActivationFunction": tflite.ActivationFunctionType.NONE, **settings}
     options = SimpleNamespace(**{key: Mock(return_value=value) for key, value in settings.items()})
     builder, nchw = GraphBuilder("test"), IMAGE.transpose(TO_NCHW)
     value = OPERATORS[name][0](builder, options, builder.input("image", np.float32, nchw.shape), *constants)
-    builder.output("result", value, np.float32, list("abc" if name == "RESHAPE" else "abcd"))
+    builder.output("result", value, np.float32, list("abcd"[:rank]))
     (result,) = builder.finish().loaded()(image=nchw)
     return result.transpose(TO_NHWC) if result.ndim == 4 else result
 
@@ -62,6 +63,22 @@ def test_depthwise_convolution(padding, stride, widths):
     np.testing.assert_allclose(result, expected, atol=1e-4)
 
 
+def test_8_bit_weights_with_a_scale_for_each_channel_and_a_fused_relu6():
+    steps, scales = RNG.integers(-127, 128, (1, 3, 3, 4), np.int8), weights(1, 1, 1, 4) / 20
+    window = {"Padding": VALID, "StrideH": 1, "StrideW": 1, "DepthMultiplier": 1}
+    kernel, bias = Int8Weights(steps, scales), weights(4)
+    result = translated("DEPTHWISE_CONV_2D", kernel, bias, FusedActivationFunction=RELU6, **window)
+    expected = np.einsum("nyxcij,ijc->nyxc", windows(3, 1, (0, 0)), (steps * scales)[0]) + bias
+    assert expected.max() > 6
+    np.testing.assert_allclose(result, np.clip(expected, 0, 6), atol=1e-4)
+
+
+@pytest.mark.parametrize("keep", [True, False])
+def test_mean(keep):
+    result = translated("MEAN", np.array([1, 2]), rank=4 if keep else 2, KeepDims=keep)
+    np.testing.assert_allclose(result, IMAGE.mean(axis=(1, 2), keepdims=keep), atol=1e-6)
+
+
 @pytest.mark.parametrize("steepest", [1.0, 1.5])
 def test_prelu(steepest):
     slopes = np.float32([[[-0.5, 0, 0.3, steepest]]])
@@ -95,7 +112,9 @@ def test_depth_to_space():
 
 
 def test_reshape():
-    np.testing.assert_array_equal(translated("RESHAPE", np.array([1, 48, 4])), IMAGE.reshape(1, 48, 4))
+    np.testing.assert_array_equal(
+        translated("RESHAPE", np.array([1, 48, 4]), rank=3), IMAGE.reshape(1, 48, 4)
+    )
 
 
 def test_an_unknown_activation_is_refused_rather_than_dropped():

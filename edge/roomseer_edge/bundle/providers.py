@@ -11,22 +11,13 @@ from pathlib import Path
 import onnxruntime
 
 from roomseer_edge.bundle.graph import CPU, CUDA, TENSORRT, Graph
-from roomseer_edge.bundle.networks import BLAZEFACE, FACE_MESH
+from roomseer_edge.bundle.networks import GPU_GRAPHS
 from roomseer_edge.core.files import cache_dir
 
 KEPT_ENGINES = 6
 """The networks of the running bundle, the one before and the one on trial."""
 
-_TENSORRT_SHAPES: dict[str, dict[str, str]] = {
-    # Unless TensorRT knows every size of crop beforehand, it stops for minutes at each new one.
-    BLAZEFACE: {
-        "trt_profile_min_shapes": "image:1x96x96x3",
-        "trt_profile_opt_shapes": "image:1x128x128x3",
-        "trt_profile_max_shapes": "image:1x256x256x3",
-    },
-    FACE_MESH: {},
-}
-"""The graphs that are worth a GPU. The rest are tables and small steps, which a copy would only slow."""
+_TENSORRT_PROFILE = ("trt_profile_min_shapes", "trt_profile_opt_shapes", "trt_profile_max_shapes")
 _TENSORRT_OPTIONS = {"trt_engine_cache_enable": "True", "trt_max_workspace_size": str(256 * 2**20)}
 # The default tries every algorithm anew whenever the size of the crop changes.
 _CUDA = (CUDA, {"cudnn_conv_algo_search": "HEURISTIC", "arena_extend_strategy": "kSameAsRequested"})
@@ -36,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 def load_graph(name: str, model: bytes, self_test: Callable[[Graph], None]) -> Graph:
     """The graph on the fastest provider where it loads and `self_test` does not raise."""
-    offered = onnxruntime.get_available_providers() if name in _TENSORRT_SHAPES else []
+    offered = onnxruntime.get_available_providers() if name in GPU_GRAPHS else []
     attempts = {TENSORRT: partial(_on_tensorrt, name, model), CUDA: partial(Graph, model, [_CUDA, CPU])}
     for provider, load in attempts.items():
         if provider in offered:
@@ -53,7 +44,7 @@ def load_graph(name: str, model: bytes, self_test: Callable[[Graph], None]) -> G
 
 
 def _on_tensorrt(name: str, model: bytes) -> Graph:
-    options = _TENSORRT_OPTIONS | _TENSORRT_SHAPES[name]
+    options = _TENSORRT_OPTIONS | dict(zip(_TENSORRT_PROFILE, GPU_GRAPHS[name].tensorrt_shapes, strict=False))
     folder = _engine_folder(model + repr(options).encode())
     try:
         return Graph(model, [(TENSORRT, options | {"trt_engine_cache_path": str(folder)}), _CUDA, CPU])

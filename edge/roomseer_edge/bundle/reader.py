@@ -22,7 +22,7 @@ from roomseer_edge.bundle.manifest import (
     Manifest,
     TaskEntry,
 )
-from roomseer_edge.bundle.networks import BLAZEFACE, FACE_MESH
+from roomseer_edge.bundle.networks import GPU_GRAPHS
 from roomseer_edge.bundle.providers import load_graph
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.errors import InputError
@@ -84,7 +84,7 @@ class Bundle:
     @property
     def provider(self) -> str:
         """`tensorrt`, `cuda` or `cpu`: what runs the networks loaded so far; the slower, if they differ."""
-        in_use = {graph.provider for name, graph in self._graphs.items() if name in (BLAZEFACE, FACE_MESH)}
+        in_use = {graph.provider for name, graph in self._graphs.items() if name in GPU_GRAPHS}
         return min(in_use, key=["cpu", "cuda", "tensorrt"].index, default="cpu")
 
     def task(self, name: str, features: str | None = None) -> TaskEntry:

@@ -4,22 +4,40 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import onnx
 import tflite
 
 from roomseer_edge.core.arrays import Array
 from roomseer_export.graphs.builder import GraphBuilder
+from roomseer_export.networks.tensors import Int8Weights, Weights
 
 TO_NCHW = [0, 3, 1, 2]
 TO_NHWC = [0, 2, 3, 1]
 
 
-def conv(builder: GraphBuilder, options: Any, image: str, kernel: Array, bias: Array) -> str:
+def conv(builder: GraphBuilder, options: Any, image: str, kernel: Weights, bias: Array) -> str:
     return _convolve(builder, options, image, kernel.transpose(TO_NCHW), bias, groups=1)
 
 
-def depthwise_conv(builder: GraphBuilder, options: Any, image: str, kernel: Array, bias: Array) -> str:
+def depthwise_conv(builder: GraphBuilder, options: Any, image: str, kernel: Weights, bias: Array) -> str:
     groups = len(bias) // options.DepthMultiplier()
-    return _convolve(builder, options, image, kernel.transpose(3, 0, 1, 2), bias, groups)
+    return _convolve(builder, options, image, kernel.transpose([3, 0, 1, 2]), bias, groups)
+
+
+def fully_connected(builder: GraphBuilder, options: Any, cell: str, matrix: Weights, bias: Array) -> str:
+    product = builder.op("Gemm", builder.op("Flatten", cell), _floats(builder, matrix), bias, transB=1)
+    return _activate(builder, options, product)
+
+
+def mean(builder: GraphBuilder, options: Any, image: str, axes: Array) -> str:
+    if sorted(axes) != [1, 2]:
+        raise NotImplementedError(f"a mean over axes {axes}")
+    pooled = builder.op("GlobalAveragePool", image)
+    return pooled if options.KeepDims() else builder.op("Flatten", pooled)
+
+
+def logistic(builder: GraphBuilder, options: None, value: str) -> str:
+    return builder.op("Sigmoid", value)
 
 
 def prelu(builder: GraphBuilder, options: None, image: str, slopes: Array) -> str:
@@ -71,7 +89,10 @@ OPERATORS: dict[str, tuple[Callable[..., str], Any]] = {
     "CONV_2D": (conv, tflite.Conv2DOptions),
     "DEPTH_TO_SPACE": (depth_to_space, tflite.DepthToSpaceOptions),
     "DEPTHWISE_CONV_2D": (depthwise_conv, tflite.DepthwiseConv2DOptions),
+    "FULLY_CONNECTED": (fully_connected, tflite.FullyConnectedOptions),
+    "LOGISTIC": (logistic, None),
     "MAX_POOL_2D": (max_pool, tflite.Pool2DOptions),
+    "MEAN": (mean, tflite.ReducerOptions),
     "PAD": (pad, None),
     "PRELU": (prelu, None),
     "RESHAPE": (reshape, None),
@@ -81,10 +102,21 @@ OPERATORS: dict[str, tuple[Callable[..., str], Any]] = {
 
 
 def _convolve(
-    builder: GraphBuilder, options: Any, image: str, kernel: Array, bias: Array, groups: int
+    builder: GraphBuilder, options: Any, image: str, kernel: Weights, bias: Array, groups: int
 ) -> str:
     window = _window(options, list(kernel.shape[2:]))
-    return _activate(builder, options, builder.op("Conv", image, kernel, bias, group=groups, **window))
+    convolved = builder.op("Conv", image, _floats(builder, kernel), bias, group=groups, **window)
+    return _activate(builder, options, convolved)
+
+
+def _floats(builder: GraphBuilder, weights: Weights) -> Array | str:
+    """8-bit weights stay so in the file.
+
+    ONNX Runtime works out a Cast and a Mul once, on loading. A DequantizeLinear it would repeat at every run.
+    """
+    if not isinstance(weights, Int8Weights):
+        return weights
+    return builder.op("Mul", builder.op("Cast", weights.steps, to=onnx.TensorProto.FLOAT), weights.scales)
 
 
 def _window(options: Any, size: list[int]) -> dict[str, Any]:
@@ -98,5 +130,7 @@ def _activate(builder: GraphBuilder, options: Any, value: str) -> str:
             return value
         case tflite.ActivationFunctionType.RELU:
             return builder.op("Relu", value)
+        case tflite.ActivationFunctionType.RELU6:
+            return builder.op("Clip", value, 0.0, 6.0)
         case other:
             raise NotImplementedError(f"fused activation {other}")

@@ -9,7 +9,7 @@ from roomseer_edge import __version__
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
 from roomseer_export.bundle import build_bundle, write_bundle
 from roomseer_export.fitted import FittedTask
-from roomseer_export.networks import face_networks
+from roomseer_export.networks.convert import converted_networks
 from roomseer_export.tasks import STARTER_TASKS
 from roomseer_trainer.tasks import TrainOptions
 
@@ -28,7 +28,7 @@ def main() -> None:
     arguments = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
 
-    networks, version = face_networks(), f"starter-{__version__}"
+    networks, version = converted_networks(), f"starter-{__version__}"
     tasks: list[FittedTask] = []
     for name in STARTER_TASKS:
         if name in arguments.only:
