@@ -149,7 +149,7 @@ def sense(day: Day, bundle_path: Path, config: Config) -> set[str]:
 
 
 def main() -> None:
-    from roomseer_cli.bundles import load_bundle
+    from roomseer.bundles import load_bundle
 
     parser = command_line(__doc__, data=True, bundle=True)
     parser.add_argument("--hours", type=int, default=24)

@@ -23,7 +23,7 @@ from pathlib import Path
 from unittest import mock
 
 from benchmarks.common import command_line, free_port, report
-from roomseer_cli.bundles import load_bundle
+from roomseer.bundles import load_bundle
 from roomseer_deploy.flash import pi_os, wheels
 from roomseer_deploy.flash.cards import Flasher
 from roomseer_deploy.flash.packing import Room

@@ -11,11 +11,13 @@ WORKSTATION_MODULES = {
     "joblib",
     "matplotlib",
     "onnx",
+    "pooch",
     "scipy",
     "sklearn",
     "tflite",
-    "uvicorn",
     "tomlkit",
+    "tqdm",
+    "uvicorn",
 }
 
 

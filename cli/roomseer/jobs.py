@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from roomseer_cli.bundles import load_bundle
+from roomseer.bundles import load_bundle
 from roomseer_edge.config.device import Config
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.device.clock import Clock

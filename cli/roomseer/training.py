@@ -47,7 +47,7 @@ def train(
     bundle that supplies the lower tasks, by default the starter. The work uses `jobs` cores, by default all,
     or the Dask cluster at the address `scheduler`.
     """
-    from roomseer_cli.bundles import load_bundle
+    from roomseer.bundles import load_bundle
     from roomseer_trainer.parallel import workers
     from roomseer_trainer.report import Report
     from roomseer_trainer.report.page import write_report
@@ -79,7 +79,7 @@ def export(
     Trained classes replace or join the base's, and the others stay; `replace` swaps whole tasks instead.
     Devices report the bundle as `version`. With `room`, it can be pushed only to that device.
     """
-    from roomseer_cli.bundles import load_bundle
+    from roomseer.bundles import load_bundle
     from roomseer_export.bundle import rebuild_bundle, write_bundle
     from roomseer_export.fitted import FittedTask
 

@@ -21,7 +21,7 @@ def detect(
 
     Example: roomseer detect team.jpg --json
     """
-    from roomseer_cli.bundles import load_bundle
+    from roomseer.bundles import load_bundle
     from roomseer_edge.pipeline.selection import runnable_tasks
     from roomseer_edge.sources.pictures import read_picture
     from roomseer_edge.tasks.expressions.reader import ExpressionReader

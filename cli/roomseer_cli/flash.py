@@ -38,7 +38,7 @@ def flash(
 
     Example: roomseer flash room-101 --image raspios-lite-arm64.img.xz --out /dev/sdX
     """
-    from roomseer_cli.bundles import load_bundle
+    from roomseer.bundles import load_bundle
     from roomseer_deploy.flash import running
     from roomseer_deploy.flash.cards import Flasher
     from roomseer_deploy.flash.packing import Room

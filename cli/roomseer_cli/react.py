@@ -34,7 +34,7 @@ def react(
 
     Example: roomseer react interact wave.mp4 --bundle office.zip --out answer.mp4
     """
-    from roomseer_cli.bundles import load_bundle
+    from roomseer.bundles import load_bundle
     from roomseer_edge.core.files import check_writable
     from roomseer_edge.tasks.reactions.pair import PAIR_COLUMNS
     from roomseer_edge.tasks.reactions.predictor import Predictor

@@ -51,9 +51,9 @@ def run(
     Example: roomseer run meeting.mp4 --broker mqtt://127.0.0.1:1883
     """
     with _kept_for_good():
+        from roomseer.bundles import load_bundle
         from roomseer.jobs import plan_job
         from roomseer.settings import installed_settings
-        from roomseer_cli.bundles import load_bundle
         from roomseer_cli.display import print_json_line, print_summary
         from roomseer_edge.device import runtime
         from roomseer_edge.sources.opening import is_live

@@ -16,7 +16,7 @@ def demo(
 
     It needs no camera and no broker. Example: roomseer demo --out demo.mp4
     """
-    from roomseer_cli.bundles import load_bundle
+    from roomseer.bundles import load_bundle
     from roomseer_cli.demo.broker import embedded_broker, subscriber
     from roomseer_cli.demo.sample import DESCRIPTION, sample_path
     from roomseer_cli.display import print_summary

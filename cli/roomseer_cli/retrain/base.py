@@ -2,7 +2,7 @@
 
 import logging
 
-from roomseer_cli.bundles import load_bundle
+from roomseer.bundles import load_bundle
 from roomseer_deploy.fleet.session import surveyed
 from roomseer_deploy.samples import record_versions, recorded_versions
 from roomseer_deploy.site.folder import Site
