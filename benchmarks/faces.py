@@ -5,6 +5,7 @@ python -m benchmarks.faces DATA [--bundle FILE]
 
 import time
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,9 @@ from roomseer_edge.core.spreadsheet import read_records
 from roomseer_edge.pipeline.watcher import Watcher
 from roomseer_edge.sources.pictures import read_picture
 from roomseer_edge.sources.recordings import Recording
-from roomseer_edge.tasks.faces.detector import face_detector
+from roomseer_edge.tasks.faces.cascade import MIN_FACE_PX
+from roomseer_edge.tasks.faces.detector import FaceDetector, face_detector
+from roomseer_edge.tasks.faces.tracker import smallest_face_px
 from roomseer_export.bundle import network_members
 from roomseer_export.fitted import FittedTask
 from roomseer_export.networks.convert import converted_networks
@@ -28,7 +31,15 @@ _MAX_BOX_PER_FACE = 4.0
 """Against the longest distance between those points; a well-placed box is about 2.1 times that."""
 
 
-def cmu(data: Path, bundle: Bundle) -> str:
+def found_xywh(detector: FaceDetector, path: Path, as_device: bool) -> Array:
+    """A device leaves out the smallest of the faces that `roomseer detect` looks for."""
+    image = read_picture(path)
+    return detector.detect(
+        image, min_face_px=smallest_face_px(image) if as_device else MIN_FACE_PX
+    ).boxes_xywh
+
+
+def cmu(data: Path, bundle: Bundle, as_device: bool = True) -> str:
     """A face is found by a box of fitting size that holds both eyes and the mouth. Others are false."""
     folder, detector = data / "cmu-mit-frontal", face_detector(bundle)
     truth = defaultdict(list)
@@ -39,7 +50,7 @@ def cmu(data: Path, bundle: Bundle) -> str:
     total, found, false = sum(map(len, truth.values())), 0, 0
     for row in read_records(folder / "images.csv"):
         unclaimed = truth[row["image"]]
-        for box in detector.detect(read_picture(folder / "images" / row["image"])).boxes_xywh:
+        for box in found_xywh(detector, folder / "images" / row["image"], as_device):
             if claimed := next((points for points in unclaimed if _holds(box, np.array(points))), None):
                 unclaimed.remove(claimed)
                 found += 1
@@ -48,9 +59,11 @@ def cmu(data: Path, bundle: Bundle) -> str:
     return f"{found / total:.1%} of {total} faces, {false} false alarms"
 
 
-def scenes(data: Path, bundle: Bundle) -> str:
+def scenes(data: Path, bundle: Bundle, as_device: bool = True) -> str:
     detector = face_detector(bundle)
-    counts = [len(detector.detect(read_picture(path))) for path in data.glob("non-face-scenes/images/*.jpg")]
+    counts = [
+        len(found_xywh(detector, path, as_device)) for path in data.glob("non-face-scenes/images/*.jpg")
+    ]
     return f"{100 * np.mean(counts):.1f} false faces per 100 photos ({sum(counts)} in {len(counts)})"
 
 
@@ -84,6 +97,8 @@ def main() -> None:
     tests = {
         "`cmu-mit-frontal`": cmu,
         "`non-face-scenes`": scenes,
+        "`cmu-mit-frontal`, by `detect`": partial(cmu, as_device=False),
+        "`non-face-scenes`, by `detect`": partial(scenes, as_device=False),
         "`avdiar-clip`": avdiar,
     }
     print_header("Test", *bundles)

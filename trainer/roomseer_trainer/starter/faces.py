@@ -68,8 +68,8 @@ Recall is lower for small, dark, blurred and covered faces. Photographs, drawing
 faces.
 
 Recall by group, on FairFace's held-out crops: grey, 40x40 and in all poses. Groups are as FairFace's
-annotators perceived them. So small a picture needs less evidence than a photo or a video frame, where recall
-is lower. In a group of 50 faces, one face is 2 points.
+annotators perceived them. Each crop is searched once, as a device sweeps a frame. In a
+group of 50 faces, one face is 2 points.
 """
 
 

@@ -9,6 +9,7 @@ from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.spreadsheet import read_records
 from roomseer_edge.tasks.faces.detector import FaceDetector, face_detector
+from roomseer_edge.tasks.faces.tracker import smallest_face_px
 from roomseer_trainer.progress import with_progress
 
 TRAINING, VALIDATION, HELD_OUT = slice(7500), slice(7500, 8200), slice(8200, None)
@@ -33,7 +34,9 @@ def recall_table(data: Path, bundles: dict[str, Bundle]) -> str:
 
 
 def _found(detector: FaceDetector, crops: Array) -> list[bool]:
-    return [len(detector.detect(crop)) > 0 for crop in with_progress(crops, "Measuring recall")]
+    """As a device's sweep of a frame would find them."""
+    shown = with_progress(crops, "Measuring recall")
+    return [len(detector.detect(crop, min_face_px=smallest_face_px(crop))) > 0 for crop in shown]
 
 
 def _group_rows(grouping: str, labels: Array, found: Array) -> Iterator[list[str]]:

@@ -52,10 +52,12 @@ class FaceDetector:
     def __init__(self, bundle: Bundle) -> None:
         self._cascade = Cascade.from_bundle(bundle)
 
-    def detect(self, image_bgr: Array, min_score: float = 0.5) -> Detections:
+    def detect(
+        self, image_bgr: Array, min_score: float = 0.5, min_face_px: float = MIN_FACE_PX
+    ) -> Detections:
         """The faces in a whole picture, best first, by the search with which a device sweeps a frame."""
         height, width = image_bgr.shape[:2]
-        min_face_px = MIN_FACE_PX * max(1.0, math.sqrt(width * height / MAX_SCANNED_PIXELS))
+        min_face_px = max(min_face_px, MIN_FACE_PX * math.sqrt(width * height / MAX_SCANNED_PIXELS))
         faces = self.search(image_bgr, np.array([0, 0, width, height]), min_face_px, True, _NO_BOXES)
         return faces[faces.scores >= min_score]
 

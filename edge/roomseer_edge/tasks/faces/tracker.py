@@ -32,6 +32,11 @@ _SLIP_FACES, _OUTRUN_FACES = 3.0, 6.0
 """How far a box may be from its face: after slipping round a turning head, and after losing it."""
 
 
+def smallest_face_px(image: Array) -> float:
+    """The width of the smallest face that a device looks for in a frame."""
+    return float(max(MIN_FACE_PX, MIN_FACE_OF_FRAME * max(image.shape[:2])))
+
+
 class FaceTracker(FrameReader):
     """Finds faces where something moves, and follows each until it is lost."""
 
@@ -91,7 +96,7 @@ class FaceTracker(FrameReader):
                 tracklet.sight(frame, found.boxes_xywh[0], float(found.scores[0]))
 
     def _search(self, frame: Frame, foreground: Array, motion: Array) -> Detections:
-        min_face_px = max(MIN_FACE_PX, MIN_FACE_OF_FRAME * max(frame.image.shape[:2]))
+        min_face_px = smallest_face_px(frame.image)
         seen_xywh = _boxes_xywh(tracklet for tracklet in self._tracklets if tracklet.confidence.is_seen)
         # A poster explains no movement, and a box that has lost its face may have slid off its head.
         people_xywh = _boxes_xywh(

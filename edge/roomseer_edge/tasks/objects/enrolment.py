@@ -78,7 +78,7 @@ def _refusal(picture: Picture) -> InputError:
 
 
 def _face_score(picture_bgr: Array, faces: FaceDetector) -> float:
-    # Without a margin, the detector would take a small picture for a face's thumbnail, and ask little proof.
+    # The margin gives a face that fills its picture the surroundings that the detector expects.
     framed = np.pad(picture_bgr, [(_FACE_MARGIN_PX,) * 2] * 2 + [(0, 0)], mode="edge")
     return float(faces.detect(framed).scores.max(initial=0))
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from roomseer_edge.bundle.networks import BLAZEFACE
 from roomseer_edge.bundle.reader import Bundle
@@ -22,11 +22,15 @@ from roomseer_trainer.learn.active import most_worth_labelling
 from roomseer_trainer.report import Doubt, HeldOut
 from roomseer_trainer.report.classifiers import DOUBTS
 from roomseer_trainer.tasks.faces.bootstrap import LABELS
+from roomseer_trainer.tasks.faces.patches import TIGHT_CROP_PX
 from roomseer_trainer.tasks.faces.pictures import Album
 
 _MAX_REPORTED = 500
 """Of the pictures of each kind, so that a report takes seconds."""
 _LEAST_DOUBT = 1e-12
+_ONE_WINDOW_EVIDENCE = 5.0
+"""A device's threshold suits a scan of whole frames. A patch has about e^5 times fewer places for a false
+alarm, and at that threshold a sound classifier of patches would seem to find hardly any face."""
 
 
 def evaluate(bundle: Bundle, data: Path) -> dict[str, Any]:
@@ -88,11 +92,18 @@ def _for_each(measure: Callable[[Path, Models], Any], bundle: Bundle, examples: 
 
 
 def _count(path: Path, models: Models) -> int:
-    return len(models.shared(face_detector).detect(read_picture(path)))
+    return int(np.count_nonzero(_scores(path, models) >= 0.5))
 
 
 def _best_score(path: Path, models: Models) -> Any:
-    return models.shared(face_detector).detect(read_picture(path), min_score=0).scores.max(initial=0)
+    return _scores(path, models).max(initial=0)
+
+
+def _scores(path: Path, models: Models) -> Array:
+    image = read_picture(path)
+    scores = models.shared(face_detector).detect(image, min_score=0).scores
+    is_one_window = max(image.shape[:2]) < TIGHT_CROP_PX
+    return np.asarray(expit(logit(scores) + _ONE_WINDOW_EVIDENCE)) if is_one_window else scores
 
 
 def _log_scores(scores: Array) -> Array:
