@@ -24,6 +24,10 @@ Self = TypeVar("Self", bound="Learner")
 _FEATURE_CHECKS = {"dtype": np.float32, "ensure_all_finite": "allow-nan"}
 
 
+class LearnerError(InputError, ValueError):
+    """A parameter or data that a learner cannot take. scikit-learn expects a `ValueError` for those."""
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class Learner(BaseEstimator, ABC):  # type: ignore[misc]
     """Features are real numbers, and NaN is a missing one."""
@@ -152,4 +156,4 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
 
 def check_range(option: str, value: float | None, least: float, most: float) -> None:
     if value is not None and not least <= value <= most:
-        raise InputError(f"--{option} {value:g}", "is out of range", f"Give from {least:g} to {most:g}")
+        raise LearnerError(f"--{option} {value:g}", "is out of range", f"Give from {least:g} to {most:g}")

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from roomseer_edge.core.errors import InputError
 from roomseer_trainer.learn.auto import Auto
-from roomseer_trainer.learn.base import Classifier
+from roomseer_trainer.learn.base import Classifier, LearnerError
 from roomseer_trainer.learn.bayes_net import NaiveBayes, TreeAugmentedNaiveBayes
 from roomseer_trainer.learn.cbl import EMChengBellLiu
 from roomseer_trainer.learn.cem.learners import CemClassifier
@@ -45,7 +44,7 @@ CLASSIFIERS = {kind.name: kind for kind in _KINDS}
 
 
 def make_classifier(name: str, **parameters: Any) -> Classifier:
-    """Every classifier takes `categorical` and `seed`."""
+    """An unfitted classifier, by its name in `CLASSIFIERS`. Each takes `categorical` and `seed`."""
     if name not in CLASSIFIERS:
-        raise InputError(f"--model {name}", "no such model", f"Choose one of {', '.join(CLASSIFIERS)}")
+        raise LearnerError(f"--model {name}", "no such model", f"Choose one of {', '.join(CLASSIFIERS)}")
     return CLASSIFIERS[name](**parameters)

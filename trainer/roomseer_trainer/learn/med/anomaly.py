@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from roomseer_edge.core.arrays import Array
-from roomseer_edge.core.errors import InputError
 from roomseer_export.graphs.dense import NUMBER, Encoding
 from roomseer_export.graphs.kernels import Familiarity
-from roomseer_trainer.learn.base import check_range
+from roomseer_trainer.learn.base import LearnerError, check_range
 from roomseer_trainer.learn.dense import DenseClassifier, standard_encoding
 from roomseer_trainer.learn.findings import Findings
 from roomseer_trainer.learn.med import newton
@@ -55,7 +54,7 @@ class MedAnomalyDetector(DenseClassifier):
         check_range("false-alarms", self.false_alarms, 1e-6, 0.5)
         ordinary = samples.without_rows(np.flatnonzero(samples.labels == UNUSUAL))
         if len(ordinary.labels) < 2:
-            raise InputError(self.name, "has under two ordinary rows to learn from", "Add more")
+            raise LearnerError(self.name, "needs more than one sample of the ordinary class", "Add more")
         super()._fit(ordinary)
 
     def _encoding(self, samples: Samples) -> Encoding:

@@ -8,9 +8,9 @@ from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dpstrf
 
 from roomseer_edge.core.arrays import Array
-from roomseer_edge.core.errors import InputError
 from roomseer_export.graphs.dense import Head, Linear
 from roomseer_export.graphs.kernels import Products, Radial, log_kernel
+from roomseer_trainer.learn.base import LearnerError
 
 MAX_PRODUCT_CELLS = 50_000_000
 MAX_CENTRES = 500
@@ -49,7 +49,7 @@ class QuadraticBasis:
         rows, self._width = inputs.shape
         if rows * self._width * (self._width + 3) / 2 > MAX_PRODUCT_CELLS:
             cause = f"{rows:,} rows of {self._width:,} inputs have over {MAX_PRODUCT_CELLS:,} products"
-            raise InputError("--kernel quadratic", cause, "Use --kernel rbf")
+            raise LearnerError("--kernel quadratic", cause, "Use --kernel rbf")
         self._pairs = np.array(np.triu_indices(self._width + 1))[:, :-1]
         products = self._products(inputs)
         self._means, deviations = products.mean(axis=0), products.std(axis=0)
@@ -103,7 +103,7 @@ def bases_for(kernel: str, inputs: Array, seed: int) -> Sequence[Basis]:
         return [RadialBasis(inputs, sharpness, seed) for sharpness in SHARPNESSES]
     if kernel == "auto":
         return [LinearBasis(), *bases_for("rbf", inputs, seed)]
-    raise InputError(f"--kernel {kernel}", "no such kernel", "Choose linear, quadratic, rbf or auto")
+    raise LearnerError(f"--kernel {kernel}", "no such kernel", "Choose linear, quadratic, rbf or auto")
 
 
 def with_ones(terms: Array) -> Array:

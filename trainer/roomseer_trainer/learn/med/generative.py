@@ -3,15 +3,15 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from roomseer_edge.core.arrays import Array
-from roomseer_edge.core.errors import InputError
 from roomseer_export.graphs.dense import NUMBER, Encoding, Head, Linear
 from roomseer_export.graphs.kernels import Ellipsoids
 from roomseer_export.graphs.warps import WarpedEllipsoids, warped
-from roomseer_trainer.learn.base import check_range
+from roomseer_trainer.learn.base import LearnerError, check_range
 from roomseer_trainer.learn.calibration import calibrate
 from roomseer_trainer.learn.dense import DenseClassifier
 from roomseer_trainer.learn.findings import Findings
@@ -48,7 +48,7 @@ class ClassModels(DenseClassifier):
         check_range("penalty", self.penalty, 1e-3, 1e3)
         if (count := len(inputs.labels) * (len(self.classes_) - 1)) > MAX_CONSTRAINTS:
             cause = f"would have {count:,} constraints, one for each row and rival class"
-            raise InputError(
+            raise LearnerError(
                 f"--model {self.name}", cause, f"Keep to {MAX_CONSTRAINTS:,}, or use --model med"
             )
         folds = inputs.folds(self.seed, VALIDATION_ROWS)
@@ -123,7 +123,7 @@ class MedGaussian(ClassModels):
     def _family(self, inputs: Array, is_truth: Array, prior: Prior) -> Family:
         if inputs.shape[1] > MAX_GAUSSIAN_INPUTS:
             cause = f"takes {MAX_GAUSSIAN_INPUTS} numbers and categories, and was given {inputs.shape[1]:,}"
-            raise InputError(f"--model {self.name}", cause, "Use --model med")
+            raise LearnerError(f"--model {self.name}", cause, "Use --model med")
         strength, ridge = prior
         means = is_truth.T @ inputs / np.maximum(is_truth.sum(axis=0), 1)[:, None]
         residuals = inputs - is_truth @ means
@@ -150,8 +150,14 @@ class MedMultinomial(ClassModels):
                 inputs += [(column, int(code)) for code in seen]
             elif seen.min(initial=0) < 0:
                 cause = f"reads numbers as counts, and feature {column + 1} holds {seen[0]:g}"
-                raise InputError(f"--model {self.name}", cause, "Use --model med or med-gaussian")
+                remedy = "Negative values in data need --model med or med-gaussian"
+                raise LearnerError(f"--model {self.name}", cause, remedy)
             else:
                 inputs.append((column, NUMBER))
         columns, codes = np.array(inputs or [(0, 0)]).T
         return Encoding(columns, codes, np.zeros(len(columns)), np.ones(len(columns)))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = True
+        return tags

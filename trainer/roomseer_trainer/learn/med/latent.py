@@ -1,14 +1,14 @@
 """`med-latent`: the columns are a signal, and each row's pattern lies at a hidden shift along it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from roomseer_edge.core.arrays import Array
-from roomseer_edge.core.errors import InputError
 from roomseer_export.graphs.dense import NUMBER, Encoding, Head
 from roomseer_export.graphs.kernels import BestOfLinear
-from roomseer_trainer.learn.base import check_range
+from roomseer_trainer.learn.base import LearnerError, check_range
 from roomseer_trainer.learn.med.bases import with_ones
 from roomseer_trainer.learn.med.hidden import hidden_posterior
 from roomseer_trainer.learn.med.linear import ClassMachine
@@ -17,6 +17,7 @@ from roomseer_trainer.learn.med.margins import ClassMargins, Margins
 from roomseer_trainer.learn.med.priors import WeightPrior
 from roomseer_trainer.learn.samples import Samples
 
+DEFAULT_SHIFT = 2
 MAX_CELLS = 50_000_000
 MAX_ROUNDS = 100
 SETTLED = 0.003
@@ -44,16 +45,16 @@ class MedLatent(ClassMachine):
 
     name = "med-latent"
 
-    shift: int = 2
-    """The most columns by which a pattern may lie to either side."""
+    shift: int | None = None
+    """The most columns by which a pattern may lie to either side. By default 2, if there is room."""
 
     def _encoding(self, samples: Samples) -> Encoding:
         """All columns share one scale, so that a value means the same wherever it is shifted."""
-        if self.categorical:
+        if len(self.categorical):
             cause = (
                 f"shifts numbers along the columns, and feature {self.categorical[0] + 1} holds categories"
             )
-            raise InputError(f"--model {self.name}", cause, "Remove that column, or use --model med")
+            raise LearnerError(f"--model {self.name}", cause, "Remove that column, or use --model med")
         seen, width = samples.features[~np.isnan(samples.features)].astype(float), self.n_features_in_
         mean, scale = (seen.mean(), seen.std() or 1.0) if len(seen) else (0.0, 1.0)
         means, scales = (np.full(width, value, np.float32) for value in (mean, scale))
@@ -62,10 +63,11 @@ class MedLatent(ClassMachine):
     def _settings(self, inputs: Array) -> list[Setting]:
         rows, width = inputs.shape
         check_range("shift", self.shift, 0, width - 1)
-        if max(rows, width) * width * (2 * self.shift + 1) > MAX_CELLS:
+        shift = min(DEFAULT_SHIFT, width - 1) if self.shift is None else self.shift
+        if max(rows, width) * width * (2 * shift + 1) > MAX_CELLS:
             cause = f"would take over {MAX_CELLS:,} values for the shifted copies"
-            raise InputError(f"--shift {self.shift}", cause, "Give a smaller shift, or a smaller table")
-        return [Setting(ShiftedBasis(width, self.shift))]
+            raise LearnerError(f"--shift {shift}", cause, "Give a smaller shift, or a smaller table")
+        return [Setting(ShiftedBasis(width, shift))]
 
     def _scored_classes(self) -> Array:
         return self.classes_
@@ -88,3 +90,8 @@ class MedLatent(ClassMachine):
                 return weights
         self.converged_ = False
         return weights
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # on columns that are not one signal
+        return tags

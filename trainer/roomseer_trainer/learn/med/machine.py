@@ -8,9 +8,8 @@ from itertools import chain
 import numpy as np
 
 from roomseer_edge.core.arrays import Array
-from roomseer_edge.core.errors import InputError
 from roomseer_export.graphs.dense import Head
-from roomseer_trainer.learn.base import check_range
+from roomseer_trainer.learn.base import LearnerError, check_range
 from roomseer_trainer.learn.dense import DenseLearner
 from roomseer_trainer.learn.findings import Findings
 from roomseer_trainer.learn.med import newton
@@ -165,7 +164,7 @@ class KernelMachine(Machine):
         check_range("select", self.select, 1e-12, 1)
         if self.select and self.kernel in ("rbf", "auto"):
             cause = f"has no terms to switch off under --kernel {self.kernel}"
-            raise InputError("--select", cause, "Use --kernel linear or quadratic")
+            raise LearnerError("--select", cause, "Use --kernel linear or quadratic")
         return [Setting(basis) for basis in bases_for(self.kernel, inputs, self.seed)]
 
     def _prior(self, margins: Margins, penalty: float) -> WeightPrior:
