@@ -60,7 +60,7 @@ class Auto(NetworkClassifier):
             learner, self.with_unlabelled_ = NaiveBayes(categorical=self.categorical), False
             self.reason_ = "Chose nb, the simplest model: the rows or groups were too few to hold any out."
         self.chosen_ = learner.fitted_to(samples if self.with_unlabelled_ else samples.without_unlabelled())
-        self.structure_ = self.chosen_.structure_
+        self.structure_, self.converged_ = self.chosen_.structure_, self.chosen_.converged_
 
     def _choose(self, samples: Samples, folds: list[Array]) -> tuple[Trial, str]:
         """Each step's best learner takes over only with a lead that chance would hardly give it."""

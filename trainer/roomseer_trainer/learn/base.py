@@ -84,7 +84,10 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
     @property
     def caveats(self) -> list[str]:
         """What the user must hear about this fit."""
-        unfinished = f"{self.name} stopped before it converged, so the model may be worse than it could be."
+        unfinished = (
+            f"{self.name} stopped before it converged, so the model may be worse than it could be. "
+            "Compare it with another --model."
+        )
         return [] if self.converged_ else [unfinished]
 
     def log_caveats(self) -> None:

@@ -65,7 +65,9 @@ class SemiSupervised(DiscreteClassifier):
         for _ in range(self.max_rounds):
             memberships, log_likelihood = pool.expect(self)
             self.log_likelihoods_.append(log_likelihood)
-            if log_likelihood - self.log_likelihoods_[-2] < self.tolerance * self.n_features_in_:
+            gain = log_likelihood - self.log_likelihoods_[-2]
+            self.converged_ = gain < self.tolerance * self.n_features_in_
+            if self.converged_:
                 break
             self.fit_bins(pool.bins, memberships, structure)
 

@@ -1,7 +1,8 @@
 """Hidden Markov models, in log space: S states, sequences of T observations."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -9,6 +10,11 @@ import numpy as np
 from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.emissions import TINY_COUNT, Categorical, Emissions, GaussianMixtures
 from roomseer_trainer.learn.numerics import clusters, log_sum_exp, normalised, quiet_log
+
+logger = logging.getLogger(__name__)
+
+SETTLED_GAIN = 0.01
+"""In nats per observation. A fit that runs out of iterations while it gains less counts as converged."""
 
 
 class Batch:
@@ -36,6 +42,8 @@ class Batch:
 
 @dataclass(frozen=True)
 class Expectations:
+    """The result of an E step: what a model expects its hidden states to have done in a batch."""
+
     log_likelihood: float
     occupancy: Array
     """P(state | sequence) at each of the batch's observations, (S, N)."""
@@ -44,11 +52,15 @@ class Expectations:
 
 @dataclass(frozen=True)
 class HMM:
+    """A hidden Markov model. It never changes: `fit` returns a new one."""
+
     start: Array
     """(S,)"""
     transitions: Array
     """(S, S), from row to column."""
     emissions: Emissions
+    converged: bool = True
+    """False if the fit that made it ran out of iterations while it was still improving."""
 
     def log_likelihoods(self, sequences: Sequence[Array]) -> Array:
         batch = Batch(sequences)
@@ -89,9 +101,10 @@ class HMM:
         for _ in range(iterations):
             expected = model.expect(batch)
             if expected.log_likelihood - previous < tolerance * len(batch.observations):
-                break
+                return model
             model, previous = model.maximise(batch, expected, pseudo_count), expected.log_likelihood
-        return model
+        last_gain = (model.log_likelihoods(sequences).sum() - previous) / len(batch.observations)
+        return replace(model, converged=bool(last_gain < max(tolerance, SETTLED_GAIN)))
 
     def expect(self, batch: Batch) -> Expectations:
         evidence = self.emissions.log_likelihood(batch.observations)
@@ -157,6 +170,19 @@ def fit_discrete_hmm(sequences: Sequence[Array], states: int, symbols: int, seed
     return _sticky(Categorical(normalised(favoured), pseudo_count=0.1), states).fit(
         sequences, pseudo_count=1.0
     )
+
+
+def warn_of_unconverged(labels: Iterable[str]) -> None:
+    """Log one line for the classes whose final HMMs have not converged, if there are any.
+
+    Fits do not log for themselves: most are only for validation, and many run in other processes.
+    """
+    if listed := ", ".join(f"`{label}`" for label in labels):
+        logger.warning(
+            "Fitting the HMMs of %s stopped before it converged, so the model may be worse than it could be. "
+            "Check it with `roomseer evaluate`, and add recordings if it falls short.",
+            listed,
+        )
 
 
 def _sticky(emissions: Emissions, states: int) -> HMM:

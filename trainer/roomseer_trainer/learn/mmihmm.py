@@ -13,7 +13,7 @@ from scipy.special import xlogy
 
 from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.emissions import Categorical, GaussianMixtures
-from roomseer_trainer.learn.hmm import HMM, Batch, Expectations
+from roomseer_trainer.learn.hmm import HMM, SETTLED_GAIN, Batch, Expectations
 
 ALPHAS = (1.0, 0.9, 0.75, 0.6, 0.45, 0.3)
 PSEUDO_COUNT = 0.5
@@ -31,18 +31,21 @@ def fit_mmihmm(
     batch = Batch(sequences)
     observed = None if paths is None else _observed(paths, len(model.start))
     running = len(sequences) - np.cumsum(np.bincount([len(sequence) for sequence in sequences]))[:-1]
+    last_gain = np.inf
     for iteration in range(iterations):
         expected = observed or model.expect(batch)
         likeliest = model.maximise(batch, expected, PSEUDO_COUNT)
         if observed and iteration == 0:
             model = likeliest
+        before = _expected_objective(model, batch, expected, running, alpha)
         pressures = (1 - alpha) / alpha * state_shares(model, running).T @ running
         model = replace(
             model, emissions=_sharpened(model, likeliest, expected.occupancy.sum(axis=1), pressures)
         )
         counts = expected.transition_counts + PSEUDO_COUNT
         model = _with_better_transitions(model, counts, running * (1 - alpha) / alpha)
-    return model
+        last_gain = _expected_objective(model, batch, expected, running, alpha) - before
+    return replace(model, converged=bool(last_gain < SETTLED_GAIN * len(batch.observations)))
 
 
 def choose_alpha(validation_score: Callable[[float], float]) -> float:
@@ -61,6 +64,15 @@ def state_shares(model: HMM, running: Array) -> Array:
 def conditional_entropy(model: HMM, running: Array) -> float:
     """H(X | Q) in nats, where `running[t]` sequences reach time t."""
     return float(running @ state_shares(model, running) @ _entropies(model))
+
+
+def _expected_objective(
+    model: HMM, batch: Batch, expected: Expectations, running: Array, alpha: float
+) -> float:
+    """F, less a constant, if the states were as `expected`."""
+    of_emissions = np.vdot(expected.occupancy, model.emissions.log_likelihood(batch.observations))
+    of_transitions = xlogy(expected.transition_counts, model.transitions).sum()
+    return float(alpha * (of_emissions + of_transitions) - (1 - alpha) * conditional_entropy(model, running))
 
 
 def _observed(paths: Sequence[Array], states: int) -> Expectations:

@@ -9,6 +9,7 @@ from roomseer_edge.bundle.manifest import TaskEntry
 from roomseer_edge.core.arrays import Array
 from roomseer_export.fitted import FittedTask
 from roomseer_export.tasks.banks import assemble
+from roomseer_trainer.learn.hmm import warn_of_unconverged
 from roomseer_trainer.learn.hmm_selection import Fit, fit_best_hmm
 from roomseer_trainer.parallel import in_parallel
 from roomseer_trainer.report import HeldOut, Report
@@ -36,6 +37,7 @@ def fit_task(
     by_label = [[run for run in runs if run.label == label] for label in labels]
     calls = [(fit, [run.observations for run in own], [run.group for run in own]) for own in by_label]
     hmms = dict(zip(labels, in_parallel(fit_best_hmm, calls, "Fitting HMMs"), strict=True))
+    warn_of_unconverged(label for label, hmm in hmms.items() if not hmm.converged)
     states = {label: len(hmm.start) for label, hmm in hmms.items()}
     listed = ", ".join(f"`{label}` {count}" for label, count in states.items())
     card = f"{card.strip()} States, by cross-validation where a class has several recordings: {listed}."

@@ -1,7 +1,7 @@
 """Train and evaluate `speaker`. The labels `speaking` and `not_speaking` are about the largest face."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from roomseer_edge.tasks.speaker.features import FEATURES, INPUTS, NAMES, Speake
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.learn.discretise import entropy_cuts
 from roomseer_trainer.learn.emissions import Categorical, GaussianMixtures
-from roomseer_trainer.learn.hmm import HMM
+from roomseer_trainer.learn.hmm import HMM, warn_of_unconverged
 from roomseer_trainer.learn.mmihmm import PSEUDO_COUNT, choose_alpha, fit_mmihmm
 from roomseer_trainer.parallel import in_parallel
 from roomseer_trainer.report import HeldOut, Report
@@ -68,6 +68,7 @@ def fit_scenes(scenes: Sequence[Scene], options: TrainOptions, card: str) -> Fit
     can_validate = has_groups and model.endswith("mmihmm")
     alpha = choose_alpha(lambda alpha: _validate(runs, is_discrete, alpha)) if can_validate else 1.0
     hmm, cuts = _fit(runs, is_discrete, alpha)
+    warn_of_unconverged([] if hmm.converged else LABELS)
     entry = TaskEntry(
         labels=list(LABELS),
         features=FEATURES,
@@ -136,7 +137,7 @@ def _fit(runs: Sequence[_Run], is_discrete: bool, alpha: float) -> tuple[HMM, li
     hmm = fit_mmihmm(blank, [_observations(run, cuts) for run in runs], alpha, [run.states for run in runs])
     # The device's window opens anywhere, not only where recordings begin.
     visits = 1 + np.bincount(np.concatenate([run.states for run in runs]), minlength=STATES)
-    return HMM(visits / visits.sum(), hmm.transitions, hmm.emissions), cuts
+    return replace(hmm, start=visits / visits.sum()), cuts
 
 
 def _cuts(runs: Sequence[_Run]) -> list[list[float]]:

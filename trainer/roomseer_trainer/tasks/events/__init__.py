@@ -11,6 +11,7 @@ from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.errors import InputError
 from roomseer_export.fitted import FittedTask
 from roomseer_export.tasks.events import assemble
+from roomseer_trainer.learn.hmm import warn_of_unconverged
 from roomseer_trainer.parallel import in_parallel
 from roomseer_trainer.progress import with_progress
 from roomseer_trainer.tasks import TrainOptions
@@ -56,6 +57,7 @@ def fit_scenes(scenes: Sequence[Scene], options: TrainOptions, card: str) -> Fit
     for label in with_progress(labels, "Fitting events"):
         events[label] = fit_event(label, scenes, candidates[label], model)
         logger.info("%s reads %s.", label, " and ".join(cue.name for cue in events[label][0].cues))
+    warn_of_unconverged(label for label in labels if not all(each.converged for each in candidates[label]))
     if options.on_report:
         options.on_report(report_on_cues(scenes, candidates, card))
     return assemble(events, sounds.settings["embedding"] if sounds else None, card)

@@ -28,6 +28,8 @@ class Candidate:
     """The F1 score of calling it an event whenever the cue reaches `threshold`."""
     threshold: float
     tables: Tables = field(default_factory=dict)
+    converged: bool = True
+    """Whether the fits of the cue's own HMMs did, if it has any."""
 
 
 def best_cues(
@@ -70,8 +72,10 @@ def _own_hmm(cue: Cue, scenes: Sequence[Scene], seed: int) -> list[Candidate]:
     fitted = cross_fit_media_hmms(cue, scenes, seed)
     if fitted is None:
         return []
-    tables, values = fitted
-    return [Candidate(cue, values, *_separation(cue.label, scenes, values), nest(cue.task, tables))]
+    tables, values, converged = fitted
+    return [
+        Candidate(cue, values, *_separation(cue.label, scenes, values), nest(cue.task, tables), converged)
+    ]
 
 
 def _separation(label: str, scenes: Sequence[Scene], values: Sequence[Array]) -> tuple[float, float]:

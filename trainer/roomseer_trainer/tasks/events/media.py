@@ -9,7 +9,7 @@ from roomseer_edge.core.readings import TICKS_PER_S
 from roomseer_edge.tasks.events.cues import Cue, CueReader
 from roomseer_export.fitted import Tables, nest
 from roomseer_export.tasks.events import own_bank_graph
-from roomseer_trainer.learn.hmm import fit_gaussian_hmm
+from roomseer_trainer.learn.hmm import HMM, fit_gaussian_hmm
 from roomseer_trainer.tasks.scenes import Scene
 
 STATES = 3
@@ -18,8 +18,10 @@ MAX_RUN_TICKS = 4 * TICKS_PER_S
 HALF_BLOCK_TICKS = 10 * TICKS_PER_S
 
 
-def cross_fit_media_hmms(cue: Cue, scenes: Sequence[Scene], seed: int) -> tuple[Tables, list[Array]] | None:
-    """The HMMs of all the scenes, and each scene's cue by HMMs that never saw that part of it.
+def cross_fit_media_hmms(
+    cue: Cue, scenes: Sequence[Scene], seed: int
+) -> tuple[Tables, list[Array], bool] | None:
+    """The HMMs of all the scenes, each scene's cue by HMMs that never saw that part of it, and `converged`.
 
     None if a half of the scenes holds too little of the event, or of anything else.
     """
@@ -30,17 +32,18 @@ def cross_fit_media_hmms(cue: Cue, scenes: Sequence[Scene], seed: int) -> tuple[
     second_half = _second_half(cue.label, scenes)
     values = np.full(len(features), np.nan)
 
-    def fit(usable: Array) -> Tables:
+    def fit(usable: Array) -> tuple[Tables, bool]:
         event, rest = (_fit_hmm(features, usable & mask, cue.task, seed) for mask in (is_event, is_rest))
-        return nest("event", event) | nest("rest", rest)
+        return nest("event", event.tables()) | nest("rest", rest.tables()), event.converged and rest.converged
 
     for half in (second_half, ~second_half):
         if min((is_event & half).sum(), (is_rest & half).sum()) < STATES:
             return None
-        bank = own_bank_graph(fit(half)).loaded()
+        bank = own_bank_graph(fit(half)[0]).loaded()
         np.copyto(values, np.concatenate([scene.read(CueReader(cue, bank)) for scene in scenes]), where=~half)
     scene_ends = np.cumsum([len(scene.moments) for scene in scenes])
-    return fit(np.ones_like(is_event)), np.split(values, scene_ends[:-1])
+    tables, converged = fit(np.ones_like(is_event))
+    return tables, np.split(values, scene_ends[:-1]), converged
 
 
 def _ticks(cue: Cue, scenes: Sequence[Scene]) -> tuple[Array, Array, Array]:
@@ -73,9 +76,9 @@ def _second_half(label: str, scenes: Sequence[Scene]) -> Array:
     return np.concatenate(masks)
 
 
-def _fit_hmm(features: Array, mask: Array, task: str, seed: int) -> Tables:
+def _fit_hmm(features: Array, mask: Array, task: str, seed: int) -> HMM:
     ticks = np.flatnonzero(mask)
     breaks = np.flatnonzero((np.diff(ticks) > 1) | (np.arange(1, len(ticks)) % MAX_RUN_TICKS == 0)) + 1
     mixture_size = int(np.clip(len(ticks) // 100, 1, 8))
     runs = np.split(features[ticks], breaks)
-    return fit_gaussian_hmm(runs, STATES, mixture_size, MIN_VARIANCE[task], seed).tables()
+    return fit_gaussian_hmm(runs, STATES, mixture_size, MIN_VARIANCE[task], seed)

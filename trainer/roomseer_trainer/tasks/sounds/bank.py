@@ -7,7 +7,7 @@ import numpy as np
 
 from roomseer_export.tasks.sounds import Model
 from roomseer_trainer.learn.embedding import Embedding
-from roomseer_trainer.learn.hmm import fit_gaussian_hmm
+from roomseer_trainer.learn.hmm import fit_gaussian_hmm, warn_of_unconverged
 from roomseer_trainer.parallel import in_parallel
 from roomseer_trainer.report import Report
 from roomseer_trainer.tasks.banks import Run, report_on
@@ -36,8 +36,9 @@ def fit_bank(takes: Sequence[Take], embedding: Embedding, seed: int) -> list[Mod
         sequences = [embedding.transform(take.vectors).astype(float) for take in own]
         mixture_size = int(np.clip(len({id(take.clip) for take in own}) ** 0.5, 2, 24))
         calls.append((sequences, STATES, mixture_size, MIN_VARIANCE, seed))
-    fitted = in_parallel(fit_gaussian_hmm, calls, "Fitting HMMs")
-    return [(label, hmm.tables()) for label, hmm in zip(labels, fitted, strict=True)]
+    hmms = dict(zip(labels, in_parallel(fit_gaussian_hmm, calls, "Fitting HMMs"), strict=True))
+    warn_of_unconverged(label for label, hmm in hmms.items() if not hmm.converged)
+    return [(label, hmm.tables()) for label, hmm in hmms.items()]
 
 
 def report_on_takes(takes: Sequence[Take], embedding: Embedding, seed: int, card: str) -> Report:
