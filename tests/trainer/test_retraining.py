@@ -85,13 +85,13 @@ def test_wrong_alerts_are_learned_once_and_a_changed_verdict_is_unlearned(tmp_pa
     first = retrain(BASE, wrong + real_glass(4, "right"))
     bundle = adapted(first, memory_folder=tmp_path)
     assert (answer(BASE, "sounds", RATTLE), answer(bundle, "sounds", RATTLE)) == ("glass_break", "other")
-    assert first.trials[0].losses["glass_break"] < 0.02
+    assert first.adaptations[0].losses["glass_break"] < 0.02
     draws = SOUNDS.draw("glass_break", 50, np.random.default_rng(0))
     on_device = bundle.graph("sounds/bank")(
         sequences=np.repeat(draws[:, None], 3, axis=1).astype(np.float32)
     )[0]
     assert np.allclose(
-        posteriors(on_device), posteriors(first.trials[0].bank.log_likelihoods(draws)), atol=1e-3
+        posteriors(on_device), posteriors(first.adaptations[0].bank.log_likelihoods(draws)), atol=1e-3
     )
 
     assert "no new labelled sample" in retrain(bundle, wrong, memory_folder=tmp_path).refusal
@@ -158,11 +158,11 @@ def test_real_glass_among_the_wrong_alerts_is_left_out_and_listed_and_rare_names
     keys = [glass_alerts([RATTLE], "wrong", first=n, label=name)[0] for n, name in enumerate(names)]
     (slip,) = real_glass(1, "wrong")
     result = retrain(BASE, [*keys, slip])
-    (trial,) = result.trials
+    (adaptation,) = result.adaptations
     assert summary.to_check(result) == [slip]
-    assert [each.label for each in trial.exemplars] == ["other"] * 6
-    assert summary.scores(result, trial, *trial.findings) == (0, 6, 6)
-    assert trial.bank.scores(np.array([slip.statistics["sounds"].pools[0].means]))["glass_break"] > 0.9
+    assert [each.label for each in adaptation.exemplars] == ["other"] * 6
+    assert summary.scores(result, adaptation, *adaptation.findings) == (0, 6, 6)
+    assert adaptation.bank.scores(np.array([slip.statistics["sounds"].pools[0].means]))["glass_break"] > 0.9
 
 
 def test_verdicts_too_few_to_beat_the_shuffles_pass_if_a_model_bears_them_out(monkeypatch):

@@ -18,7 +18,7 @@ from roomseer_edge.core.spreadsheet import (
     without_total,
 )
 from roomseer_edge.sources.pictures import PICTURE_SUFFIXES
-from roomseer_trainer.folders import Finder, entries, files_below, subfolders
+from roomseer_trainer.folders import FileFinder, entries, files_below, subfolders
 
 logger = logging.getLogger(__name__)
 
@@ -130,7 +130,7 @@ def _from_folders(folder: Path) -> list[Example]:
 def _from_label_tracks(folder: Path) -> list[Example]:
     """Audacity exports `start<tab>end<tab>label` lines: `a.txt` for `a.wav`."""
     recordings = [path for path in entries(folder) if path.suffix.lower() in VIDEO_SUFFIXES | SOUND_SUFFIXES]
-    finder = Finder(folder)
+    finder = FileFinder(folder)
     tracks = {path: finder.find(f"{path.stem}.txt") for path in recordings}
     if not any(tracks.values()):
         return []
@@ -190,7 +190,7 @@ def _from_table(path: Path) -> list[Example]:
             raise InputError(path, f"has two columns that mean {column}", "Remove or rename one")
     body = without_total(path, [row for row in rows[1:] if _column_names(row.cells) != columns])
     _check_commas(path, body, columns)
-    finder = Finder(path.parent)
+    finder = FileFinder(path.parent)
     return [_from_row(path, row, columns, finder) for row in body]
 
 
@@ -208,7 +208,7 @@ def _check_commas(table: Path, rows: list[Row], columns: list[str]) -> None:
         raise InputError(f"{table}, row {number}", cause, "Write it with a point, or with no mark")
 
 
-def _from_row(table: Path, row: Row, columns: list[str], finder: Finder) -> Example:
+def _from_row(table: Path, row: Row, columns: list[str], finder: FileFinder) -> Example:
     origin = f"{table}, row {row.number}"
     if any(row.cells[len(columns) :]):
         raise InputError(

@@ -48,7 +48,7 @@ def _name_key(name: str) -> str:
     return normalize("NFC", name).casefold()
 
 
-class Finder:
+class FileFinder:
     """Finds the files that a table names, with either slash, in any letter case and form of accents."""
 
     def __init__(self, folder: Path) -> None:

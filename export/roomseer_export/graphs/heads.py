@@ -3,7 +3,7 @@
 from roomseer_export.fitted import Tables, nest, under
 from roomseer_export.graphs.builder import GraphBuilder
 from roomseer_export.graphs.dense import Encoding, Head, Linear
-from roomseer_export.graphs.kernels import BestOfLinear, Ellipsoids, Familiarity, Products, Radial
+from roomseer_export.graphs.kernels import BestOfLinear, Ellipsoids, KernelDensity, Products, Radial
 from roomseer_export.graphs.mixtures import ClassMixtures, GatedExperts
 from roomseer_export.graphs.warps import WarpedEllipsoids
 
@@ -13,7 +13,7 @@ HEADS: list[type[Head]] = [
     BestOfLinear,
     Ellipsoids,
     WarpedEllipsoids,
-    Familiarity,
+    KernelDensity,
     Products,
     Radial,
     ClassMixtures,

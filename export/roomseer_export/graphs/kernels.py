@@ -43,10 +43,10 @@ class Radial:
 
 
 @dataclass(frozen=True)
-class Familiarity:
+class KernelDensity:
     """Two scores: the log of a sum of bumps, which keeps falling far from them, and its threshold."""
 
-    kind: ClassVar[str] = "familiarity"
+    kind: ClassVar[str] = "familiarity"  # its name in stored tables
 
     centres: Array
     sharpness: Array

@@ -18,7 +18,9 @@ def test_unlabelled_rows_that_mislead_em_are_left_out():
         return np.column_stack([labels ^ noise, *[nuisance] * 8]), labels
 
     model = Auto(categorical=range(9)).fit(*table(100, 0), unlabelled=table(3000, 1)[0])
-    assert {str(trial): trial.accuracy for trial in model.trials_}["em-nb with unlabelled rows"] < 0.7
+    assert {str(candidate): candidate.accuracy for candidate in model.candidates_}[
+        "em-nb with unlabelled rows"
+    ] < 0.7
     assert not model.with_unlabelled_
     assert "not shown to help" in model.reason_
     assert model.score(*table(1000, 2)) > 0.85
@@ -40,13 +42,13 @@ def test_groups_deny_credit_for_recognising_a_subject():
     groups = np.repeat(np.arange(30), 6)
     features, labels = groups[:, None], groups % 2
     alone, grouped = (Auto(categorical=[0]).fit(features, labels, groups=each) for each in (None, groups))
-    assert alone.trials_[0].accuracy > 0.95
-    assert grouped.trials_[0].accuracy < 0.65
+    assert alone.candidates_[0].accuracy > 0.95
+    assert grouped.candidates_[0].accuracy < 0.65
 
 
 def test_one_group_cannot_be_validated():
     model = Auto().fit(*correlated_table(50), groups=np.zeros(50))
-    assert (model.chosen_.name, model.trials_) == ("nb", [])
+    assert (model.chosen_.name, model.candidates_) == ("nb", [])
 
 
 def test_no_group_stands_on_both_sides_even_unlabelled():

@@ -25,7 +25,7 @@ _Step = tuple[list[type[NetworkClassifier]], Samples, float]
 
 
 @dataclass(frozen=True)
-class Trial:
+class Candidate:
     learner: NetworkClassifier
     with_unlabelled: bool
     hits: Array
@@ -40,7 +40,7 @@ class Trial:
 
 
 class Auto(NetworkClassifier):
-    """After fitting, `chosen_` is the model, `reason_` says why, and `trials_` holds the evidence."""
+    """After fitting, `chosen_` is the model, `reason_` says why, and `candidates_` holds the evidence."""
 
     name = "auto"
     uses_unlabelled = True
@@ -52,7 +52,7 @@ class Auto(NetworkClassifier):
         return self.chosen_.predict_joint_log_proba(features)
 
     def _fit(self, samples: Samples) -> None:
-        self.trials_: list[Trial] = []
+        self.candidates_: list[Candidate] = []
         if folds := samples.folds(self.seed, VALIDATION_ROWS):
             winner, self.reason_ = self._choose(samples, folds)
             learner, self.with_unlabelled_ = winner.learner, winner.with_unlabelled
@@ -62,7 +62,7 @@ class Auto(NetworkClassifier):
         self.chosen_ = learner.fitted_to(samples if self.with_unlabelled_ else samples.without_unlabelled())
         self.structure_, self.converged_ = self.chosen_.structure_, self.chosen_.converged_
 
-    def _choose(self, samples: Samples, folds: list[Array]) -> tuple[Trial, str]:
+    def _choose(self, samples: Samples, folds: list[Array]) -> tuple[Candidate, str]:
         """Each step's best learner takes over only with a lead that chance would hardly give it."""
         labelled, groups = samples.without_unlabelled(), samples.groups_of(np.concatenate(folds))
         steps: list[_Step] = [([StochasticStructureSearch], labelled, LEAD_TO_SEARCH)]
@@ -92,11 +92,12 @@ class Auto(NetworkClassifier):
 
     def _best_of(
         self, kinds: Sequence[type[NetworkClassifier]], samples: Samples, folds: list[Array]
-    ) -> Trial:
+    ) -> Candidate:
         """A tie goes to the earlier, simpler one."""
         learners = [kind(categorical=self.categorical, seed=self.seed) for kind in kinds]
-        trials = [
-            Trial(each, len(samples.unlabelled) > 0, held_out_hits(each, samples, folds)) for each in learners
+        candidates = [
+            Candidate(each, len(samples.unlabelled) > 0, held_out_hits(each, samples, folds))
+            for each in learners
         ]
-        self.trials_ += trials
-        return max(trials, key=lambda trial: trial.accuracy)
+        self.candidates_ += candidates
+        return max(candidates, key=lambda candidate: candidate.accuracy)

@@ -44,8 +44,8 @@ class EMChengBellLiu(SemiSupervised):
         return self._structure(bins, memberships, information, self.ranks_)
 
     def _fit(self, samples: Samples) -> None:
-        pool, rng = self._pool(samples), np.random.default_rng(self.seed)
-        bins, known = pool.labelled_bins, pool.known
+        rows, rng = self._binned(samples), np.random.default_rng(self.seed)
+        bins, known = rows.labelled_bins, rows.known
         information = conditional_mutual_information(bins, self.sizes_, known)
         scorer = HeldOutError(self, bins, known, deal_folds(len(bins), samples.groups, rng))
         orders = [rng.permutation(len(information)) for _ in range(self.orderings)]
@@ -53,10 +53,10 @@ class EMChengBellLiu(SemiSupervised):
             orders, key=lambda ranks: scorer.of(self._structure(bins, known, information, ranks))
         )
         self.fit_bins(bins, known)
-        for _ in range(self.max_turns if len(pool.repeats) else 0):
+        for _ in range(self.max_turns if len(rows.repeats) else 0):
             before = self.structure_
-            self._run_em(pool, before)
-            if self.fit_bins(pool.bins, pool.expect(self)[0]).structure_ == before:
+            self._run_em(rows, before)
+            if self.fit_bins(rows.bins, rows.expect(self)[0]).structure_ == before:
                 break
 
     def _structure(self, bins: Array, memberships: Array, information: Array, ranks: Array) -> Structure:

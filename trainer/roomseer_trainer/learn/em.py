@@ -14,7 +14,7 @@ from roomseer_trainer.learn.structure import Structure
 
 
 @dataclass(frozen=True)
-class Pool:
+class BinnedRows:
     """The bins of the labelled rows, and then of each distinct unlabelled row."""
 
     bins: Array
@@ -24,7 +24,7 @@ class Pool:
     """How often each distinct unlabelled row occurs."""
 
     @classmethod
-    def of(cls, bins: Array, known: Array, unlabelled_bins: Array) -> "Pool":
+    def of(cls, bins: Array, known: Array, unlabelled_bins: Array) -> "BinnedRows":
         distinct, repeats = np.unique(unlabelled_bins, axis=0, return_counts=True)
         return cls(np.vstack([bins, distinct]), known, repeats)
 
@@ -51,25 +51,25 @@ class SemiSupervised(DiscreteClassifier):
     """EM stops when a round adds less than this to the log-likelihood, in nats per row and feature."""
 
     def _fit(self, samples: Samples) -> None:
-        pool = self._pool(samples)
-        self.fit_bins(pool.labelled_bins, pool.known)
-        if len(pool.repeats):
-            self._run_em(pool)
+        rows = self._binned(samples)
+        self.fit_bins(rows.labelled_bins, rows.known)
+        if len(rows.repeats):
+            self._run_em(rows)
 
-    def _pool(self, samples: Samples) -> Pool:
-        return Pool.of(*self._discretise(samples), to_bins(samples.unlabelled, self.cuts_))
+    def _binned(self, samples: Samples) -> BinnedRows:
+        return BinnedRows.of(*self._discretise(samples), to_bins(samples.unlabelled, self.cuts_))
 
-    def _run_em(self, pool: Pool, structure: Structure | None = None) -> None:
+    def _run_em(self, rows: BinnedRows, structure: Structure | None = None) -> None:
         """Unless a structure is given, each M step chooses one anew."""
         self.log_likelihoods_ = [-np.inf]
         for _ in range(self.max_rounds):
-            memberships, log_likelihood = pool.expect(self)
+            memberships, log_likelihood = rows.expect(self)
             self.log_likelihoods_.append(log_likelihood)
             gain = log_likelihood - self.log_likelihoods_[-2]
             self.converged_ = gain < self.tolerance * self.n_features_in_
             if self.converged_:
                 break
-            self.fit_bins(pool.bins, memberships, structure)
+            self.fit_bins(rows.bins, memberships, structure)
 
 
 class EMNaiveBayes(SemiSupervised, NaiveBayes):

@@ -29,7 +29,7 @@ _VALIDATION_ROWS = 2000
 _PATIENCE = 2
 
 
-class _Trial(NamedTuple):
+class _ValidatedWidth(NamedTuple):
     width: float
     factor: float
     """From distances to log-probabilities."""
@@ -53,12 +53,12 @@ class MarginDistributionOptimisation(DenseClassifier):
         self._lift = float(np.sqrt(np.mean(features**2) * features.shape[1])) / 2 or 1.0
         lifted, folds = self._lifted(features), inputs.folds(self.seed, _VALIDATION_ROWS)
         rows = np.concatenate(folds) if folds else np.arange(len(classes))
-        trials: list[_Trial] = []
+        tried: list[_ValidatedWidth] = []
         for width in WIDTHS if self.width is None else (self.width,):
             scores = self._held_out_scores(lifted, classes, folds, width)
             factor, loss = calibrate(scores, inputs.labels[rows, None] == self.classes_)
-            trials.append(_Trial(width, factor, loss, scores))
-            best = min(trials, key=lambda trial: trial.loss)
+            tried.append(_ValidatedWidth(width, factor, loss, scores))
+            best = min(tried, key=lambda each: each.loss)
             if width <= best.width / 2**_PATIENCE:
                 break
         self.width_ = best.width

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from roomseer_edge.core.arrays import Array
-from roomseer_trainer.learn.em import Pool, SemiSupervised
+from roomseer_trainer.learn.em import BinnedRows, SemiSupervised
 from roomseer_trainer.learn.held_out_error import HeldOutError, deal_folds
 from roomseer_trainer.learn.moves import Change, Neighbourhood
 from roomseer_trainer.learn.samples import Samples
@@ -67,28 +67,28 @@ class StochasticStructureSearch(SemiSupervised):
         return self.structure_
 
     def _fit(self, samples: Samples) -> None:
-        pool, rng = self._pool(samples), np.random.default_rng(self.seed)
-        folds = deal_folds(len(pool.known), samples.groups, rng)
-        information = conditional_mutual_information(pool.labelled_bins, self.sizes_, pool.known)
-        scorer = HeldOutError(self, pool.labelled_bins, pool.known, folds)
+        rows, rng = self._binned(samples), np.random.default_rng(self.seed)
+        folds = deal_folds(len(rows.known), samples.groups, rng)
+        information = conditional_mutual_information(rows.labelled_bins, self.sizes_, rows.known)
+        scorer = HeldOutError(self, rows.labelled_bins, rows.known, folds)
         starts, tree = [[Parents()] * len(information)], maximum_spanning_tree(information)
         if is_affordable(tree, self.sizes_):
             starts.append(tree)
         state = min((self._state(start, scorer) for start in starts), key=lambda state: state.error)
-        if len(pool.repeats):
-            state = self._after_e_step(state, pool)
+        if len(rows.repeats):
+            state = self._after_e_step(state, rows)
         allowed = likeliest_neighbours(information, self.neighbours)
         rngs = [rng, *(np.random.default_rng([self.seed, chain]) for chain in range(1, self.chains))]
-        found = in_parallel(self._anneal, [(state, pool, allowed, own) for own in rngs])
+        found = in_parallel(self._anneal, [(state, rows, allowed, own) for own in rngs])
         best = min(found, key=lambda state: state.error)
         self.fit_bins(best.scorer.bins, best.scorer.memberships, best.structure)
 
-    def _anneal(self, state: _State, pool: Pool, allowed: Array, rng: np.random.Generator) -> _State:
+    def _anneal(self, state: _State, rows: BinnedRows, allowed: Array, rng: np.random.Generator) -> _State:
         best, moves = state, Neighbourhood.of(state.structure, allowed)
         iterations = min(self.iterations, TRIES_PER_MOVE * len(moves))
         for iteration, temperature in enumerate(np.geomspace(*self.temperatures, iterations), 1):
-            if len(pool.repeats) and iteration % self.e_step_every == 0:
-                state = min(state, self._after_e_step(state, pool), key=lambda state: state.error)
+            if len(rows.repeats) and iteration % self.e_step_every == 0:
+                state = min(state, self._after_e_step(state, rows), key=lambda state: state.error)
             if proposal := self._moved(state, moves[int(rng.integers(len(moves)))]):
                 new_moves = Neighbourhood.of(proposal.structure, allowed)
                 chance = acceptance(state.error, proposal.error, len(moves), len(new_moves), temperature)
@@ -108,11 +108,11 @@ class StochasticStructureSearch(SemiSupervised):
         error = self._penalised(structure, state.scorer, log_joint)
         return _State(structure, state.scorer, terms, log_joint, error) if error < math.inf else None
 
-    def _after_e_step(self, state: _State, pool: Pool) -> _State:
+    def _after_e_step(self, state: _State, rows: BinnedRows) -> _State:
         model = copy(self)  # chains may share this learner
         model.fit_bins(state.scorer.bins, state.scorer.memberships, state.structure)
-        memberships, _ = pool.expect(model)
-        return self._state(state.structure, replace(state.scorer, bins=pool.bins, memberships=memberships))
+        memberships, _ = rows.expect(model)
+        return self._state(state.structure, replace(state.scorer, bins=rows.bins, memberships=memberships))
 
     def _state(self, structure: Structure, scorer: HeldOutError) -> _State:
         terms = [scorer.term(feature, parents) for feature, parents in enumerate(structure)]

@@ -52,7 +52,7 @@ class HeldOutNumbers:
 
 
 @dataclass(frozen=True)
-class Network:
+class NetworkDiagram:
     names: Sequence[str]
     edges: Sequence[tuple[int, int]]
     """(parent, child), by position in `names`."""
@@ -60,14 +60,14 @@ class Network:
 
 
 @dataclass(frozen=True)
-class Curve:
+class LearningCurve:
     labelled_counts: Sequence[int]
     accuracies: Mapping[str, tuple[Sequence[float], Sequence[float]]]
     """By model: from that many labelled rows alone, and with the other rows as unlabelled."""
 
 
 @dataclass(frozen=True)
-class Choice:
+class ModelChoice:
     reason: str
     accuracies: Mapping[str, float]
     """Each candidate's, in validation."""
@@ -91,7 +91,7 @@ class Report:
     held_out: HeldOut | None = None
     held_out_numbers: HeldOutNumbers | None = None
     findings: Findings | None = None
-    choice: Choice | None = None
-    network: Network | None = None
-    curve: Curve | None = None
+    choice: ModelChoice | None = None
+    network: NetworkDiagram | None = None
+    curve: LearningCurve | None = None
     worth_labelling: Sequence[Doubt] = ()

@@ -16,7 +16,7 @@ from sklearn.metrics import auc, roc_curve
 
 from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.findings import Chart
-from roomseer_trainer.report import Curve, HeldOut, HeldOutNumbers, Network
+from roomseer_trainer.report import HeldOut, HeldOutNumbers, LearningCurve, NetworkDiagram
 
 Subject = TypeVar("Subject")
 
@@ -80,7 +80,7 @@ def draw_chart(figure: Figure, chart: Chart) -> None:
     axes.legend(axes.lines, map(_short, chart.lines), loc="center left", bbox_to_anchor=(1, 0.5))
 
 
-def draw_curve(figure: Figure, curve: Curve) -> None:
+def draw_curve(figure: Figure, curve: LearningCurve) -> None:
     axes, names = figure.subplots(), []
     for number, (name, (alone, with_unlabelled)) in enumerate(curve.accuracies.items()):
         axes.plot(curve.labelled_counts, alone, f"C{number}o-")
@@ -92,7 +92,7 @@ def draw_curve(figure: Figure, curve: Curve) -> None:
     _finish(axes, names)
 
 
-def draw_network(figure: Figure, network: Network) -> None:
+def draw_network(figure: Figure, network: NetworkDiagram) -> None:
     """Parents stand above their children. In a large network, features are dots."""
     places = _layered(network)
     width, depth = np.ptp(places, axis=0) + 1
@@ -110,7 +110,7 @@ def draw_network(figure: Figure, network: Network) -> None:
     axes.set_axis_off()
 
 
-def _draw_named(axes: Axes, network: Network, places: Array, colours: list[str]) -> None:
+def _draw_named(axes: Axes, network: NetworkDiagram, places: Array, colours: list[str]) -> None:
     for name, (x, y), colour in zip(network.names, places, colours, strict=True):
         box = {"boxstyle": "round", "facecolor": colour, "edgecolor": "C0"}
         axes.text(x, y, _short(name), ha="center", va="center", size=9, bbox=box)
@@ -122,7 +122,7 @@ def _draw_named(axes: Axes, network: Network, places: Array, colours: list[str])
         axes.annotate("", head, tail, arrowprops=arrow, zorder=1)
 
 
-def _layered(network: Network) -> Array:
+def _layered(network: NetworkDiagram) -> Array:
     """(features, 2) x and depth. Each feature takes the first row below its parents that has room."""
     parents: dict[int, list[int]] = {node: [] for node in range(len(network.names))}
     for parent, child in network.edges:

@@ -14,7 +14,7 @@ from roomseer_trainer.learn.findings import Findings
 from roomseer_trainer.learn.samples import Samples
 from roomseer_trainer.learn.validation import held_out_scores
 from roomseer_trainer.parallel import in_parallel
-from roomseer_trainer.report import Choice, Curve, Doubt, HeldOut, Network, Report
+from roomseer_trainer.report import Doubt, HeldOut, LearningCurve, ModelChoice, NetworkDiagram, Report
 
 DOUBTS = 20
 CURVE_LEARNERS = {"nb": EMNaiveBayes, "tan": EMTreeAugmentedNaiveBayes}
@@ -30,11 +30,13 @@ def describe(model: Classifier, samples: Samples, feature_names: Sequence[str]) 
         return Report(findings=findings_of(model, samples, feature_names))
     edges = [(parent, child) for child, own in enumerate(model.structure_) for parent in own.features]
     class_children = [child for child, own in enumerate(model.structure_) if own.has_class]
-    report = Report(network=Network(feature_names, edges, class_children), curve=_curve(model, samples))
+    report = Report(
+        network=NetworkDiagram(feature_names, edges, class_children), curve=_curve(model, samples)
+    )
     if not isinstance(model, Auto):
         return report
-    accuracies = {str(trial): trial.accuracy for trial in model.trials_}
-    return replace(report, choice=Choice(model.reason_, accuracies))
+    accuracies = {str(candidate): candidate.accuracy for candidate in model.candidates_}
+    return replace(report, choice=ModelChoice(model.reason_, accuracies))
 
 
 def findings_of(model: Learner, samples: Samples, feature_names: Sequence[str]) -> Findings:
@@ -71,7 +73,7 @@ def doubts(
     return found
 
 
-def _curve(model: Classifier, samples: Samples) -> Curve | None:
+def _curve(model: Classifier, samples: Samples) -> LearningCurve | None:
     """Section 4.6.4's test, at several numbers of labels."""
     folds = samples.folds(model.seed, enough_rows=CURVE_HELD_OUT_ROWS)
     if not folds:
@@ -85,7 +87,9 @@ def _curve(model: Classifier, samples: Samples) -> Curve | None:
         in_parallel(_curve_hits, calls, "Drawing the curve"), (len(folds), len(counts), -1, 2)
     )
     hits = by_fold.sum(axis=0).transpose(1, 2, 0)
-    return Curve(counts, dict(zip(CURVE_LEARNERS, (hits / sum(map(len, folds))).tolist(), strict=True)))
+    return LearningCurve(
+        counts, dict(zip(CURVE_LEARNERS, (hits / sum(map(len, folds))).tolist(), strict=True))
+    )
 
 
 def _curve_hits(

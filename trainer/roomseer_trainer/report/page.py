@@ -7,7 +7,15 @@ import numpy as np
 
 from roomseer_edge.core.files import write_atomically
 from roomseer_trainer.learn.findings import Findings
-from roomseer_trainer.report import Choice, Curve, Doubt, HeldOut, HeldOutNumbers, Network, Report
+from roomseer_trainer.report import (
+    Doubt,
+    HeldOut,
+    HeldOutNumbers,
+    LearningCurve,
+    ModelChoice,
+    NetworkDiagram,
+    Report,
+)
 from roomseer_trainer.report.charts import (
     as_svg,
     draw_answers,
@@ -85,7 +93,7 @@ def _findings(findings: Findings) -> Iterator[str]:
         yield from (tag("h2", chart.title), tag("p", chart.caption), as_svg(draw_chart, chart))
 
 
-def _choice(choice: Choice) -> Iterator[str]:
+def _choice(choice: ModelChoice) -> Iterator[str]:
     yield tag("h2", "What auto chose, and why")
     yield tag("p", choice.reason)
     if choice.accuracies:
@@ -93,7 +101,7 @@ def _choice(choice: Choice) -> Iterator[str]:
         yield table(["Candidate", "Accuracy in validation"], rows)
 
 
-def _network(network: Network) -> Iterator[str]:
+def _network(network: NetworkDiagram) -> Iterator[str]:
     yield tag("h2", "The learned graph")
     yield tag(
         "p", "Edges run down from a feature to those that depend on it. Shaded ones depend on the class."
@@ -101,7 +109,7 @@ def _network(network: Network) -> Iterator[str]:
     yield as_svg(draw_network, network)
 
 
-def _curve(curve: Curve) -> Iterator[str]:
+def _curve(curve: LearningCurve) -> Iterator[str]:
     yield tag("h2", "Labelled and unlabelled samples")
     yield tag(
         "p",

@@ -12,9 +12,9 @@ from roomseer_edge.samples.pooler import poolable_tasks
 from roomseer_edge.samples.sample import ACTIVITY, SOUNDS, Sample, feature_space
 from roomseer_edge.tasks.events.detector import event_models
 from roomseer_export.fitted import FittedTask
+from roomseer_trainer.retrain.adaptation import MIN_MENDED, Adaptation, Finding, adapt_task
 from roomseer_trainer.retrain.examples import focus_of, label_of
 from roomseer_trainer.retrain.memory import Memory, file_name, packed
-from roomseer_trainer.retrain.trial import MIN_MENDED, Finding, Trial, run_trial
 
 MAX_QUESTIONS = 10
 
@@ -31,7 +31,7 @@ class Question:
 
 @dataclass(frozen=True)
 class Retraining:
-    trials: list[Trial]
+    adaptations: list[Adaptation]
     used: list[Sample]
     skipped: dict[str, int]
     """How many samples, by the reason."""
@@ -40,22 +40,28 @@ class Retraining:
     @property
     def tasks(self) -> list[FittedTask]:
         """To put in place of the base's. None at all if there is a `refusal`."""
-        is_trusted = not any(trial.objection for trial in self.trials)
-        return [trial.fitted for trial in self.trials if trial.fitted and is_trusted]
+        is_trusted = not any(adaptation.objection for adaptation in self.adaptations)
+        return [adaptation.fitted for adaptation in self.adaptations if adaptation.fitted and is_trusted]
 
     @property
     def memories(self) -> dict[str, bytes]:
         """The files that the next retraining of `tasks` looks for in its `memory_folder`. They hold pools."""
-        return {file_name(trial.fitted): packed(trial.exemplars) for trial in self.trials if trial.fitted}
+        return {
+            file_name(adaptation.fitted): packed(adaptation.exemplars)
+            for adaptation in self.adaptations
+            if adaptation.fitted
+        }
 
     @property
     def refusal(self) -> str | None:
         if self.tasks:
             return None
-        for trial in self.trials:
-            if trial.objection:
-                return f"for `{trial.task}`, {trial.objection}"
-        failures = [finding for trial in self.trials for finding in trial.findings if finding.mistakes]
+        for adaptation in self.adaptations:
+            if adaptation.objection:
+                return f"for `{adaptation.task}`, {adaptation.objection}"
+        failures = [
+            finding for adaptation in self.adaptations for finding in adaptation.findings if finding.mistakes
+        ]
         if failures:
             return why_not_learned(max(failures, key=lambda finding: finding.mistakes))
         return "no new labelled sample shows a mistake. Mark alerts wrong, or teach, and then collect again"
@@ -74,14 +80,14 @@ def retrain(
     own = sorted((each for each in samples if room in (None, each.device)), key=_order)
     obstacles = [_obstacle(each, base, widths) for each in own]
     used = [each for each, obstacle in zip(own, obstacles, strict=True) if obstacle is None]
-    trials, questions = [], []
+    adaptations, questions = [], []
     for task in tasks:
         if of_task := [each for each in used if each.task == task]:
             memory = Memory.of(FittedTask.from_bundle(base, task), memory_folder)
-            trials.append(run_trial(memory, of_task, _event_scores(base, task), seed))
-            questions += _questions(of_task, trials[-1])
+            adaptations.append(adapt_task(memory, of_task, _event_scores(base, task), seed))
+            questions += _questions(of_task, adaptations[-1])
     questions.sort(key=lambda question: question.probability)
-    return Retraining(trials, used, dict(Counter(filter(None, obstacles))), questions[:MAX_QUESTIONS])
+    return Retraining(adaptations, used, dict(Counter(filter(None, obstacles))), questions[:MAX_QUESTIONS])
 
 
 def why_not_learned(finding: Finding) -> str:
@@ -135,15 +141,15 @@ def _event_scores(base: Bundle, task: str) -> dict[str, float]:
     return {cue.label: cue.cuts[0] for cue in cues if (cue.task, cue.kind) == (task, "score") and cue.cuts}
 
 
-def _questions(samples: Sequence[Sample], trial: Trial) -> list[Question]:
+def _questions(samples: Sequence[Sample], adaptation: Adaptation) -> list[Question]:
     questions = []
     for sample in samples:
         if (
             sample.verdict != "right"
-            and not label_of(sample, trial.bank.labels)
+            and not label_of(sample, adaptation.bank.labels)
             and (pools := focus_of(sample))
         ):
-            scores = trial.bank.scores(np.array([pool.means for pool in pools]))
+            scores = adaptation.bank.scores(np.array([pool.means for pool in pools]))
             ranking = sorted(scores, key=lambda label: -scores[label].mean())
             runner_up = ranking[min(1, len(ranking) - 1)]
             questions.append(Question(sample, ranking[0], float(scores[ranking[0]].mean()), runner_up))

@@ -11,8 +11,8 @@ from roomseer_trainer.retrain.examples import Example
 
 SHUFFLES = 500
 MAX_CHANCE = 0.05
-MIN_BORNE_OUT = 0.8
-MIN_DISSENTERS = 3
+MIN_SEPARATED = 0.8
+MIN_MINORITY = 3
 """With fewer samples outside the commonest label, even true labels could not beat the shuffles."""
 
 
@@ -22,14 +22,14 @@ def scrambling(
     """Why the labels look scrambled, if they do. Verdicts are shuffled among alerts of the same class."""
     lessons = [each for each in examples if each.sample.reason == "taught"]
     alerts = [each for each in examples if each.sample.reason == "alert"]
-    trials = {"taught labels": (lessons, [each.label for each in lessons])}
+    labellings = {"taught labels": (lessons, [each.label for each in lessons])}
     for thought in sorted({each.sample.thought or "" for each in alerts}):
         own = [each for each in alerts if each.sample.thought == thought]
-        trials[f"verdicts on {thought}"] = own, [str(each.label == thought) for each in own]
-    for name, (own, labels) in trials.items():
-        if own and len(own) - max(Counter(labels).values()) >= MIN_DISSENTERS:
+        labellings[f"verdicts on {thought}"] = own, [str(each.label == thought) for each in own]
+    for name, (own, labels) in labellings.items():
+        if own and len(own) - max(Counter(labels).values()) >= MIN_MINORITY:
             chance = _chance(np.array([each.means.mean(axis=0) for each in own]), np.array(labels), rng)
-            if chance > MAX_CHANCE and not _is_borne_out(own, learn):
+            if chance > MAX_CHANCE and not _are_separable(own, learn):
                 return (
                     f"the {len(own)} {name} look scrambled: {chance:.0%} of random shuffles "
                     "fit the samples as well. Check them, or add more"
@@ -37,7 +37,7 @@ def scrambling(
     return None
 
 
-def _is_borne_out(examples: Sequence[Example], learn: Callable[[Sequence[Example]], Bank]) -> bool:
+def _are_separable(examples: Sequence[Example], learn: Callable[[Sequence[Example]], Bank]) -> bool:
     """Whether a model of the wrong alerts alone silences them, and still hears the right ones.
 
     A few true verdicts often fail to beat the shuffles. But scrambled ones put the same sound on both sides.
@@ -46,7 +46,7 @@ def _is_borne_out(examples: Sequence[Example], learn: Callable[[Sequence[Example
     if not (wrong and right):
         return False
     bank = learn(wrong)
-    return all(np.mean([each.is_right(bank) for each in side]) >= MIN_BORNE_OUT for side in (wrong, right))
+    return all(np.mean([each.is_right(bank) for each in side]) >= MIN_SEPARATED for side in (wrong, right))
 
 
 def _chance(points: Array, labels: Array, rng: np.random.Generator) -> float:

@@ -18,7 +18,7 @@ from roomseer_export.fitted import Tables
 from roomseer_trainer.learn.emissions import GaussianMixtures
 from roomseer_trainer.learn.numerics import clusters, log_sum_exp
 from roomseer_trainer.retrain.bank import Bank
-from roomseer_trainer.retrain.guard import Guard, Witnesses
+from roomseer_trainer.retrain.guard import Guard, ProtectedReadings
 from roomseer_trainer.retrain.memory import Exemplar
 
 MAX_GAUSSIANS = 32
@@ -113,14 +113,14 @@ def _mixture(means: Array, variances: Array, size: int, seed: int) -> tuple[Arra
 
 
 def _balanced(
-    corrections: list[Correction], guard: Guard, witnesses: Sequence[Witnesses]
+    corrections: list[Correction], guard: Guard, protected: Sequence[ProtectedReadings]
 ) -> list[Correction]:
     """Each goes halfway from just winning its pools to its ceiling, or down to a ceiling that is lower.
 
     At their ceilings, the corrections together take as much of some class as it may lose.
     """
     ceilings = np.array([2 * MAX_MARGIN * each.means.shape[1] for each in corrections])
-    for each in witnesses:
+    for each in protected:
         takers = [index for index, correction in enumerate(corrections) if correction.label != each.label]
         if not takers:
             continue

@@ -27,7 +27,7 @@ TYPICAL_RANK = 0.6
 
 
 @dataclass(frozen=True)
-class Witnesses:
+class ProtectedReadings:
     """Readings of one class that the original gets right."""
 
     label: str
@@ -42,14 +42,14 @@ class Guard:
     original: Bank
     event_scores: Mapping[str, float]
     """For each class that an event reads, the score at which the event may start."""
-    drawn: Sequence[Witnesses]
+    drawn: Sequence[ProtectedReadings]
 
     @classmethod
     def of(cls, original: Bank, event_scores: Mapping[str, float], rng: np.random.Generator) -> "Guard":
         blank = cls(original, event_scores, [])
         allowed = {OTHER: OTHER_LOSS} | dict.fromkeys(event_scores, EVENT_LOSS)
         drawn = [
-            blank._witnesses(label, original.draw(label, DRAWS, rng), allowed.get(label, PLAIN_LOSS))
+            blank._protected(label, original.draw(label, DRAWS, rng), allowed.get(label, PLAIN_LOSS))
             for label in original.labels
         ]
         return cls(original, event_scores, [each for each in drawn if len(each.readings)])
@@ -58,16 +58,16 @@ class Guard:
         """The score at which a reading counts as of this class."""
         return self.event_scores.get(label, 0.5)
 
-    def confirmed(self, exemplars: Sequence[Exemplar]) -> list[Witnesses]:
+    def confirmed(self, exemplars: Sequence[Exemplar]) -> list[ProtectedReadings]:
         means = {
             label: [each.mean for each in exemplars if each.label == label and not each.rival]
             for label in self.original.labels
         }
-        found = [self._witnesses(label, np.array(own), CONFIRMED_LOSS) for label, own in means.items() if own]
+        found = [self._protected(label, np.array(own), CONFIRMED_LOSS) for label, own in means.items() if own]
         return [each for each in found if len(each.readings)]
 
-    def allowed_loss(self, witnesses: Witnesses, taker: str) -> float:
-        return FALSE_EVENT_LOSS if taker in self.event_scores else witnesses.allowed_loss
+    def allowed_loss(self, protected: ProtectedReadings, taker: str) -> float:
+        return FALSE_EVENT_LOSS if taker in self.event_scores else protected.allowed_loss
 
     def is_typical(self, readings: Array, label: str) -> bool:
         """Whether readings lie round the centre of an event's class, and are likelier than most of its draws.
@@ -91,10 +91,10 @@ class Guard:
             for each in self.drawn
         }
 
-    def _witnesses(self, label: str, readings: Array, allowed_loss: float) -> Witnesses:
+    def _protected(self, label: str, readings: Array, allowed_loss: float) -> ProtectedReadings:
         log_likelihoods = self.original.log_likelihoods(readings)
         surplus = self.original.scores_from(log_likelihoods)[label] / self.bar(label) - 1
         is_right = surplus > 0
         log_total = log_sum_exp(log_likelihoods[is_right] / TEMPERATURE, axis=1) if is_right.any() else 0
         headroom = (log_total + np.log(surplus[is_right])) * TEMPERATURE / SEQUENCE_TICKS
-        return Witnesses(label, readings[is_right], headroom, allowed_loss)
+        return ProtectedReadings(label, readings[is_right], headroom, allowed_loss)

@@ -27,10 +27,10 @@ def report_page(retraining: Retraining, conclusion: str, labels_path: Path) -> s
 
 def _comparison(retraining: Retraining) -> Iterator[str]:
     rows = [
-        [trial.task, each.topic, each.samples, before, f"{held_out} ({each.held_out})", written]
-        for trial in retraining.trials
-        for each in trial.findings
-        for before, held_out, written in [summary.scores(retraining, trial, each)]
+        [adaptation.task, each.topic, each.samples, before, f"{held_out} ({each.held_out})", written]
+        for adaptation in retraining.adaptations
+        for each in adaptation.findings
+        for before, held_out, written in [summary.scores(retraining, adaptation, each)]
     ]
     if rows:
         header = ["Task", "Labelled", "Samples", "Deployed", "Retrained, held out", "New bundle"]
@@ -48,9 +48,9 @@ def _verdicts(retraining: Retraining) -> Iterator[str]:
 
 def _losses(retraining: Retraining) -> Iterator[str]:
     rows = [
-        [trial.task, label, f"{loss:.1%}"]
-        for trial in retraining.trials
-        for label, loss in summary.losses_of(retraining, trial).items()
+        [adaptation.task, label, f"{loss:.1%}"]
+        for adaptation in retraining.adaptations
+        for label, loss in summary.losses_of(retraining, adaptation).items()
     ]
     if rows:
         note = "Estimated, on draws from the first-trained classes. Real events can lose more."

@@ -8,8 +8,8 @@ from typing import Any
 
 from roomseer_edge.samples.sample import Sample
 from roomseer_trainer.retrain import Retraining, why_not_learned
+from roomseer_trainer.retrain.adaptation import Adaptation, Finding
 from roomseer_trainer.retrain.labels import HEADER
-from roomseer_trainer.retrain.trial import Finding, Trial
 
 TO_CHECK = "These were marked wrong, but are unlike the others, and may be real events. They were left out"
 _EPISODES = (
@@ -21,16 +21,18 @@ _EPISODES = (
 def lines(retraining: Retraining, labels_path: Path) -> Iterator[str]:
     """For the terminal."""
     yield from inputs(retraining)
-    for trial in retraining.trials:
-        for each in trial.findings:
-            before, held_out, written = scores(retraining, trial, each)
+    for adaptation in retraining.adaptations:
+        for each in adaptation.findings:
+            before, held_out, written = scores(retraining, adaptation, each)
             yield (
-                f"{trial.task}, `{each.topic}`: of {each.samples} samples, the deployed model gets {before} "
-                f"right, and retraining {held_out} in held-out {each.held_out}."
+                f"{adaptation.task}, `{each.topic}`: of {each.samples} samples, the deployed model "
+                f"gets {before} right, and retraining {held_out} in held-out {each.held_out}."
                 + ("" if written is None else f" The new bundle gets {written} right.")
             )
-        if losses := ", ".join(f"{label} {loss:.1%}" for label, loss in losses_of(retraining, trial).items()):
-            yield f"{trial.task}, estimated loss on draws from the first-trained classes: {losses}."
+        if losses := ", ".join(
+            f"{label} {loss:.1%}" for label, loss in losses_of(retraining, adaptation).items()
+        ):
+            yield f"{adaptation.task}, estimated loss on draws from the first-trained classes: {losses}."
     yield from cautions(retraining)
     if samples := to_check(retraining):
         yield f"Verdicts to check. {TO_CHECK}:"
@@ -47,44 +49,48 @@ def inputs(retraining: Retraining) -> Iterator[str]:
     reasons = Counter(sample.reason for sample in retraining.used)
     yield f"Samples: {reasons['alert']} of alerts, {reasons['taught']} taught, {reasons['doubt']} doubtful."
     yield from (f"Skipped {count}: {reason}." for reason, count in retraining.skipped.items())
-    if rare := [f"`{label}`" for trial in retraining.trials for label in trial.rare_labels]:
+    if rare := [f"`{label}`" for adaptation in retraining.adaptations for label in adaptation.rare_labels]:
         yield f"Too rare for a class of their own, and taken as `other`: {', '.join(rare)}."
 
 
-def scores(retraining: Retraining, trial: Trial, finding: Finding) -> tuple[int, int, int | None]:
+def scores(retraining: Retraining, adaptation: Adaptation, finding: Finding) -> tuple[int, int, int | None]:
     """The samples that are right as deployed, when held out, and by the new bundle, if there is one."""
     before = finding.samples - finding.mistakes
-    written = trial.right_as_fitted.get(finding.topic, 0) if trial.fitted else before
+    written = adaptation.right_as_fitted.get(finding.topic, 0) if adaptation.fitted else before
     return before, before + finding.mended - finding.broken, written if retraining.tasks else None
 
 
-def losses_of(retraining: Retraining, trial: Trial) -> dict[str, float]:
+def losses_of(retraining: Retraining, adaptation: Adaptation) -> dict[str, float]:
     """Of the new bundle."""
-    is_written = retraining.tasks and trial.fitted
-    return {label: loss for label, loss in trial.losses.items() if is_written and loss >= 0.0005}
+    is_written = retraining.tasks and adaptation.fitted
+    return {label: loss for label, loss in adaptation.losses.items() if is_written and loss >= 0.0005}
 
 
 def cautions(retraining: Retraining) -> Iterator[str]:
-    for trial in retraining.trials:
-        if trial.is_memory_lost:
+    for adaptation in retraining.adaptations:
+        if adaptation.is_memory_lost:
             yield (
-                f"The pools from which the base's `{trial.task}` was retrained are not on this workstation. "
-                "What it learned from samples that are gone may be forgotten."
+                f"The pools from which the base's `{adaptation.task}` was retrained are not on this "
+                "workstation. What it learned from samples that are gone may be forgotten."
             )
-        if retraining.tasks and trial.fitted:
-            for denied in sorted({each.denied for each in trial.findings if each.denied and each.is_learned}):
+        if retraining.tasks and adaptation.fitted:
+            for denied in sorted(
+                {each.denied for each in adaptation.findings if each.denied and each.is_learned}
+            ):
                 yield f"Real `{denied}` like these samples will be missed. Be sure that none was real."
-            if trial.relapsed:
-                yield f"The new bundle gets {trial.relapsed} samples of earlier retrainings wrong again."
-            yield from (f"Left out: {why_not_learned(each)}." for each in trial.left_out.values())
-        elif retraining.tasks and trial.findings:
-            yield f"`{trial.task}` is unchanged."
-    if any(each.held_out == "episodes" for trial in retraining.trials for each in trial.findings):
+            if adaptation.relapsed:
+                yield f"The new bundle gets {adaptation.relapsed} samples of earlier retrainings wrong again."
+            yield from (f"Left out: {why_not_learned(each)}." for each in adaptation.left_out.values())
+        elif retraining.tasks and adaptation.findings:
+            yield f"`{adaptation.task}` is unchanged."
+    if any(
+        each.held_out == "episodes" for adaptation in retraining.adaptations for each in adaptation.findings
+    ):
         yield _EPISODES
 
 
 def to_check(retraining: Retraining) -> list[Sample]:
-    return [sample for trial in retraining.trials for sample in trial.to_check]
+    return [sample for adaptation in retraining.adaptations for sample in adaptation.to_check]
 
 
 def how_to_label(labels_path: Path) -> str:
@@ -93,14 +99,14 @@ def how_to_label(labels_path: Path) -> str:
 
 def as_json(retraining: Retraining) -> dict[str, Any]:
     tasks = {
-        trial.task: {
-            "findings": [asdict(each) | {"learned": each.is_learned} for each in trial.findings],
-            "right_as_written": trial.right_as_fitted if retraining.tasks else {},
-            "losses": trial.losses,
-            "relapsed": trial.relapsed,
-            "memory_lost": trial.is_memory_lost,
+        adaptation.task: {
+            "findings": [asdict(each) | {"learned": each.is_learned} for each in adaptation.findings],
+            "right_as_written": adaptation.right_as_fitted if retraining.tasks else {},
+            "losses": adaptation.losses,
+            "relapsed": adaptation.relapsed,
+            "memory_lost": adaptation.is_memory_lost,
         }
-        for trial in retraining.trials
+        for adaptation in retraining.adaptations
     }
     questions = [
         each.sample.model_dump(include={"device", "id", "time", "task"})

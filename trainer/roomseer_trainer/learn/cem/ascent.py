@@ -51,7 +51,7 @@ def ascend(
     objectives, reach = [value], 1.0
     secants: deque[tuple[Array, Array]] = deque(maxlen=_MEMORY)
 
-    def trial(step: Array) -> tuple[Array, float, Array]:
+    def stepped(step: Array) -> tuple[Array, float, Array]:
         new_value, new_gradient = objective(parameters + step)
         if np.vdot(step, change := gradient - new_gradient) > 1e-12:
             secants.append((step, change))
@@ -61,12 +61,12 @@ def ascend(
         bound_step = bound_at(parameters)
         safe, bold = bound_step(gradient), None
         if over_relax and secants:
-            bold = trial(reach * _over_relaxed(gradient, secants, bound_step))
+            bold = stepped(reach * _over_relaxed(gradient, secants, bound_step))
             if bold[1] >= value + np.vdot(gradient, safe) / 2:
                 reach = min(2 * reach, 1.0)
             else:
                 bold, reach = None, reach / 4
-        parameters, value, gradient = bold or trial(safe)
+        parameters, value, gradient = bold or stepped(safe)
         objectives.append(value)
         if has_settled(objectives, min_gain):
             return Fit(parameters, objectives, converged=True)

@@ -49,7 +49,7 @@ class _PooledStates:
 
 
 @dataclass(frozen=True)
-class _Contest:
+class _BankObjective:
     """Its parameters are the moves of all the models' means, stacked: (Gaussians, D)."""
 
     models: Sequence[_PooledStates]
@@ -107,21 +107,23 @@ def refine_means(
     """
     models, powers = [_PooledStates.of(hmm) for hmm in hmms], np.hstack([observations, observations**2])
     rival_scores = [_PooledStates.of(rival).explain(powers)[0] for rival in rivals]
-    contest = _Contest(models, rival_scores, powers, np.where(is_right, 0.0, -np.inf), temperature, stiffness)
+    objective = _BankObjective(
+        models, rival_scores, powers, np.where(is_right, 0.0, -np.inf), temperature, stiffness
+    )
 
     def bound_at(moves: Array) -> BoundStep:
-        curvatures = contest.curvatures(moves)
+        curvatures = objective.curvatures(moves)
         return lambda gradient: gradient / curvatures
 
     fit = ascend(
-        contest.evaluate,
+        objective.evaluate,
         bound_at,
         np.vstack([np.zeros_like(model.means) for model in models]),
         max_iterations=max_iterations,
         min_gain=_TOLERANCE * len(observations),
         over_relax=over_relax,
     )
-    refined = zip(hmms, contest.moved(fit.model), strict=True)
+    refined = zip(hmms, objective.moved(fit.model), strict=True)
     return fit.of(
         [hmm | {"means": m.means.reshape(hmm["means"].shape).astype(np.float32)} for hmm, m in refined]
     )

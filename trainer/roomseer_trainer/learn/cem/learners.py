@@ -27,7 +27,7 @@ Setting = TypeVar("Setting")
 COMPONENT_COUNTS = (1, 2, 4, 8)
 PENALTIES = (10.0, 1.0, 0.1, 0.01)
 _VALIDATION_ROWS = 300
-_MAX_TRIAL_ROWS = 8000
+_MAX_TUNING_ROWS = 8000
 _CLEAR_GAIN = 0.02
 """The share of the held-out loss that a freer model must save."""
 
@@ -135,8 +135,8 @@ class CemRegressor(_Cem, DenseRegressor):
 
 
 def _thinned(rows: Array, answers: Array) -> Array:
-    """Few enough for a trial, evenly through the answers from the last class down."""
-    return np.sort(rows[np.argsort(answers[rows])][:: -math.ceil(len(rows) / _MAX_TRIAL_ROWS)])
+    """At most `_MAX_TUNING_ROWS` of the rows, spread evenly over the answers."""
+    return np.sort(rows[np.argsort(answers[rows])][:: -math.ceil(len(rows) / _MAX_TUNING_ROWS)])
 
 
 def _last_to_gain(settings: Sequence[Setting], loss: Callable[[Setting], float]) -> Setting:

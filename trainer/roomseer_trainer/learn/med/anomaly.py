@@ -8,7 +8,7 @@ import numpy as np
 
 from roomseer_edge.core.arrays import Array
 from roomseer_export.graphs.dense import NUMBER, Encoding
-from roomseer_export.graphs.kernels import Familiarity
+from roomseer_export.graphs.kernels import KernelDensity
 from roomseer_trainer.learn.base import LearnerError, check_range
 from roomseer_trainer.learn.dense import DenseClassifier, standard_encoding
 from roomseer_trainer.learn.findings import Findings
@@ -66,18 +66,18 @@ class MedAnomalyDetector(DenseClassifier):
         added = Encoding(steady, np.full(len(steady), NUMBER), values[steady], scales)
         return Encoding(*map(np.concatenate, zip(vars(varied).values(), vars(added).values(), strict=True)))
 
-    def _fit_head(self, inputs: Samples) -> Familiarity:
+    def _fit_head(self, inputs: Samples) -> KernelDensity:
         """The threshold comes from rows that a fit has not seen, since those that it has score higher."""
         rows = inputs.features
         by_group = inputs.unstratified_folds(self.seed)
         folds = by_group or replace(inputs, groups=None).unstratified_folds(self.seed)
-        scores = [_familiarity(self._enclose(np.delete(rows, fold, axis=0)), rows[fold]) for fold in folds]
+        scores = [_log_density(self._enclose(np.delete(rows, fold, axis=0)), rows[fold]) for fold in folds]
         self.held_out_ = np.sort(np.concatenate(scores))
         rank = max(int(self.false_alarms * (len(rows) + 1)) - 1, 0)
         # Where many rows are equal, rounding in the graph must not tip them all over.
         return replace(self._enclose(rows), threshold=np.array(self.held_out_[rank] - 1e-3))
 
-    def _enclose(self, rows: Array) -> Familiarity:
+    def _enclose(self, rows: Array) -> KernelDensity:
         """The mean score is the variance times the support rows' bumps, each times its multiplier."""
         basis = RadialBasis(rows, self.sharpness, self.seed)
         design = basis.expand(rows)
@@ -90,7 +90,7 @@ class MedAnomalyDetector(DenseClassifier):
         multipliers = -margins(design @ weights)[1]
         centres, copy_of = np.unique(rows[multipliers > 0], axis=0, return_inverse=True)
         heights = variance * np.bincount(copy_of.ravel(), multipliers[multipliers > 0])
-        return Familiarity(centres, basis.sharpness, np.log(heights), np.array(0.0))
+        return KernelDensity(centres, basis.sharpness, np.log(heights), np.array(0.0))
 
     @property
     def caveats(self) -> list[str]:
@@ -109,5 +109,5 @@ class MedAnomalyDetector(DenseClassifier):
         return Findings(notes=[note])
 
 
-def _familiarity(head: Familiarity, rows: Array) -> Array:
+def _log_density(head: KernelDensity, rows: Array) -> Array:
     return np.concatenate([head(batch)[:, 0] for batch in np.array_split(rows, len(rows) // _BATCH_ROWS + 1)])

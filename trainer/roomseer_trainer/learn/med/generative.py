@@ -18,7 +18,7 @@ from roomseer_trainer.learn.findings import Findings
 from roomseer_trainer.learn.med.dual import Dual
 from roomseer_trainer.learn.med.families import Family, Gaussians, Multinomials
 from roomseer_trainer.learn.med.skew import likeliest_powers
-from roomseer_trainer.learn.med.tuning import VALIDATION_ROWS, Trial, penalty_chart, until_worse
+from roomseer_trainer.learn.med.tuning import VALIDATION_ROWS, PathPoint, penalty_chart, until_worse
 from roomseer_trainer.learn.samples import Samples
 
 PENALTIES = (0.1, 0.4, 1.6, 6.4)
@@ -31,7 +31,7 @@ Prior = tuple[float, ...]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ClassModels(DenseClassifier):
+class GenerativeMed(DenseClassifier):
     """Validation chooses the family's prior without multipliers, which is quick, and then the penalty."""
 
     penalty: float | None = None
@@ -53,11 +53,11 @@ class ClassModels(DenseClassifier):
             )
         folds = inputs.folds(self.seed, VALIDATION_ROWS)
         self.prior_, self.penalty_ = self._priors()[0], self.penalty or UNTUNED_PENALTY
-        self.path_: list[Trial[Prior]] = []
+        self.path_: list[PathPoint[Prior]] = []
         if folds:
             self.prior_ = min(self._priors(), key=lambda prior: self._plain_error(inputs, folds, prior))
             self.path_ = until_worse(self._path(inputs, folds))
-        best = min(self.path_, key=lambda trial: trial.error, default=None)
+        best = min(self.path_, key=lambda point: point.error, default=None)
         self.penalty_, factor = (best.penalty, best.factor) if best else (self.penalty_, 1.0)
 
         dual = self._dual(inputs, self.prior_, self.penalty_)
@@ -75,7 +75,7 @@ class ClassModels(DenseClassifier):
         duals = (self._dual(inputs.without_rows(rows), prior, UNTUNED_PENALTY) for rows in folds)
         return self._judge([dual.head(dual.zeros()) for dual in duals], inputs, folds)[1]
 
-    def _path(self, inputs: Samples, folds: list[Array]) -> Iterator[Trial[Prior]]:
+    def _path(self, inputs: Samples, folds: list[Array]) -> Iterator[PathPoint[Prior]]:
         """Each penalty starts from the multipliers of the one before."""
         duals = [self._dual(inputs.without_rows(rows), self.prior_, UNTUNED_PENALTY) for rows in folds]
         multipliers = [dual.zeros() for dual in duals]
@@ -83,7 +83,7 @@ class ClassModels(DenseClassifier):
             pairs = zip(duals, multipliers, strict=True)
             multipliers = [replace(dual, rate=penalty).solve(start)[0] for dual, start in pairs]
             factor, error = self._judge(list(map(Dual.head, duals, multipliers)), inputs, folds)
-            yield Trial(self.prior_, penalty, error, factor)
+            yield PathPoint(self.prior_, penalty, error, factor)
 
     def _judge(self, heads: Sequence[Head], inputs: Samples, folds: list[Array]) -> tuple[float, float]:
         scores = np.vstack([head(inputs.features[rows]) for head, rows in zip(heads, folds, strict=True)])
@@ -95,7 +95,7 @@ class ClassModels(DenseClassifier):
         return Findings(figures=figures, charts=penalty_chart(paths, "Held-out error"))
 
 
-class MedGaussian(ClassModels):
+class MedGaussian(GenerativeMed):
     """A full covariance for each class. Their prior is the pooled one, with a ridge."""
 
     name = "med-gaussian"
@@ -130,7 +130,7 @@ class MedGaussian(ClassModels):
         return Gaussians(residuals.T @ residuals / len(inputs) + ridge * np.eye(inputs.shape[1]), strength)
 
 
-class MedMultinomial(ClassModels):
+class MedMultinomial(GenerativeMed):
     """Each column of categories is a multinomial, and the columns of numbers are the counts of one more."""
 
     name = "med-multinomial"

@@ -16,7 +16,7 @@ from roomseer_trainer.learn.med import newton
 from roomseer_trainer.learn.med.bases import Basis, RadialBasis, bases_for
 from roomseer_trainer.learn.med.margins import Margins
 from roomseer_trainer.learn.med.priors import WeightPrior
-from roomseer_trainer.learn.med.tuning import VALIDATION_ROWS, Trial, penalty_chart, until_worse
+from roomseer_trainer.learn.med.tuning import VALIDATION_ROWS, PathPoint, penalty_chart, until_worse
 from roomseer_trainer.learn.samples import Samples, enough_folds
 
 UNTUNED_PENALTY = 1.0
@@ -62,7 +62,7 @@ class Machine(DenseLearner):
         check_range("penalty", self.penalty, 1e-6, 1e6)
         settings, folds = self._settings(inputs.features), enough_folds(self._folds(inputs), VALIDATION_ROWS)
         is_tuned = folds and (self.penalty is None or len(settings) > 1 or self._variations(settings[0]))
-        self.paths_: dict[str, list[Trial[Setting]]] = {}
+        self.paths_: dict[str, list[PathPoint[Setting]]] = {}
         best = self._best_after_trying(settings, self._penalties(inputs), inputs, folds) if is_tuned else None
         if best:
             near = [each for each in self._penalties(inputs) if 1 / 20 < each / best.penalty < 20]
@@ -71,7 +71,7 @@ class Machine(DenseLearner):
         self.penalty_ = best.penalty if best else self.penalty or UNTUNED_PENALTY
 
         design = self.setting_.basis.expand(inputs.features)
-        self.converged_ = True  # whatever became of the trials
+        self.converged_ = True  # whatever became of the validation fits
         self.weights_ = self._final_weights(design, inputs)
         factor = best.factor if best else self._judge(self._score(design, self.weights_), inputs.labels)[0]
         head, used = self.setting_.basis.head(factor * self._as_answers(self.weights_))
@@ -88,14 +88,14 @@ class Machine(DenseLearner):
 
     def _best_after_trying(
         self, settings: list[Setting], penalties: list[float], inputs: Samples, folds: list[Array]
-    ) -> Trial[Setting]:
+    ) -> PathPoint[Setting]:
         for setting in settings:
             self.paths_[str(setting)] = until_worse(self._path(setting, penalties, inputs, folds))
-        return min(chain(*self.paths_.values()), key=lambda trial: trial.error)
+        return min(chain(*self.paths_.values()), key=lambda point: point.error)
 
     def _path(
         self, setting: Setting, penalties: list[float], inputs: Samples, folds: list[Array]
-    ) -> Iterator[Trial[Setting]]:
+    ) -> Iterator[PathPoint[Setting]]:
         """Each penalty starts from the weights of the one before."""
         design, answers = setting.basis.expand(inputs.features), inputs.labels
         weights: dict[int, Array] = {}
@@ -107,7 +107,7 @@ class Machine(DenseLearner):
                 )
             scores = np.vstack([self._score(design[rows], weights[fold]) for fold, rows in enumerate(folds)])
             factor, error = self._judge(scores, answers[np.concatenate(folds)])
-            yield Trial(setting, penalty, error, factor)
+            yield PathPoint(setting, penalty, error, factor)
 
     def _least_total_penalty(self) -> float:
         return 1 / 4

@@ -13,12 +13,12 @@ Setting = TypeVar("Setting")
 VALIDATION_ROWS = 1500
 """Folds are held out in turn until this many rows have been."""
 CLEARLY_WORSE = 1.02
-MIN_TRIALS = 5
+MIN_POINTS = 5
 """Under the lowest penalties a model may learn nothing, and their errors differ by chance."""
 
 
 @dataclass(frozen=True)
-class Trial(Generic[Setting]):
+class PathPoint(Generic[Setting]):
     setting: Setting
     penalty: float
     error: float
@@ -26,21 +26,21 @@ class Trial(Generic[Setting]):
     """What calibrates the held-out scores."""
 
 
-def until_worse(trials: Iterable[Trial[Setting]]) -> list[Trial[Setting]]:
+def until_worse(points: Iterable[PathPoint[Setting]]) -> list[PathPoint[Setting]]:
     """Ends a path of rising penalties when two in a row are clearly past its best."""
-    path: list[Trial[Setting]] = []
-    for trial in trials:
-        path.append(trial)
+    path: list[PathPoint[Setting]] = []
+    for point in points:
+        path.append(point)
         errors = [each.error for each in path]
-        if len(path) >= MIN_TRIALS and min(errors[-2:]) > CLEARLY_WORSE * min(errors):
+        if len(path) >= MIN_POINTS and min(errors[-2:]) > CLEARLY_WORSE * min(errors):
             break
     return path
 
 
-def penalty_chart(paths: Mapping[str, Sequence[Trial[Setting]]], measure: str) -> list[Chart]:
+def penalty_chart(paths: Mapping[str, Sequence[PathPoint[Setting]]], measure: str) -> list[Chart]:
     """None if nothing was tried."""
     lines = {
-        name: (np.array([trial.penalty for trial in path]), np.array([trial.error for trial in path]))
+        name: (np.array([point.penalty for point in path]), np.array([point.error for point in path]))
         for name, path in paths.items()
     }
     caption = (

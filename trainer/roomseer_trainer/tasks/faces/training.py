@@ -11,7 +11,7 @@ from roomseer_export.tasks.faces import PIXEL_NETWORK
 from roomseer_trainer.learn.auto import Auto
 from roomseer_trainer.learn.boosting import Stage
 from roomseer_trainer.learn.classifiers import CLASSIFIERS, make_classifier
-from roomseer_trainer.report import Choice, Report
+from roomseer_trainer.report import ModelChoice, Report
 from roomseer_trainer.report.classifiers import describe
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.faces import bootstrap, first_stage, pixel_network
@@ -45,7 +45,7 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
     album = Album.read(data)
     album.check_trainable(data)
     training, held_out = album.split(data, options.seed)
-    choice = Choice(_WHY_BOOSTED, {}) if model == Auto.name else None
+    choice = ModelChoice(_WHY_BOOSTED, {}) if model == Auto.name else None
     if choice:
         logger.info(choice.reason)
     is_boosted = model in (Auto.name, BOOSTED, *first_stage.LEARNERS)

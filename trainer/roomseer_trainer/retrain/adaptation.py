@@ -18,7 +18,7 @@ from roomseer_trainer.retrain.memory import Exemplar, Memory, within_capacity
 
 MIN_MENDED = 3
 MIN_MENDED_SHARE = 0.5
-SECOND_LOOKS = 12
+RECHECK_FOLDS = 12
 """Fits that each hold out as few as they can of the samples that cross-validation did not mend."""
 CHANCE_DEVIATIONS = 4
 """By this many standard errors, fresh draws may lose more than those that set the limits."""
@@ -54,7 +54,7 @@ class Finding:
 
 
 @dataclass
-class Trial:
+class Adaptation:
     task: str
     bank: Bank
     """The better of the two."""
@@ -80,11 +80,13 @@ class Trial:
     """What it was fitted to."""
 
 
-def run_trial(
+def adapt_task(
     memory: Memory, samples: Sequence[Sample], event_scores: Mapping[str, float], seed: int
-) -> Trial:
+) -> Adaptation:
     rng, classes = np.random.default_rng(seed), memory.deployed.labels
-    trial = Trial(memory.task.name, memory.deployed, memory.is_lost, sorted(rare_labels(samples, classes)))
+    adaptation = Adaptation(
+        memory.task.name, memory.deployed, memory.is_lost, sorted(rare_labels(samples, classes))
+    )
     guard = Guard.of(memory.original, event_scores, rng)
     examples = examples_of(samples, guard, classes)
 
@@ -97,44 +99,52 @@ def run_trial(
     unlabelled = [each for each in unlabelled_of(samples) if each.key not in labels and each.key not in known]
     learner = _Learner(guard, memory.deployed, remembered, unlabelled, retracted, seed)
 
-    trial.objection = scrambling(examples, lambda some: learner.fit(some)[1], rng)
-    if trial.objection or not (taken := _learnable(fresh, learner, trial)):
-        return trial
+    adaptation.objection = scrambling(examples, lambda some: learner.fit(some)[1], rng)
+    if adaptation.objection or not (taken := _learnable(fresh, learner, adaptation)):
+        return adaptation
 
     exemplars, adapted = learner.fit(taken)
     fresh_guard = Guard.of(memory.original, event_scores, rng)
-    trial.losses = fresh_guard.losses(adapted)
+    adaptation.losses = fresh_guard.losses(adapted)
     earlier = set(examples) - set(fresh)
-    trial.relapsed = sum(each.is_right(memory.deployed) and not each.is_right(adapted) for each in earlier)
-    trial.objection = (
-        _harm(trial, fresh_guard)
-        or _unheard(retracted, adapted)
+    adaptation.relapsed = sum(
+        each.is_right(memory.deployed) and not each.is_right(adapted) for each in earlier
+    )
+    adaptation.objection = (
+        _harm(adaptation, fresh_guard)
+        or _still_missed(retracted, adapted)
         or _no_gain(examples, memory.deployed, adapted)
         or _forgetting(remembered, memory.deployed, adapted, guard)
-        or _amnesia(memory, adapted)
+        or _forgetting_without_pools(memory, adapted)
     )
-    if not trial.objection:
-        trial.bank, trial.fitted, trial.exemplars = adapted, memory.task_with(adapted, exemplars), exemplars
-        trial.right_as_fitted = Counter(each.topic for each in fresh if each.is_right(adapted))
-    return trial
+    if not adaptation.objection:
+        adaptation.bank, adaptation.fitted, adaptation.exemplars = (
+            adapted,
+            memory.task_with(adapted, exemplars),
+            exemplars,
+        )
+        adaptation.right_as_fitted = Counter(each.topic for each in fresh if each.is_right(adapted))
+    return adaptation
 
 
-def _learnable(fresh: list[Example], learner: "_Learner", trial: Trial) -> list[Example]:
+def _learnable(fresh: list[Example], learner: "_Learner", adaptation: Adaptation) -> list[Example]:
     """What cannot be learned is left out, and the rest is judged again without it. Empty if all is."""
-    trial.findings, missed = learner.judge(fresh, fresh)
-    learned = {finding.topic for finding in trial.findings if finding.is_learned}
-    deniers = [each for each in missed if each.topic in learned and each.denied in learner.guard.event_scores]
-    strays, taken = learner.strays(deniers, fresh), fresh
-    trial.to_check = [each.sample for each in strays]
+    adaptation.findings, missed = learner.judge(fresh, fresh)
+    learned = {finding.topic for finding in adaptation.findings if finding.is_learned}
+    false_alerts = [
+        each for each in missed if each.topic in learned and each.denied in learner.guard.event_scores
+    ]
+    outliers, taken = learner.outliers(false_alerts, fresh), fresh
+    adaptation.to_check = [each.sample for each in outliers]
     while learned:
-        for finding in trial.findings:
+        for finding in adaptation.findings:
             if finding.mistakes and finding.topic not in learned:
-                trial.left_out.setdefault(finding.topic, finding)
-        kept = [e for e in taken if e not in strays and (e.topic in learned or learner.teaches_nothing(e))]
+                adaptation.left_out.setdefault(finding.topic, finding)
+        kept = [e for e in taken if e not in outliers and (e.topic in learned or learner.teaches_nothing(e))]
         if kept == taken:
             return taken
-        taken, trial.findings = kept, learner.judge(kept, fresh)[0]
-        learned &= {finding.topic for finding in trial.findings if finding.is_learned}
+        taken, adaptation.findings = kept, learner.judge(kept, fresh)[0]
+        learned &= {finding.topic for finding in adaptation.findings if finding.is_learned}
     return []
 
 
@@ -156,9 +166,9 @@ class _Learner:
         """It only asks that something stay as it is, or as it was first trained."""
         return example.is_right(self.deployed) or not any(each.rival for each in example.exemplars)
 
-    def strays(self, missed: Sequence[Example], teaching: Sequence[Example]) -> list[Example]:
+    def outliers(self, missed: Sequence[Example], teaching: Sequence[Example]) -> list[Example]:
         """Those that nearly all the other samples together do not mend either."""
-        folds = deal_episodes([each.sample for each in missed], SECOND_LOOKS) if missed else []
+        folds = deal_episodes([each.sample for each in missed], RECHECK_FOLDS) if missed else []
         return self._missed(teaching, dict(zip(missed, folds, strict=True)))
 
     def judge(
@@ -195,7 +205,7 @@ class _Learner:
         return [each for each, fold in fold_of.items() if not each.is_right(banks[fold])]
 
 
-def _unheard(retracted: Collection[Example], adapted: Bank) -> str | None:
+def _still_missed(retracted: Collection[Example], adapted: Bank) -> str | None:
     count = sum(each.sample.verdict == "right" and not each.is_right(adapted) for each in retracted)
     return (
         f"it would still miss {count} of the alerts now marked right. Check the verdicts" if count else None
@@ -210,7 +220,7 @@ def _no_gain(examples: Sequence[Example], deployed: Bank, adapted: Bank) -> str 
     return f"it gets {after} of the samples right, and the deployed model {before}. Check the labels"
 
 
-def _amnesia(memory: Memory, adapted: Bank) -> str | None:
+def _forgetting_without_pools(memory: Memory, adapted: Bank) -> str | None:
     """Without the pools that the base learned, its own Gaussians have to stand in for them."""
     for label, centres in memory.learned_centres.items() if memory.is_lost else ():
         before, after = (
@@ -224,20 +234,21 @@ def _amnesia(memory: Memory, adapted: Bank) -> str | None:
     return None
 
 
-def _harm(trial: Trial, guard: Guard) -> str | None:
-    for finding in trial.findings:
+def _harm(adaptation: Adaptation, guard: Guard) -> str | None:
+    for finding in adaptation.findings:
         if finding.is_harmed:
             return (
                 f"it gets {finding.broken} of the {finding.samples} held-out samples of `{finding.topic}` "
                 "wrong, which the deployed model gets right. The labels contradict each other: check them"
             )
-    if trial.relapsed >= (mended := sum(each.mended for each in trial.findings)):
+    if adaptation.relapsed >= (mended := sum(each.mended for each in adaptation.findings)):
         return (
-            f"it mends {mended} samples, but gets {trial.relapsed} earlier ones wrong again. Check the labels"
+            f"it mends {mended} samples, but gets {adaptation.relapsed} earlier ones wrong again. "
+            "Check the labels"
         )
     for each in guard.drawn:
         by_chance = CHANCE_DEVIATIONS * np.sqrt(each.allowed_loss / len(each.readings))
-        if (loss := trial.losses[each.label]) > each.allowed_loss + by_chance:
+        if (loss := adaptation.losses[each.label]) > each.allowed_loss + by_chance:
             return f"it would miss {loss:.1%} of `{each.label}`. Check the labels"
     return None
 
