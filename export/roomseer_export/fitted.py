@@ -25,6 +25,8 @@ Tables = dict[str, Array]
 
 @dataclass(frozen=True)
 class FittedTask:
+    """One trained task: its manifest entry, its parameters as named arrays, and its model card."""
+
     name: str
     entry: TaskEntry
     tables: Tables

@@ -55,6 +55,8 @@ _POINT_LABEL_S = 0.2
 
 @dataclass(frozen=True)
 class Example:
+    """A picture, a recording or a timed part of one, with its label if it has one."""
+
     path: Path
     label: str | None
     start_s: float | None = None

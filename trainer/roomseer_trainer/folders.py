@@ -49,7 +49,7 @@ def _name_key(name: str) -> str:
 
 
 class FileFinder:
-    """Finds the files that a table names, with either slash, in any letter case and form of accents."""
+    """A look-up of the files that a table names, whatever their slashes, letter case or form of accents."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

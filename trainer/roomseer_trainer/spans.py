@@ -10,6 +10,8 @@ EARLY_S, LATE_S = 0.5, 1.5
 
 @dataclass(frozen=True)
 class Span:
+    """A labelled interval of a recording."""
+
     label: str
     start_s: float
     end_s: float

@@ -24,6 +24,8 @@ Shape = Sequence[int | str]
 
 @dataclass(frozen=True)
 class ExportedGraph:
+    """A finished ONNX model, with example inputs."""
+
     model: onnx.ModelProto
     example: dict[str, Array]
     """Inputs for the self-test that a device runs before it trusts the graph."""
@@ -34,7 +36,10 @@ class ExportedGraph:
 
 
 class GraphBuilder:
-    """Strings name values. Any other operand becomes a constant; plain numbers are int64 or float32."""
+    """A builder of one ONNX graph, operator by operator.
+
+    Strings name values. Any other operand becomes a constant; plain numbers are int64 or float32.
+    """
 
     def __init__(self, name: str) -> None:
         self._name = name

@@ -26,7 +26,10 @@ class Head(Protocol):
 
 @dataclass(frozen=True)
 class Encoding:
-    """Each input is (value - mean) / scale, or 0 if missing. A category's value is 1 where it occurs."""
+    """The mapping from raw features to a dense learner's inputs.
+
+    Each input is (value - mean) / scale, or 0 if missing. A category's value is 1 where it occurs.
+    """
 
     columns: Array
     """(inputs,) The feature that each input reads."""
@@ -58,6 +61,8 @@ class Encoding:
 
 @dataclass(frozen=True)
 class Linear:
+    """A head whose scores are linear in the inputs."""
+
     kind: ClassVar[str] = "linear"
 
     weights: Array

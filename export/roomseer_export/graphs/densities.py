@@ -17,7 +17,10 @@ NO_PARENT = -1
 
 @dataclass(frozen=True)
 class Cauchy:
-    """Independent features: p(x | c) = 1 / (pi scale (1 + ((x - location) / scale)^2))."""
+    """A Cauchy density for each class and feature.
+
+    The features are independent: p(x | c) = 1 / (pi scale (1 + ((x - location) / scale)^2)).
+    """
 
     locations: Array
     """(classes, features)"""
@@ -34,7 +37,9 @@ class Cauchy:
 
 @dataclass(frozen=True)
 class GaussianTree:
-    """With z = (x - mean) / deviation, each z is N(r z_parent, v), where v = 1 - r^2 (equation 7.5).
+    """A Gaussian for each class, in which a feature depends on at most one other.
+
+    With z = (x - mean) / deviation, each z is N(r z_parent, v), where v = 1 - r^2 (equation 7.5).
 
     Missing features are integrated out from the leaves up. All that lies below a feature reaches it as a
     factor exp(-J z^2 / 2 + h z), and it passes its parent another, leaving a constant g for the total:

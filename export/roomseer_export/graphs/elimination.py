@@ -12,7 +12,10 @@ _LEADING_AXES = 2
 
 @dataclass(frozen=True)
 class Step:
-    """Add some factors and log-sum-exp one axis away. The result is appended to the list of factors."""
+    """One step of variable elimination: add some factors, and log-sum-exp one axis away.
+
+    The result is appended to the list of factors.
+    """
 
     new_axes: dict[int, tuple[int, ...]]
     """For each factor by number, the axes of length one that line it up with the others."""
@@ -23,6 +26,8 @@ class Step:
 
 @dataclass(frozen=True)
 class Plan:
+    """The steps of variable elimination, in order."""
+
     steps: list[Step]
     remaining: list[int]
     """The factors left with an empty scope, whose sum is the answer."""

@@ -22,7 +22,7 @@ def _add_log_kernel(graph: GraphBuilder, inputs: str, centres: Array, sharpness:
 
 @dataclass(frozen=True)
 class Radial:
-    """A weighted sum of Gaussian bumps."""
+    """A head whose scores are weighted sums of Gaussian kernels."""
 
     kind: ClassVar[str] = "radial"
 
@@ -44,7 +44,10 @@ class Radial:
 
 @dataclass(frozen=True)
 class KernelDensity:
-    """Two scores: the log of a sum of bumps, which keeps falling far from them, and its threshold."""
+    """A head for anomaly detection, with two scores: the log of a sum of Gaussian kernels, and a threshold.
+
+    The first keeps falling with the distance from the centres, so it ranks even far-off rows.
+    """
 
     kind: ClassVar[str] = "familiarity"  # its name in stored tables
 
@@ -67,7 +70,7 @@ class KernelDensity:
 
 @dataclass(frozen=True)
 class Products:
-    """A linear score of some products of two inputs. The place after the last input holds 1."""
+    """A head that is linear in some products of two inputs. The place after the last input holds 1."""
 
     kind: ClassVar[str] = "products"
 
@@ -94,7 +97,7 @@ class Products:
 
 @dataclass(frozen=True)
 class Ellipsoids:
-    """bias - |(input - centre) @ whitener|^2 / 2 for each class: the log of a Gaussian."""
+    """A head that scores each class by the log of a Gaussian: bias - |(input - centre) @ whitener|^2 / 2."""
 
     kind: ClassVar[str] = "ellipsoids"
 
@@ -116,7 +119,10 @@ class Ellipsoids:
 
 @dataclass(frozen=True)
 class BestOfLinear:
-    """Each class's highest linear score, over some transformations that are folded into the weights."""
+    """A head that gives each class its highest linear score over some transformations, such as shifts.
+
+    The transformations are folded into the weights.
+    """
 
     kind: ClassVar[str] = "best_of_linear"
 

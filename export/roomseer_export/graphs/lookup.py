@@ -18,7 +18,10 @@ MAX_CELLS = 2**20
 
 @dataclass(frozen=True)
 class LookupNetwork:
-    """log p(c, x) = log p(c) + sum_i log p(x_i | parents_i, c), where x_i counts the cuts below feature i."""
+    """A discrete Bayesian-network classifier, as a table of log-probabilities for each feature.
+
+    log p(c, x) = log p(c) + sum_i log p(x_i | parents_i, c), where x_i counts the cuts below feature i.
+    """
 
     cuts: list[Array]
     parents: list[tuple[int, ...]]

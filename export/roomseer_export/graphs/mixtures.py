@@ -45,6 +45,8 @@ class Quadratic:
 
 @dataclass(frozen=True)
 class ClassMixtures(Quadratic):
+    """A head that scores each class by a mixture of its own."""
+
     kind: ClassVar[str] = "class_mixtures"
 
     parameters: Array
@@ -60,7 +62,10 @@ class ClassMixtures(Quadratic):
 
 @dataclass(frozen=True)
 class GatedExperts(Quadratic):
-    """p(targets | inputs): gates that choose among M linear experts, each with a Gaussian over O outputs."""
+    """A mixture of experts for p(targets | inputs).
+
+    Gates choose among M linear experts, each with a Gaussian over O outputs.
+    """
 
     kind: ClassVar[str] = "gated_experts"
 

@@ -19,6 +19,8 @@ def warped(inputs: Array, powers: Array) -> Array:
 
 @dataclass(frozen=True)
 class WarpedEllipsoids(Ellipsoids):
+    """`Ellipsoids` over inputs that first pass through Yeo and Johnson's power transform."""
+
     kind: ClassVar[str] = "warped_ellipsoids"
 
     powers: Array

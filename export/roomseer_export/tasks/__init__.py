@@ -13,6 +13,8 @@ TASKS = (*STARTER_TASKS, *ADD_ONS)
 
 
 class TaskExporter(Protocol):
+    """What each task's export module provides."""
+
     def graphs(self, task: FittedTask) -> dict[str, ExportedGraph]:
         """The task's graphs, by their name within the task's folder of the bundle."""
 

@@ -23,7 +23,10 @@ from roomseer_export.graphs.classifier import add_classifier
 
 @dataclass(frozen=True)
 class Part:
-    """A network over some `columns` of [motion units, other features @ weights + biases]."""
+    """One classifier in the chain, over some of the classes.
+
+    Its network reads some `columns` of [motion units, other features @ weights + biases].
+    """
 
     labels: list[str]
     weights: Array

@@ -17,6 +17,8 @@ OFF_STAGE_X = (-0.2, 1.2)
 
 @dataclass(frozen=True)
 class Actor:
+    """A person, cut out of blue-screen footage."""
+
     poses: Sequence[Array]
     """BGRA frames of a head and shoulders, played forwards and backwards."""
 

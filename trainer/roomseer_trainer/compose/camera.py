@@ -11,11 +11,13 @@ from roomseer_edge.core.chunks import ANALYSED_FPS, Frame
 
 
 class Figure(Protocol):
+    """Anything that can draw itself into a picture of a room, as it is at a given time."""
+
     def draw(self, image: Array, time_s: float) -> None: ...
 
 
 def film(room: Array, cast: Sequence[Figure], duration_s: float, rng: np.random.Generator) -> Iterator[Frame]:
-    """With a camera's grain."""
+    """Frames of the `cast` in the `room`, with a camera's grain."""
     grain = rng.normal(0, 3, (8, *room.shape)).astype(np.int16)
     for index in range(round(duration_s * ANALYSED_FPS)):
         image = room.copy()

@@ -16,6 +16,8 @@ MAX_TAKE_SAMPLES = 3 * SAMPLE_RATE_HZ
 
 @dataclass(frozen=True)
 class Clip:
+    """A labelled piece of mono sound."""
+
     samples: Array
     label: str
     kind: str

@@ -26,6 +26,8 @@ Range = tuple[float, float]
 
 @dataclass(frozen=True)
 class Script:
+    """The recipe for a scene: who is present, which sound plays, and the ranges of its timing and level."""
+
     presence: str
     sound: str
     sound_s: Range
@@ -52,7 +54,7 @@ _SCRIPTS = {
 
 @dataclass(frozen=True)
 class Office:
-    """Everything that scenes are made of. Training and testing each have their own."""
+    """The material that scenes are composed from. Training and testing each have their own."""
 
     picture: Array
     actors: Sequence[Actor]

@@ -16,7 +16,10 @@ Rng = np.random.Generator
 
 @dataclass(frozen=True)
 class Rooms:
-    """Real recordings to draw on. Generated noise and reverberation are used as well, or alone."""
+    """A simulator of room acoustics and background noise.
+
+    It draws on the real recordings that it is given, and generates noise and reverberation as well.
+    """
 
     tones: Sequence[Array] = ()
     responses: Sequence[Array] = ()
@@ -58,7 +61,7 @@ class Rooms:
 
 
 def through_device(samples: Array, rng: Rng) -> Array:
-    """Sometimes overloaded, sometimes narrow in band, sometimes compressed."""
+    """The sound as a random microphone and codec would give it: perhaps clipped, filtered or compressed."""
     samples = samples / (np.abs(samples).max() + 1e-12)
     if rng.random() < 0.1:
         samples = np.clip(samples * rng.uniform(1, 4), -1, 1)

@@ -15,6 +15,8 @@ _OFF_STAGE = 0.12
 
 @dataclass(frozen=True)
 class Visit:
+    """One drawn figure's walk into a room, its stay and its walk out."""
+
     enter_s: float
     leave_s: float
     """When the figure is out of view again."""

@@ -18,7 +18,10 @@ _BLOCK_BYTES = 4096
 
 
 class Cache:
-    """An entry is the header, the SHA-256 of its content, and the content. Runs may share the folder."""
+    """The on-disk cache of extracted features, which drops the least recently used.
+
+    An entry is the header, the SHA-256 of its content, and the content. Runs may share the folder.
+    """
 
     def __init__(self) -> None:
         self.folder = Path(os.environ.get("ROOMSEER_FEATURE_CACHE") or cache_dir()) / "features"

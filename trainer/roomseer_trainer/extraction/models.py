@@ -16,7 +16,10 @@ NETWORKS = "networks"
 
 @dataclass(frozen=True)
 class Models:
-    """It can be sent to a worker. It holds nothing that its hash leaves out, so a cache key cannot either."""
+    """The part of a bundle that an extraction reads, in a form that can be hashed and sent to a worker.
+
+    The hash covers all that it holds, so a change to any of it changes the cache key.
+    """
 
     sha256: str
     origin: str

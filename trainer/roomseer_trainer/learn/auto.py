@@ -1,4 +1,4 @@
-"""Section 7.9: from naive Bayes to TAN to a search, with unlabelled rows only if they help."""
+"""`auto`: try naive Bayes, TAN and a structure search, with unlabelled rows if they help (section 7.9)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,6 +26,8 @@ _Step = tuple[list[type[NetworkClassifier]], Samples, float]
 
 @dataclass(frozen=True)
 class Candidate:
+    """A learner that `Auto` tried, and how it did on the held-out rows."""
+
     learner: NetworkClassifier
     with_unlabelled: bool
     hits: Array
@@ -40,7 +42,10 @@ class Candidate:
 
 
 class Auto(NetworkClassifier):
-    """After fitting, `chosen_` is the model, `reason_` says why, and `candidates_` holds the evidence."""
+    """A classifier that chooses among the Bayesian networks by validation.
+
+    After fitting, `chosen_` is the model, `reason_` says why, and `candidates_` holds the evidence.
+    """
 
     name = "auto"
     uses_unlabelled = True
@@ -93,7 +98,7 @@ class Auto(NetworkClassifier):
     def _best_of(
         self, kinds: Sequence[type[NetworkClassifier]], samples: Samples, folds: list[Array]
     ) -> Candidate:
-        """A tie goes to the earlier, simpler one."""
+        """The most accurate on the held-out rows. A tie goes to the earlier, simpler one."""
         learners = [kind(categorical=self.categorical, seed=self.seed) for kind in kinds]
         candidates = [
             Candidate(each, len(samples.unlabelled) > 0, held_out_hits(each, samples, folds))

@@ -30,7 +30,10 @@ class LearnerError(InputError, ValueError):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Learner(BaseEstimator, ABC):  # type: ignore[misc]
-    """Features are real numbers, and NaN is a missing one."""
+    """The base of every classifier and regressor: a scikit-learn estimator that exports its tables.
+
+    Features are real numbers, (samples, features), and NaN is a missing one.
+    """
 
     name: ClassVar[str]
     """As `--model` spells it."""
@@ -115,6 +118,8 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
 
 
 class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
+    """A learner whose answers are classes. After fitting, `classes_` orders the columns of its scores."""
+
     def predict_joint_log_proba(self, X: Array) -> Array:
         """log p(c, observed features), (samples, classes), from which every prediction follows.
 
@@ -140,12 +145,14 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
 
 
 class NetworkClassifier(Classifier):
-    """A Bayesian network."""
+    """A classifier that is a Bayesian network. After fitting, `structure_` holds each feature's parents."""
 
     structure_: Structure
 
 
 class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
+    """A learner whose answer is one number for each sample."""
+
     def predict(self, X: Array) -> Array:
         check_is_fitted(self)
         return self._predict(self._checked_features(X))

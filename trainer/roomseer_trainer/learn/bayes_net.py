@@ -29,7 +29,7 @@ MANY_LABELS = 5000
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class DiscreteClassifier(NetworkClassifier):
-    """Everything but the choice of structure, which is a subclass's."""
+    """A Bayesian-network classifier over binned features. A subclass chooses the structure."""
 
     alpha: float = 0.2
     """The count added to every bin of p(x | c)."""
@@ -96,7 +96,7 @@ class DiscreteClassifier(NetworkClassifier):
 
 
 class NaiveBayes(DiscreteClassifier):
-    """Features are independent given the class (equation 7.2)."""
+    """Naive Bayes on binned features, which are independent given the class (equation 7.2)."""
 
     name = "nb"
 
@@ -105,7 +105,10 @@ class NaiveBayes(DiscreteClassifier):
 
 
 class TreeAugmentedNaiveBayes(DiscreteClassifier):
-    """The most likely structure in which a feature has the class and one other as parents (Box 7.2)."""
+    """Tree-augmented naive Bayes (TAN) on binned features.
+
+    Its structure is the likeliest in which a feature has the class and one other as parents (Box 7.2).
+    """
 
     name = "tan"
 

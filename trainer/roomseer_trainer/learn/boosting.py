@@ -23,7 +23,7 @@ _SELECTION_SAMPLES = 8000
 
 @dataclass(frozen=True)
 class Stage:
-    """How to fit one stage."""
+    """The settings for fitting one stage of a cascade."""
 
     tables: int
     candidates: int = 30
@@ -37,6 +37,8 @@ class Stage:
 
 @dataclass(frozen=True)
 class TableCascade:
+    """A boosted cascade: stages of lookup tables, each stage with a threshold that rejects samples."""
+
     features: Array = field(default_factory=lambda: np.empty(0, np.int32))
     """(tables,) The feature that each table reads."""
     votes: Array = field(default_factory=lambda: np.empty((0, CODES), np.int8))

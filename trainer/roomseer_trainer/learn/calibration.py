@@ -1,4 +1,4 @@
-"""From margins to probabilities."""
+"""Temperature scaling, which turns a classifier's scores into calibrated probabilities."""
 
 import numpy as np
 from scipy.optimize import minimize_scalar

@@ -28,7 +28,10 @@ Edge = tuple[int, int]
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class EMChengBellLiu(SemiSupervised):
-    """Box 7.5: EM and the tests take turns, until the structure stands still or `max_turns` are up."""
+    """A semi-supervised Bayesian network whose structure comes from independence tests.
+
+    EM and the tests take turns, until the structure stops changing or `max_turns` are up (Box 7.5).
+    """
 
     name = "em-cbl"
 

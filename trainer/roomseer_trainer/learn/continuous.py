@@ -22,7 +22,10 @@ _CAUCHY_ROUNDS = 50
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ContinuousClassifier(NetworkClassifier):
-    """Categories have no density: they get a discrete network of their own, independent given the class."""
+    """A Bayesian-network classifier with a density for its real-valued features.
+
+    Categories have no density: they get a discrete network of their own, independent given the class.
+    """
 
     kind: ClassVar[str]
     for_categories: ClassVar[type[DiscreteClassifier]] = NaiveBayes
@@ -79,7 +82,7 @@ class ContinuousClassifier(NetworkClassifier):
 
 
 class CauchyNaiveBayes(ContinuousClassifier):
-    """Heavy tails, so that one wild feature cannot outvote the others."""
+    """Naive Bayes with Cauchy densities, whose heavy tails keep one wild feature from outvoting the rest."""
 
     name, kind = "cauchy-nb", "cauchy"
     density_: Cauchy
@@ -112,7 +115,7 @@ class CauchyNaiveBayes(ContinuousClassifier):
 
 
 class GaussianNaiveBayes(ContinuousClassifier):
-    """A Gaussian tree without branches."""
+    """Naive Bayes with Gaussian densities, held as a `GaussianTree` without edges."""
 
     name, kind = "gaussian-nb", "gaussian"
     density_: GaussianTree
@@ -153,7 +156,10 @@ class GaussianNaiveBayes(ContinuousClassifier):
 
 
 class GaussianTreeAugmentedNaiveBayes(GaussianNaiveBayes):
-    """The tree of greatest I(X_i; X_j | C) = -sum_c p(c) log(1 - r_ijc^2) / 2 (equation 7.3)."""
+    """Tree-augmented naive Bayes with Gaussian densities.
+
+    The tree is that of greatest I(X_i; X_j | C) = -sum_c p(c) log(1 - r_ijc^2) / 2 (equation 7.3).
+    """
 
     name = "gaussian-tan"
     for_categories = TreeAugmentedNaiveBayes

@@ -14,9 +14,10 @@ BACK_OFF_COUNT = 2.0
 
 @dataclass(frozen=True)
 class DDIOMM:
-    """P(next state | input symbols, state, time spent in it). With one duration, it is the plain IOMM.
+    """A duration-dependent input-output Markov model: P(next state | input symbols, state, time in it).
 
-    Every sequence starts as if it had long been in state 0.
+    It is fitted by counting, in one pass. With one duration, it is the plain IOMM. Every sequence starts as
+    if it had long been in state 0.
     """
 
     counts: Array

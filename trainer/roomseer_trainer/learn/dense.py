@@ -36,7 +36,10 @@ def standard_encoding(features: Array, categorical: Sequence[int] = ()) -> Encod
 
 
 class DenseLearner(Learner):
-    """After fitting, `head_(encoding_(features))` are the scores."""
+    """A learner that encodes the features as numbers with none missing, and fits a scoring head to those.
+
+    After fitting, `head_(encoding_(features))` are the scores.
+    """
 
     @abstractmethod
     def _fit_head(self, inputs: Samples) -> Head:
@@ -58,14 +61,14 @@ class DenseLearner(Learner):
 
 
 class DenseClassifier(DenseLearner, Classifier):
-    """The head gives log p(c | x), give or take a constant for each sample."""
+    """A dense learner whose head gives log p(c | x), give or take a constant for each sample."""
 
     def _log_joint(self, features: Array) -> Array:
         return self._scores(features)
 
 
 class DenseRegressor(DenseLearner, Regressor):
-    """The head learns and gives the answer with mean 0 and deviation 1."""
+    """A dense learner whose head gives the answer, standardised to mean 0 and deviation 1."""
 
     def _fit(self, samples: Samples) -> None:
         self.answer_mean_, self.answer_scale_ = samples.labels.mean(), samples.labels.std() or 1.0

@@ -17,7 +17,10 @@ Folds = list[tuple[Array, Array]]
 
 @dataclass(frozen=True)
 class Discriminants:
-    """One score for each class against the rest; of two classes, only the second's. Targets are -1 and 1."""
+    """A linear projection of the features onto scores that separate the classes.
+
+    There is one for each class against the rest; of two classes, only the second's. Targets are -1 and 1.
+    """
 
     weights: Array
     """(features, scores)"""

@@ -15,7 +15,7 @@ from roomseer_trainer.learn.structure import Structure
 
 @dataclass(frozen=True)
 class BinnedRows:
-    """The bins of the labelled rows, and then of each distinct unlabelled row."""
+    """The rows that EM works on, as bins: the labelled ones, and then each distinct unlabelled one."""
 
     bins: Array
     known: Array
@@ -42,7 +42,10 @@ class BinnedRows:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class SemiSupervised(DiscreteClassifier):
-    """Starts from the labelled rows' model. Without unlabelled rows, that is the result."""
+    """A discrete classifier that EM refits with the unlabelled rows.
+
+    It starts from the labelled rows' model. Without unlabelled rows, that is the result.
+    """
 
     uses_unlabelled = True
 
@@ -73,10 +76,12 @@ class SemiSupervised(DiscreteClassifier):
 
 
 class EMNaiveBayes(SemiSupervised, NaiveBayes):
+    """Naive Bayes, refitted by EM with the unlabelled rows."""
+
     name = "em-nb"
 
 
 class EMTreeAugmentedNaiveBayes(SemiSupervised, TreeAugmentedNaiveBayes):
-    """Box 7.4."""
+    """Tree-augmented naive Bayes, refitted by EM with a new tree in each round (Box 7.4)."""
 
     name = "em-tan"

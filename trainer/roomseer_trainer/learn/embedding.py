@@ -27,6 +27,8 @@ MIN_SPREAD = 1e-4
 
 @dataclass(frozen=True)
 class Embedding:
+    """A small trained network that maps vectors, (samples, n), to a few dimensions that separate classes."""
+
     tables: Mapping[str, Array]
 
     @classmethod

@@ -13,6 +13,8 @@ TINY_COUNT = 1e-10
 
 
 class Emissions(Protocol):
+    """The distribution of an observation in each state of an HMM."""
+
     def log_likelihood(self, observations: Array) -> Array:
         """log p(observation | state), (S, N)."""
 
@@ -24,7 +26,7 @@ class Emissions(Protocol):
 
 @dataclass(frozen=True)
 class Categorical:
-    """Observations are symbols 0..K-1."""
+    """Emissions of the symbols 0..K-1, with a probability for each in each state."""
 
     probabilities: Array
     """(S, K)"""
@@ -44,7 +46,7 @@ class Categorical:
 
 @dataclass(frozen=True)
 class GaussianMixtures:
-    """Observations are vectors of D numbers; each state mixes M Gaussians with diagonal covariance."""
+    """Emissions of vectors of D numbers. Each state mixes M Gaussians with diagonal covariance."""
 
     counts: Array
     """(S, M): the observations behind each Gaussian. With the moments, enough to adapt it later."""

@@ -1,4 +1,4 @@
-"""What a fitted learner has to say about itself."""
+"""What a fitted learner adds to a training report."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +8,8 @@ from roomseer_edge.core.arrays import Array
 
 @dataclass(frozen=True)
 class Chart:
+    """A line chart for a report, as data."""
+
     title: str
     caption: str
     x_label: str
@@ -19,6 +21,8 @@ class Chart:
 
 @dataclass(frozen=True, kw_only=True)
 class Findings:
+    """A fitted learner's own section of a report: notes, figures and charts."""
+
     notes: Sequence[str] = ()
     """Paragraphs of plain text."""
     figures: Mapping[str, float] = field(default_factory=dict)

@@ -23,7 +23,10 @@ def deal_folds(row_count: int, groups: Array | None, rng: np.random.Generator) -
 
 @dataclass(frozen=True)
 class HeldOutError:
-    """Tables are counts, so each fold's follow from one pass over the rows, by subtraction."""
+    """A scorer of network structures by their cross-validated error.
+
+    Tables are counts, so each fold's follow from one pass over the rows, by subtraction.
+    """
 
     model: DiscreteClassifier
     """Supplies the bins' sizes and the smoothing."""

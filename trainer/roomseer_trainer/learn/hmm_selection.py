@@ -15,11 +15,11 @@ Fit = Callable[[Sequence[Array], int], HMM]
 STATE_COUNTS = (1, 2, 3, 4)
 FOLDS = 3
 WORTH_A_STATE = 0.02
-"""Nats per held-out observation."""
+"""What one more state must gain, in nats per held-out observation."""
 
 
 def fit_best_hmm(fit: Fit, sequences: Sequence[Array], groups: Sequence[str]) -> HMM:
-    """A single group cannot be validated, and gets one state."""
+    """The HMM with the best number of states. A single group cannot be validated, and gets one."""
     folds = min(FOLDS, len(set(groups)))
     if folds < 2:
         return fit(sequences, 1)

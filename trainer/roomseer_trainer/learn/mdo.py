@@ -30,6 +30,8 @@ _PATIENCE = 2
 
 
 class _ValidatedWidth(NamedTuple):
+    """A margin width, and how it did on the held-out rows."""
+
     width: float
     factor: float
     """From distances to log-probabilities."""
@@ -39,7 +41,10 @@ class _ValidatedWidth(NamedTuple):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class MarginDistributionOptimisation(DenseClassifier):
-    """One hyperplane for two classes; for more, one for each class against the rest."""
+    """A linear classifier that keeps most rows far from its boundary (MDO).
+
+    It has one hyperplane for two classes; for more, one for each class against the rest.
+    """
 
     name: ClassVar[str] = "mdo"
 

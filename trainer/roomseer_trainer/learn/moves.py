@@ -14,6 +14,8 @@ Change = dict[int, Parents]
 
 @dataclass(frozen=True)
 class Neighbourhood:
+    """The moves that lead from one structure to another, as a sequence of `Change`s."""
+
     structure: Structure
     toggles: Array
     """(moves, 2) Edges, as (parent, child), that can be added or removed. (i, i) is the class's edge to i."""

@@ -12,6 +12,8 @@ FOLDS = 5
 
 @dataclass(frozen=True)
 class Samples:
+    """A training set: labelled rows, unlabelled rows, and the group of each."""
+
     features: Array
     """(samples, features), NaN where missing."""
     labels: Array

@@ -41,10 +41,11 @@ class _State:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class StochasticStructureSearch(SemiSupervised):
-    """Starts from the better of naive Bayes and TAN, and returns the best structure that it met.
+    """A Bayesian network whose structure is found by simulated annealing on held-out error.
 
-    Unlabelled rows count by their expected memberships. Updating those changes every family, so an E step
-    is proposed only now and then, and kept if it lowers the error.
+    It starts from the better of naive Bayes and TAN, and keeps the best structure that it meets. Unlabelled
+    rows count by their expected memberships. Updating those changes every family, so an E step is proposed
+    only now and then, and kept if it lowers the error.
     """
 
     name = "sss"

@@ -31,7 +31,7 @@ class HeldOut:
 
 @dataclass(frozen=True)
 class HeldOutNumbers:
-    """The same for a regressor."""
+    """A regressor's predictions for samples whose subjects and recordings it never saw."""
 
     truths: Array
     answers: Array
@@ -53,6 +53,8 @@ class HeldOutNumbers:
 
 @dataclass(frozen=True)
 class NetworkDiagram:
+    """A Bayesian network's features and edges, for drawing."""
+
     names: Sequence[str]
     edges: Sequence[tuple[int, int]]
     """(parent, child), by position in `names`."""
@@ -61,6 +63,8 @@ class NetworkDiagram:
 
 @dataclass(frozen=True)
 class LearningCurve:
+    """Held-out accuracy against the number of labelled rows."""
+
     labelled_counts: Sequence[int]
     accuracies: Mapping[str, tuple[Sequence[float], Sequence[float]]]
     """By model: from that many labelled rows alone, and with the other rows as unlabelled."""
@@ -68,6 +72,8 @@ class LearningCurve:
 
 @dataclass(frozen=True)
 class ModelChoice:
+    """Why `auto` chose its model."""
+
     reason: str
     accuracies: Mapping[str, float]
     """Each candidate's, in validation."""
@@ -86,6 +92,8 @@ class Doubt:
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
+    """The content of a training report."""
+
     notes: Sequence[str] = ()
     """Paragraphs of plain text."""
     held_out: HeldOut | None = None

@@ -74,7 +74,7 @@ def doubts(
 
 
 def _curve(model: Classifier, samples: Samples) -> LearningCurve | None:
-    """Section 4.6.4's test, at several numbers of labels."""
+    """Accuracy with and without unlabelled rows, at several numbers of labels (section 4.6.4)."""
     folds = samples.folds(model.seed, enough_rows=CURVE_HELD_OUT_ROWS)
     if not folds:
         return None

@@ -1,4 +1,10 @@
-"""Adapt a deployed bundle to the samples that its devices kept, if that makes it better."""
+"""Adapt a deployed bundle to the samples that its devices kept, if that makes it better.
+
+A sample holds pools: the mean and variance of a task's readings over a second or more. For each task,
+`examples` labels the pools from people's verdicts, `consistency` checks that the labels are not random,
+`corrections` adds Gaussians where the HMMs were wrong, and `guard` limits what other classes lose by that.
+`adaptation` cross-validates the result against the deployed task, and `memory` keeps it for the next time.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -31,6 +37,8 @@ class Question:
 
 @dataclass(frozen=True)
 class Retraining:
+    """The outcome of `retrain`: each task's adaptation, the samples used, and those worth labelling."""
+
     adaptations: list[Adaptation]
     used: list[Sample]
     skipped: dict[str, int]

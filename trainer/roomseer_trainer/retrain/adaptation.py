@@ -19,14 +19,17 @@ from roomseer_trainer.retrain.memory import Exemplar, Memory, within_capacity
 MIN_MENDED = 3
 MIN_MENDED_SHARE = 0.5
 RECHECK_FOLDS = 12
-"""Fits that each hold out as few as they can of the samples that cross-validation did not mend."""
+"""Samples that cross-validation did not mend are tried again in this many folds, with more data."""
 CHANCE_DEVIATIONS = 4
 """By this many standard errors, fresh draws may lose more than those that set the limits."""
 
 
 @dataclass(frozen=True)
 class Finding:
-    """How the two models did on the held-out samples of one topic, such as `other, not glass_break`."""
+    """A comparison of the deployed and the retrained model on the held-out samples of one topic.
+
+    A topic is a label with the alert that it denies, if any, such as `other, not glass_break`.
+    """
 
     topic: str
     denied: str | None
@@ -55,15 +58,17 @@ class Finding:
 
 @dataclass
 class Adaptation:
+    """The outcome of retraining one task: how it did, and the new task if that is better."""
+
     task: str
     bank: Bank
-    """The better of the two."""
+    """The adapted bank if it is better, or else the deployed one."""
     is_memory_lost: bool
     rare_labels: list[str]
     findings: list[Finding] = field(default_factory=list)
     """With a `fitted` task, of models that learned from the same samples as it, less those held out."""
     left_out: dict[str, Finding] = field(default_factory=dict)
-    """By topic, the finding for which it was."""
+    """The topics that could not be learned, each with the finding that showed it."""
     to_check: list[Sample] = field(default_factory=list)
     """Marked wrong, but unlike the others that were, and left out: they may be real events."""
     right_as_fitted: dict[str, int] = field(default_factory=dict)
@@ -75,7 +80,7 @@ class Adaptation:
     objection: str | None = None
     """Why the samples or the result are not to be trusted."""
     fitted: FittedTask | None = None
-    """Only if it is better."""
+    """The retrained task, if it is better than the deployed one."""
     exemplars: list[Exemplar] = field(default_factory=list)
     """What it was fitted to."""
 
@@ -150,6 +155,8 @@ def _learnable(fresh: list[Example], learner: "_Learner", adaptation: Adaptation
 
 @dataclass(frozen=True)
 class _Learner:
+    """A fitter and cross-validator of adapted banks, on top of what earlier retrainings learned."""
+
     guard: Guard
     deployed: Bank
     remembered: list[Exemplar]
@@ -163,11 +170,11 @@ class _Learner:
         return exemplars, adapt(self.guard, exemplars, self.unlabelled, self.seed)
 
     def teaches_nothing(self, example: Example) -> bool:
-        """It only asks that something stay as it is, or as it was first trained."""
+        """Whether it only confirms what the deployed or the first-trained model already does."""
         return example.is_right(self.deployed) or not any(each.rival for each in example.exemplars)
 
     def outliers(self, missed: Sequence[Example], teaching: Sequence[Example]) -> list[Example]:
-        """Those that nearly all the other samples together do not mend either."""
+        """Those of `missed` that stay wrong even after learning from nearly all the other samples."""
         folds = deal_episodes([each.sample for each in missed], RECHECK_FOLDS) if missed else []
         return self._missed(teaching, dict(zip(missed, folds, strict=True)))
 
@@ -213,7 +220,7 @@ def _still_missed(retracted: Collection[Example], adapted: Bank) -> str | None:
 
 
 def _no_gain(examples: Sequence[Example], deployed: Bank, adapted: Bank) -> str | None:
-    """The folds' models may be better where the one that would be handed over is not."""
+    """An objection if the final model is no better, which can happen though the folds' models were."""
     before, after = (sum(each.is_right(bank) for each in examples) for bank in (deployed, adapted))
     if after > before:
         return None
@@ -221,7 +228,7 @@ def _no_gain(examples: Sequence[Example], deployed: Bank, adapted: Bank) -> str 
 
 
 def _forgetting_without_pools(memory: Memory, adapted: Bank) -> str | None:
-    """Without the pools that the base learned, its own Gaussians have to stand in for them."""
+    """As `_forgetting`, when the learned pools are lost: the base's added Gaussians stand in for them."""
     for label, centres in memory.learned_centres.items() if memory.is_lost else ():
         before, after = (
             np.mean(bank.scores(centres).get(label, 0) > 0.5) for bank in (memory.deployed, adapted)
@@ -254,7 +261,7 @@ def _harm(adaptation: Adaptation, guard: Guard) -> str | None:
 
 
 def _forgetting(remembered: Sequence[Exemplar], deployed: Bank, adapted: Bank, guard: Guard) -> str | None:
-    """Earlier retrainings' mistakes must stay mended."""
+    """An objection if mistakes that earlier retrainings mended would come back."""
     for label, rival in sorted(
         {(each.label, each.rival) for each in remembered if each.rival in adapted.labels}
     ):

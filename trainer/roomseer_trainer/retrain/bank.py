@@ -20,6 +20,8 @@ RIDGE = 0.25
 
 @dataclass(frozen=True)
 class Bank:
+    """A task's HMMs, each with the class that it stands for."""
+
     models: Sequence[Model]
     """A class may have several."""
 

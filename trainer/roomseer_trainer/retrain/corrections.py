@@ -33,7 +33,7 @@ MAX_MARGIN = 0.7
 
 @dataclass(frozen=True)
 class Correction:
-    """A mixture of Gaussians whose weights need not sum to one."""
+    """Gaussians that win some mistaken pools for the class `label`. Their weights need not sum to one."""
 
     label: str
     log_weights: Array

@@ -1,4 +1,4 @@
-"""What a sample says, given its verdict or its label: which of its pools are of which class."""
+"""Turn samples into training examples: a verdict or a label says which pools are of which class."""
 
 import hashlib
 from collections import Counter
@@ -26,6 +26,8 @@ _BAR_SLACK = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Example:
+    """A labelled sample, reduced to the pools that its label is about."""
+
     sample: Sample
     label: str
     denied: str | None

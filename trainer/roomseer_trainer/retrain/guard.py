@@ -28,17 +28,19 @@ TYPICAL_RANK = 0.6
 
 @dataclass(frozen=True)
 class ProtectedReadings:
-    """Readings of one class that the original gets right."""
+    """Readings of one class that the original gets right, and of which retraining may lose only a share."""
 
     label: str
     readings: Array
     headroom: Array
-    """The log-likelihood per tick that a newcomer to the bank must reach to take each of them."""
+    """For each reading, the log-likelihood per tick at which a new model in the bank would win it."""
     allowed_loss: float
 
 
 @dataclass(frozen=True)
 class Guard:
+    """The limits on how much of each class retraining may lose, and the draws that measure the loss."""
+
     original: Bank
     event_scores: Mapping[str, float]
     """For each class that an event reads, the score at which the event may start."""

@@ -1,7 +1,7 @@
 """What retraining starts from each time: the HMMs as first trained, and the pools that it has learned.
 
-So nothing counts twice, and losses cannot creep up. The HMMs travel in the bundle. The pools never do: they
-stay on the workstation, in a file that is named after the tables that were made of them.
+Starting from those, no sample counts twice and losses do not add up from one retraining to the next. The HMMs
+travel in the bundle. The pools stay on the workstation, in a file named after the hash of the task's tables.
 """
 
 import hashlib
@@ -43,6 +43,8 @@ class Exemplar:
 
 @dataclass(frozen=True)
 class Memory:
+    """A task's history: its HMMs as deployed and as first trained, and the pools that it has learned."""
+
     task: FittedTask
     deployed: Bank
     original: Bank

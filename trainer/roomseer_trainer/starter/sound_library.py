@@ -54,7 +54,7 @@ _TURN_MARGIN = SAMPLE_RATE_HZ // 10
 
 @dataclass(frozen=True)
 class SoundLibrary:
-    """Three parts that share no recording, speaker or run of neighbouring takes."""
+    """The starter's sound clips, in three parts that share no recording, speaker or run of takes."""
 
     fitting: list[Clip]
     calibration: list[Clip]

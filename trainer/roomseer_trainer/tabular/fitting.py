@@ -26,6 +26,8 @@ from roomseer_trainer.tabular.sheet import Sheet, read_sheet
 
 @dataclass(frozen=True)
 class Table:
+    """A training table, read into its schema and its samples."""
+
     schema: Schema
     samples: Samples
     unlabelled_origins: list[str]
@@ -71,6 +73,8 @@ class Table:
 
 @dataclass(frozen=True)
 class TableFit:
+    """A learner fitted to a table, with its predictions for held-out rows."""
+
     table: Table
     model: Learner
     held_out: HeldOut | HeldOutNumbers

@@ -30,6 +30,8 @@ AnswerKind = Literal["class", "number", "anomaly"]
 
 @dataclass(frozen=True)
 class Feature:
+    """A column that a model reads, of numbers or of categories."""
+
     name: str
     categories: list[str] | None
     """A category's code is its place in this list. None for a column of numbers."""
@@ -45,6 +47,8 @@ class Feature:
 
 @dataclass(frozen=True)
 class Schema:
+    """The roles of a table's columns: the features, the answer and the subject."""
+
     features: list[Feature]
     answer: str
     classes: dict[str, str] | None

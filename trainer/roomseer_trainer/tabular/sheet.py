@@ -15,6 +15,8 @@ _LAYOUT = "Give a header row, and then a row for each sample with its answer las
 
 @dataclass(frozen=True)
 class Sheet:
+    """A table's cells as text, with each row's number in the file."""
+
     path: Path
     row_numbers: list[int]
     columns: dict[str, list[str]]

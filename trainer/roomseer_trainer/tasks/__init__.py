@@ -14,6 +14,8 @@ from roomseer_trainer.report import Report
 
 @dataclass(frozen=True)
 class TrainOptions:
+    """The settings that every task's `train` takes."""
+
     base: Bundle
     """Supplies the lower layers and the face networks."""
     model: str | None = None

@@ -18,6 +18,8 @@ from roomseer_trainer.tasks import TrainOptions
 
 @dataclass(frozen=True)
 class Run:
+    """A labelled sequence of consecutive observations, from one group of recordings."""
+
     label: str
     group: str
     observations: Array

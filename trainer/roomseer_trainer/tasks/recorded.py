@@ -22,6 +22,8 @@ _WORK_PER_VIDEO_S = 0.1
 
 @dataclass(frozen=True)
 class Labelled:
+    """A recording with its timed labels."""
+
     recording: Recording
     spans: list[Span]
     group: str

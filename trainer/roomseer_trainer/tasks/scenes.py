@@ -15,6 +15,8 @@ from roomseer_trainer.spans import EARLY_S, LATE_S, Span
 
 @dataclass(frozen=True)
 class Scene:
+    """A recording as the lower tasks perceived it, tick by tick, with its timed labels."""
+
     moments: Sequence[Moment]
     spans: Sequence[Span]
     group: str = ""

@@ -25,6 +25,8 @@ _SETTLING_ITERATIONS = 8
 
 @dataclass(frozen=True)
 class Fit(Generic[Model]):
+    """The result of an iterative fit: the model, the course of its objective, and whether it converged."""
+
     model: Model
     objectives: list[float]
     """What was maximised, iteration by iteration, at the final temperature."""

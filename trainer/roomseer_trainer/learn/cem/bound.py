@@ -29,8 +29,9 @@ _JITTER = 1e-6
 
 
 class ConditionalLikelihood:
-    """Of `statistics` (samples, P), whose first is the constant 1, under parameters (P, components).
+    """The log-likelihood of a mixture's answers given its inputs, with the bound that maximises it.
 
+    `statistics` are (samples, P), whose first is the constant 1, and parameters are (P, components).
     `penalty` is the precision of a Gaussian prior about zero on all parameters but the constant's.
     """
 

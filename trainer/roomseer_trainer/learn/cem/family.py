@@ -15,6 +15,8 @@ _MIN_VARIANCE = 1e-4
 
 @dataclass(frozen=True)
 class Family:
+    """The exponential family of a mixture's components: its statistics, and which columns are Gaussian."""
+
     basis: Quadratic
     is_gaussian: Array
 

@@ -34,7 +34,10 @@ _CLEAR_GAIN = 0.02
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class _Cem(DenseLearner):
-    """Numbers are Gaussian within a component, and categories multinomial."""
+    """What the classifier and the regressor share: the choice of components and penalty by validation.
+
+    Numbers are Gaussian within a component, and categories multinomial.
+    """
 
     name: ClassVar[str] = "cem"
 
@@ -106,6 +109,8 @@ class _Cem(DenseLearner):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class CemClassifier(_Cem, DenseClassifier):
+    """A classifier with a mixture for each class, fitted by conditional EM."""
+
     def _mixture(self, inputs: Array, answers: Array, components: int, penalty: float) -> Fit[ClassMixtures]:
         fit = mixtures_by_em(self._family, inputs, answers, components, self.seed)
         return fit if self.plain_em else mixtures_by_cem(fit.model, inputs, answers, penalty=penalty)
@@ -123,6 +128,8 @@ class CemClassifier(_Cem, DenseClassifier):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class CemRegressor(_Cem, DenseRegressor):
+    """A regressor that is a mixture of linear experts, fitted by conditional EM."""
+
     def _mixture(self, inputs: Array, answers: Array, components: int, penalty: float) -> Fit[GatedExperts]:
         options: dict[str, Any] = {"family": self._family, "plain_em": self.plain_em, "seed": self.seed}
         return fit_experts(inputs, answers[:, None], components, penalty=penalty, **options)
@@ -140,7 +147,7 @@ def _thinned(rows: Array, answers: Array) -> Array:
 
 
 def _last_to_gain(settings: Sequence[Setting], loss: Callable[[Setting], float]) -> Setting:
-    """Settings run from the plainest model to the freest. The search ends at the first that gains little."""
+    """The last setting that clearly lowers the loss. They run from the plainest model to the freest."""
     best, *others = settings
     for setting in others:
         if loss(setting) >= (1 - _CLEAR_GAIN) * loss(best):

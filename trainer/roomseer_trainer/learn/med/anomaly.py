@@ -29,7 +29,10 @@ _BATCH_ROWS = 2000
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class MedAnomalyDetector(DenseClassifier):
-    """Its classes are `ordinary` and `unusual`, and it learns from the first alone."""
+    """A one-class classifier: a kernel boundary round the ordinary rows.
+
+    Its classes are `ordinary` and `unusual`, and it learns from the first alone.
+    """
 
     name = "med-anomaly"
 

@@ -21,6 +21,8 @@ _KERNEL_TOLERANCE = 1e-4
 
 
 class Basis(Protocol):
+    """An expansion of the inputs into the terms that a score weighs: (rows, inputs) -> (rows, terms)."""
+
     name: str
 
     def expand(self, inputs: Array) -> Array: ...
@@ -30,6 +32,8 @@ class Basis(Protocol):
 
 
 class LinearBasis:
+    """The basis whose terms are the inputs themselves."""
+
     name = "linear"
 
     def expand(self, inputs: Array) -> Array:
@@ -41,7 +45,10 @@ class LinearBasis:
 
 
 class QuadraticBasis:
-    """The inputs and their products, standardised. They are written out so that each can have a switch."""
+    """The basis of the inputs and their products, standardised.
+
+    The products are written out, so that feature selection can switch each one off.
+    """
 
     name = "quadratic"
 
@@ -71,7 +78,7 @@ class QuadraticBasis:
 
 
 class RadialBasis:
-    """Terms whose dot products are the Gaussian kernel, by Nystrom's method with a pivoted Cholesky root."""
+    """The basis whose dot products are the Gaussian kernel: Nystrom's method, with a pivoted Cholesky."""
 
     name = "rbf"
 

@@ -1,4 +1,4 @@
-"""The cost of moving a prior's mean, where that has no closed form."""
+"""The KL divergence that it takes to move a prior's mean, where that has no closed form."""
 
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
@@ -10,7 +10,9 @@ Cost = tuple[float, Array, Array]
 
 
 class Conjugate:
-    """KL(mean) = max over a >= 0 of a mean - log Z(a), for a prior that exp(a x) tilts.
+    """The convex conjugate of a prior's log-partition function, as a spline.
+
+    KL(mean) = max over a >= 0 of a mean - log Z(a), for a prior that exp(a x) tilts.
 
     The slope of that is the best a, so some tilts with their log Z and means give a spline through it.
     """

@@ -26,7 +26,10 @@ _CEILING = 0.999
 
 @dataclass(frozen=True)
 class Dual:
-    """The multipliers are flat: one for each place where `is_truth`, (rows, classes), is false."""
+    """MED's dual problem for class models, as a function of the Lagrange multipliers.
+
+    The multipliers are flat: one for each place where `is_truth`, (rows, classes), is false.
+    """
 
     family: Family
     inputs: Array

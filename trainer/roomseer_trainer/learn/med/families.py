@@ -20,12 +20,17 @@ MEAN_STRENGTH = 1.0
 
 
 class Family(Protocol):
+    """A kind of class model, with its conjugate prior."""
+
     def posterior(self, inputs: Array, weights: Array) -> tuple[float, Ellipsoids | Linear] | None: ...
 
 
 @dataclass(frozen=True)
 class Gaussians:
-    """Normal-inverse-Wishart priors, worth `strength` rows more than the fewest that fix a covariance."""
+    """A Gaussian with full covariance for each class.
+
+    The priors are normal-inverse-Wishart, worth `strength` rows more than the fewest that fix a covariance.
+    """
 
     covariance: Array
     strength: float
@@ -54,7 +59,10 @@ class Gaussians:
 
 @dataclass(frozen=True)
 class Multinomials:
-    """Dirichlet priors that add `strength` to every count. The inputs of a block share one multinomial."""
+    """Multinomials over counts, for each class.
+
+    The priors are Dirichlet, and add `strength` to every count. The inputs of a block share one multinomial.
+    """
 
     blocks: Array
     """(inputs,) Numbered from 0."""

@@ -32,7 +32,10 @@ Prior = tuple[float, ...]
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class GenerativeMed(DenseClassifier):
-    """Validation chooses the family's prior without multipliers, which is quick, and then the penalty."""
+    """A MED classifier with a generative model of each class.
+
+    Validation chooses the family's prior without multipliers, which is quick, and then the penalty.
+    """
 
     penalty: float | None = None
     """The most, in rows, that a constraint may add to one class and take from another."""
@@ -96,7 +99,10 @@ class GenerativeMed(DenseClassifier):
 
 
 class MedGaussian(GenerativeMed):
-    """A full covariance for each class. Their prior is the pooled one, with a ridge."""
+    """A MED classifier with a full-covariance Gaussian for each class.
+
+    The covariances' prior is the pooled one, with a ridge.
+    """
 
     name = "med-gaussian"
 
@@ -131,7 +137,10 @@ class MedGaussian(GenerativeMed):
 
 
 class MedMultinomial(GenerativeMed):
-    """Each column of categories is a multinomial, and the columns of numbers are the counts of one more."""
+    """A MED classifier with multinomials for each class, for counts and categories.
+
+    Each column of categories is a multinomial, and the columns of numbers are the counts of one more.
+    """
 
     name = "med-multinomial"
 

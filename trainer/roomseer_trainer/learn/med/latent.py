@@ -25,7 +25,10 @@ SETTLED = 0.003
 
 
 class ShiftedBasis:
-    """Designs are (rows, shifts, terms). What is shifted in from beyond an end is the mean."""
+    """The basis of the inputs at every shift, (rows, shifts, terms).
+
+    What is shifted in from beyond an end is the mean.
+    """
 
     name = "linear at its best shift"
 
@@ -41,7 +44,10 @@ class ShiftedBasis:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class MedLatent(ClassMachine):
-    """A class's rows must match its template under their posterior shift, and other rows at no shift."""
+    """A MED classifier with a template for each class, which may lie at a hidden shift along the columns.
+
+    A class's rows must match its template under their posterior shift, and other rows at no shift.
+    """
 
     name = "med-latent"
 

@@ -21,7 +21,7 @@ SELECTING_RATE = 2.0
 
 
 class ClassMachine(Machine, DenseClassifier):
-    """A score for each class against the rest; of two classes, only the second's."""
+    """A `Machine` that classifies: a score for each class against the rest, or one score for two classes."""
 
     def _scored_classes(self) -> Array:
         return self.classes_[1:] if len(self.classes_) == 2 else self.classes_
@@ -41,6 +41,8 @@ class ClassMachine(Machine, DenseClassifier):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class MedClassifier(KernelMachine, ClassMachine):
+    """A MED classifier with a linear, quadratic or RBF score, much like a support vector machine."""
+
     name = "med"
 
     def _margins(self, answers: Array, setting: Setting) -> Sequence[ClassMargins]:
@@ -50,6 +52,8 @@ class MedClassifier(KernelMachine, ClassMachine):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class MedRegressor(KernelMachine, DenseRegressor):
+    """A MED regressor with a linear, quadratic or RBF score, much like support vector regression."""
+
     name = "med"
 
     tube: float | None = None

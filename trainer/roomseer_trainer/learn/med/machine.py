@@ -28,6 +28,8 @@ MAX_NAMED_FEATURES = 40
 
 @dataclass(frozen=True)
 class Setting:
+    """A choice that validation makes beside the penalty: the basis and, for a regressor, the tube."""
+
     basis: Basis
     tube: float = 0.0
 
@@ -38,7 +40,10 @@ class Setting:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Machine(DenseLearner):
-    """Weights are (terms, scores), with the biases last."""
+    """A MED learner whose scores are linear in a basis, as a support vector machine's are.
+
+    Weights are (terms, scores), with the biases last.
+    """
 
     penalty: float | None = None
     """As an SVM's C: the margins' rate times the weights' variance. By default, validation chooses."""
@@ -49,7 +54,7 @@ class Machine(DenseLearner):
 
     @abstractmethod
     def _margins(self, answers: Array, setting: Setting) -> Sequence[Margins]:
-        """For each score."""
+        """The loss of each score."""
 
     @abstractmethod
     def _folds(self, inputs: Samples) -> list[Array]: ...
@@ -155,6 +160,8 @@ class Machine(DenseLearner):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class KernelMachine(Machine):
+    """A `Machine` with a choice of kernel, and optional feature selection."""
+
     kernel: str = "linear"
     """Or `quadratic`, `rbf`, or `auto` for the better of `linear` and `rbf`."""
     select: float | None = None

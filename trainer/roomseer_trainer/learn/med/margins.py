@@ -16,7 +16,9 @@ TUBE_RATE = 2.0
 
 @dataclass(frozen=True)
 class ClassMargins:
-    """Under the prior p(margin) = c exp(-c (1 - margin)), a row adds l + log(1 - l / c) to the dual.
+    """The classification loss: what each row's score costs, given the side that it should lie on.
+
+    Under the prior p(margin) = c exp(-c (1 - margin)), a row adds l + log(1 - l / c) to the dual.
 
     With u = 1 - sign * score, its multiplier l is c - 1 / u and its cost c u - 1 - log(c u), where c u > 1.
     As the rate c grows, this becomes c times an SVM's hinge.
@@ -37,7 +39,10 @@ class ClassMargins:
 
 @dataclass(frozen=True)
 class TubeMargins:
-    """The error that a row may have is uniform within the tube, and beyond it falls off as exp(-c error)."""
+    """The regression loss: what each row's score costs, given its answer.
+
+    The error that a row may have is uniform within the tube, and beyond it falls off as exp(-c error).
+    """
 
     answers: Array
     tube: float

@@ -15,7 +15,10 @@ BIAS_VARIANCE = 100.0
 
 @dataclass(frozen=True)
 class WeightPrior:
-    """Each weight is N(0, variance), times a switch that may be off. The last one is the bias."""
+    """The prior on a linear score's weights, which acts as their regulariser.
+
+    Each weight is N(0, variance), times a switch that may be off. The last one is the bias.
+    """
 
     variance: float
     on_probability: float = 1.0

@@ -22,7 +22,10 @@ SETTLED = 1e-3
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class MedTransductive(ClassMachine):
-    """It moves the boundary to where rows are sparse. The penalty is chosen on the labelled rows alone."""
+    """A MED classifier that learns from unlabelled rows too.
+
+    It moves the boundary to where rows are sparse. The penalty is chosen on the labelled rows alone.
+    """
 
     name = "med-transductive"
     uses_unlabelled = True

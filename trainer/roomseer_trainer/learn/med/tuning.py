@@ -19,6 +19,8 @@ MIN_POINTS = 5
 
 @dataclass(frozen=True)
 class PathPoint(Generic[Setting]):
+    """A point on a regularisation path: a setting and a penalty, with their held-out error."""
+
     setting: Setting
     penalty: float
     error: float
@@ -38,7 +40,7 @@ def until_worse(points: Iterable[PathPoint[Setting]]) -> list[PathPoint[Setting]
 
 
 def penalty_chart(paths: Mapping[str, Sequence[PathPoint[Setting]]], measure: str) -> list[Chart]:
-    """None if nothing was tried."""
+    """The held-out error along each path, as one chart; no chart if nothing was tried."""
     lines = {
         name: (np.array([point.penalty for point in path]), np.array([point.error for point in path]))
         for name, path in paths.items()

@@ -21,6 +21,8 @@ GOOD_ENOUGH_SHARE = 0.95
 
 @dataclass(frozen=True)
 class Candidate:
+    """A cue that might signal an event, and how well it does."""
+
     cue: Cue
     values: list[Array]
     """For each scene, the cue at each tick."""

@@ -28,6 +28,8 @@ MOMENT_S = 5.0
 
 @dataclass(frozen=True)
 class Sample:
+    """One face's features, with its label and where it was found."""
+
     features: Array
     label: str | None
     group: str
@@ -46,6 +48,8 @@ class Sample:
 
 @dataclass(frozen=True)
 class ExpressionFit:
+    """A fitted expression classifier, with what its task and its report are made from."""
+
     model: Classifier
     inputs: Inputs
     typical: dict[str, Array]

@@ -16,7 +16,7 @@ from roomseer_trainer.learn.validation import SURE_LEAD, held_out_hits, lead
 
 @dataclass(frozen=True)
 class View:
-    """The features that discriminants are fitted to, and how firmly their weights are held back."""
+    """A choice of features for the discriminants, with the shrinkage of their weights."""
 
     name: str
     features: Array
@@ -39,6 +39,8 @@ VIEWS = (WHOLE_FACE, View("the outline", OUTLINE, 0.7, guards_identity=True))
 
 @dataclass(frozen=True)
 class Inputs:
+    """The inputs that were chosen for the classifier, and the training faces in terms of them."""
+
     view: View
     discriminants: Discriminants
     columns: Array

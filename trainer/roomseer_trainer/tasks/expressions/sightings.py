@@ -30,6 +30,8 @@ MAX_CROP_PX = 96
 
 @dataclass(frozen=True)
 class Face:
+    """A face's box and landmarks in one picture."""
+
     box_xywh: Array
     landmarks: Landmarks
 
@@ -51,6 +53,8 @@ class Footage:
 
 @dataclass(frozen=True)
 class Sighting:
+    """A frame of some footage, and the face in it if one was found."""
+
     span: int
     """Its place among the footage's."""
     frame: Frame
@@ -58,6 +62,8 @@ class Sighting:
 
 
 class FaceFinder:
+    """A finder of the largest face in a picture, by whichever detectors a bundle has."""
+
     def __init__(self, bundle: Bundle) -> None:
         if not (bundle.has_graph(FACE_MESH) and bundle.has_graph(BLAZEFACE)):
             cause = "lacks the face networks, which `expressions` needs"

@@ -34,6 +34,8 @@ _TAIL = 40
 
 @dataclass(frozen=True)
 class Material:
+    """The faces and face-free scenes that a cascade is trained on."""
+
     faces: Array
     """Aligned patches."""
     scenes: Scenes
@@ -43,6 +45,8 @@ class Material:
 
 @dataclass(frozen=True)
 class Plan:
+    """The stages of a cascade to train, and how much data each gets."""
+
     stages: Sequence[tuple[Stage, int]]
     """Each with the number of scenes to search for its negatives."""
     windows: int

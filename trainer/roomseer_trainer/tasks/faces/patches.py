@@ -31,7 +31,7 @@ _EYES, _LIPS = [[33, 133], [362, 263]], [61, 291, 0, 17]
 
 
 class Aligner:
-    """Cuts the face out of a portrait, upright and at a standard size, with the best that a bundle offers."""
+    """A cutter of upright, standard-size face patches from portraits, by the best detector in a bundle."""
 
     def __init__(self, bundle: Bundle) -> None:
         has_networks = bundle.has_graph(BLAZEFACE) and bundle.has_graph(FACE_MESH)

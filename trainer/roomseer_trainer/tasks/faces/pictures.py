@@ -29,6 +29,8 @@ _LAYOUT = "Put faces in the class `face`, and face-free pictures in any other"
 
 @dataclass(frozen=True)
 class Album:
+    """A user's pictures, sorted into faces, face-free ones and unlabelled ones."""
+
     faces: Sequence[Example]
     others: Sequence[Example]
     unlabelled: Sequence[Example] = ()
@@ -79,6 +81,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Sources:
+    """An album's pictures, loaded in grey and with the faces aligned."""
+
     faces: list[Source]
     """Aligned patches."""
     small_others: list[Source]

@@ -20,12 +20,16 @@ _LETTERS = list(string.ascii_letters + string.digits + " " * 8)
 
 @dataclass(frozen=True)
 class Backdrop:
+    """A face-free grey picture to make scenes from."""
+
     grey: Array
     max_tilt_rad: float = math.pi
     """A picture of people turned upside down is face-free only while it stays nearly so."""
 
 
 class Scenes:
+    """A random source of face-free scenes: warped backdrops, and generated clutter."""
+
     def __init__(self, backdrops: Sequence[Backdrop]) -> None:
         self._backdrops = backdrops
         # Clutter is where false alarms come from, so a clear sky is seldom drawn.

@@ -21,7 +21,10 @@ Sketch = Callable[[Array, Array, Colour], None]
 
 
 class Illustrator:
-    """Blobs are ellipses, columns that end in _x and _y are dots, and any others are bars."""
+    """A renderer of steps as pictures.
+
+    Blobs are ellipses, columns that end in _x and _y are dots, and any others are bars.
+    """
 
     def __init__(self, predictor: Predictor | None) -> None:
         columns = predictor.columns if predictor else PAIR_COLUMNS

@@ -22,6 +22,8 @@ UNIT_COLUMNS = [f"{person}_{unit.name}" for person in PEOPLE for unit in MOTION_
 
 @dataclass(frozen=True)
 class Step:
+    """Both people's pose at one time, measured or imagined."""
+
     sequence: str
     pose: Array
     imagined: tuple[bool, bool] = (False, False)

@@ -31,6 +31,8 @@ _LAYOUT = "Give a header row such as frame,p1_hand_x,p2_hand_x, and then a row f
 
 @dataclass(frozen=True)
 class Tracks:
+    """Named sequences of two people's poses."""
+
     columns: list[str]
     sequences: dict[str, Array]
     """By name: (steps, columns), NaN where nothing was measured."""

@@ -31,6 +31,8 @@ _HEARD_FRAMES = 10
 
 @dataclass(frozen=True)
 class Take:
+    """One clip, played once in one simulated room, as descriptors."""
+
     clip: Clip
     vectors: Array
     """(ticks, n): the descriptors of the windows in which the clip can be heard."""

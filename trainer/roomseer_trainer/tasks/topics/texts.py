@@ -20,6 +20,8 @@ _LAYOUT = "Give a folder that holds a folder of .txt files for each topic"
 
 @dataclass(frozen=True)
 class Text:
+    """A text file's words, with its topic if it has one."""
+
     path: Path
     topic: str | None
     words: list[str]
