@@ -48,8 +48,8 @@ def _name_key(name: str) -> str:
     return normalize("NFC", name).casefold()
 
 
-class Finder:
-    """Finds the files that a table names, with either slash, in any letter case and form of accents."""
+class FileFinder:
+    """A look-up of the files that a table names, whatever their slashes, letter case or form of accents."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

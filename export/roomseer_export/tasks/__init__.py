@@ -8,6 +8,8 @@ from roomseer_export.graphs.builder import ExportedGraph
 
 
 class TaskExporter(Protocol):
+    """What each task's export module provides."""
+
     def graphs(self, task: FittedTask) -> dict[str, ExportedGraph]:
         """The task's graphs, by their name within the task's folder of the bundle."""
 

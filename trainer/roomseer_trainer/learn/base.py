@@ -24,9 +24,16 @@ Self = TypeVar("Self", bound="Learner")
 _FEATURE_CHECKS = {"dtype": np.float32, "ensure_all_finite": "allow-nan"}
 
 
+class LearnerError(InputError, ValueError):
+    """A parameter or data that a learner cannot take. scikit-learn expects a `ValueError` for those."""
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class Learner(BaseEstimator, ABC):  # type: ignore[misc]
-    """Features are real numbers, and NaN is a missing one."""
+    """The base of every classifier and regressor: a scikit-learn estimator that exports its tables.
+
+    Features are real numbers, (samples, features), and NaN is a missing one.
+    """
 
     name: ClassVar[str]
     """As `--model` spells it."""
@@ -80,7 +87,10 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
     @property
     def caveats(self) -> list[str]:
         """What the user must hear about this fit."""
-        unfinished = f"{self.name} stopped before it converged, so the model may be worse than it could be."
+        unfinished = (
+            f"{self.name} stopped before it converged, so the model may be worse than it could be. "
+            "Compare it with another --model."
+        )
         return [] if self.converged_ else [unfinished]
 
     def log_caveats(self) -> None:
@@ -108,6 +118,8 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
 
 
 class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
+    """A learner whose answers are classes. After fitting, `classes_` orders the columns of its scores."""
+
     def predict_joint_log_proba(self, X: Array) -> Array:
         """log p(c, observed features), (samples, classes), from which every prediction follows.
 
@@ -133,12 +145,14 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
 
 
 class NetworkClassifier(Classifier):
-    """A Bayesian network."""
+    """A classifier that is a Bayesian network. After fitting, `structure_` holds each feature's parents."""
 
     structure_: Structure
 
 
 class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
+    """A learner whose answer is one number for each sample."""
+
     def predict(self, X: Array) -> Array:
         check_is_fitted(self)
         return self._predict(self._checked_features(X))
@@ -152,4 +166,4 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
 
 def check_range(option: str, value: float | None, least: float, most: float) -> None:
     if value is not None and not least <= value <= most:
-        raise InputError(f"--{option} {value:g}", "is out of range", f"Give from {least:g} to {most:g}")
+        raise LearnerError(f"--{option} {value:g}", "is out of range", f"Give from {least:g} to {most:g}")

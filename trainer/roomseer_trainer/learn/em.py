@@ -14,8 +14,8 @@ from roomseer_trainer.learn.structure import Structure
 
 
 @dataclass(frozen=True)
-class Pool:
-    """The bins of the labelled rows, and then of each distinct unlabelled row."""
+class BinnedRows:
+    """The rows that EM works on, as bins: the labelled ones, and then each distinct unlabelled one."""
 
     bins: Array
     known: Array
@@ -24,7 +24,7 @@ class Pool:
     """How often each distinct unlabelled row occurs."""
 
     @classmethod
-    def of(cls, bins: Array, known: Array, unlabelled_bins: Array) -> "Pool":
+    def of(cls, bins: Array, known: Array, unlabelled_bins: Array) -> "BinnedRows":
         distinct, repeats = np.unique(unlabelled_bins, axis=0, return_counts=True)
         return cls(np.vstack([bins, distinct]), known, repeats)
 
@@ -42,7 +42,10 @@ class Pool:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class SemiSupervised(DiscreteClassifier):
-    """Starts from the labelled rows' model. Without unlabelled rows, that is the result."""
+    """A discrete classifier that EM refits with the unlabelled rows.
+
+    It starts from the labelled rows' model. Without unlabelled rows, that is the result.
+    """
 
     uses_unlabelled = True
 
@@ -51,30 +54,34 @@ class SemiSupervised(DiscreteClassifier):
     """EM stops when a round adds less than this to the log-likelihood, in nats per row and feature."""
 
     def _fit(self, samples: Samples) -> None:
-        pool = self._pool(samples)
-        self.fit_bins(pool.labelled_bins, pool.known)
-        if len(pool.repeats):
-            self._run_em(pool)
+        rows = self._binned(samples)
+        self.fit_bins(rows.labelled_bins, rows.known)
+        if len(rows.repeats):
+            self._run_em(rows)
 
-    def _pool(self, samples: Samples) -> Pool:
-        return Pool.of(*self._discretise(samples), to_bins(samples.unlabelled, self.cuts_))
+    def _binned(self, samples: Samples) -> BinnedRows:
+        return BinnedRows.of(*self._discretise(samples), to_bins(samples.unlabelled, self.cuts_))
 
-    def _run_em(self, pool: Pool, structure: Structure | None = None) -> None:
+    def _run_em(self, rows: BinnedRows, structure: Structure | None = None) -> None:
         """Unless a structure is given, each M step chooses one anew."""
         self.log_likelihoods_ = [-np.inf]
         for _ in range(self.max_rounds):
-            memberships, log_likelihood = pool.expect(self)
+            memberships, log_likelihood = rows.expect(self)
             self.log_likelihoods_.append(log_likelihood)
-            if log_likelihood - self.log_likelihoods_[-2] < self.tolerance * self.n_features_in_:
+            gain = log_likelihood - self.log_likelihoods_[-2]
+            self.converged_ = gain < self.tolerance * self.n_features_in_
+            if self.converged_:
                 break
-            self.fit_bins(pool.bins, memberships, structure)
+            self.fit_bins(rows.bins, memberships, structure)
 
 
 class EMNaiveBayes(SemiSupervised, NaiveBayes):
+    """Naive Bayes, refitted by EM with the unlabelled rows."""
+
     name = "em-nb"
 
 
 class EMTreeAugmentedNaiveBayes(SemiSupervised, TreeAugmentedNaiveBayes):
-    """Box 7.4."""
+    """Tree-augmented naive Bayes, refitted by EM with a new tree in each round (Box 7.4)."""
 
     name = "em-tan"

@@ -29,7 +29,9 @@ _VALIDATION_ROWS = 2000
 _PATIENCE = 2
 
 
-class _Trial(NamedTuple):
+class _ValidatedWidth(NamedTuple):
+    """A margin width, and how it did on the held-out rows."""
+
     width: float
     factor: float
     """From distances to log-probabilities."""
@@ -39,7 +41,10 @@ class _Trial(NamedTuple):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class MarginDistributionOptimisation(DenseClassifier):
-    """One hyperplane for two classes; for more, one for each class against the rest."""
+    """A linear classifier that keeps most rows far from its boundary (MDO).
+
+    It has one hyperplane for two classes; for more, one for each class against the rest.
+    """
 
     name: ClassVar[str] = "mdo"
 
@@ -53,12 +58,12 @@ class MarginDistributionOptimisation(DenseClassifier):
         self._lift = float(np.sqrt(np.mean(features**2) * features.shape[1])) / 2 or 1.0
         lifted, folds = self._lifted(features), inputs.folds(self.seed, _VALIDATION_ROWS)
         rows = np.concatenate(folds) if folds else np.arange(len(classes))
-        trials: list[_Trial] = []
+        tried: list[_ValidatedWidth] = []
         for width in WIDTHS if self.width is None else (self.width,):
             scores = self._held_out_scores(lifted, classes, folds, width)
             factor, loss = calibrate(scores, inputs.labels[rows, None] == self.classes_)
-            trials.append(_Trial(width, factor, loss, scores))
-            best = min(trials, key=lambda trial: trial.loss)
+            tried.append(_ValidatedWidth(width, factor, loss, scores))
+            best = min(tried, key=lambda each: each.loss)
             if width <= best.width / 2**_PATIENCE:
                 break
         self.width_ = best.width

@@ -31,7 +31,7 @@ class HeldOut:
 
 @dataclass(frozen=True)
 class HeldOutNumbers:
-    """The same for a regressor."""
+    """A regressor's predictions for samples whose subjects and recordings it never saw."""
 
     truths: Array
     answers: Array
@@ -52,7 +52,9 @@ class HeldOutNumbers:
 
 
 @dataclass(frozen=True)
-class Network:
+class NetworkDiagram:
+    """A Bayesian network's features and edges, for drawing."""
+
     names: Sequence[str]
     edges: Sequence[tuple[int, int]]
     """(parent, child), by position in `names`."""
@@ -60,14 +62,18 @@ class Network:
 
 
 @dataclass(frozen=True)
-class Curve:
+class LearningCurve:
+    """Held-out accuracy against the number of labelled rows."""
+
     labelled_counts: Sequence[int]
     accuracies: Mapping[str, tuple[Sequence[float], Sequence[float]]]
     """By model: from that many labelled rows alone, and with the other rows as unlabelled."""
 
 
 @dataclass(frozen=True)
-class Choice:
+class ModelChoice:
+    """Why `auto` chose its model."""
+
     reason: str
     accuracies: Mapping[str, float]
     """Each candidate's, in validation."""
@@ -86,12 +92,14 @@ class Doubt:
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
+    """The content of a training report."""
+
     notes: Sequence[str] = ()
     """Paragraphs of plain text."""
     held_out: HeldOut | None = None
     held_out_numbers: HeldOutNumbers | None = None
     findings: Findings | None = None
-    choice: Choice | None = None
-    network: Network | None = None
-    curve: Curve | None = None
+    choice: ModelChoice | None = None
+    network: NetworkDiagram | None = None
+    curve: LearningCurve | None = None
     worth_labelling: Sequence[Doubt] = ()

@@ -3,22 +3,22 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from roomseer_edge.core.arrays import Array
-from roomseer_edge.core.errors import InputError
 from roomseer_export.graphs.dense import NUMBER, Encoding, Head, Linear
 from roomseer_export.graphs.kernels import Ellipsoids
 from roomseer_export.graphs.warps import WarpedEllipsoids, warped
-from roomseer_trainer.learn.base import check_range
+from roomseer_trainer.learn.base import LearnerError, check_range
 from roomseer_trainer.learn.calibration import calibrate
 from roomseer_trainer.learn.dense import DenseClassifier
 from roomseer_trainer.learn.findings import Findings
 from roomseer_trainer.learn.med.dual import Dual
 from roomseer_trainer.learn.med.families import Family, Gaussians, Multinomials
 from roomseer_trainer.learn.med.skew import likeliest_powers
-from roomseer_trainer.learn.med.tuning import VALIDATION_ROWS, Trial, penalty_chart, until_worse
+from roomseer_trainer.learn.med.tuning import VALIDATION_ROWS, PathPoint, penalty_chart, until_worse
 from roomseer_trainer.learn.samples import Samples
 
 PENALTIES = (0.1, 0.4, 1.6, 6.4)
@@ -31,8 +31,11 @@ Prior = tuple[float, ...]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ClassModels(DenseClassifier):
-    """Validation chooses the family's prior without multipliers, which is quick, and then the penalty."""
+class GenerativeMed(DenseClassifier):
+    """A MED classifier with a generative model of each class.
+
+    Validation chooses the family's prior without multipliers, which is quick, and then the penalty.
+    """
 
     penalty: float | None = None
     """The most, in rows, that a constraint may add to one class and take from another."""
@@ -48,16 +51,16 @@ class ClassModels(DenseClassifier):
         check_range("penalty", self.penalty, 1e-3, 1e3)
         if (count := len(inputs.labels) * (len(self.classes_) - 1)) > MAX_CONSTRAINTS:
             cause = f"would have {count:,} constraints, one for each row and rival class"
-            raise InputError(
+            raise LearnerError(
                 f"--model {self.name}", cause, f"Keep to {MAX_CONSTRAINTS:,}, or use --model med"
             )
         folds = inputs.folds(self.seed, VALIDATION_ROWS)
         self.prior_, self.penalty_ = self._priors()[0], self.penalty or UNTUNED_PENALTY
-        self.path_: list[Trial[Prior]] = []
+        self.path_: list[PathPoint[Prior]] = []
         if folds:
             self.prior_ = min(self._priors(), key=lambda prior: self._plain_error(inputs, folds, prior))
             self.path_ = until_worse(self._path(inputs, folds))
-        best = min(self.path_, key=lambda trial: trial.error, default=None)
+        best = min(self.path_, key=lambda point: point.error, default=None)
         self.penalty_, factor = (best.penalty, best.factor) if best else (self.penalty_, 1.0)
 
         dual = self._dual(inputs, self.prior_, self.penalty_)
@@ -75,7 +78,7 @@ class ClassModels(DenseClassifier):
         duals = (self._dual(inputs.without_rows(rows), prior, UNTUNED_PENALTY) for rows in folds)
         return self._judge([dual.head(dual.zeros()) for dual in duals], inputs, folds)[1]
 
-    def _path(self, inputs: Samples, folds: list[Array]) -> Iterator[Trial[Prior]]:
+    def _path(self, inputs: Samples, folds: list[Array]) -> Iterator[PathPoint[Prior]]:
         """Each penalty starts from the multipliers of the one before."""
         duals = [self._dual(inputs.without_rows(rows), self.prior_, UNTUNED_PENALTY) for rows in folds]
         multipliers = [dual.zeros() for dual in duals]
@@ -83,7 +86,7 @@ class ClassModels(DenseClassifier):
             pairs = zip(duals, multipliers, strict=True)
             multipliers = [replace(dual, rate=penalty).solve(start)[0] for dual, start in pairs]
             factor, error = self._judge(list(map(Dual.head, duals, multipliers)), inputs, folds)
-            yield Trial(self.prior_, penalty, error, factor)
+            yield PathPoint(self.prior_, penalty, error, factor)
 
     def _judge(self, heads: Sequence[Head], inputs: Samples, folds: list[Array]) -> tuple[float, float]:
         scores = np.vstack([head(inputs.features[rows]) for head, rows in zip(heads, folds, strict=True)])
@@ -95,8 +98,11 @@ class ClassModels(DenseClassifier):
         return Findings(figures=figures, charts=penalty_chart(paths, "Held-out error"))
 
 
-class MedGaussian(ClassModels):
-    """A full covariance for each class. Their prior is the pooled one, with a ridge."""
+class MedGaussian(GenerativeMed):
+    """A MED classifier with a full-covariance Gaussian for each class.
+
+    The covariances' prior is the pooled one, with a ridge.
+    """
 
     name = "med-gaussian"
 
@@ -123,15 +129,18 @@ class MedGaussian(ClassModels):
     def _family(self, inputs: Array, is_truth: Array, prior: Prior) -> Family:
         if inputs.shape[1] > MAX_GAUSSIAN_INPUTS:
             cause = f"takes {MAX_GAUSSIAN_INPUTS} numbers and categories, and was given {inputs.shape[1]:,}"
-            raise InputError(f"--model {self.name}", cause, "Use --model med")
+            raise LearnerError(f"--model {self.name}", cause, "Use --model med")
         strength, ridge = prior
         means = is_truth.T @ inputs / np.maximum(is_truth.sum(axis=0), 1)[:, None]
         residuals = inputs - is_truth @ means
         return Gaussians(residuals.T @ residuals / len(inputs) + ridge * np.eye(inputs.shape[1]), strength)
 
 
-class MedMultinomial(ClassModels):
-    """Each column of categories is a multinomial, and the columns of numbers are the counts of one more."""
+class MedMultinomial(GenerativeMed):
+    """A MED classifier with multinomials for each class, for counts and categories.
+
+    Each column of categories is a multinomial, and the columns of numbers are the counts of one more.
+    """
 
     name = "med-multinomial"
 
@@ -150,8 +159,14 @@ class MedMultinomial(ClassModels):
                 inputs += [(column, int(code)) for code in seen]
             elif seen.min(initial=0) < 0:
                 cause = f"reads numbers as counts, and feature {column + 1} holds {seen[0]:g}"
-                raise InputError(f"--model {self.name}", cause, "Use --model med or med-gaussian")
+                remedy = "Negative values in data need --model med or med-gaussian"
+                raise LearnerError(f"--model {self.name}", cause, remedy)
             else:
                 inputs.append((column, NUMBER))
         columns, codes = np.array(inputs or [(0, 0)]).T
         return Encoding(columns, codes, np.zeros(len(columns)), np.ones(len(columns)))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = True
+        return tags

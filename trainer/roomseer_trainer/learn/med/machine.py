@@ -8,16 +8,15 @@ from itertools import chain
 import numpy as np
 
 from roomseer_edge.core.arrays import Array
-from roomseer_edge.core.errors import InputError
 from roomseer_export.graphs.dense import Head
-from roomseer_trainer.learn.base import check_range
+from roomseer_trainer.learn.base import LearnerError, check_range
 from roomseer_trainer.learn.dense import DenseLearner
 from roomseer_trainer.learn.findings import Findings
 from roomseer_trainer.learn.med import newton
 from roomseer_trainer.learn.med.bases import Basis, RadialBasis, bases_for
 from roomseer_trainer.learn.med.margins import Margins
 from roomseer_trainer.learn.med.priors import WeightPrior
-from roomseer_trainer.learn.med.tuning import VALIDATION_ROWS, Trial, penalty_chart, until_worse
+from roomseer_trainer.learn.med.tuning import VALIDATION_ROWS, PathPoint, penalty_chart, until_worse
 from roomseer_trainer.learn.samples import Samples, enough_folds
 
 UNTUNED_PENALTY = 1.0
@@ -29,6 +28,8 @@ MAX_NAMED_FEATURES = 40
 
 @dataclass(frozen=True)
 class Setting:
+    """A choice that validation makes beside the penalty: the basis and, for a regressor, the tube."""
+
     basis: Basis
     tube: float = 0.0
 
@@ -39,7 +40,10 @@ class Setting:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Machine(DenseLearner):
-    """Weights are (terms, scores), with the biases last."""
+    """A MED learner whose scores are linear in a basis, as a support vector machine's are.
+
+    Weights are (terms, scores), with the biases last.
+    """
 
     penalty: float | None = None
     """As an SVM's C: the margins' rate times the weights' variance. By default, validation chooses."""
@@ -50,7 +54,7 @@ class Machine(DenseLearner):
 
     @abstractmethod
     def _margins(self, answers: Array, setting: Setting) -> Sequence[Margins]:
-        """For each score."""
+        """The loss of each score."""
 
     @abstractmethod
     def _folds(self, inputs: Samples) -> list[Array]: ...
@@ -63,7 +67,7 @@ class Machine(DenseLearner):
         check_range("penalty", self.penalty, 1e-6, 1e6)
         settings, folds = self._settings(inputs.features), enough_folds(self._folds(inputs), VALIDATION_ROWS)
         is_tuned = folds and (self.penalty is None or len(settings) > 1 or self._variations(settings[0]))
-        self.paths_: dict[str, list[Trial[Setting]]] = {}
+        self.paths_: dict[str, list[PathPoint[Setting]]] = {}
         best = self._best_after_trying(settings, self._penalties(inputs), inputs, folds) if is_tuned else None
         if best:
             near = [each for each in self._penalties(inputs) if 1 / 20 < each / best.penalty < 20]
@@ -72,7 +76,7 @@ class Machine(DenseLearner):
         self.penalty_ = best.penalty if best else self.penalty or UNTUNED_PENALTY
 
         design = self.setting_.basis.expand(inputs.features)
-        self.converged_ = True  # whatever became of the trials
+        self.converged_ = True  # whatever became of the validation fits
         self.weights_ = self._final_weights(design, inputs)
         factor = best.factor if best else self._judge(self._score(design, self.weights_), inputs.labels)[0]
         head, used = self.setting_.basis.head(factor * self._as_answers(self.weights_))
@@ -89,14 +93,14 @@ class Machine(DenseLearner):
 
     def _best_after_trying(
         self, settings: list[Setting], penalties: list[float], inputs: Samples, folds: list[Array]
-    ) -> Trial[Setting]:
+    ) -> PathPoint[Setting]:
         for setting in settings:
             self.paths_[str(setting)] = until_worse(self._path(setting, penalties, inputs, folds))
-        return min(chain(*self.paths_.values()), key=lambda trial: trial.error)
+        return min(chain(*self.paths_.values()), key=lambda point: point.error)
 
     def _path(
         self, setting: Setting, penalties: list[float], inputs: Samples, folds: list[Array]
-    ) -> Iterator[Trial[Setting]]:
+    ) -> Iterator[PathPoint[Setting]]:
         """Each penalty starts from the weights of the one before."""
         design, answers = setting.basis.expand(inputs.features), inputs.labels
         weights: dict[int, Array] = {}
@@ -108,7 +112,7 @@ class Machine(DenseLearner):
                 )
             scores = np.vstack([self._score(design[rows], weights[fold]) for fold, rows in enumerate(folds)])
             factor, error = self._judge(scores, answers[np.concatenate(folds)])
-            yield Trial(setting, penalty, error, factor)
+            yield PathPoint(setting, penalty, error, factor)
 
     def _least_total_penalty(self) -> float:
         return 1 / 4
@@ -156,6 +160,8 @@ class Machine(DenseLearner):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class KernelMachine(Machine):
+    """A `Machine` with a choice of kernel, and optional feature selection."""
+
     kernel: str = "linear"
     """Or `quadratic`, `rbf`, or `auto` for the better of `linear` and `rbf`."""
     select: float | None = None
@@ -165,7 +171,7 @@ class KernelMachine(Machine):
         check_range("select", self.select, 1e-12, 1)
         if self.select and self.kernel in ("rbf", "auto"):
             cause = f"has no terms to switch off under --kernel {self.kernel}"
-            raise InputError("--select", cause, "Use --kernel linear or quadratic")
+            raise LearnerError("--select", cause, "Use --kernel linear or quadratic")
         return [Setting(basis) for basis in bases_for(self.kernel, inputs, self.seed)]
 
     def _prior(self, margins: Margins, penalty: float) -> WeightPrior:

@@ -21,6 +21,8 @@ GOOD_ENOUGH_SHARE = 0.95
 
 @dataclass(frozen=True)
 class Candidate:
+    """A cue that might signal an event, and how well it does."""
+
     cue: Cue
     values: list[Array]
     """For each scene, the cue at each tick."""
@@ -28,6 +30,8 @@ class Candidate:
     """The F1 score of calling it an event whenever the cue reaches `threshold`."""
     threshold: float
     tables: Tables = field(default_factory=dict)
+    converged: bool = True
+    """Whether the fits of the cue's own HMMs did, if it has any."""
 
 
 def best_cues(
@@ -70,8 +74,10 @@ def _own_hmm(cue: Cue, scenes: Sequence[Scene], seed: int) -> list[Candidate]:
     fitted = cross_fit_media_hmms(cue, scenes, seed)
     if fitted is None:
         return []
-    tables, values = fitted
-    return [Candidate(cue, values, *_separation(cue.label, scenes, values), nest(cue.task, tables))]
+    tables, values, converged = fitted
+    return [
+        Candidate(cue, values, *_separation(cue.label, scenes, values), nest(cue.task, tables), converged)
+    ]
 
 
 def _separation(label: str, scenes: Sequence[Scene], values: Sequence[Array]) -> tuple[float, float]:
