@@ -7,33 +7,10 @@
 input raises `InputError`. Only the names listed here are public, and each loads its libraries on first use.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
 from roomseer.analysis import Message, analyse
-from roomseer.installs import workstation_needed
+from roomseer.learners import make_classifier, make_regressor
 from roomseer.training import Trained, evaluate, export, train
 from roomseer_edge import __version__
 from roomseer_edge.core.errors import InputError
 
-if TYPE_CHECKING:
-    from roomseer import learners
-
-__all__ = [
-    "InputError",
-    "Message",
-    "Trained",
-    "__version__",
-    "analyse",
-    "evaluate",
-    "export",
-    "learners",
-    "train",
-]
-
-
-def __getattr__(name: str) -> Any:
-    if name != "learners":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    with workstation_needed("roomseer.learners"):
-        return import_module("roomseer.learners")
+__all__ = ["InputError", "Message", "Trained", "__version__", "analyse", "evaluate", "export", "make_classifier", "make_regressor", "train"]

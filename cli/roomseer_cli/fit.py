@@ -16,6 +16,8 @@ MODELS = (
 
 
 class Answer(Enum):
+    """What a table's last column holds."""
+
     CLASS = "class"
     NUMBER = "number"
 

@@ -11,6 +11,8 @@ from roomseer_edge.core.errors import InputError
 
 
 class Mode(str, Enum):
+    """What `roomseer react` does with the people that it tracks."""
+
     TRACK = "track"
     UNITS = "units"
     INTERACT = "interact"

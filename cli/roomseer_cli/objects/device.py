@@ -48,10 +48,10 @@ def filmed(settings: Config, zone: str | None, count: int) -> Iterator[Picture]:
     corners_xy = np.clip(settings.zones[zone] if zone else [(0, 0), (1, 1)], 0, 1)
     logger.info("Turn the object slowly for %.0f s.", count / 4)
     with closing(previews(settings, from_service=True)) as seen:
-        for glimpse in islice(seen, count):
-            if glimpse.picture is None:
-                raise InputError("camera", f"gives no picture ({glimpse.camera})", "See `roomseer doctor`")
-            image = Masks.of(settings).blanked_image(glimpse.picture)
+        for preview in islice(seen, count):
+            if preview.picture is None:
+                raise InputError("camera", f"gives no picture ({preview.camera})", "See `roomseer doctor`")
+            image = Masks.of(settings).blanked_image(preview.picture)
             corners_px = corners_xy * image.shape[1::-1]
             (left, top), (right, bottom) = np.floor(corners_px.min(axis=0)), np.ceil(corners_px.max(axis=0))
             yield Picture.reduced(

@@ -17,9 +17,10 @@ ORDINARY_SOUNDS = (AMBIENT, OTHER, SILENCE, SPEECH, TYPING)
 
 
 class SoundBatcher:
-    """It changes when a reading is made, and never what it says.
+    """Holds ordinary sound back, which changes when a reading is made but not what it says.
 
-    News is a sound that is not ordinary, one more face, or a change of occupancy or of the camera's status.
+    News ends the wait: a sound that is not ordinary, one more face, or a change of occupancy or of the
+    camera's status.
     """
 
     def __init__(self) -> None:

@@ -29,6 +29,8 @@ _RANKS = [2, 12, 25, 37, 45, 49]
 
 @dataclass(frozen=True)
 class Descriptors:
+    """For each of some ticks, a description of the second of sound that ends there."""
+
     vectors: Array
     """(ticks, n) float32"""
     peak_dbfs: Array

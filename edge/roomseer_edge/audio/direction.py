@@ -24,6 +24,8 @@ _LAGS = np.arange(-_MAX_LAG, _MAX_LAG + 1)
 
 
 class DirectionFinder:
+    """Finds, for each tick of a stream, the delay of its sound between two channels."""
+
     def __init__(self) -> None:
         self._waiting: Array = np.empty((2, 0), np.float32)
         self._cross_spectrum: Array = np.zeros(_FRAME // 2 + 1, complex)

@@ -29,6 +29,8 @@ _EPSILON = np.float32(1e-15)
 
 @dataclass(frozen=True)
 class FrameFeatures:
+    """The spectrum and the timbre of consecutive frames of sound."""
+
     mel_power: Array
     """(frames, MEL_BANDS); a row sums to about the frame's mean square."""
     timbre: Array

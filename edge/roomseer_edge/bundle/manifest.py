@@ -25,6 +25,8 @@ class TaskEntry(BaseModel):
 
 
 class Manifest(BaseModel):
+    """A bundle's table of contents."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     format_version: int = FORMAT_VERSION

@@ -47,7 +47,10 @@ _REMEDY = "Copy it again, or make a new one with `roomseer export`"
 
 
 class Bundle:
-    """Graphs are named by their path without a suffix, as in `sounds/bank`."""
+    """All the models that a device runs: a manifest, graphs and tables.
+
+    Graphs are named by their path without a suffix, as in `sounds/bank`.
+    """
 
     def __init__(self, manifest: Manifest, members: Mapping[str, bytes], origin: object = "bundle") -> None:
         self.manifest = manifest

@@ -15,6 +15,8 @@ _REMEDY = "Write mqtt://HOST[:PORT] or mqtts://[USER:PASSWORD@]HOST[:PORT], with
 
 @dataclass(frozen=True)
 class BrokerAddress:
+    """A broker's host and port, with the account and the files that log in to it."""
+
     host: str
     port: int
     tls: bool = False

@@ -31,6 +31,8 @@ def _host_name() -> str:
 
 
 class Config(Table):
+    """A device's settings. docs/configuration.md describes each key."""
+
     version: Literal[1] = 1
     site: Name = "local"
     device: Name = Field(default_factory=_host_name)

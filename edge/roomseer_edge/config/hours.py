@@ -21,6 +21,8 @@ _REMEDY = 'Write days, 24-hour times or both, as in "mon-fri 20:00-06:00, sat-su
 
 @dataclass(frozen=True)
 class Week:
+    """Some times of the week. `local_time in week` asks whether a time is among them."""
+
     text: str
     periods: tuple[str, ...]
     spans_min: tuple[tuple[int, int], ...]

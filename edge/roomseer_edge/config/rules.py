@@ -13,7 +13,7 @@ def _as_list(written: Any) -> Any:
 
 
 class Rule(Table):
-    """When an event or a state raises an alert. Which states there are is for `pipeline.rule_checks`."""
+    """When an event or a state raises an alert. `pipeline.rule_checks` checks that its state exists."""
 
     name: str = Field(min_length=1, max_length=64)
     message: str = Field(default="", max_length=500)

@@ -26,7 +26,10 @@ Name = Annotated[str, AfterValidator(_is_one_topic_level)]
 
 
 class Table(BaseModel):
-    """A validator raises ValueError("cause") or ValueError("cause. Remedy")."""
+    """A TOML or JSON table that refuses unknown keys.
+
+    A validator raises ValueError("cause") or ValueError("cause. Remedy").
+    """
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 

@@ -15,6 +15,8 @@ ANALYSED_FPS = 10.0
 
 @dataclass(frozen=True)
 class Frame:
+    """One picture of a camera or a video."""
+
     time_s: float
     image: Array
     """Upright BGR pixels, (height, width, 3) uint8."""
@@ -24,6 +26,8 @@ class Frame:
 
 @dataclass(frozen=True)
 class Sound:
+    """A block of sound that begins at `time_s`."""
+
     time_s: float
     samples: Array
     """Mono float32 at `SAMPLE_RATE_HZ`, with full scale at 1."""
@@ -58,7 +62,7 @@ Chunk = Frame | Sound | Outage | Idle
 
 
 class Source(Protocol):
-    """Iterating yields chunks in time order."""
+    """Where chunks come from: a file, or live sensors. Iterating yields chunks in time order."""
 
     @property
     def has_video(self) -> bool: ...

@@ -24,6 +24,8 @@ SensorStatus = Literal[
 
 @dataclass(frozen=True)
 class Message:
+    """Something that a device publishes."""
+
     topic: str
     """Below `roomseer/<site>/<device>/`."""
     payload: Payload | str

@@ -22,6 +22,8 @@ _TOTALS = frozenset(
 
 @dataclass(frozen=True)
 class Row:
+    """One row of a CSV file."""
+
     number: int
     """The line on which the row ends, counted from 1, for error messages."""
     cells: list[str]

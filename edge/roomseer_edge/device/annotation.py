@@ -24,7 +24,10 @@ Colour = tuple[int, int, int]
 
 
 class AnnotatedVideo:
-    """Frames wait here until the moment that describes them is complete."""
+    """An observer of the pipeline that writes its frames to a video, with what was found.
+
+    Frames wait here until the moment that describes them is complete.
+    """
 
     def __init__(self, path: Path) -> None:
         try:

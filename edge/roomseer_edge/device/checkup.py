@@ -32,6 +32,8 @@ _DEVICE_NODES = ("video*", "media*", "dma_heap/*", "snd/pcm*c")
 
 @dataclass(frozen=True)
 class Finding:
+    """The outcome of one of `doctor`'s checks."""
+
     check: str
     verdict: Literal["ok", "warning", "failed"]
     detail: str
@@ -39,7 +41,7 @@ class Finding:
 
 
 class Checkup:
-    """One failure never hides another."""
+    """The checks of `roomseer doctor`. One failure never hides another."""
 
     def __init__(self, config: Config, load_bundle: Callable[[], Bundle]) -> None:
         self._config = config

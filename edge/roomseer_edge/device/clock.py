@@ -19,6 +19,8 @@ _TIMEX_BYTES = 512
 
 
 class Clock:
+    """Tells the time, whether it is synchronised, and when it has jumped."""
+
     def __init__(self) -> None:
         self._offset_s = time.time() - time.monotonic()
         self._jump = ""

@@ -19,7 +19,10 @@ _THERMOMETER = Path("/sys/class/thermal/thermal_zone0/temp")
 
 
 class Health:
-    """An observer of the pipeline. Rates are per second of the stream, so a file shows its live cost."""
+    """An observer of the pipeline that gathers the `health` message.
+
+    Rates are per second of the stream, so a file shows its live cost.
+    """
 
     def __init__(self) -> None:
         self._reported_s = self._live_until_s = -math.inf

@@ -20,7 +20,10 @@ def wants_pause(command: Command) -> bool | None:
 
 
 class Pause:
-    """A commanded pause is an empty file, which needs no room on the disk and cannot be damaged."""
+    """Whether the device is paused, and why.
+
+    A commanded pause is an empty file, which needs no room on the disk and cannot be damaged.
+    """
 
     def __init__(self, state_dir: Path, hours: Week | None) -> None:
         self._marker = state_dir / "paused"

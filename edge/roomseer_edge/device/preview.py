@@ -20,6 +20,8 @@ _WITHOUT_PICTURE = {"paused", "failed", "absent"}
 
 @dataclass(frozen=True)
 class Preview:
+    """One picture for `preview`, or the camera's status in place of one."""
+
     picture: Array | None
     camera: str = "ok"
     places_xy: Sequence[Sequence[float]] = ()

@@ -26,6 +26,8 @@ _CRASHED = "the device crashed or lost power during its trial"
 
 @dataclass(frozen=True)
 class Provision:
+    """What a site's device runs with: its installed settings and bundle, under what was pushed since."""
+
     installed: Config
     load_installed_bundle: Callable[[], Bundle]
     ledger: Ledger

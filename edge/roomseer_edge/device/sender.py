@@ -16,6 +16,8 @@ Show = Callable[[str, Payload | str], None]
 
 @dataclass(frozen=True)
 class Sender:
+    """Stamps each message with the time, publishes it if there is a broker, and shows it."""
+
     prefix: str
     clock: Clock
     publisher: "Publisher | None"

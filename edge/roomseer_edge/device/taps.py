@@ -32,7 +32,10 @@ PATIENCE_S = 3.0
 
 
 class Tap:
-    """Its thread waits for a reader and does the writing, so a slow reader never holds up sensing."""
+    """A named pipe through which a local command reads from the running device.
+
+    Its thread waits for a reader and does the writing, so a slow reader never holds up sensing.
+    """
 
     def __init__(self, path: Path) -> None:
         self.is_read = False

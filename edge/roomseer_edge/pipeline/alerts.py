@@ -43,6 +43,8 @@ class Situation:
 
 @dataclass(frozen=True)
 class Alert:
+    """A rule that has fired, with the fields of its message."""
+
     time_s: float
     fields: Payload
 
@@ -57,6 +59,8 @@ class _Episode:
 
 
 class Alerts:
+    """Applies a device's rules at each tick, and remembers their episodes, cooldowns and mutes."""
+
     def __init__(self, rules: Sequence[Rule]) -> None:
         self._watches = [_Watch(rule) for rule in rules]
         self._in_zone_s: dict[str, float] = {}

@@ -13,7 +13,7 @@ Tick = tuple[Moment, list[Message]]
 
 
 class Observer(Protocol):
-    """Follows what the pipeline sees and says. It runs outside it, and may use files and clocks."""
+    """Something that is shown the pipeline's output afterwards, and so may use files and clocks."""
 
     def add_frame(self, frame: Frame) -> None: ...
 

@@ -23,7 +23,10 @@ class _Reading(NamedTuple):
 
 
 class Readings:
-    """A reading goes into one pool at most, which samples that overlap then share."""
+    """One task's latest readings, and the pools made of them.
+
+    A reading goes into one pool at most, which samples that overlap then share.
+    """
 
     def __init__(self, min_count: int) -> None:
         self.latest_s = -math.inf

@@ -35,12 +35,16 @@ class Pool(Table):
 
 
 class Statistics(Table):
+    """One task's pools in a sample."""
+
     features: _Text
     """What `feature_space` said of the bundle. The pools suit only bundles of which it says the same."""
     pools: tuple[Pool, ...] = Field(max_length=64)
 
 
 class Sample(Table):
+    """The statistics kept round one alert, doubt or lesson, with what the device thought of it."""
+
     v: Literal[1] = 1
     id: str = Field(pattern=ID_PATTERN)
     """An alert's sample has the alert's id."""

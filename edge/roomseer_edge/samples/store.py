@@ -17,6 +17,8 @@ KEPT_DAYS = 14
 
 
 class SampleStore:
+    """A folder with one encrypted file for each sample."""
+
     def __init__(self, folder: Path, public_key: str) -> None:
         self._folder, self._public_key = folder, public_key
         self._is_failing = False

@@ -11,7 +11,10 @@ TEMPERATURE = 4.0 * SEQUENCE_TICKS
 
 
 class TrailingBank:
-    """At each tick, every model scores the latest `SEQUENCE_TICKS` vectors."""
+    """A bank of HMMs that follows a stream.
+
+    At each tick, every model scores the latest `SEQUENCE_TICKS` vectors.
+    """
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph

@@ -19,6 +19,8 @@ SAME_VIEW_SHARE = 0.2
 
 
 class Aim:
+    """Notices that the camera has been moved, by comparing the room's edges with those first seen."""
+
     def __init__(self) -> None:
         self.moves = 0
         self.is_moved = False

@@ -26,7 +26,10 @@ _BODY_GAPS = np.ones((9, 5), np.uint8)
 
 @dataclass(frozen=True)
 class Changes:
-    """Two boolean masks and the BGR picture, at the analysis size."""
+    """How a frame differs from the empty room, and from the frame before.
+
+    Two boolean masks and the BGR picture, at the analysis size.
+    """
 
     foreground: Array
     motion: Array
@@ -36,6 +39,8 @@ class Changes:
 
 
 class Background:
+    """A running picture of the empty room, which each frame is compared with."""
+
     def __init__(self) -> None:
         self._room: Array = np.empty(0)
         self._latest: Array = np.empty(0)

@@ -26,6 +26,8 @@ _REACH = np.ones((5, 5), np.uint8)
 
 @dataclass(eq=False)
 class Body:
+    """A patch of foreground that may be a person, with how it has moved so far."""
+
     mask: Array
     centre_xy: Array
     """As shares of the frame's width and height, like `origin_xy`."""
@@ -81,7 +83,9 @@ class Body:
         self.has_travelled = earlier.has_travelled or bool(distance > TRAVEL_SHARE)
 
 
-class Bodies:
+class BodyTracker:
+    """Follows the patches from frame to frame, and lets those that are no person join the background."""
+
     def __init__(self, background: Background) -> None:
         self._background = background
         self._bodies: list[Body] = []

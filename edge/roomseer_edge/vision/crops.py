@@ -11,6 +11,8 @@ from roomseer_edge.core.arrays import Array
 
 @dataclass(frozen=True)
 class Crop:
+    """A turned and scaled rectangle of a picture."""
+
     centre_xy: Array
     size_wh: tuple[int, int]
     """Of the result."""

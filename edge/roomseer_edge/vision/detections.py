@@ -14,12 +14,14 @@ from roomseer_edge.core.arrays import Array
 
 @dataclass(frozen=True)
 class Detections:
+    """What a detector found in one picture: a box, a score and a tilt for each."""
+
     boxes_xywh: Array
-    """(faces, 4). Squares from about the eyebrows to the chin; they may cross the picture's edge."""
+    """(n, 4). They may cross the picture's edge. A face's is a square from about the eyebrows to the chin."""
     scores: Array
-    """(faces,)"""
+    """(n,)"""
     rolls_rad: Array
-    """(faces,) The clockwise tilt of the line through the eyes, or 0 where it is not known."""
+    """(n,) The clockwise tilt of the line through the eyes, or 0 where it is not known."""
 
     @classmethod
     def upright(cls, boxes_xywh: Array, scores: Array) -> "Detections":
@@ -80,10 +82,10 @@ def overlaps(first_xywh: Array, second_xywh: Array) -> Array:
     return np.asarray(shared / (_areas(first_xywh)[:, None] + _areas(second_xywh) - shared))
 
 
-def clusters(faces: Detections, min_overlap: float) -> list[Detections]:
+def clusters(detections: Detections, min_overlap: float) -> list[Detections]:
     """The best detection with those that overlap it, then likewise for the rest. Each is best first."""
     found = []
-    rest = faces.best_first()
+    rest = detections.best_first()
     while len(rest):
         near = overlaps(rest.boxes_xywh[:1], rest.boxes_xywh)[0] >= min_overlap
         found.append(rest[near])
@@ -103,17 +105,17 @@ def coincide(first_xywh: Array, second_xywh: Array) -> Array:
     return np.asarray(intersections(first_xywh, second_xywh) > 0.5 * smaller)
 
 
-def distinct(faces: Detections) -> Detections:
+def distinct(detections: Detections) -> Detections:
     """Best first, without those that coincide with a better one."""
-    if len(faces) < 2:
-        return faces
-    faces = faces.best_first()
-    same = coincide(faces.boxes_xywh, faces.boxes_xywh)
+    if len(detections) < 2:
+        return detections
+    detections = detections.best_first()
+    same = coincide(detections.boxes_xywh, detections.boxes_xywh)
     kept: list[int] = []
-    for index in range(len(faces)):
+    for index in range(len(detections)):
         if not same[index, kept].any():
             kept.append(index)
-    return faces[kept]
+    return detections[kept]
 
 
 def _areas(ending_in_wh: Array) -> Array:

@@ -23,6 +23,8 @@ CHECK_EVERY_S = 1.0
 
 
 class Lens:
+    """Judges from the pictures whether the camera can see."""
+
     def __init__(self) -> None:
         self.aim = Aim()
         self._unchanged_s = 0.0

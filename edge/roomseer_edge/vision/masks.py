@@ -17,6 +17,8 @@ _BLUR_REACH = np.ones((5, 5), np.uint8)
 
 @dataclass(frozen=True)
 class Masks:
+    """The regions of the picture that are blanked, and those that are ignored."""
+
     privacy: tuple[Polygon, ...] = ()
     ignore: tuple[Polygon, ...] = ()
 

@@ -14,7 +14,7 @@ from roomseer_edge.core.chunks import Frame
 from roomseer_edge.core.readings import Occupants, Track
 from roomseer_edge.vision.appearance import Look, skin_share
 from roomseer_edge.vision.background import Background, Changes
-from roomseer_edge.vision.bodies import Bodies, Body
+from roomseer_edge.vision.bodies import BodyTracker, Body
 from roomseer_edge.vision.detections import centres_xy
 
 WARM_UP_S = 2.0
@@ -42,8 +42,10 @@ class _Observation:
 
 
 class Occupancy:
+    """Counts and places the people in each frame, and holds on to those who go briefly unseen."""
+
     def __init__(self, background: Background) -> None:
-        self._bodies = Bodies(background)
+        self._bodies = BodyTracker(background)
         self._look = Look()
         self._recent: deque[_Observation] = deque()
         self._places_xy: list[Array] = []

@@ -19,6 +19,8 @@ NOVELTY_TICKS = TICKS_PER_S
 
 
 class Cue(BaseModel):
+    """The manifest's description of one cue, with the cuts that turn its value into a symbol."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     task: Literal["sounds", "presence"]
@@ -54,6 +56,8 @@ class Cue(BaseModel):
 
 
 class CueReader:
+    """Gives a cue's value at each moment, or None while its sensor is missing."""
+
     def __init__(self, cue: Cue, own_graph: Graph | None = None) -> None:
         self.cue = cue
         self._own_bank = TrailingBank(own_graph) if own_graph and cue.has_own_hmm else None

@@ -34,6 +34,8 @@ class EventModel(BaseModel):
 
 @dataclass(frozen=True)
 class Event:
+    """The start or the end of an event."""
+
     type: str
     phase: Literal["start", "end"]
     onset_s: float
@@ -62,6 +64,8 @@ def cue_readers(bundle: Bundle, name: str, model: EventModel) -> list[CueReader]
 
 
 class EventDetector:
+    """Finds the events of every type that a bundle knows, `LAG_TICKS` behind the stream."""
+
     def __init__(self, bundle: Bundle) -> None:
         models = event_models(bundle)
         self._decoders = [_Decoder(bundle, name, model) for name, model in models.items()]

@@ -41,6 +41,8 @@ _FACE_AT_REST = {
 
 
 class MotionUnit(NamedTuple):
+    """One way in which a face can move, such as a raised brow."""
+
     name: str
     side: int
     points: tuple[int, ...]
@@ -81,7 +83,10 @@ _SIDES = np.array([unit.side for unit in MOTION_UNITS])
 
 @dataclass(frozen=True)
 class Pose:
-    """picture = eye_span_px * rotation @ head + origin_xyz"""
+    """Where a head is, and how it is turned.
+
+    picture = eye_span_px * rotation @ head + origin_xyz
+    """
 
     eye_span_px: float
     rotation: Array

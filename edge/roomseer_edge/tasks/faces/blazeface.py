@@ -40,6 +40,8 @@ _MIN_CLOSE_OVERLAP = 0.2
 
 
 class BlazeFace:
+    """Runs BlazeFace on crops of a picture: to search a region, or to judge one box."""
+
     def __init__(self, bundle: Bundle) -> None:
         self._graph = bundle.graph(BLAZEFACE)
 

@@ -20,7 +20,10 @@ _SAME_FACE_OVERLAP = 0.4
 
 @dataclass(frozen=True)
 class Cascade:
-    """Scores are evidence: 0 at the threshold, and one more for each e-fold drop in false alarms."""
+    """A face detector of boosted stages, each of which rejects most of the windows that reach it.
+
+    Scores are evidence: 0 at the threshold, and one more for each e-fold drop in false alarms.
+    """
 
     graph: Graph
     threshold: float = 0.0

@@ -22,6 +22,8 @@ _FOLLOW_S_PER_SURE_S = 10.0
 
 
 class Confidence:
+    """The evidence that a tracklet is a face. It decides when to look again, to report it and to drop it."""
+
     def __init__(self, time_s: float) -> None:
         self._first_s = self._previous_s = self._now_s = self._seen_s = self._held_s = time_s
         self._looked_s = self._sighted_s = time_s

@@ -24,6 +24,8 @@ _SAME_FACE_OVERLAP = 0.3
 
 @dataclass(frozen=True)
 class Landmarks:
+    """The mesh's points on one face."""
+
     points_xyz: Array
     """(468, 3) in the picture's pixels. Depth is on the same scale, and grows away from the camera."""
     presence: float
@@ -41,6 +43,8 @@ class Landmarks:
 
 
 class FaceMesh:
+    """Places the landmarks on a face whose box is known."""
+
     def __init__(self, bundle: Bundle) -> None:
         self._graph = bundle.graph(FACE_MESH)
 

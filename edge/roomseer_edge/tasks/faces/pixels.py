@@ -31,6 +31,8 @@ def window_pixels(grey: Array, corners_yx: Array) -> Array:
 
 @dataclass(frozen=True)
 class PixelStage:
+    """A last stage behind the cascade, which judges a window by its pixels."""
+
     graph: Graph
     """A classifier whose first class is the face."""
     min_log_odds: float

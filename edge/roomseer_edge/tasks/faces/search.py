@@ -35,12 +35,17 @@ _FACE_XYXY, _HEAD_XYXY, _TRUNK_XYXY = np.array([[0, 0, 1, 1], [-0.6, -1, 1.6, 1]
 
 @dataclass(frozen=True)
 class Search:
+    """A region to search for new faces, and whether the cascade scans it too."""
+
     region_xywh: Array
     thorough: bool
 
 
 class SearchSchedule:
-    """For frames of one size. The masks that it is given are small pictures of the frame."""
+    """Decides when and where to search for new faces.
+
+    For frames of one size. The masks that it is given are small pictures of the frame.
+    """
 
     def __init__(self, frame_shape: tuple[int, ...], mask_shape: tuple[int, ...]) -> None:
         self.shapes = frame_shape, mask_shape

@@ -20,7 +20,10 @@ _EXIT_WITHIN_FRAMES = 2
 
 
 class Tracklet:
-    """Each frame begins with `advance`, and may then bring a `sight` of the face."""
+    """The tracker's state for one head, which is reported as a `Track` once it is confirmed.
+
+    Each frame begins with `advance`, and may then bring a `sight` of the face.
+    """
 
     def __init__(self, frame: Frame, box_xywh: Array, score: float) -> None:
         self.id: int | None = None

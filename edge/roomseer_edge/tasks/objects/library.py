@@ -36,6 +36,8 @@ Content = TypeVar("Content")
 
 
 class Association(Table):
+    """The note and the clip that go with an object."""
+
     version: Literal[1] = 1
     note: str | None = None
     clip: str | None = None
@@ -73,6 +75,8 @@ def object_name(text: str) -> str:
 
 
 class Library:
+    """A device's objects: those of its bundle, and the files in its state folder."""
+
     def __init__(self, folder: Path, trained: Mapping[str, Views]) -> None:
         self._folder = folder
         self._trained = trained

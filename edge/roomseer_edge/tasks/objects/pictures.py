@@ -19,6 +19,8 @@ VIDEO_FPS = 4.0
 
 @dataclass(frozen=True)
 class Picture:
+    """A picture of an object, with where it came from for error messages."""
+
     image_bgr: Array
     origin: str
 

@@ -27,6 +27,8 @@ Histograms = dict[str, Array]
 
 @dataclass(frozen=True)
 class Sighting:
+    """A known object that a window shows."""
+
     name: str
     probability: float
     """Among the known objects that the window matches."""
@@ -34,7 +36,10 @@ class Sighting:
 
 
 class Recogniser:
-    """Views that the window does not match are rejected, and Bayes' rule decides among the rest."""
+    """Tells known objects apart.
+
+    Views that the window does not match are rejected, and Bayes' rule decides among the rest.
+    """
 
     def __init__(self, graph: Graph, objects: Mapping[str, Views]) -> None:
         self.names = list(objects)

@@ -10,7 +10,10 @@ _MAX_VARIANCE = _LOOK_VARIANCE / 2
 
 @dataclass
 class Belief:
-    """The probability is a random walk, of which each look is a noisy measurement."""
+    """How likely an object is to be in view.
+
+    The probability is a random walk, of which each look is a noisy measurement.
+    """
 
     probability: float = 0.0
     variance: float = _MAX_VARIANCE

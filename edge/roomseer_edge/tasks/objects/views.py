@@ -19,6 +19,8 @@ EXPOSURES = (0.78, 1.0, 1.28)
 
 @dataclass(frozen=True)
 class Views:
+    """An object as it looks from several sides: a sparse histogram for each."""
+
     bins: Array
     """(views, exposures, KEPT_BINS) int32. The fullest bins of each histogram."""
     counts: Array

@@ -31,6 +31,8 @@ _LOST = -1
 
 
 class BlobTracker:
+    """Follows one person's head and hands from frame to frame."""
+
     def __init__(self, face_xywh: Array) -> None:
         self.origin_xy = face_xywh[:2] + face_xywh[2:] / 2
         self.face_px = float(face_xywh[2])

@@ -9,6 +9,8 @@ from roomseer_edge.tasks.reactions.predictor import Exchange, Predictor
 
 
 class Follower:
+    """Tracks two people's poses, with the predictor's help where one is hidden or absent."""
+
     def __init__(self, predictor: Predictor, imagines_partner: bool = False) -> None:
         """A partner who is not in view is imagined in any case."""
         self._predictor = predictor

@@ -17,7 +17,10 @@ _MAX_FRAME_AGE_S = 0.5
 
 
 class PairWatcher:
-    """Frames wait here until the moment that has their faces is complete."""
+    """Measures the poses of the two nearest people.
+
+    Frames wait here until the moment that has their faces is complete.
+    """
 
     def __init__(self) -> None:
         self._frames: deque[Frame] = deque(maxlen=_MAX_WAITING_FRAMES)

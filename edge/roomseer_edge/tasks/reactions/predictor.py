@@ -21,6 +21,8 @@ _ANSWER_PULL = 0.5
 
 
 class Predictor:
+    """The fitted model of reactions: from a history of poses to the next ones."""
+
     def __init__(self, graph: Graph, tables: Mapping[str, Array]) -> None:
         self._graph = graph
         self.columns: list[str] = tables["columns"].tolist()

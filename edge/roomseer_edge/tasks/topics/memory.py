@@ -21,6 +21,8 @@ def memory_weights(count: int) -> Array:
 
 
 class TopicModel:
+    """A multinomial over words for each topic."""
+
     def __init__(self, bundle: Bundle) -> None:
         self.topics = bundle.task("topics", FEATURES).labels
         vocabulary = unpack_vocabulary(bundle.tables("topics")["vocabulary"])
@@ -38,6 +40,8 @@ class TopicModel:
 
 
 class WordMemory:
+    """The last words of a conversation, which count for less as they age."""
+
     def __init__(self, model: TopicModel) -> None:
         self._model = model
         self._ids: deque[int] = deque(maxlen=MEMORY_WORDS)

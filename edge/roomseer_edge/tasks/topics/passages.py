@@ -12,7 +12,10 @@ MIN_SWING = 3.0
 
 
 class Passages:
-    """Each lasts 8 to 10 s and ends at its quietest, so that few words are cut in two."""
+    """Gathers blocks of sound into passages.
+
+    Each lasts 8 to 10 s and ends at its quietest, so that few words are cut in two.
+    """
 
     def __init__(self) -> None:
         self._pieces: list[Array] = []

@@ -11,7 +11,7 @@ SHOWN_S = 60.0
 
 
 class Prompter:
-    """A topic's prompts take turns, the best fit first."""
+    """Chooses the prompt for a topic. A topic's prompts take turns, the best fit first."""
 
     def __init__(self, model: TopicModel, prompts: Mapping[str, str | None]) -> None:
         """`prompts` gives each its topic, or None to go by its words."""

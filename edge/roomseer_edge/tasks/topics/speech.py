@@ -24,7 +24,10 @@ RESTART_S = 60.0
 
 
 class RecogniserProcess:
-    """It is sent a line with a number of bytes and then those samples, and answers with a line of text."""
+    """The child process that runs Whisper.
+
+    It is sent a line with a number of bytes and then those samples, and answers with a line of text.
+    """
 
     def __init__(self, folder: Path, language: str) -> None:
         self._process = start_child(
@@ -51,7 +54,10 @@ class RecogniserProcess:
 
 
 class Speech:
-    """One passage waits while the recogniser is busy, and a newer one takes its place."""
+    """Turns the room's sound into words, a passage at a time.
+
+    One passage waits while the recogniser is busy, and a newer one takes its place.
+    """
 
     def __init__(self, folder: Path, language: str) -> None:
         self._folder, self._language = folder, language

@@ -22,7 +22,10 @@ BACKLOG_S = 1.0
 
 
 class TextStream:
-    """What was written during a pause is never used. So a file is followed from its end."""
+    """Reads the words that another program writes.
+
+    What was written during a pause is never used. So a file is followed from its end.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path

@@ -21,6 +21,8 @@ MAX_COMPRESSION = 2.4
 
 
 class Whisper:
+    """A speech recogniser, loaded from a folder that `roomseer fetch-speech` filled."""
+
     def __init__(self, folder: Path, language: str) -> None:
         settings = read_settings(folder, language)
         self._end, no_times = settings["eos_token_id"], settings["no_timestamps_token_id"]
