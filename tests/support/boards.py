@@ -3,9 +3,14 @@
 import getpass
 import os
 import platform
+import re
+import select
 import shutil
+import socket
 import subprocess
 import sys
+import tempfile
+import threading
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -36,6 +41,18 @@ systemd-run\\ *) shift 2; "$@" >/dev/null 2>&1 & ;;
     echo ActiveState=active
     if [ "$(state)" = restarts ]; then echo InvocationID=$$; else echo InvocationID=1; fi
     echo "StatusText=$(state)" ;;
+esac
+"""
+# With a `Service`, systemctl leaves it a request in a file, and reads its state from another.
+_SERVICE_HOOK = """
+case "$name $*" in
+"systemctl restart --no-block roomseer.service") touch "$ROOMSEER_ROOT/restart"; exit ;;
+"systemctl restart roomseer.service")
+    touch "$ROOMSEER_ROOT/restart"
+    while [ -e "$ROOMSEER_ROOT/restart" ]; do sleep 0.05; done
+    [ ! -e "$ROOMSEER_ROOT/kill-installer" ] || { rm "$ROOMSEER_ROOT/kill-installer"; kill -9 $PPID; }
+    case "$(cat "$ROOMSEER_ROOT/service")" in ActiveState=active*) exit ;; *) exit 1 ;; esac ;;
+"systemctl show "*) exec cat "$ROOMSEER_ROOT/service" ;;
 esac
 """
 
@@ -112,6 +129,74 @@ class Board:
         finally:
             server.terminate()
             server.wait()
+
+
+class Service:
+    """Stands in for systemd: it runs the installed unit's real command, and listens to its notifications.
+
+    A file named kill-installer makes the installer die at its next restart of the service.
+    """
+
+    def __init__(self, board, environment):
+        self._root, self._environment = board.root, board.environment | environment
+        self._process, self._stop = None, threading.Event()
+        self.started = []
+        """The release of each start that became ready."""
+
+    @classmethod
+    @contextmanager
+    def running(cls, board, **environment):
+        (board.root / "hook").write_text(_SERVICE_HOOK)
+        with (
+            tempfile.TemporaryDirectory(dir="/tmp") as folder,  # a socket's path must be short
+            socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as notices,
+        ):
+            notices.bind(f"{folder}/notify")
+            service = cls(board, environment | {"NOTIFY_SOCKET": notices.getsockname()})
+            thread = threading.Thread(target=service._supervise, args=[notices])
+            thread.start()
+            try:
+                yield service
+            finally:
+                service._stop.set()
+                thread.join()
+
+    def _supervise(self, notices):
+        request, state, status = self._root / "restart", "inactive", ""
+        while not self._stop.is_set():
+            if request.exists() and state != "activating":
+                release, state, status = self._restart(), "activating", ""
+            has_news = select.select([notices], [], [], 0.02)[0]
+            notice = notices.recv(4096).decode() if has_news else ""
+            was_activating = state == "activating"
+            if notice == "READY=1" and was_activating:
+                state = "active"
+                self.started.append(release)
+            elif notice.startswith("STATUS="):
+                status = notice.removeprefix("STATUS=")
+            elif self._process and self._process.poll() is not None:
+                state = "failed"
+            shown = f"ActiveState={state}\nInvocationID={len(self.started)}\nStatusText={status}\n"
+            (self._root / "service.new").write_text(shown)
+            (self._root / "service.new").replace(self._root / "service")
+            if was_activating and state != "activating":
+                request.unlink()
+        self._end()
+        request.unlink(missing_ok=True)
+
+    def _restart(self):
+        self._end()
+        unit = (self._root / "etc/systemd/system/roomseer.service").read_text()
+        words = re.search("^ExecStart=(.*)", unit, re.MULTILINE)[1].split()
+        command = [self._root / word[1:] if word[0] == "/" else word for word in words]
+        with (self._root / "journal").open("a") as journal:
+            self._process = subprocess.Popen(command, env=self._environment, stderr=journal, cwd="/")
+        return command[0].resolve().parents[1].name
+
+    def _end(self):
+        if self._process:
+            self._process.terminate()
+            self._process.wait()
 
 
 def make_key(path):
