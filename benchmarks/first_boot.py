@@ -26,8 +26,8 @@ from benchmarks.common import command_line, free_port, report
 from roomseer_cli.bundles import load_bundle
 from roomseer_deploy.flash import pi_os, wheels
 from roomseer_deploy.flash.cards import Flasher
-from roomseer_deploy.flash.packing import Room
-from roomseer_deploy.flash.ssh import ADDRESS_FILE, Connection
+from roomseer_deploy.flash.packing import RoomSetup
+from roomseer_deploy.flash.ssh import ADDRESS_FILE, SshConnection
 from roomseer_deploy.flash.upgrade import upgrade
 from support.pi_images import boot_files, copy_boot_partition, make_image
 from support.sites import make_site, running_broker
@@ -170,7 +170,7 @@ def timed(name):
 
 def flash(site, folder, release, arch):
     stock = make_image(folder / "stock.img", boot_files(release), boot_mib=512)
-    room = Room.read(site, ROOM, load_bundle(None).origin)
+    room = RoomSetup.read(site, ROOM, load_bundle(None).origin)
     machine = {"arm64": "aarch64", "amd64": "x86_64"}[arch]
     releases = {
         gcc: (name, replace(target, machine=machine))
@@ -265,7 +265,7 @@ def cut_power_during_trial(site, board):
         wait_until(lambda: board.release != before, PATIENCE_S)
     with board.powered("online"):
         board.wait_for_service()
-        assert board.release == before == Connection.to_device(site, ROOM).machine().release
+        assert board.release == before == SshConnection.to_device(site, ROOM).machine().release
 
 
 def main():

@@ -32,15 +32,15 @@ def dashboard(
 
     Example: roomseer dashboard --site hq
     """
-    from roomseer_deploy.dashboard.server import Listener, running_dashboard
+    from roomseer_deploy.dashboard.server import Endpoint, running_dashboard
     from roomseer_deploy.dashboard.timing import Timing
     from roomseer_deploy.site.folder import Site
 
-    listener = Listener(host, port, require_token, certificate)
+    endpoint = Endpoint(host, port, require_token, certificate)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
-        running_dashboard(Site.open(site), listener, Timing(keep_days=keep_days)) as running,
+        running_dashboard(Site.open(site), endpoint, Timing(keep_days=keep_days)) as running,
     ):
         print(f"The dashboard is at {running.url}", flush=True)
         if running.token_file:

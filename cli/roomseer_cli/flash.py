@@ -41,7 +41,7 @@ def flash(
     from roomseer_cli.bundles import load_bundle
     from roomseer_deploy.flash import running
     from roomseer_deploy.flash.cards import Flasher
-    from roomseer_deploy.flash.packing import Room
+    from roomseer_deploy.flash.packing import RoomSetup
     from roomseer_deploy.flash.ssh import RemoteError
     from roomseer_deploy.site.folder import Site
     from roomseer_deploy.site.settings import is_loopback
@@ -72,7 +72,7 @@ def flash(
         print(f"{name} is running on {ssh}, with the bundle {models.version}.")
         return
     flasher = Flasher(
-        opened, Room.read(opened, name, bundle), (lambda _: None) if yes else _confirm, _show_progress
+        opened, RoomSetup.read(opened, name, bundle), (lambda _: None) if yes else _confirm, _show_progress
     )
     system = flasher.write_image(image, out) if image and out else flasher.write_boot_folder(boot or Path())
     print(

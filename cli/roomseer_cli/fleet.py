@@ -41,7 +41,7 @@ def push(
     """
     from roomseer_deploy.fleet import plans, shelf
     from roomseer_deploy.fleet.rollout import Rollout
-    from roomseer_deploy.fleet.terminal import terminal_audience
+    from roomseer_deploy.fleet.terminal import terminal_reporter
 
     if settings == (bundle is not None):
         raise InputError("roomseer push", "takes a bundle or --settings", "Give one of them")
@@ -54,10 +54,10 @@ def push(
             else plans.push_settings(fleet, to, patience_s)
         )
         instructions = _agreed(steps, yes)
-        with terminal_audience() as audience:
+        with terminal_reporter() as reporter:
             if parcel:
-                shelf.upload(fleet, parcel, content, audience)
-            Rollout(fleet, instructions, audience).run(soak_s)
+                shelf.upload(fleet, parcel, content, reporter)
+            Rollout(fleet, instructions, reporter).run(soak_s)
         shelf.clear_unused(fleet)
 
 
@@ -75,7 +75,7 @@ def rollback(
     """
     from roomseer_deploy.fleet import plans
     from roomseer_deploy.fleet.rollout import Rollout
-    from roomseer_deploy.fleet.terminal import terminal_audience
+    from roomseer_deploy.fleet.terminal import terminal_reporter
 
     with surveyed_fleet(site) as fleet:
         steps = (plans.roll_back_settings if settings else plans.roll_back_bundle)(fleet, to)
@@ -85,8 +85,8 @@ def rollback(
             )
             raise InputError("roomseer rollback", cause, "See `roomseer status`")
         instructions = _agreed(steps, yes)
-        with terminal_audience() as audience:
-            Rollout(fleet, instructions, audience).run()
+        with terminal_reporter() as reporter:
+            Rollout(fleet, instructions, reporter).run()
     if settings:
         print("The files under devices/ are unchanged: mend them before the next push.")
 

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.text import Text
 
 from roomseer_cli.watch import views
-from roomseer_deploy.fleet.board import Board
+from roomseer_deploy.fleet.board import StatusBoard
 from support.command import COMMAND
 from support.in_process import refusal
 from support.waiting import wait_until
@@ -50,7 +50,7 @@ def watching(*arguments, stdout):
 
 
 def test_broker_and_device_lose_power_together():
-    board = Board()
+    board = StatusBoard()
     last_words = {"people": 17, "time": ago(minutes=10)}
     tell(board, "availability", "online", retained=True)
     tell(board, "state", last_words, retained=True)
@@ -65,14 +65,14 @@ def test_broker_and_device_lose_power_together():
 
 
 def test_repeats_are_dropped_but_an_end_is_no_repeat_of_its_start():
-    board = Board()
+    board = StatusBoard()
     messages = [("alerts", {"id": "a"}), ("alerts", {"id": "a", "late": True})]
     messages += [("events/knock", {"id": "b", "phase": phase}) for phase in ("start", "end", "start", "end")]
     assert [bool(tell(board, *message)) for message in messages] == [True, False, True, True, False, False]
 
 
 def test_text_from_devices_stays_text():
-    board = Board()
+    board = StatusBoard()
     told = [
         tell(board, "alerts", {"id": 1, "message": HOSTILE}),
         tell(board, "state", {"sound": HOSTILE, "zones": {HOSTILE: 1}}),
@@ -85,7 +85,7 @@ def test_text_from_devices_stays_text():
 
 
 def test_malformed_payloads_break_nothing():
-    board = Board()
+    board = StatusBoard()
     for content in (b"\xff", b"[]", b"{", b'{"t": NaN}', b'{"t": 1e999}', b'{"a":' * 5000, b" " * 10**6):
         assert board.take(PREFIX + "state", content, False, 0.0) is None
     assert board.malformed == 7

@@ -4,7 +4,7 @@ import csv
 from datetime import date
 
 from released.common import PASSPHRASE, SPECIMENS
-from roomseer_deploy.dashboard.server import Listener, running_dashboard
+from roomseer_deploy.dashboard.server import Endpoint, running_dashboard
 from roomseer_deploy.dashboard.timing import Timing
 from roomseer_deploy.dashboard.verdicts import Verdict, read_verdicts
 from roomseer_deploy.site.backup import restore_backup
@@ -111,7 +111,7 @@ def test_the_dashboard_serves_the_history_and_delivers_its_waiting_notices(local
     timing = Timing(keep_days=CENTURY_DAYS, keep_notices_days=CENTURY_DAYS)
     with webhook_server() as hook, running_broker(local_site):
         monkeypatch.setenv("ROOMSEER_WEBHOOK", hook.url)
-        with running_dashboard(local_site, Listener(), timing) as dashboard:
+        with running_dashboard(local_site, Endpoint(), timing) as dashboard:
             occupancy, alerts = (
                 list(csv.reader(request(dashboard.url, f"/api/export/{name}.csv").text.splitlines()[1:]))
                 for name in ("occupancy", "alerts")

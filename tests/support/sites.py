@@ -9,8 +9,8 @@ from unittest import mock
 from roomseer_deploy.site.creation import init_site
 from roomseer_deploy.site.devices import add_devices
 from roomseer_deploy.site.folder import Site
-from roomseer_deploy.site.rooms import Room
-from roomseer_edge.mqtt.connection import Answer, Connection, Outcome, Received
+from roomseer_deploy.site.rooms import RoomRow
+from roomseer_edge.mqtt.connection import Answer, Connection, PublishOutcome, Received
 from support.broker import MOSQUITTO
 from support.in_process import printed
 from support.needs import need
@@ -22,7 +22,7 @@ def make_site(folder, devices=(), name="hq", **cells):
     url, account_port = f"mqtts://127.0.0.1:{free_port()}", free_port()
     with mock.patch("os.fsync"):  # which would be most of the time taken
         site = init_site(folder, url, name=name, account_port=account_port, time_zone="Europe/Berlin")
-        add_devices(site, [Room(device, device, cells) for device in devices])
+        add_devices(site, [RoomRow(device, device, cells) for device in devices])
     return site
 
 
@@ -79,8 +79,8 @@ class Client:
     def may_write(self, topic, payload="1", retain=False):
         ticket = self.connection.publish(topic, payload, retain)
         self._wait(lambda: ticket in self._outcomes)
-        assert self._outcomes[ticket] in (Outcome.TAKEN, Outcome.REFUSED)
-        return self._outcomes[ticket] is Outcome.TAKEN
+        assert self._outcomes[ticket] in (PublishOutcome.TAKEN, PublishOutcome.REFUSED)
+        return self._outcomes[ticket] is PublishOutcome.TAKEN
 
     def topics_before(self, last_topic):
         self._wait(lambda: last_topic in self._topics)

@@ -116,7 +116,7 @@ def add(
     from roomseer_deploy.site.folder import Site
     from roomseer_deploy.site.mosquitto import broker_instructions, reload_broker, write_broker_folder
     from roomseer_deploy.site.revocation import learn_revocations
-    from roomseer_deploy.site.rooms import Room, read_rooms
+    from roomseer_deploy.site.rooms import RoomRow, read_rooms
 
     opened = Site.open(site)
     if bool(names) == bool(csv) or (wifi and csv) or (password_file and not wifi):
@@ -128,7 +128,7 @@ def add(
             "wifi_ssid": wifi,
             "wifi_password": read_secret("Wi-Fi password", password_file, "--password-file"),
         }
-    rooms = read_rooms(csv) if csv else [Room(name, "roomseer site add", cells) for name in names or ()]
+    rooms = read_rooms(csv) if csv else [RoomRow(name, "roomseer site add", cells) for name in names or ()]
     if replace:
         learn_revocations(opened)
     changes = add_devices(opened, rooms, replace)

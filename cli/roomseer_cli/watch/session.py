@@ -11,7 +11,7 @@ from rich.text import Text
 
 from roomseer_cli.display import print_json_line
 from roomseer_cli.watch import views
-from roomseer_deploy.fleet.board import Board, News
+from roomseer_deploy.fleet.board import DeviceMessage, StatusBoard
 from roomseer_edge.config.broker import BrokerAddress
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.messages import (
@@ -25,7 +25,7 @@ from roomseer_edge.core.messages import (
     STATE,
     topic_prefix,
 )
-from roomseer_edge.mqtt.connection import Answer, Connection, Outcome, Received
+from roomseer_edge.mqtt.connection import Answer, Connection, PublishOutcome, Received
 
 REFRESH_S = 0.25
 ASK_FOR_LIVE_EVERY_S = 20.0
@@ -49,7 +49,7 @@ def follow(address: BrokerAddress, site: str, device: str, jsonl: bool) -> None:
 
 class _Session:
     def __init__(self, connection: Connection) -> None:
-        self.board = Board()
+        self.board = StatusBoard()
         self._connection = connection
         self._asked_s = -math.inf
         self._is_refused_live = False
@@ -65,19 +65,19 @@ class _Session:
             title += f" · it refuses {SET}/{LIVE}, so scores come once a minute"
         return Text(title, "dim")
 
-    def news(self) -> Iterator[News]:
+    def news(self) -> Iterator[DeviceMessage]:
         """All that comes within one refresh."""
         end_s = time.monotonic() + REFRESH_S
         while (left_s := end_s - time.monotonic()) > 0:
-            for happening in self._connection.poll(left_s):
-                if isinstance(happening, Answer):
-                    self._is_refused_live = happening.outcome is Outcome.REFUSED
-                elif isinstance(happening, Received) and (news := self._take(happening)):
+            for event in self._connection.poll(left_s):
+                if isinstance(event, Answer):
+                    self._is_refused_live = event.outcome is PublishOutcome.REFUSED
+                elif isinstance(event, Received) and (news := self._take(event)):
                     yield news
         yield from self.board.changes(time.monotonic())
         self._ask_for_live_scores()
 
-    def _take(self, message: Received) -> News | None:
+    def _take(self, message: Received) -> DeviceMessage | None:
         return self.board.take(message.topic, message.payload, message.was_retained, time.monotonic())
 
     def _ask_for_live_scores(self) -> None:

@@ -9,7 +9,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from roomseer_deploy.fleet.board import SILENT, Board, Device, News, sent_at
+from roomseer_deploy.fleet.board import SILENT, BoardEntry, DeviceMessage, StatusBoard, sent_at
 from roomseer_edge.core.messages import ALERTS, HEALTH, OFFLINE, ONLINE, STATE, Payload, printable
 
 UNKNOWN = "?"
@@ -25,7 +25,7 @@ _LINE_FIELDS = {
 _EVENT_FIELDS = ("phase", "duration_s", "confidence", "late", "interrupted")
 
 
-def line(news: News, with_rules: bool) -> str:
+def line(news: DeviceMessage, with_rules: bool) -> str:
     topic = f"{news.device} {_plain(news.topic)}"
     if isinstance(news.payload, str):
         return f"{'':8} {topic} {news.payload}"
@@ -41,7 +41,7 @@ def line(news: News, with_rules: bool) -> str:
     return f"{_clock(news.payload):8} {topic} {' '.join(pairs) or 'nothing is known'}"
 
 
-def screen(board: Board, heading: Text) -> RenderableType:
+def screen(board: StatusBoard, heading: Text) -> RenderableType:
     """Alerts and problems come first, as a small terminal cuts off the end."""
     devices = dict(sorted(board.devices.items(), key=lambda pair: (pair[1].status == ONLINE, pair[0])))
     online = {name: device for name, device in devices.items() if device.status == ONLINE}
@@ -71,7 +71,7 @@ def screen(board: Board, heading: Text) -> RenderableType:
     )
 
 
-def _rooms(devices: dict[str, Device]) -> Table:
+def _rooms(devices: dict[str, BoardEntry]) -> Table:
     table = Table("Device", "Status", "People", "Activity", "Sound", "Models", box=None, pad_edge=False)
     for name, device in devices.items():
         # What a silent device last said is no longer known to be so.
@@ -83,7 +83,7 @@ def _rooms(devices: dict[str, Device]) -> Table:
     return table
 
 
-def _details(device: Device) -> list[RenderableType]:
+def _details(device: BoardEntry) -> list[RenderableType]:
     health = device.latest[HEALTH]
     scores = {
         label: score
@@ -108,7 +108,7 @@ def _section(title: str, rows: Iterable[Iterable[Any]], style: str = "") -> list
     return ["", Text(title, "bold"), table] if table.row_count else []
 
 
-def _newest(recent: Iterable[News], count: int) -> list[tuple[str, Payload]]:
+def _newest(recent: Iterable[DeviceMessage], count: int) -> list[tuple[str, Payload]]:
     listed = [(news.device, news.payload) for news in recent if isinstance(news.payload, dict)]
     return listed[::-1][:count]
 

@@ -28,12 +28,12 @@ EARLIEST, LATEST = date(2000, 1, 1), date(2200, 1, 1)
 Day = Annotated[date, Query(ge=EARLIEST, le=LATEST)]
 
 
-class Judgement(BaseModel):
+class VerdictRequest(BaseModel):
     is_right: bool
     label: Name | None = None
 
 
-class Muting(BaseModel):
+class MuteRequest(BaseModel):
     rule: str = Field(min_length=1, max_length=64)
     for_s: int = Field(ge=0, le=7 * DAY_S)
 
@@ -98,17 +98,17 @@ class Api:
     def go_live(self, name: str) -> None:
         self._monitor.send(self._room(name).name, LIVE, {})
 
-    def mute(self, name: str, muting: Muting) -> None:
+    def mute(self, name: str, request: MuteRequest) -> None:
         room = self._room(name)
         if room.status != ONLINE:
             raise HTTPException(HTTPStatus.CONFLICT, f"{name} is not online. Try again when it is back.")
-        reply = self._monitor.ask(name, MUTE, muting.model_dump())
+        reply = self._monitor.ask(name, MUTE, request.model_dump())
         if reply is None:
             raise HTTPException(HTTPStatus.GATEWAY_TIMEOUT, f"{name} did not answer. Try again.")
         if not reply.ok:
             raise HTTPException(HTTPStatus.CONFLICT, f"{name} refused: {reply.error}")
         with self._overview.lock:
-            room.muted_until_s[muting.rule] = time.time() + muting.for_s
+            room.muted_until_s[request.rule] = time.time() + request.for_s
 
     def alerts(
         self,
@@ -121,12 +121,12 @@ class Api:
                 self._with_rooms(find_alerts(history, selection=show, limit=limit, also=also))
             )
 
-    def judge(self, number: Annotated[int, Field(ge=0, lt=2**63)], judgement: Judgement) -> None:
+    def judge(self, number: Annotated[int, Field(ge=0, lt=2**63)], verdict: VerdictRequest) -> None:
         with open_history(self._site) as history:
             alert = history.execute("SELECT device, id FROM alerts WHERE number = ?", (number,)).fetchone()
         if alert is None:
             raise HTTPException(HTTPStatus.NOT_FOUND, "That alert is no longer in the history.")
-        record_verdict(self._site, alert["device"], alert["id"], judgement.is_right, judgement.label)
+        record_verdict(self._site, alert["device"], alert["id"], verdict.is_right, verdict.label)
 
     def export(
         self, subject: Subject, room: str | None = None, first: Day = EARLIEST, last: Day = LATEST

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from roomseer_deploy.dashboard.payloads import Alert, Health, State
 from roomseer_deploy.dashboard.room import UNKNOWN, UNSEEN, Room
-from roomseer_deploy.fleet.board import SILENT, Board
+from roomseer_deploy.fleet.board import SILENT, StatusBoard
 from roomseer_deploy.site.folder import DEVICE_FILE, Site
 from roomseer_edge.config.device import known_time_zone
 from roomseer_edge.config.toml import read_toml
@@ -27,7 +27,7 @@ class Overview:
         self.site = site
         self.rooms: dict[str, Room] = {}
         self.broker_fault: str | None = None
-        self._board = Board()
+        self._board = StatusBoard()
         self._keys: list[str] = []
         self._read_site()
 
@@ -56,18 +56,18 @@ class Overview:
                 room.envelopes[topic.partition("/")[2]] = message.payload[:MAX_ENVELOPE_BYTES]
                 room.verify_instructions(self._keys)
             return None
-        news = self._board.take(message.topic, message.payload, message.was_retained, time.monotonic())
+        accepted = self._board.take(message.topic, message.payload, message.was_retained, time.monotonic())
         if f"{self.site.name}/{name}" not in self._board.devices:
             return None
         room = self.rooms.get(name) or self.rooms.setdefault(name, Room(name, self._default_zone))
         try:
-            if news and topic == STATE:
+            if accepted and topic == STATE:
                 state = State.model_validate_json(message.payload)
                 room.note_state(state, not message.was_retained, time.time())
-            elif news and topic == HEALTH:
+            elif accepted and topic == HEALTH:
                 health = Health.model_validate_json(message.payload)
                 room.note_health(health, not message.was_retained, time.time())
-            elif news and topic == ALERTS:
+            elif accepted and topic == ALERTS:
                 return room, Alert.model_validate_json(message.payload)
         except ValueError:
             self._board.malformed += 1

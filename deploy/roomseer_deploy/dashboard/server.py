@@ -31,7 +31,7 @@ _LAST_ANSWERS_S = 3
 
 
 @dataclass(frozen=True)
-class Listener:
+class Endpoint:
     host: str = "127.0.0.1"
     port: int = 0
     require_token: bool = False
@@ -71,23 +71,23 @@ class Dashboard:
 
 
 @contextmanager
-def running_dashboard(site: Site, listener: Listener, timing: Timing) -> Iterator[Dashboard]:
+def running_dashboard(site: Site, endpoint: Endpoint, timing: Timing) -> Iterator[Dashboard]:
     with ExitStack() as stack:
         stack.enter_context(open_history(site))
         stack.enter_context(_sole_use(site))
-        token_file = history_file(site).with_name("token") if listener.needs_token else None
+        token_file = history_file(site).with_name("token") if endpoint.needs_token else None
         gate = Gate(read_or_make_token(token_file) if token_file else None)
         webhook = Webhook(site, url, timing) if (url := webhook_url(site)) else None
         monitor = Monitor(site, timing, has_webhook=webhook is not None)
-        server = _web_server(Api(site, monitor, webhook, timing), gate, listener)
-        listening = stack.enter_context(listener.open())
-        if not (is_loopback(listener.host) or listener.certificate):
+        server = _web_server(Api(site, monitor, webhook, timing), gate, endpoint)
+        listening = stack.enter_context(endpoint.open())
+        if not (is_loopback(endpoint.host) or endpoint.certificate):
             logger.warning("Without --certificate, the token and the page cross the network unencrypted.")
 
         pool, stop = stack.enter_context(ThreadPoolExecutor(3)), threading.Event()
         stack.callback(stop.set)
         stack.callback(setattr, server, "should_exit", True)
-        address = listener.url(listening.getsockname()[1])
+        address = endpoint.url(listening.getsockname()[1])
         threads = [pool.submit(worker.run, stop) for worker in (monitor, webhook) if worker]
         threads.append(pool.submit(server.run, [listening]))
         monitor.is_ready.wait(_FIRST_CONTACT_S)
@@ -106,7 +106,7 @@ def _sole_use(site: Site) -> Iterator[None]:
         yield
 
 
-def _web_server(api: Api, gate: Gate, listener: Listener) -> uvicorn.Server:
+def _web_server(api: Api, gate: Gate, endpoint: Endpoint) -> uvicorn.Server:
     config = uvicorn.Config(
         make_app(api, gate),
         ws="none",
@@ -115,7 +115,7 @@ def _web_server(api: Api, gate: Gate, listener: Listener) -> uvicorn.Server:
         access_log=False,
         proxy_headers=False,
         server_header=False,
-        ssl_certfile=listener.certificate,
+        ssl_certfile=endpoint.certificate,
         ssl_keyfile_password=" ",  # without one, OpenSSL would prompt
         timeout_graceful_shutdown=_LAST_ANSWERS_S,
     )
@@ -123,5 +123,5 @@ def _web_server(api: Api, gate: Gate, listener: Listener) -> uvicorn.Server:
         config.load()
     except OSError:
         cause = "cannot be read as a certificate with its key"
-        raise InputError(listener.certificate, cause, "Put both in it, as PEM with no passphrase") from None
+        raise InputError(endpoint.certificate, cause, "Put both in it, as PEM with no passphrase") from None
     return uvicorn.Server(config)

@@ -15,7 +15,7 @@ from roomseer_deploy.flash.boot_partition import (
 )
 from roomseer_deploy.flash.disk import Card
 from roomseer_deploy.flash.image import Progress
-from roomseer_deploy.flash.packing import Room, Software, host_name
+from roomseer_deploy.flash.packing import RoomSetup, Software, host_name
 from roomseer_deploy.flash.pi_os import PiOs
 from roomseer_deploy.flash.programs import program
 from roomseer_deploy.installer import kit
@@ -34,7 +34,7 @@ Confirm = Callable[[str], None]
 @dataclass(frozen=True)
 class Flasher:
     site: Site
-    room: Room
+    room: RoomSetup
     confirm: Confirm
     progress: Progress
 

@@ -11,7 +11,7 @@ from typing import Any
 from roomseer_deploy.flash import wheels
 from roomseer_deploy.flash.wheels import Target
 from roomseer_deploy.installer import kit
-from roomseer_deploy.installer.network import Network
+from roomseer_deploy.installer.network import NetworkSettings
 from roomseer_deploy.site.folder import DEVICE_FILE, Site
 from roomseer_deploy.site.storage import read_document, set_values
 from roomseer_edge import __version__
@@ -55,15 +55,15 @@ class Software:
 
 
 @dataclass(frozen=True)
-class Room:
+class RoomSetup:
     """All of a room that goes to its device, read and checked."""
 
     config: Config
-    network: Network
+    network: NetworkSettings
     files: Files = field(repr=False)
 
     @classmethod
-    def read(cls, site: Site, name: str, bundle: Path) -> "Room":
+    def read(cls, site: Site, name: str, bundle: Path) -> "RoomSetup":
         config, path = site.device_config(name), site.device_config_path(name)
         config.broker_address()  # its files must be sound
         network = _network(config, path)
@@ -92,12 +92,14 @@ def _installer() -> bytes:
     )
 
 
-def _network(config: Config, path: Path) -> Network:
+def _network(config: Config, path: Path) -> NetworkSettings:
     if config.wifi_ssid and not config.wifi_country:
         raise InputError(path, "has Wi-Fi without a country", 'Add a line such as wifi_country = "DE"')
     password = config.read_wifi_password()
     try:
-        return Network(config.wifi_ssid or None, password or None, config.wifi_country, config.time_server)
+        return NetworkSettings(
+            config.wifi_ssid or None, password or None, config.wifi_country, config.time_server
+        )
     except ValueError as error:
         raise InputError(path, *str(error).rsplit(". ", 1)) from None
 

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from roomseer_deploy.flash import ssh
-from roomseer_deploy.flash.packing import Room, Software
+from roomseer_deploy.flash.packing import RoomSetup, Software
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.storage import read_document, write_private
 
@@ -12,13 +12,13 @@ logger = logging.getLogger(__name__)
 
 
 def install(site: Site, name: str, bundle: Path, destination: str) -> None:
-    room = Room.read(site, name, bundle)
-    with ssh.Connection.as_user(destination) as connection:
+    room = RoomSetup.read(site, name, bundle)
+    with ssh.SshConnection.as_user(destination) as connection:
         machine = connection.machine()
         software = Software.gather(machine.target)
         if machine.is_jetson and room.config.source.partition(":")[0] == "picamera":
             _set_source(site.device_config_path(name), room.config.source.replace("picamera", "jetson"))
-            room = Room.read(site, name, bundle)
+            room = RoomSetup.read(site, name, bundle)
         packed = software.kit(room.files, identity=room.identity, admin_key=site.ssh_public_key)
         is_finished = connection.install(packed, machine)
     ssh.pin_host_keys(site, name, machine.host_keys)

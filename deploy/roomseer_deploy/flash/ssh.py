@@ -65,13 +65,13 @@ class Machine(BaseModel):
 
 
 @dataclass(frozen=True)
-class Connection:
+class SshConnection:
     arguments: tuple[str, ...]
     folder: Path | None = None
     """Where ssh runs, since its options give spaces and % in a path a meaning."""
 
     @classmethod
-    def to_device(cls, site: Site, name: str) -> "Connection":
+    def to_device(cls, site: Site, name: str) -> "SshConnection":
         """With the site's key alone, and only to the machine that was flashed under that name."""
         file = site.device_config_path(name).with_name(ADDRESS_FILE)
         address = read_text(file).strip() if file.exists() else f"{host_name(name)}.local"
@@ -87,7 +87,7 @@ class Connection:
 
     @classmethod
     @contextmanager
-    def as_user(cls, destination: str) -> Iterator["Connection"]:
+    def as_user(cls, destination: str) -> Iterator["SshConnection"]:
         """With the user's own keys or password, which is asked for once."""
         arguments = _destination(destination, "--ssh")
         with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # a socket's path must be short

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from roomseer_deploy.flash.packing import Software
-from roomseer_deploy.flash.ssh import Connection, Machine, RemoteError, UnreachableError
+from roomseer_deploy.flash.ssh import Machine, RemoteError, SshConnection, UnreachableError
 from roomseer_deploy.site.folder import Site
 
 AT_A_TIME = 8
@@ -15,7 +15,7 @@ State = Literal["upgraded", "up to date", "unreachable", "failed", "not tried"]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class UpgradeResult:
     device: str
     state: State
     detail: str = ""
@@ -25,41 +25,41 @@ class Outcome:
         return self.state in ("upgraded", "up to date")
 
 
-def upgrade(site: Site, names: Sequence[str], trial_s: float) -> Iterator[Outcome]:
+def upgrade(site: Site, names: Sequence[str], trial_s: float) -> Iterator[UpgradeResult]:
     """One outcome a device, as it becomes known. The canary is the first that needs the upgrade."""
-    connections = {name: Connection.to_device(site, name) for name in names}
+    connections = {name: SshConnection.to_device(site, name) for name in names}
     with ThreadPoolExecutor(AT_A_TIME) as pool:
         machines: dict[str, Machine] = {}
         for name, answer in {name: pool.submit(link.machine) for name, link in connections.items()}.items():
             try:
                 machines[name] = answer.result()
             except RemoteError as error:
-                yield Outcome(name, "unreachable", str(error))
+                yield UpgradeResult(name, "unreachable", str(error))
         software = {target: Software.gather(target) for target in {each.target for each in machines.values()}}
         releases = {target: software[target].release for target in software}
 
-        def upgrade_one(name: str) -> Outcome:
+        def upgrade_one(name: str) -> UpgradeResult:
             machine = machines[name]
             try:
                 connections[name].upgrade(software[machine.target].kit(), machine, trial_s)
             except UnreachableError:
-                return Outcome(
+                return UpgradeResult(
                     name, "failed", "The connection was lost. It keeps or undoes the upgrade by itself."
                 )
             except RemoteError as error:
-                return Outcome(name, "failed", str(error))
-            return Outcome(name, "upgraded", releases[machine.target])
+                return UpgradeResult(name, "failed", str(error))
+            return UpgradeResult(name, "upgraded", releases[machine.target])
 
         waiting = []
         for name, machine in machines.items():
             if machine.release == releases[machine.target]:
-                yield Outcome(name, "up to date", machine.release)
+                yield UpgradeResult(name, "up to date", machine.release)
             else:
                 waiting.append(name)
         count, is_well = 1, True
         while waiting and is_well:
             group, waiting, count = waiting[:count], waiting[count:], AT_A_TIME
-            for outcome in pool.map(upgrade_one, group):
-                is_well &= outcome.is_good
-                yield outcome
-    yield from (Outcome(name, "not tried") for name in waiting)
+            for result in pool.map(upgrade_one, group):
+                is_well &= result.is_good
+                yield result
+    yield from (UpgradeResult(name, "not tried") for name in waiting)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 
 from roomseer_edge.core.messages import ALERTS, AVAILABILITY, EVENTS, HEALTH, OFFLINE, ONLINE, STATE, Payload
-from roomseer_edge.mqtt.limits import Allowance, Rate
+from roomseer_edge.mqtt.limits import Rate, TokenBucket
 from roomseer_edge.mqtt.outbox import MAX_LETTERS
 
 SILENT = "silent"
@@ -27,7 +27,7 @@ _TOPIC = re.compile(
 
 
 @dataclass(frozen=True)
-class News:
+class DeviceMessage:
     device: str
     """`site/device`"""
     topic: str
@@ -36,15 +36,15 @@ class News:
 
 
 @dataclass
-class Device:
+class BoardEntry:
     first_seen_s: float
     heard_s: float | None = None
     is_offline: bool = False
     status: str | None = None
     """`online`, `offline` or `silent`."""
     latest: dict[str, Payload] = field(default_factory=lambda: {STATE: {}, HEALTH: {}})
-    allowances: dict[str, Allowance] = field(
-        default_factory=lambda: defaultdict(lambda: Allowance(REPORT_RATE))
+    buckets: dict[str, TokenBucket] = field(
+        default_factory=lambda: defaultdict(lambda: TokenBucket(REPORT_RATE))
     )
 
     def status_at(self, now_s: float) -> str:
@@ -55,16 +55,18 @@ class Device:
         return SILENT if now_s - since_s > SILENT_AFTER_S else ONLINE
 
 
-class Board:
+class StatusBoard:
     def __init__(self) -> None:
-        self.devices: dict[str, Device] = {}
-        self.alerts: deque[News] = deque(maxlen=RECENT)
-        self.events: deque[News] = deque(maxlen=RECENT)
+        self.devices: dict[str, BoardEntry] = {}
+        self.alerts: deque[DeviceMessage] = deque(maxlen=RECENT)
+        self.events: deque[DeviceMessage] = deque(maxlen=RECENT)
         self.malformed = 0
         """With those that were too large, or came too fast."""
         self._seen: OrderedDict[int, None] = OrderedDict()
 
-    def take(self, whole_topic: str, content: bytes, was_retained: bool, now_s: float) -> News | None:
+    def take(
+        self, whole_topic: str, content: bytes, was_retained: bool, now_s: float
+    ) -> DeviceMessage | None:
         """Returns the message, unless it is malformed or a repeat. Availability comes from `changes`."""
         match = _TOPIC.fullmatch(whole_topic)
         if not match or not content:  # an empty payload clears a retained one
@@ -76,13 +78,13 @@ class Board:
             return None
         if name not in self.devices and len(self.devices) >= MAX_DEVICES:
             return None
-        device = self.devices.setdefault(name, Device(now_s))
+        device = self.devices.setdefault(name, BoardEntry(now_s))
         if not was_retained:
             device.heard_s = now_s
         if isinstance(payload, str):
             device.is_offline = payload == OFFLINE
             return None
-        news = News(name, topic, payload)
+        message = DeviceMessage(name, topic, payload)
         if topic in device.latest:
             if payload == device.latest[topic]:
                 return None
@@ -92,24 +94,24 @@ class Board:
         elif self._is_repeat(whole_topic, payload):
             return None
         elif topic == ALERTS:
-            self.alerts.append(news)
+            self.alerts.append(message)
         elif payload.get("phase") == "start":
-            self.events.append(news)
-        return news
+            self.events.append(message)
+        return message
 
-    def changes(self, now_s: float) -> list[News]:
+    def changes(self, now_s: float) -> list[DeviceMessage]:
         """The devices that have become online, offline or silent."""
         changes = []
         for name, device in self.devices.items():
             if (status := device.status_at(now_s)) != device.status:
                 device.status = status
-                changes.append(News(name, AVAILABILITY, status))
+                changes.append(DeviceMessage(name, AVAILABILITY, status))
         return changes
 
     def _is_flooding(self, name: str, topic: str, now_s: float) -> bool:
         if topic == AVAILABILITY or name not in self.devices:
             return False
-        return not self.devices[name].allowances[topic.partition("/")[0]].admits(now_s)
+        return not self.devices[name].buckets[topic.partition("/")[0]].admits(now_s)
 
     def _is_repeat(self, topic: str, payload: Payload) -> bool:
         key = hash((topic, str(payload.get("id")), str(payload.get("phase"))))

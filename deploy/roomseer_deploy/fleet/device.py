@@ -14,7 +14,7 @@ from roomseer_edge.updates.trust import is_signed
 WAITING = "waiting"
 
 
-class Progress(BaseModel):
+class UpdateProgress(BaseModel):
     serial: int = 0
     state: str = "none"
     reason: str = ""
@@ -28,22 +28,22 @@ class Refusal(BaseModel):
 
 
 class Updates(BaseModel):
-    bundle: Progress = Progress()
-    settings: Progress = Progress()
-    credentials: Progress = Progress()
+    bundle: UpdateProgress = UpdateProgress()
+    settings: UpdateProgress = UpdateProgress()
+    credentials: UpdateProgress = UpdateProgress()
     refused: Refusal | None = None
     kept: list[KeptBundle] = Field(default_factory=list)
     key: str | None = None
     protections: dict[str, str] = Field(default_factory=dict)
     certificate_expires: date | None = None
 
-    def of(self, name: str) -> Progress:
+    def of(self, name: str) -> UpdateProgress:
         return {"bundle": self.bundle, "settings": self.settings, "credentials": self.credentials}[name]
 
-    def newest(self, name: str, retained: Instruction | None) -> Progress:
+    def newest(self, name: str, retained: Instruction | None) -> UpdateProgress:
         """The newest update of a kind: as the device reports it, or else as it waits on the broker."""
         if retained and retained.serial > self.of(name).serial:
-            return Progress(serial=retained.serial, state=WAITING)
+            return UpdateProgress(serial=retained.serial, state=WAITING)
         return self.of(name)
 
 

@@ -24,7 +24,14 @@ from roomseer_edge.core.messages import (
     Payload,
     topic_prefix,
 )
-from roomseer_edge.mqtt.connection import Answer, Connected, Connection, Happening, Outcome, Received
+from roomseer_edge.mqtt.connection import (
+    Answer,
+    Connected,
+    Connection,
+    ConnectionEvent,
+    PublishOutcome,
+    Received,
+)
 from roomseer_edge.updates.chunks import shelf_topic
 from roomseer_edge.updates.instructions import MAX_ENVELOPE_BYTES, Instruction
 
@@ -59,8 +66,8 @@ class Fleet:
         shelf = shelf_topic(self.site.name)
         for number, connection in enumerate(self._connections):
             try:
-                for happening in up_to_echo(connection, f"{shelf}{secrets.token_hex(8)}/{_ECHO}"):
-                    self._note(number, happening)
+                for event in up_to_echo(connection, f"{shelf}{secrets.token_hex(8)}/{_ECHO}"):
+                    self._note(number, event)
             except BrokerError:
                 cause = f"this account cannot read and write {shelf}#"
                 raise InputError(
@@ -156,22 +163,22 @@ class Fleet:
 
     def poll(self) -> None:
         for number, connection in enumerate(self._connections):
-            for happening in connection.poll(_POLL_S if number == 0 else 0):
-                self._note(number, happening)
+            for event in connection.poll(_POLL_S if number == 0 else 0):
+                self._note(number, event)
 
-    def _note(self, number: int, happening: Happening) -> None:
-        if isinstance(happening, Received):
-            self._take(number, happening)
-        elif isinstance(happening, Connected):
+    def _note(self, number: int, event: ConnectionEvent) -> None:
+        if isinstance(event, Received):
+            self._take(number, event)
+        elif isinstance(event, Connected):
             self._send_again(number)
         else:
-            self._note_answer(number, happening)
+            self._note_answer(number, event)
 
     def _note_answer(self, number: int, answer: Answer) -> None:
-        if answer.outcome is Outcome.UNKNOWN:  # it goes again on the next link
+        if answer.outcome is PublishOutcome.UNKNOWN:  # it goes again on the next link
             return
         sent = self._unanswered.pop((number, answer.ticket), None)
-        if sent and answer.outcome is not Outcome.TAKEN:
+        if sent and answer.outcome is not PublishOutcome.TAKEN:
             address, cause = self._connections[number].address, f"it refuses {sent[0]} ({answer.reason})"
             raise InputError(f"Broker {address}", cause, "Check its access rules and limits")
 

@@ -9,7 +9,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from roomseer_edge.core.messages import printable
 
 
-class TerminalAudience:
+class TerminalReporter:
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
         self._task = progress.add_task("")
@@ -22,8 +22,8 @@ class TerminalAudience:
 
 
 @contextmanager
-def terminal_audience() -> Iterator[TerminalAudience]:
+def terminal_reporter() -> Iterator[TerminalReporter]:
     console = Console()
     columns = (BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False))
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
-        yield TerminalAudience(progress)
+        yield TerminalReporter(progress)

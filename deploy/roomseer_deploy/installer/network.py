@@ -22,7 +22,7 @@ _PROFILE_UUID = "7c0f5b0e-6f4b-4c55-9d0a-3b1f6e2a8d41"
 
 
 @dataclass(frozen=True)
-class Network:
+class NetworkSettings:
     """Raises ValueError("cause. Remedy"), which never quotes a value."""
 
     wifi_ssid: str | None = None
@@ -41,7 +41,7 @@ class Network:
                 raise ValueError(f"{name} is not valid. Give {rule}")
 
     @classmethod
-    def from_json(cls, request: dict[str, Any]) -> "Network":
+    def from_json(cls, request: dict[str, Any]) -> "NetworkSettings":
         if request.get("version") != 1:
             raise ValueError("the request's version is unknown. Upgrade the device")
         return cls(**{each.name: request.get(each.name) for each in fields(cls)})
@@ -63,7 +63,7 @@ class Network:
         return "\n".join([*lines, ""]).encode()
 
 
-def apply(network: Network, keep_connection: bool = False) -> None:
+def apply(network: NetworkSettings, keep_connection: bool = False) -> None:
     """With `keep_connection`, the Wi-Fi settings are stored and take over at the next boot."""
     server = f"[Time]\nNTP={network.time_server}\n".encode() if network.time_server else None
     if put(path("/etc/systemd/timesyncd.conf.d/roomseer.conf"), server):
@@ -96,7 +96,7 @@ def _answer(content: bytes) -> list[str]:
     if not isinstance(request, dict) or not _matches(rb"[0-9a-f]{1,64}", request.get("id")):
         return ["", "The request is not JSON with an id."]
     try:
-        apply(Network.from_json(request))
+        apply(NetworkSettings.from_json(request))
     except (ValueError, StepError, OSError) as error:
         logger.warning("The network could not be set: %s", error)
         return [request["id"], " ".join(str(error).split())]

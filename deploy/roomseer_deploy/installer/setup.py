@@ -73,7 +73,7 @@ def _install(source: Path) -> None:
         access.start_key_only_ssh(source / kit.HOST_KEY)
     if manifest.time_zone:
         access.set_time_zone(manifest.time_zone)
-    settings = network.Network.from_json(json.loads((source / kit.NETWORK).read_bytes()))
+    settings = network.NetworkSettings.from_json(json.loads((source / kit.NETWORK).read_bytes()))
     network.apply(settings, keep_connection=not manifest.host_name)
     logger.info("The network and SSH are set up. Unpacking the software.")
     trial.revert()

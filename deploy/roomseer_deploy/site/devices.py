@@ -26,7 +26,7 @@ from roomseer_deploy.site.keys import (
     read_tls_key,
 )
 from roomseer_deploy.site.places import country_code, country_of
-from roomseer_deploy.site.rooms import Room
+from roomseer_deploy.site.rooms import RoomRow
 from roomseer_deploy.site.storage import read_document, set_values, write_private
 from roomseer_edge.config.device import SWITCH_WORDS, Config, known_time_zone
 from roomseer_edge.config.rules import WrittenRule
@@ -57,7 +57,7 @@ class _Plan:
     change: Change
 
 
-def add_devices(site: Site, rooms: Sequence[Room], replace_revoked: bool = False) -> dict[str, Change]:
+def add_devices(site: Site, rooms: Sequence[RoomRow], replace_revoked: bool = False) -> dict[str, Change]:
     """Checks every room before it writes any. A revoked one stays revoked unless it is to be replaced."""
     _check_names(rooms)
     skipped = set() if replace_revoked else site.revoked_names
@@ -78,8 +78,8 @@ def add_devices(site: Site, rooms: Sequence[Room], replace_revoked: bool = False
     return changes
 
 
-def _check_names(rooms: Sequence[Room]) -> None:
-    first: dict[str, Room] = {}
+def _check_names(rooms: Sequence[RoomRow]) -> None:
+    first: dict[str, RoomRow] = {}
     for room in rooms:
         if room.name in ACCOUNTS:
             raise InputError(room.origin, f"{room.name} is the name of an account", "Choose another")
@@ -88,7 +88,7 @@ def _check_names(rooms: Sequence[Room]) -> None:
             raise InputError(room.origin, cause, "Rename or remove one")
 
 
-def _plan(site: Site, room: Room) -> _Plan:
+def _plan(site: Site, room: RoomRow) -> _Plan:
     folder = site.devices_folder / room.name
     is_new, is_replaced = not (folder / DEVICE_FILE).exists(), room.name in site.revoked_names
     if any(entry.device == room.name and entry.stage == "begun" for entry in site.settings.revocations):
@@ -126,7 +126,7 @@ def _plan(site: Site, room: Room) -> _Plan:
     return _Plan(folder, files, serial, "replaced" if is_replaced else "added" if is_new else "updated")
 
 
-def _new_document(site: Site, room: Room) -> tomlkit.TOMLDocument:
+def _new_document(site: Site, room: RoomRow) -> tomlkit.TOMLDocument:
     has_certificate = not site.settings.existing_broker
     values = {
         "version": 1,
@@ -210,7 +210,7 @@ def _account(
     return {_BROKER_PASSWORD: password + "\n"}
 
 
-def _merge_rules(site: Site, room: Room, document: tomlkit.TOMLDocument) -> None:
+def _merge_rules(site: Site, room: RoomRow, document: tomlkit.TOMLDocument) -> None:
     files = {folded(path.stem): path for path in sorted(site.rules_folder.glob("[!.]*.toml"))}
     for word in filter(None, re.split(r"\s*[,;+|]\s*", room.cells.get("rules", ""))):
         if not (path := files.get(folded(word).removesuffix(".toml"))):

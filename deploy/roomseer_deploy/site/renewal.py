@@ -41,9 +41,9 @@ def renew_broker(site: Site) -> bool:
 
 def rotate_signing_key(site: Site) -> None:
     """Devices in the field follow the succession. New cards trust the new key alone."""
-    heir = site.signer().succeeded()
-    generation = len(heir.successions)
-    write_private(site.signing_key_file(generation), key_bytes(heir.private_key))
-    site.update(signing_key=heir.public_key, successions=heir.successions)
+    successor = site.signer().succeeded()
+    generation = len(successor.successions)
+    write_private(site.signing_key_file(generation), key_bytes(successor.private_key))
+    site.update(signing_key=successor.public_key, successions=successor.successions)
     site.signing_key_file(generation - 1).unlink()
-    site.update_devices(site_key=heir.public_key)
+    site.update_devices(site_key=successor.public_key)

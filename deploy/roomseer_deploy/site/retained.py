@@ -6,7 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 
 from roomseer_edge.config.broker import BrokerAddress
-from roomseer_edge.mqtt.connection import Answer, Connected, Connection, Happening, Outcome, Received
+from roomseer_edge.mqtt.connection import (
+    Answer,
+    Connected,
+    Connection,
+    ConnectionEvent,
+    PublishOutcome,
+    Received,
+)
 
 PATIENCE_S = 10.0
 _SILENT = "it does not answer. Check its access rules."
@@ -24,7 +31,7 @@ def read_retained(address: BrokerAddress, filters: Sequence[str], echo_topic: st
         return {message.topic: message.payload for message in messages if message.was_retained}
 
 
-def up_to_echo(connection: Connection, echo_topic: str) -> Iterator[Happening]:
+def up_to_echo(connection: Connection, echo_topic: str) -> Iterator[ConnectionEvent]:
     """All that happens until the retained messages have come.
 
     MQTT does not mark their end, so a message is sent after them, to a topic that a filter matches.
@@ -35,13 +42,13 @@ def up_to_echo(connection: Connection, echo_topic: str) -> Iterator[Happening]:
     while not has_returned:
         if (left_s := deadline_s - time.monotonic()) <= 0:
             raise BrokerError(connection.address, _SILENT)
-        for happening in connection.poll(left_s):
-            if isinstance(happening, Connected):  # the last one may have gone with its link
+        for event in connection.poll(left_s):
+            if isinstance(event, Connected):  # the last one may have gone with its link
                 connection.publish(echo_topic, echo)
-            elif isinstance(happening, Received):
-                has_returned |= happening.payload == echo
-                deadline_s = time.monotonic() + PATIENCE_S if happening.was_retained else deadline_s
-            yield happening
+            elif isinstance(event, Received):
+                has_returned |= event.payload == echo
+                deadline_s = time.monotonic() + PATIENCE_S if event.was_retained else deadline_s
+            yield event
 
 
 def write_retained(address: BrokerAddress, payloads: Mapping[str, str]) -> list[str]:
@@ -51,10 +58,10 @@ def write_retained(address: BrokerAddress, payloads: Mapping[str, str]) -> list[
         _await_login(connection)
         for topic, payload in payloads.items():
             connection.publish(topic, payload, retain=True)
-            answer = next(happening for happening in _happenings(connection) if isinstance(happening, Answer))
-            if answer.outcome is Outcome.REFUSED:
+            answer = next(event for event in _events(connection) if isinstance(event, Answer))
+            if answer.outcome is PublishOutcome.REFUSED:
                 refused.append(topic)
-            elif answer.outcome is not Outcome.TAKEN:
+            elif answer.outcome is not PublishOutcome.TAKEN:
                 raise BrokerError(address, f"{answer.reason}.")
     return refused
 
@@ -65,7 +72,7 @@ def _await_login(connection: Connection) -> None:
         raise BrokerError(connection.address, connection.fault or "it does not answer.")
 
 
-def _happenings(connection: Connection) -> Iterator[Happening]:
+def _events(connection: Connection) -> Iterator[ConnectionEvent]:
     deadline_s = time.monotonic() + PATIENCE_S
     while (left_s := deadline_s - time.monotonic()) > 0:
         yield from connection.poll(left_s)

@@ -34,7 +34,7 @@ _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ
 
 
 @dataclass(frozen=True)
-class Room:
+class RoomRow:
     title: str
     """As the user wrote it."""
     origin: str
@@ -54,7 +54,7 @@ class Room:
         return name
 
 
-def read_rooms(path: Path) -> list[Room]:
+def read_rooms(path: Path) -> list[RoomRow]:
     rows = _table(path)
     if len(rows) < 2:
         remedy = "Give it a column headed Room, with one room a row, and save it as CSV"
@@ -92,7 +92,7 @@ def _column(heading: str) -> str | None:
     return _COLUMNS.get(re.sub(r"\(.*\)|\W|_", "", heading.lower()))
 
 
-def _room(origin: str, columns: list[str | None], row: Row) -> Room:
+def _room(origin: str, columns: list[str | None], row: Row) -> RoomRow:
     if "".join(row.cells[len(columns) :]).strip():
         raise InputError(origin, "has more cells than the header", "Put quotes round a cell with a comma")
     cells = {
@@ -113,4 +113,4 @@ def _room(origin: str, columns: list[str | None], row: Row) -> Room:
             logger.warning("%s: the %s has a curly quote, which is kept. Is it meant?", origin, label)
     if "name" not in cells:
         raise InputError(origin, "names no room", "Fill in its name, or delete the row")
-    return Room(cells.pop("name"), origin, cells)
+    return RoomRow(cells.pop("name"), origin, cells)

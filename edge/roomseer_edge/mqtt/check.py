@@ -6,7 +6,7 @@ from contextlib import closing
 
 from roomseer_edge.config.broker import BrokerAddress
 from roomseer_edge.core.messages import REPLY, SCHEMA_VERSION
-from roomseer_edge.mqtt.connection import Answer, Connection, Outcome
+from roomseer_edge.mqtt.connection import Answer, Connection, PublishOutcome
 from roomseer_edge.mqtt.faults import Fault
 
 PATIENCE_S = 15.0
@@ -32,5 +32,5 @@ def _check_access(connection: Connection, prefix: str) -> Fault | None:
                     f"it refuses messages under {prefix} ({answer.reason})",
                     f"Let this user write to {prefix}# in its access rules",
                 )
-                return None if answer.outcome is Outcome.TAKEN else refusal
+                return None if answer.outcome is PublishOutcome.TAKEN else refusal
     return _SILENT

@@ -4,7 +4,7 @@ import logging
 import math
 
 from roomseer_edge.core.messages import PAUSE, SET, TEST_ALERT, UPDATES, Command
-from roomseer_edge.mqtt.limits import Allowance, Rate
+from roomseer_edge.mqtt.limits import Rate, TokenBucket
 
 logger = logging.getLogger(__name__)
 
@@ -20,8 +20,8 @@ _FLOOD = f"Commands come too fast, and some are dropped. Find what publishes to 
 
 class CommandQueue:
     def __init__(self) -> None:
-        self._costly = {name: Allowance(COSTLY_COMMAND_RATE) for name in (*_LASTING, TEST_ALERT)}
-        self._others = Allowance(COMMAND_RATE)
+        self._costly = {name: TokenBucket(COSTLY_COMMAND_RATE) for name in (*_LASTING, TEST_ALERT)}
+        self._others = TokenBucket(COMMAND_RATE)
         self._admitted: list[Command] = []
         self._deferred: dict[tuple[str, bool], Command] = {}
         """A replay may be ignored, so it does not replace a live command."""

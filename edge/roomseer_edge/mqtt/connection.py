@@ -16,7 +16,7 @@ from paho.mqtt.enums import MQTTProtocolVersion
 from roomseer_edge.config.broker import BrokerAddress
 from roomseer_edge.mqtt import faults
 from roomseer_edge.mqtt.faults import Fault
-from roomseer_edge.mqtt.link import Acknowledged, Ended, Inbox, Link, Login, News, Opened
+from roomseer_edge.mqtt.link import Acknowledged, EventQueue, Link, LinkEnded, LinkEvent, LinkOpened, Login
 from roomseer_edge.mqtt.link import Received as Received
 
 logger = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ _HEADER_BYTES = 10
 """The most that a PUBLISH packet adds to its topic and payload."""
 
 
-class Outcome(enum.Enum):
+class PublishOutcome(enum.Enum):
     TAKEN = enum.auto()
     REFUSED = enum.auto()
     TOO_LARGE = enum.auto()
@@ -46,7 +46,7 @@ class Outcome(enum.Enum):
 @dataclass(frozen=True)
 class Answer:
     ticket: int
-    outcome: Outcome
+    outcome: PublishOutcome
     reason: str = ""
 
 
@@ -55,7 +55,7 @@ class Connected:
     """And subscribed."""
 
 
-Happening = Connected | Received | Answer
+ConnectionEvent = Connected | Received | Answer
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Connection:
         self._opened_s = self._heard_s = 0.0
         self._tickets = itertools.count(1)
         self._unanswered: dict[int, _Sent] = {}
-        self._happenings: list[Happening] = []
+        self._events: list[ConnectionEvent] = []
         self._logged: set[Fault] = set()
         self._owes_all_clear = False
         self._links_cut_short = 0
@@ -109,17 +109,17 @@ class Connection:
         """Afterwards see `is_up` and `fault`. What happens meanwhile is kept for `poll`."""
         deadline_s = time.monotonic() + patience_s
         while not (self.is_up or self.fault) and (left_s := deadline_s - time.monotonic()) > 0:
-            self._read_news(left_s)
+            self._read_link_events(left_s)
 
     def publish(self, topic: str, payload: str | bytes, retain: bool = False) -> int:
         """With QoS 1, and never a second time. `poll` gives exactly one `Answer` with the returned ticket."""
         ticket = next(self._tickets)
         content = payload.encode() if isinstance(payload, str) else payload
         if not self._link:
-            self._happenings.append(Answer(ticket, Outcome.UNKNOWN, "not connected"))
+            self._events.append(Answer(ticket, PublishOutcome.UNKNOWN, "not connected"))
         elif len(topic.encode()) + len(content) + _HEADER_BYTES > self._link.max_packet_bytes:
             reason = f"larger than its limit of {self._link.max_packet_bytes} bytes"
-            self._happenings.append(Answer(ticket, Outcome.TOO_LARGE, reason))
+            self._events.append(Answer(ticket, PublishOutcome.TOO_LARGE, reason))
         else:
             if not self._unanswered:
                 self._heard_s = time.monotonic()
@@ -135,9 +135,9 @@ class Connection:
         if self._link:
             self._link.unsubscribe(topic_filter)
 
-    def poll(self, wait_s: float = 0.0) -> list[Happening]:
+    def poll(self, wait_s: float = 0.0) -> list[ConnectionEvent]:
         """What has happened since the last call. It waits only until something does."""
-        self._read_news(0.0 if self._happenings else wait_s)
+        self._read_link_events(0.0 if self._events else wait_s)
         if self._link and self._unanswered and time.monotonic() > self._heard_s + ANSWER_S:
             self._link.abandon()
         if self._link and self._logged and time.monotonic() > self._opened_s + STEADY_S:
@@ -145,41 +145,41 @@ class Connection:
             self._links_cut_short = 0
             if self.fault in (faults.CLONE, faults.LIKELY_CLONE):
                 self.fault = None
-        happenings, self._happenings = self._happenings, []
-        return happenings
+        events, self._events = self._events, []
+        return events
 
     def close(self) -> None:
         """If something is still unanswered, perhaps `offline`, the will is left to speak."""
         self._dialler.stop(in_good_order=self.is_up and not self._unanswered)
         self._link = None
 
-    def _read_news(self, wait_s: float) -> None:
-        news = self._dialler.news
+    def _read_link_events(self, wait_s: float) -> None:
+        waiting = self._dialler.events
         try:
-            self._note(news.get(timeout=wait_s))
+            self._note(waiting.get(timeout=wait_s))
         except queue.Empty:
             return
-        for _ in range(news.qsize()):
-            self._note(news.get_nowait())
+        for _ in range(waiting.qsize()):
+            self._note(waiting.get_nowait())
 
-    def _note(self, news: News) -> None:
-        if isinstance(news, Opened):
-            self._on_opened(news.link)
-        elif isinstance(news, Acknowledged):
+    def _note(self, event: LinkEvent) -> None:
+        if isinstance(event, LinkOpened):
+            self._on_opened(event.link)
+        elif isinstance(event, Acknowledged):
             self._heard_s = time.monotonic()
-            sent = self._unanswered.pop(news.message_id)
+            sent = self._unanswered.pop(event.message_id)
             if sent.content in self._hung_up_on:
                 self._hung_up_on.clear()
-            outcome = Outcome.REFUSED if news.refusal else Outcome.TAKEN
-            self._happenings.append(Answer(sent.ticket, outcome, news.refusal or ""))
-        elif isinstance(news, Ended):
-            self._on_ended(news)
+            outcome = PublishOutcome.REFUSED if event.refusal else PublishOutcome.TAKEN
+            self._events.append(Answer(sent.ticket, outcome, event.refusal or ""))
+        elif isinstance(event, LinkEnded):
+            self._on_ended(event)
         else:
-            self._happenings.append(news)
+            self._events.append(event)
 
     def _on_opened(self, link: Link) -> None:
         self._link, self._opened_s = link, time.monotonic()
-        self._happenings.append(Connected())
+        self._events.append(Connected())
         if link.refused_filters:
             refused = " and ".join(link.refused_filters)
             self._set_fault(Fault(f"it refused the subscription to {refused}", "Check its access rules"))
@@ -191,16 +191,18 @@ class Connection:
                 logger.warning("Broker %s: connected.", self.address)
             self._owes_all_clear = False
 
-    def _on_ended(self, ended: Ended) -> None:
+    def _on_ended(self, ended: LinkEnded) -> None:
         self._link = None
         unanswered, self._unanswered = list(self._unanswered.values()), {}
         # Few brokers say that a clone took over. They just hang up, and then take the next call at once.
         is_cut_short = ended.was_hung_up_on and time.monotonic() < self._opened_s + STEADY_S
         self._links_cut_short = self._links_cut_short + 1 if is_cut_short else 0
         if ended.was_hung_up_on and unanswered and self._is_last_strike(unanswered[0].content):
-            self._happenings.append(Answer(unanswered.pop(0).ticket, Outcome.HUNG_UP_ON, "it hangs up"))
+            self._events.append(Answer(unanswered.pop(0).ticket, PublishOutcome.HUNG_UP_ON, "it hangs up"))
             self._links_cut_short = 0
-        self._happenings += [Answer(sent.ticket, Outcome.UNKNOWN, ended.fault.cause) for sent in unanswered]
+        self._events += [
+            Answer(sent.ticket, PublishOutcome.UNKNOWN, ended.fault.cause) for sent in unanswered
+        ]
         if not (is_cut_short and self.fault in (faults.CLONE, faults.LIKELY_CLONE)):
             self._set_fault(ended.fault)
 
@@ -225,7 +227,7 @@ class _Dialler(threading.Thread):
 
     def __init__(self, login: Login) -> None:
         super().__init__(name="mqtt", daemon=True)  # nothing can interrupt a DNS query
-        self.news = Inbox()
+        self.events = EventQueue()
         self._login = login
         self._link: Link | None = None
         self._is_stopping = threading.Event()
@@ -235,7 +237,7 @@ class _Dialler(threading.Thread):
         attempts = 0
         while not self._is_stopping.is_set():
             began_s, backoff = time.monotonic(), 2 ** min(attempts, 10)
-            self.news.put(self._dial(answer_within_s=min(FIRST_ANSWER_S * backoff, ANSWER_S)))
+            self.events.put(self._dial(answer_within_s=min(FIRST_ANSWER_S * backoff, ANSWER_S)))
             if time.monotonic() > began_s + STEADY_S:
                 attempts, backoff = 0, 1
             attempts += 1
@@ -250,12 +252,12 @@ class _Dialler(threading.Thread):
                 self.join(FIRST_ANSWER_S)
             self._link.abandon()
 
-    def _dial(self, answer_within_s: float) -> Ended:
+    def _dial(self, answer_within_s: float) -> LinkEnded:
         """On 3.1.1 refusals go unseen, so a broker known to speak MQTT 5 is never offered less."""
         for protocol in (MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311):
-            link = self._link = Link(self._login, protocol, self.news)
+            link = self._link = Link(self._login, protocol, self.events)
             if self._is_stopping.is_set():
-                return Ended(faults.LOST, was_hung_up_on=False)
+                return LinkEnded(faults.LOST, was_hung_up_on=False)
             ended = link.run(ANSWER_S if self._speaks_mqtt_5 else answer_within_s)
             self._speaks_mqtt_5 |= link.was_answered and protocol == MQTTProtocolVersion.MQTTv5
             if not link.was_told_wrong_protocol and (self._speaks_mqtt_5 or not link.may_want_other_protocol):

@@ -17,7 +17,7 @@ class Rate:
     """So many may come at once, after a quiet time."""
 
 
-class Allowance:
+class TokenBucket:
     """A token bucket."""
 
     def __init__(self, rate: Rate) -> None:

@@ -53,7 +53,7 @@ class Received:
 
 
 @dataclass(frozen=True)
-class Opened:
+class LinkOpened:
     link: "Link"
 
 
@@ -64,15 +64,17 @@ class Acknowledged:
 
 
 @dataclass(frozen=True)
-class Ended:
+class LinkEnded:
     fault: Fault
     was_hung_up_on: bool
 
 
-News = Opened | Received | Acknowledged | Ended
+LinkEvent = LinkOpened | Received | Acknowledged | LinkEnded
 
 
-class Inbox(queue.Queue[News]):  # on Python 3.10, a SimpleQueue with a short timeout can wait for ever
+class EventQueue(
+    queue.Queue[LinkEvent]
+):  # on Python 3.10, a SimpleQueue with a short timeout can wait for ever
     """What the network thread has to tell. It never blocks that thread, which asks whether to read on."""
 
     _waiting_bytes = 0
@@ -81,18 +83,18 @@ class Inbox(queue.Queue[News]):  # on Python 3.10, a SimpleQueue with a short ti
     def has_room(self) -> bool:
         return self.qsize() < MAX_WAITING_MESSAGES and self._waiting_bytes < MAX_WAITING_BYTES
 
-    def _put(self, news: News) -> None:
-        super()._put(news)
-        self._waiting_bytes += _size_bytes(news)
+    def _put(self, event: LinkEvent) -> None:
+        super()._put(event)
+        self._waiting_bytes += _size_bytes(event)
 
-    def _get(self) -> News:
-        news = super()._get()
-        self._waiting_bytes -= _size_bytes(news)
-        return news
+    def _get(self) -> LinkEvent:
+        event = super()._get()
+        self._waiting_bytes -= _size_bytes(event)
+        return event
 
 
-def _size_bytes(news: News) -> int:
-    return len(news.topic) + len(news.payload) if isinstance(news, Received) else 0
+def _size_bytes(event: LinkEvent) -> int:
+    return len(event.topic) + len(event.payload) if isinstance(event, Received) else 0
 
 
 class _CuttingClient(Client):
@@ -111,9 +113,9 @@ class _CuttingClient(Client):
 class Link:
     """`run` blocks the network thread. Any thread may call the rest."""
 
-    def __init__(self, login: Login, protocol: MQTTProtocolVersion, inbox: Inbox) -> None:
+    def __init__(self, login: Login, protocol: MQTTProtocolVersion, events: EventQueue) -> None:
         self._login = login
-        self._inbox = inbox
+        self._events = events
         self._is_mqtt_5 = protocol == MQTTProtocolVersion.MQTTv5
         self._deadline_s = math.inf
         self._socket_error = ""
@@ -144,7 +146,7 @@ class Link:
         client.on_message = self._on_message
         client.on_disconnect = self._on_disconnect
 
-    def run(self, answer_within_s: float) -> Ended:
+    def run(self, answer_within_s: float) -> LinkEnded:
         address = self._login.address
         try:
             self._connect()
@@ -159,7 +161,7 @@ class Link:
         finally:
             self._release()
         fault = faults.LOST if self._was_opened else faults.of_hang_up(self._socket_error, address)
-        return Ended(self._fault or fault, self._was_opened and time.monotonic() < self._deadline_s)
+        return LinkEnded(self._fault or fault, self._was_opened and time.monotonic() < self._deadline_s)
 
     def publish(self, topic: str, payload: bytes, retain: bool) -> int:
         return self._client.publish(topic, payload, qos=1, retain=retain).mid
@@ -199,7 +201,7 @@ class Link:
         wire: Any = client.socket()
         if wire is None:
             return False
-        may_read = self._inbox.has_room
+        may_read = self._events.has_room
         has_decrypted = may_read and isinstance(wire, ssl.SSLSocket) and wire.pending() > 0
         may_write = client.want_write() and not listens_first
         wait_s = 0 if has_decrypted else _TICK_S if may_read else _FULL_TICK_S
@@ -256,16 +258,16 @@ class Link:
     def _open(self) -> None:
         if self._deadline_s > -math.inf:
             self._was_opened, self._deadline_s = True, math.inf
-            self._inbox.put(Opened(self))
+            self._events.put(LinkOpened(self))
 
     def _on_publish(
         self, _client: Client, _userdata: Any, message_id: int, reason: ReasonCode, _: Any
     ) -> None:
-        self._inbox.put(Acknowledged(message_id, str(reason).lower() if reason.is_failure else None))
+        self._events.put(Acknowledged(message_id, str(reason).lower() if reason.is_failure else None))
 
     def _on_message(self, client: Client, _userdata: Any, message: MQTTMessage) -> None:
         acknowledge = partial(client.ack, message.mid, message.qos)
-        self._inbox.put(Received(message.topic, bytes(message.payload), bool(message.retain), acknowledge))
+        self._events.put(Received(message.topic, bytes(message.payload), bool(message.retain), acknowledge))
 
     def _on_disconnect(
         self, _client: Client, _userdata: Any, _flags: Any, reason: ReasonCode, _: Any

@@ -12,7 +12,7 @@ from itertools import islice
 from roomseer_edge.config.broker import BrokerAddress
 from roomseer_edge.core.messages import AVAILABILITY, REPLY, SET, Command, Message
 from roomseer_edge.mqtt.command_queue import CommandQueue
-from roomseer_edge.mqtt.connection import Answer, Connected, Connection, Outcome, Received
+from roomseer_edge.mqtt.connection import Answer, Connected, Connection, PublishOutcome, Received
 from roomseer_edge.mqtt.outbox import Outbox
 
 logger = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ LATE_S = 5.0
 MAX_UNANSWERED_LETTERS = 50
 MAX_UNANSWERED_REPLIES = 100
 """Further ones are dropped, or on a slow link they would pile up ahead of the alerts."""
-RETRY_S = {Outcome.REFUSED: 30.0, Outcome.TOO_LARGE: 300.0, Outcome.HUNG_UP_ON: 300.0}
+RETRY_S = {PublishOutcome.REFUSED: 30.0, PublishOutcome.TOO_LARGE: 300.0, PublishOutcome.HUNG_UP_ON: 300.0}
 
 
 @dataclass(frozen=True)
@@ -128,19 +128,19 @@ class Publisher:
         self.outbox.close()
 
     def _catch_up(self, wait_s: float) -> None:
-        happenings = self._connection.poll(wait_s)
-        is_new_link = any(isinstance(happening, Connected) for happening in happenings)
-        for happening in happenings:
-            if isinstance(happening, Answer):
-                self._on_answer(happening)
-            elif isinstance(happening, Received):
-                self._on_message(happening)
+        events = self._connection.poll(wait_s)
+        is_new_link = any(isinstance(event, Connected) for event in events)
+        for event in events:
+            if isinstance(event, Answer):
+                self._on_answer(event)
+            elif isinstance(event, Received):
+                self._on_message(event)
         if is_new_link or not self._connection.is_up:
             self._fresh.clear()
         released = self._release_holds(is_new_link)
         # A new link's broker may have restarted empty, or have published the will meanwhile.
         self._send_again(self._retained, None if is_new_link else released)
-        if happenings or released:
+        if events or released:
             self._send_letters()
         self._send_again(self._announcements, None if is_new_link else released)
         self.outbox.save_if_due()
@@ -156,18 +156,18 @@ class Publisher:
     def _on_answer(self, answer: Answer) -> None:
         sent = self._unanswered.pop(answer.ticket)
         hold = self._holds.get(sent.topic)
-        if answer.outcome is Outcome.TAKEN:
+        if answer.outcome is PublishOutcome.TAKEN:
             self.proven_s = sent.time_s
             if sent.letter_number is not None:
                 self.outbox.remove(sent.letter_number)
             # A shorter letter proves nothing, but a shorter state has replaced the one that was refused.
             if hold and hold.is_released and (sent.letter_number is None or sent.length >= hold.from_length):
                 del self._holds[sent.topic]
-        elif answer.outcome is not Outcome.UNKNOWN:
+        elif answer.outcome is not PublishOutcome.UNKNOWN:
             if sent.letter_number is not None:
                 self._fresh.clear()  # it will be late, and so will those that wait behind it
             # If its size may be the cause, shorter messages on the topic must not wait behind it for ever.
-            from_length = 0 if answer.outcome is Outcome.REFUSED else sent.length
+            from_length = 0 if answer.outcome is PublishOutcome.REFUSED else sent.length
             if hold and not hold.is_released:
                 from_length = min(from_length, hold.from_length)
             self._holds[sent.topic] = _Hold(answer, from_length, time.monotonic() + RETRY_S[answer.outcome])
@@ -192,7 +192,7 @@ class Publisher:
     def _release_holds(self, is_new_link: bool) -> set[str]:
         released = set()
         for topic, hold in self._holds.items():
-            may_have_new_rules = is_new_link and hold.answer.outcome is not Outcome.HUNG_UP_ON
+            may_have_new_rules = is_new_link and hold.answer.outcome is not PublishOutcome.HUNG_UP_ON
             if may_have_new_rules or (not hold.is_released and time.monotonic() > hold.until_s):
                 hold.is_released = True
                 released.add(topic)

@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 from importlib import import_module
 
 from roomseer_edge.core.children import forbid_core_dumps
-from roomseer_edge.sources.wire import Fault, SensorError, send
+from roomseer_edge.sources.wire import SensorError, SensorFault, send
 
 
 def main() -> None:
@@ -24,9 +24,11 @@ def main() -> None:
             for report in reports:
                 send(link, report)  # fails once the runtime hangs up, which closes the sensor in good order
     except SensorError as error:
-        send(link, Fault(*error.args))
+        send(link, SensorFault(*error.args))
     except Exception as error:
-        send(link, Fault(re.sub(r"://.*", "://...", f"{type(error).__name__}: {error}", flags=re.DOTALL)))
+        send(
+            link, SensorFault(re.sub(r"://.*", "://...", f"{type(error).__name__}: {error}", flags=re.DOTALL))
+        )
 
 
 def _die_with_the_runtime() -> None:

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Generator, Mapping
 
 from roomseer_edge.core.chunks import Chunk, Idle, Outage, Sensor
-from roomseer_edge.sources.inbox import Inbox
+from roomseer_edge.sources.buffer import ChunkBuffer
 from roomseer_edge.sources.probe import Probe, probe
 from roomseer_edge.sources.process import Capture
 from roomseer_edge.sources.supervisor import Patience, Supervisor
@@ -25,9 +25,9 @@ class LiveSource:
         self.has_video = "camera" in captures
         self.has_sound = "microphone" in captures
         self.captures = captures
-        self._inbox = Inbox()
+        self._buffer = ChunkBuffer()
         self._supervisors = {
-            sensor: Supervisor(sensor, capture, self._inbox.put, patience)
+            sensor: Supervisor(sensor, capture, self._buffer.put, patience)
             for sensor, capture in captures.items()
         }
         self._ready: deque[Chunk] = deque()
@@ -75,7 +75,7 @@ class LiveSource:
                 supervisor.join()
 
     def _gather(self) -> list[Chunk]:
-        chunks: list[Chunk] = [*self._inbox.take(TICK_S)]
+        chunks: list[Chunk] = [*self._buffer.take(TICK_S)]
         now_s = time.monotonic() - self._origin_s
         if not self._is_paused:
             for sensor, supervisor in self._supervisors.items():
@@ -90,5 +90,5 @@ class LiveSource:
     def _stop(self) -> None:
         for supervisor in self._supervisors.values():
             supervisor.stop()
-        self._inbox.take(timeout_s=0)
+        self._buffer.take(timeout_s=0)
         self._ready.clear()

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from roomseer_edge.sources.process import Capture, CaptureProcess
-from roomseer_edge.sources.wire import Fault, Opened, Picture, Samples
+from roomseer_edge.sources.wire import Opened, Picture, Samples, SensorFault
 
 LISTENED_BLOCKS = 10
 """A second, since many microphones start with zeros."""
@@ -48,7 +48,7 @@ def probe(capture: Capture, timeout_s: float) -> Probe:
             if found.detail and (not found.is_muted or blocks >= LISTENED_BLOCKS):
                 break
             time.sleep(0.02)
-        fault = process.fault or Fault(f"it gave nothing in {timeout_s:g} s")
+        fault = process.fault or SensorFault(f"it gave nothing in {timeout_s:g} s")
     finally:
         process.stop()
         process.join()

@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 
 from roomseer_edge.core.children import start_child
-from roomseer_edge.sources.wire import Fault, Opened, Picture, Samples, receive
+from roomseer_edge.sources.wire import Opened, Picture, Samples, SensorFault, receive
 
 CLOSING_S = 3.0
 """A driver has this long to close its sensor before it is killed."""
@@ -34,7 +34,7 @@ class CaptureProcess:
     """`deliver` is called from a thread, and never once `stop` has returned. Only `join` waits."""
 
     def __init__(self, capture: Capture, deliver: Callable[[Opened | Picture | Samples], None]) -> None:
-        self.fault: Fault | None = None
+        self.fault: SensorFault | None = None
         """Why it ended by itself."""
         self._deliver = deliver
         self._lock = threading.Lock()
@@ -66,14 +66,14 @@ class CaptureProcess:
                 stack.callback(self.stop)
                 with suppress(EOFError, ConnectionError):
                     self._relay(link)
-            self.fault = self.fault or Fault(f"its capture ended with status {process.returncode}")
+            self.fault = self.fault or SensorFault(f"its capture ended with status {process.returncode}")
         except Exception as error:  # such as no memory for a process
-            self.fault = Fault(f"its capture could not run ({type(error).__name__}: {error})")
+            self.fault = SensorFault(f"its capture could not run ({type(error).__name__}: {error})")
 
     def _relay(self, link: socket.socket) -> None:
         while not self._is_stopped:
             report = receive(link)
-            if isinstance(report, Fault):
+            if isinstance(report, SensorFault):
                 self.fault = report
                 return
             with self._lock:

@@ -41,23 +41,25 @@ class Samples:
 
 
 @dataclass(frozen=True)
-class Fault:
+class SensorFault:
     cause: str
     remedy: str = ""
     """Empty where the usual remedy for this kind of sensor applies."""
 
 
 class SensorError(Exception):
-    """A driver's way to end with a `Fault`, whose fields are its arguments."""
+    """A driver's way to end with a `SensorFault`, whose fields are its arguments."""
 
 
-Report = Opened | Picture | Samples | Fault
+CaptureReport = Opened | Picture | Samples | SensorFault
 
-_TYPES: dict[str, type[Report]] = {kind.__name__: kind for kind in (Opened, Picture, Samples, Fault)}
+_TYPES: dict[str, type[CaptureReport]] = {
+    kind.__name__: kind for kind in (Opened, Picture, Samples, SensorFault)
+}
 _SIZES = struct.Struct("=II")
 
 
-def send(link: socket.socket, report: Report) -> None:
+def send(link: socket.socket, report: CaptureReport) -> None:
     fields = dict(vars(report))
     data = fields.pop("data", memoryview(b""))
     header = json.dumps([type(report).__name__, fields]).encode()
@@ -66,7 +68,7 @@ def send(link: socket.socket, report: Report) -> None:
         link.sendall(data)
 
 
-def receive(link: socket.socket) -> Report:
+def receive(link: socket.socket) -> CaptureReport:
     """Raises EOFError once either end has closed the link."""
     header_bytes, data_bytes = _SIZES.unpack(_read(link, _SIZES.size))
     kind, fields = json.loads(_read(link, header_bytes))

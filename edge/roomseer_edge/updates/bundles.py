@@ -150,7 +150,7 @@ class BundleUpdates:
             version=bundle.version,
             serial=parcel.serial,
             trial_s=instruction.probation_s,
-            before=self._performance.record,
+            before=self._performance.baseline,
         )
         bundles = [*self._ledger.entries.bundles, new][-KEPT_BUNDLES:]
         self._ledger.record(NAME, Outcome(serial=instruction.serial, state="probation"), bundles=bundles)

@@ -17,7 +17,7 @@ from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import write_atomically
 from roomseer_edge.updates.certificates import with_certificate
 from roomseer_edge.updates.instructions import digest
-from roomseer_edge.updates.probation import Record
+from roomseer_edge.updates.probation import Baseline
 from roomseer_edge.updates.sealing import NEVER_PUSHED, pushable_fields
 
 logger = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ class KeptBundle(Table):
     serial: int
     trial_s: float | None = None
     """Of probation, until it has passed. Meanwhile a crash counts against it."""
-    before: Record = Record()
+    before: Baseline = Baseline()
 
 
 class KeptSettings(Table):

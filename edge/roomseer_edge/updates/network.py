@@ -19,7 +19,7 @@ def network_of(config: Config) -> Payload:
     )
 
 
-class Network:
+class NetworkHelper:
     def __init__(self, state_dir: Path) -> None:
         self._path = state_dir / "network.json"
         self._request: Payload = {}

@@ -23,7 +23,7 @@ class Work:
     """Those that a cooldown holds back too."""
 
 
-class Record(Table):
+class Baseline(Table):
     """How a bundle was doing. The next is compared with it, so that a noisy room is not held against that."""
 
     alerts: int = 0
@@ -39,9 +39,9 @@ class Performance:
         self._is_swamped = False
 
     @property
-    def record(self) -> Record:
+    def baseline(self) -> Baseline:
         span_s = min(max(self.sensed_s, MIN_RATE_SPAN_S), STORM_WINDOW_S)
-        return Record(
+        return Baseline(
             alerts=round(len(self._alerts_s) * STORM_WINDOW_S / span_s),
             is_swamped=self._is_swamped if self._window_start_s else self._was_swamped_for(self.sensed_s),
         )
@@ -56,7 +56,7 @@ class Performance:
             self._is_swamped = self._was_swamped_for(span_s)
             self._window_start_s, self._cpu_s, self._frames = self.sensed_s, 0.0, 0
 
-    def regression_from(self, before: Record) -> str | None:
+    def regression_from(self, before: Baseline) -> str | None:
         if len(self._alerts_s) >= max(STORM_ALERTS, STORM_RATIO * before.alerts):
             return f"an alert storm, of {len(self._alerts_s)} within {STORM_WINDOW_S / 60:g} minutes"
         if self._is_swamped and not before.is_swamped:

@@ -56,7 +56,7 @@ class SettingsUpdates:
     ) -> None:
         self._ledger, self._installed, self._broker = ledger, installed, broker
         self._is_genuine = is_genuine
-        self._network = network.Network(ledger.folder.parent)
+        self._network = network.NetworkHelper(ledger.folder.parent)
         self._began_s, self._ask_at_s = time.monotonic(), math.inf
         self._is_requested = False
         self._heard_s = math.inf

@@ -36,10 +36,10 @@ class Signer:
 
     def succeeded(self) -> "Signer":
         """A new key, which devices that trust this one will follow."""
-        heir = Signer(Ed25519PrivateKey.generate())
-        signature = _text(self.private_key.sign(_SUCCESSION + heir.public_key.encode()))
-        succession = Succession(key=heir.public_key, signed_by=self.public_key, signature=signature)
-        return Signer(heir.private_key, [*self.successions, succession])
+        successor = Signer(Ed25519PrivateKey.generate())
+        signature = _text(self.private_key.sign(_SUCCESSION + successor.public_key.encode()))
+        succession = Succession(key=successor.public_key, signed_by=self.public_key, signature=signature)
+        return Signer(successor.private_key, [*self.successions, succession])
 
 
 def newest_key(trusted_key: str, successions: Sequence[Succession]) -> str:

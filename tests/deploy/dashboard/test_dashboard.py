@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from roomseer_deploy.dashboard.server import Listener, running_dashboard
+from roomseer_deploy.dashboard.server import Endpoint, running_dashboard
 from roomseer_deploy.site.storage import write_private
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.mqtt.connection import Connection, Received
@@ -31,7 +31,7 @@ def office(tmp_path, monkeypatch):
 
 
 def serving(office, timing=BRISK, **options):
-    return running_dashboard(office.site, Listener(**options), timing)
+    return running_dashboard(office.site, Endpoint(**options), timing)
 
 
 def taken(hook):

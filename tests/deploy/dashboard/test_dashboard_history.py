@@ -19,7 +19,7 @@ from roomseer_deploy.dashboard.overview import Overview
 from roomseer_deploy.dashboard.payloads import Alert, State
 from roomseer_deploy.dashboard.recorder import Recorder
 from roomseer_deploy.dashboard.room import Room
-from roomseer_deploy.dashboard.server import Listener
+from roomseer_deploy.dashboard.server import Endpoint
 from roomseer_deploy.dashboard.timing import DAY_S, Timing
 from roomseer_deploy.dashboard.verdicts import Verdict, read_verdicts, record_verdict
 from roomseer_deploy.dashboard.webhook import webhook_url
@@ -192,8 +192,8 @@ def test_secrets_are_refused_if_weak_or_open_and_never_quoted(site, monkeypatch)
 
 
 def test_only_loopback_goes_without_a_token():
-    assert not any(Listener(host).needs_token for host in ("127.0.0.1", "::1", "localhost"))
-    assert all(Listener(host).needs_token for host in ("0.0.0.0", "::", "", "192.0.2.1", "localhost.example"))
+    assert not any(Endpoint(host).needs_token for host in ("127.0.0.1", "::1", "localhost"))
+    assert all(Endpoint(host).needs_token for host in ("0.0.0.0", "::", "", "192.0.2.1", "localhost.example"))
 
 
 def test_the_unit_passes_systemd_analyze_without_a_word(tmp_path):

@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 from roomseer_deploy.dashboard.database import open_history
-from roomseer_deploy.dashboard.server import Listener, running_dashboard
+from roomseer_deploy.dashboard.server import Endpoint, running_dashboard
 from roomseer_deploy.dashboard.verdicts import Verdict, read_verdicts
 from roomseer_edge.updates.instructions import BundleInstruction, Parcel
 from support.dashboard import BRISK, chromium, speaking_rooms, stamped
@@ -39,7 +39,7 @@ def office(tmp_path_factory):
         chromium() as browser,
     ):
         rooms.say("dormant", "state", stamped(time.time() - 600, occupied=False))
-        with running_dashboard(site, Listener(require_token=True), BRISK) as dashboard:
+        with running_dashboard(site, Endpoint(require_token=True), BRISK) as dashboard:
             rooms.state("busy", occupied=True, people=3, activity="face_to_face")
             rooms.state("empty", occupied=False, people=0)
             rooms.state("covered", occupied=None)

@@ -10,9 +10,9 @@ import pytest
 
 from roomseer_deploy.flash import pi_os
 from roomseer_deploy.flash.cards import Flasher
-from roomseer_deploy.flash.packing import Room
+from roomseer_deploy.flash.packing import RoomSetup
 from roomseer_deploy.installer import network, releases, setup, system
-from roomseer_deploy.installer.network import Network
+from roomseer_deploy.installer.network import NetworkSettings
 from roomseer_edge.config.device import Config
 from support.boards import HERE, Board, use_stand_in_software
 from support.needs import need
@@ -33,7 +33,7 @@ def board(tmp_path, monkeypatch):
     site, board = make_site(tmp_path / "site", ["room-101"], **cells), Board(tmp_path / "pi")
     (tmp_path / "bundle").write_text("models")
     make_boot_folder(board.boot, boot_files("bookworm"))
-    Flasher(site, Room.read(site, "room-101", tmp_path / "bundle"), print, print).write_boot_folder(
+    Flasher(site, RoomSetup.read(site, "room-101", tmp_path / "bundle"), print, print).write_boot_folder(
         board.boot
     )
     board.stand_in_for_this_machine(monkeypatch)
@@ -45,7 +45,7 @@ def assert_installed(board):
     assert config.bundle.read_text() == "models" and config.broker_address()
     assert config.key_file.stat().st_mode & 0o777 == 0o640
     assert (board.root / "usr/local/bin/roomseer").exists()
-    assert (board.root / PROFILE).read_bytes() == Network(SSID, PASSWORD).keyfile()
+    assert (board.root / PROFILE).read_bytes() == NetworkSettings(SSID, PASSWORD).keyfile()
     assert "systemd." not in board.read("boot/firmware/cmdline.txt")
     assert not (board.root / CARD).exists() and not (board.root / HOME / "kit").exists()
 
@@ -148,7 +148,7 @@ def test_network_managers_parser_reads_the_profile_intact(ssid, password):
         ssid = profile.get_setting_wireless().get_ssid().get_data().decode()
         print(json.dumps([ssid, profile.get_setting_wireless_security().get_psk()]))
     """
-    keyfile = Network(ssid, password).keyfile()
+    keyfile = NetworkSettings(ssid, password).keyfile()
     result = subprocess.run(["/usr/bin/python3", "-c", script], input=keyfile, capture_output=True)
     is_absent = b"No module named 'gi'" in result.stderr or b"Namespace NM not" in result.stderr
     need(not is_absent, "python3-gi and gir1.2-nm-1.0 are not installed")
@@ -163,10 +163,10 @@ def ask(board, **values):
 
 
 def test_a_network_change_replaces_the_profile_and_a_reboot_changes_nothing(board):
-    network.apply(Network(SSID, PASSWORD, "DE", "ntp.example"))
+    network.apply(NetworkSettings(SSID, PASSWORD, "DE", "ntp.example"))
     assert ask(board, wifi_ssid="new", wifi_password="new password", wifi_country="FR") == ["a1"]
     assert [file.read_bytes() for file in (board.root / PROFILE).parent.iterdir()] == [
-        Network("new", "new password").keyfile()
+        NetworkSettings("new", "new password").keyfile()
     ]
     assert "regdom=FR" in board.read("etc/modprobe.d/roomseer-wifi.conf")
     assert not (board.root / "etc/systemd/timesyncd.conf.d/roomseer.conf").exists()

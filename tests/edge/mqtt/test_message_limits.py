@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 import psutil
 import pytest
 
-from roomseer_deploy.fleet.board import REPORT_RATE, Board
+from roomseer_deploy.fleet.board import REPORT_RATE, StatusBoard
 from roomseer_edge.bundle.reader import STARTER_PATH
 from roomseer_edge.config.broker import BrokerAddress
 from roomseer_edge.core.messages import Command, Message
@@ -105,9 +105,11 @@ def test_what_a_slow_reader_has_no_room_for_waits_at_the_broker(mosquitto, size_
     with closing(Connection(BrokerAddress.parse(mosquitto.url), [PREFIX + "state"])) as connection:
         connection.wait_for_first_attempt()
         flood(mosquitto, "state", payloads)
-        inbox = connection._dialler.news
+        waiting = connection._dialler.events
         while sum(map(len, batches)) < len(payloads):
-            wait_until(lambda: not inbox.has_room or inbox.qsize() + sum(map(len, batches)) == len(payloads))
+            wait_until(
+                lambda: not waiting.has_room or waiting.qsize() + sum(map(len, batches)) == len(payloads)
+            )
             batches.append(
                 [each.payload.decode() for each in connection.poll() if isinstance(each, Received)]
             )
@@ -137,7 +139,7 @@ def test_a_flood_of_commands_is_thinned_and_reported_and_never_costs_the_last_pa
 
 
 def test_a_device_that_floods_a_reader_costs_no_other_device_and_no_alert():
-    board = Board()
+    board = StatusBoard()
 
     def is_taken(topic, number, now_s=0):
         return bool(board.take(f"roomseer/s/{topic}", b'{"id": "%d"}' % number, False, now_s))

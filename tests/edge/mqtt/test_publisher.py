@@ -16,7 +16,7 @@ from roomseer_edge.core.messages import Command, Message
 from roomseer_edge.mqtt import connection as connection_module
 from roomseer_edge.mqtt import publisher as publisher_module
 from roomseer_edge.mqtt.check import check_broker
-from roomseer_edge.mqtt.connection import Answer, Connection, Outcome
+from roomseer_edge.mqtt.connection import Answer, Connection, PublishOutcome
 from roomseer_edge.mqtt.outbox import Outbox
 from roomseer_edge.mqtt.publisher import Publisher
 from support.broker import Proxy
@@ -32,7 +32,7 @@ READ_ALL = "topic read #\ntopic read $SYS/#\n"
 def quick_retries(monkeypatch):
     monkeypatch.setattr(connection_module, "FIRST_RETRY_S", 0.02)
     monkeypatch.setattr(connection_module, "MAX_RETRY_S", 0.1)
-    monkeypatch.setitem(publisher_module.RETRY_S, Outcome.REFUSED, 0.05)
+    monkeypatch.setitem(publisher_module.RETRY_S, PublishOutcome.REFUSED, 0.05)
 
 
 @pytest.fixture
@@ -246,8 +246,8 @@ def test_a_workstation_sends_a_large_command_and_sees_refusals(mosquitto, device
         wait_until(lambda: answers.extend(workstation.poll()) or len(answers) == 3)
     assert commands == [Command("pause", b"ON", is_replay=True), Command("chunk", chunk)]
     assert answers[1:] == [
-        Answer(tickets[0], Outcome.TAKEN),
-        Answer(tickets[1], Outcome.REFUSED, "not authorized"),
+        Answer(tickets[0], PublishOutcome.TAKEN),
+        Answer(tickets[1], PublishOutcome.REFUSED, "not authorized"),
     ]
 
 

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 from roomseer_edge.core.chunks import Frame, Idle, Outage, Sound
-from roomseer_edge.sources import inbox, process, supervisor
+from roomseer_edge.sources import buffer, process, supervisor
 from roomseer_edge.sources.live import PATIENCE, LiveSource
 from roomseer_edge.sources.unpacking import Unpacker
 from roomseer_edge.sources.wire import Samples
@@ -190,8 +190,8 @@ for _ in LiveSource(dict(camera=Capture("", "support.fake_sensor", {camera.captu
 
 
 def test_a_stuck_reader_holds_a_bounded_amount_of_sound(caplog):
-    waiting = inbox.Inbox()
-    for time_s in range(inbox.MAX_SOUND_BLOCKS + 5):
+    waiting = buffer.ChunkBuffer()
+    for time_s in range(buffer.MAX_SOUND_BLOCKS + 5):
         waiting.put(Sound(time_s, np.zeros(1)))
     assert waiting.take(timeout_s=0)[0].time_s == 5
     assert "oldest sound was lost" in caplog.text

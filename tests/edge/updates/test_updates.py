@@ -187,14 +187,14 @@ def test_a_bundle_that_ran_briefly_is_compared_by_its_rate(old_s, old_every_s, n
     for conduct, for_s, every_s in ((old, old_s, old_every_s), (new, 300, new_every_s)):
         for time_s in range(1, for_s + 1):
             conduct.note(Work(1, 0.1, 10, time_s % every_s == 0))
-    assert bool(new.regression_from(old.record)) == is_storm
+    assert bool(new.regression_from(old.baseline)) == is_storm
 
 
 def test_a_board_that_was_swamped_from_its_start_is_not_held_against_the_new_bundle():
     old, new = Performance(), Performance()
     old.note(Work(elapsed_s=20, cpu_s=40, frames=5, alerts=0))
     new.note(Work(elapsed_s=30, cpu_s=60, frames=8, alerts=0))
-    assert new.regression_from(old.record) is None
+    assert new.regression_from(old.baseline) is None
 
 
 @pytest.mark.parametrize(("old_fps", "new_fps", "is_refused"), [(8, 3, True), (5, 3, False), (90, 11, False)])

@@ -7,13 +7,13 @@ import time
 from collections.abc import Iterator
 
 from roomseer_edge.core.chunks import ANALYSED_FPS
-from roomseer_edge.sources.wire import Picture, Report, SensorError
+from roomseer_edge.sources.wire import CaptureReport, Picture, SensorError
 
 WIDTH, HEIGHT = 1280, 720
 _ARGUS = "nvarguscamerasrc sensor-id={number} ! video/x-raw(memory:NVMM),{size},framerate=30/1 ! nvvidconv"
 
 
-def capture(number: int, source: str = _ARGUS) -> Iterator[Report]:
+def capture(number: int, source: str = _ARGUS) -> Iterator[CaptureReport]:
     """`source` is the start of a GStreamer pipeline."""
     size = f"width={WIDTH},height={HEIGHT}"
     reading_end, writing_end = os.pipe()

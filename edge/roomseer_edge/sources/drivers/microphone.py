@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from roomseer_edge.sources.drivers.timing import BLOCK_S
-from roomseer_edge.sources.wire import Opened, Report, Samples, SensorError
+from roomseer_edge.sources.wire import CaptureReport, Opened, Samples, SensorError
 
 BUFFER_S = 0.5
 
 
-def capture(wanted: str | None, pinned: str | None = None) -> Iterator[Report]:
+def capture(wanted: str | None, pinned: str | None = None) -> Iterator[CaptureReport]:
     """`wanted` is part of a name, or None for the default. `pinned` is the whole name that it had before."""
     try:
         import sounddevice

@@ -6,7 +6,7 @@ from concurrent.futures import TimeoutError as FutureTimeoutError
 from typing import Any
 
 from roomseer_edge.sources.drivers.timing import Pacer
-from roomseer_edge.sources.wire import Opened, Picture, Report, SensorError
+from roomseer_edge.sources.wire import CaptureReport, Opened, Picture, SensorError
 
 MAIN_WIDTH = 1280
 OVERVIEW_WIDTH = 320
@@ -15,7 +15,7 @@ FRAME_DURATION_US = 50_000
 WAIT_S = 4.0
 
 
-def capture(number: int) -> Iterator[Report]:
+def capture(number: int) -> Iterator[CaptureReport]:
     try:
         from libcamera import ColorSpace  # type: ignore[import-not-found]
         from picamera2 import Picamera2  # type: ignore[import-not-found]

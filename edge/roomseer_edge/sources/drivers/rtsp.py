@@ -8,7 +8,7 @@ from typing import Any
 import av
 
 from roomseer_edge.sources.drivers.timing import BLOCK_S, Pacer, RemoteClock
-from roomseer_edge.sources.wire import Picture, Report, Samples, SensorError
+from roomseer_edge.sources.wire import CaptureReport, Picture, Samples, SensorError
 
 MAX_SIDE = 1920
 MAX_LAG_S = 1.0
@@ -31,7 +31,7 @@ _FAULTS: dict[type[Exception], tuple[str, str]] = {
 }
 
 
-def capture(url: str, media: str) -> Iterator[Report]:
+def capture(url: str, media: str) -> Iterator[CaptureReport]:
     """`media` is "video" or "audio"."""
     options = {"rtsp_transport": "tcp", "allowed_media_types": media, "probesize": "32", "fpsprobesize": "0"}
     is_tls = url.startswith("rtsps:")

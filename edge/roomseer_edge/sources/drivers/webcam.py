@@ -8,12 +8,12 @@ from collections.abc import Iterator
 import cv2
 
 from roomseer_edge.sources.drivers.timing import Pacer
-from roomseer_edge.sources.wire import Picture, Report, SensorError
+from roomseer_edge.sources.wire import CaptureReport, Picture, SensorError
 
 WANTED_SIZE = (1280, 720)
 
 
-def capture(device: int | str) -> Iterator[Report]:
+def capture(device: int | str) -> Iterator[CaptureReport]:
     """`device` is a camera's number, or a path such as /dev/video0."""
     camera = cv2.VideoCapture(device)
     try:

@@ -12,7 +12,7 @@ MAX_SOUND_BLOCKS = 600
 """About a minute, which in stereo is 12 MB."""
 
 
-class Inbox:
+class ChunkBuffer:
     """Keeps the newest frame, and all sound up to a limit that only a stuck reader reaches."""
 
     def __init__(self) -> None:
