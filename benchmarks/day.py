@@ -73,6 +73,8 @@ def prepare(data: Path, folder: Path) -> None:
 
 @dataclass(frozen=True)
 class Day:
+    """A source that plays a composed day of visits and sounds."""
+
     folder: Path
     hours: int
     has_video = has_sound = True

@@ -68,6 +68,8 @@ def give_to_container(path):
 
 
 class Board:
+    """A container that boots a flashed card under the real systemd."""
+
     def __init__(self, clean, root, image, ssh_port):
         subprocess.run(["cp", "-a", clean, root], check=True)
         self.root, self.boot = root, copy_boot_partition(image, root / "boot/firmware")

@@ -32,6 +32,8 @@ DEVICES_PER_PROCESS = 50
 
 
 class SimulatedDevice:
+    """A device with the real publisher and updater, and no sensors."""
+
     def __init__(self, site: Site, name: str, installed: Bundle, stack: ExitStack) -> None:
         config = site.device_config(name).overridden(state_dir=site.folder.parent / "state" / name)
         provision = stack.enter_context(provisioned(config, lambda: installed))

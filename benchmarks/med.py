@@ -42,6 +42,8 @@ Split = tuple[Array, Array, Array, Array]
 
 
 class LikeliestGaussians:
+    """The baseline classifier: one maximum-likelihood Gaussian for each class."""
+
     def fit(self, features: Array, labels: Array) -> "LikeliestGaussians":
         self.classes = np.unique(labels)
         self.rows = [features[labels == label] for label in self.classes]

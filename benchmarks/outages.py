@@ -42,6 +42,8 @@ cooldown_s = 0
 
 @dataclass
 class Tally:
+    """The messages that were queued and those that arrived, with the number of outages."""
+
     queued: list[dict]
     """The events and alerts that the runs printed."""
     received: list[dict]
@@ -80,6 +82,8 @@ def _is_kept(topic: str) -> bool:
 
 
 class OutageRun:
+    """Runs a device against a real broker, and disrupts the two and the connection between them."""
+
     def __init__(self, broker: Mosquitto, seed: int = 0) -> None:
         self._broker, self._folder, self._rng = broker, broker.folder, random.Random(seed)
         self._proxy = Proxy(broker.port)

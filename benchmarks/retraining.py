@@ -51,7 +51,7 @@ SLOT_S = 5
 
 @dataclass(frozen=True)
 class Room:
-    """One response, microphone and background. Takes differ in their clip, their level and their noise."""
+    """A generated room: one response, microphone and background, in which clips are played."""
 
     rooms: Rooms
     seed: int

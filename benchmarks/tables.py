@@ -49,6 +49,8 @@ print(time.process_time() - start)
 
 
 class Problem(NamedTuple):
+    """A table, split into training samples and a test set."""
+
     training: Samples
     test_features: Array
     test_labels: Array

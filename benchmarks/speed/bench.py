@@ -16,6 +16,8 @@ _REPOSITORY = Path(__file__).parents[2]
 
 @dataclass(frozen=True)
 class Run:
+    """What one process cost, and what it printed."""
+
     cpu_s: float
     peak_mb: float
     lines: list[tuple[float, Any]]
@@ -27,6 +29,8 @@ class Run:
 
 @dataclass(frozen=True)
 class Bench:
+    """The files that the speed benchmarks share, and the commands that they measure."""
+
     data: Path
     peers_python: Path
     scratch: Path

@@ -1,4 +1,7 @@
-"""Who may use the dashboard: a browser on this computer, or whoever has the token, and never another site."""
+"""Access control for the dashboard.
+
+It admits a browser on this computer, or whoever has the token, and never a page from another web site.
+"""
 
 import hmac
 import re
@@ -48,6 +51,8 @@ def read_or_make_token(path: Path) -> str:
 
 @dataclass(frozen=True, repr=False)
 class Gate:
+    """Decides whether a request may pass, by its host, its origin and the token if there is one."""
+
     token: str | None
 
     @property
@@ -72,7 +77,7 @@ class Gate:
         if is_foreign or headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
             return HTTPStatus.FORBIDDEN, "Requests from other sites are refused."
         if method != "GET" and headers.get("content-type", "").partition(";")[0] != "application/json":
-            return HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Send JSON."  # which no form can
+            return HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Send JSON."  # which another site's form cannot send
         if self.token is None or path == SIGN_IN or _are_equal(cookies.get(COOKIE, ""), self.session):
             return None
         if self.is_token(headers.get("authorization", "").removeprefix("Bearer ")):

@@ -1,4 +1,4 @@
-"""What the page asks for."""
+"""The JSON API that the dashboard's page calls."""
 
 import time
 from collections.abc import Callable
@@ -29,17 +29,24 @@ Day = Annotated[date, Query(ge=EARLIEST, le=LATEST)]
 
 
 class VerdictRequest(BaseModel):
+    """The body of a request that marks an alert right or wrong."""
+
     is_right: bool
     label: Name | None = None
 
 
 class MuteRequest(BaseModel):
+    """The body of a request that mutes one rule of a room."""
+
     rule: str = Field(min_length=1, max_length=64)
     for_s: int = Field(ge=0, le=7 * DAY_S)
 
 
 class Api:
-    """Its large answers are `JSONResponse`s, which spares FastAPI's slow walk over them."""
+    """The handlers of the routes under /api.
+
+    Its large answers are `JSONResponse`s, which spares FastAPI's slow walk over them.
+    """
 
     def __init__(self, site: Site, monitor: Monitor, webhook: Webhook | None, timing: Timing) -> None:
         self._site, self._monitor, self._webhook, self._timing = site, monitor, webhook, timing

@@ -1,4 +1,4 @@
-"""The web application: the gate, the API and the page's files."""
+"""The web application: access control, the API and the page's files."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from http import HTTPStatus

@@ -19,7 +19,7 @@ def bounds_s(first: date, last: date, zone: ZoneInfo) -> tuple[float, float]:
 def spans_between(
     history: sqlite3.Connection, device: str, start_s: float, end_s: float
 ) -> list[sqlite3.Row]:
-    """Cut to fit."""
+    """A room's spans, clipped to the period."""
     return history.execute(
         "SELECT max(start_s, :start) AS start_s, min(end_s, :end) AS end_s, occupancy, people, activity"
         " FROM spans WHERE device = :device AND spans.start_s >= :earliest AND spans.start_s < :end"

@@ -22,7 +22,7 @@ _BYTE_ORDER_MARK = "\ufeff"
 
 
 def recorded_rooms(history: sqlite3.Connection) -> list[str]:
-    """Revoked ones too."""
+    """Every room that has any history, even if it has been revoked."""
     queries = (f"SELECT DISTINCT device FROM {table}" for table in ("spans", "alerts"))
     return list({device for query in queries for (device,) in history.execute(query)})
 

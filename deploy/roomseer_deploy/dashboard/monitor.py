@@ -41,7 +41,10 @@ _LIVE_TOPICS = (AVAILABILITY, STATE, HEALTH, f"{REPLY}/{MUTE}", *(f"{SET}/{name}
 
 
 class Monitor:
-    """`run` is for one thread; any other may `send` and `ask`."""
+    """Follows the site's broker, and passes its messages to the overview, the history and the notices.
+
+    `run` is for one thread; any other may `send` and `ask`.
+    """
 
     def __init__(self, site: Site, timing: Timing, has_webhook: bool) -> None:
         self.overview = Overview(site)

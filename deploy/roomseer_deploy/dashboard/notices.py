@@ -1,4 +1,7 @@
-"""What the webhook is told. Each notice is queued in the same transaction as what it tells of."""
+"""Notices: the messages that the dashboard posts to its webhook.
+
+Each is queued in the same transaction that records the alert or the silence that it reports.
+"""
 
 import hashlib
 import json
@@ -28,6 +31,8 @@ def as_chat_text(text: str) -> str:
 
 
 class Notices:
+    """Queues a notice for each alert, and when a device or the broker goes silent or comes back."""
+
     def __init__(self, history: sqlite3.Connection, site_name: str, patience_s: float) -> None:
         self._history, self._site_name, self._patience_s = history, site_name, patience_s
         self._told_silent = {device for (device,) in history.execute("SELECT device FROM silences")}

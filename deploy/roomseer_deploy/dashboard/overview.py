@@ -20,7 +20,10 @@ logger = logging.getLogger(__name__)
 
 
 class Overview:
-    """The monitor writes it and the page reads it, each under `lock`."""
+    """The present state of every room of a site.
+
+    The monitor writes it and the page reads it, each under `lock`.
+    """
 
     def __init__(self, site: Site) -> None:
         self.lock = threading.Lock()

@@ -1,4 +1,4 @@
-"""The fields that the dashboard reads. A stolen device may have written them, so each has its bounds."""
+"""The fields of devices' messages that the dashboard reads. All are bounded, since a device may be stolen."""
 
 from typing import Annotated, Literal
 
@@ -21,6 +21,8 @@ Occupancy = Literal["occupied", "empty", "paused", "unknown"]
 
 
 class State(BaseModel):
+    """A `state` message."""
+
     occupied: bool | None = None
     people: Count | None = None
     activity: Text | None = None
@@ -37,6 +39,8 @@ class State(BaseModel):
 
 
 class Event(BaseModel):
+    """The event that lies behind an alert."""
+
     type: Text | None = None
     confidence: Number | None = None
     evidence: dict[Text, Number] = Field(default_factory=dict, max_length=64)
@@ -44,6 +48,8 @@ class Event(BaseModel):
 
 
 class Alert(BaseModel):
+    """A message on `alerts`."""
+
     id: str = Field(min_length=1, max_length=200)
     rule: Text
     message: Text = ""
@@ -58,6 +64,8 @@ class Alert(BaseModel):
 
 
 class Health(Report):
+    """A `health` message, with the further fields that a room's page shows."""
+
     preview: bool | None = None
     scores: dict[Text, Number] = Field(default_factory=dict, max_length=200)
     level_dbfs: Number | None = None
@@ -68,6 +76,8 @@ class Health(Report):
 
 
 class Reply(BaseModel):
+    """A device's reply to a command."""
+
     id: str
     ok: bool
     error: Text = "it gave no reason"

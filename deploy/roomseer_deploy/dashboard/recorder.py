@@ -1,4 +1,4 @@
-"""Writes the history, and forgets it in time."""
+"""Writes the history, and deletes what has expired."""
 
 import sqlite3
 from collections.abc import Iterable
@@ -26,6 +26,8 @@ class _Span:
 
 
 class Recorder:
+    """Records alerts, and each room's states as spans: stretches of time in which nothing changed."""
+
     def __init__(self, history: sqlite3.Connection, timing: Timing) -> None:
         self._history, self._timing = history, timing
         self._spans: dict[str, _Span] = {}

@@ -30,6 +30,8 @@ _WELL = ("ok", "opening", "absent", "paused")
 
 @dataclass
 class Room:
+    """One room's latest state, health and updates, and the views of them that the API serves."""
+
     name: str
     zone: ZoneInfo
     status: str = UNSEEN

@@ -32,6 +32,8 @@ _LAST_ANSWERS_S = 3
 
 @dataclass(frozen=True)
 class Endpoint:
+    """Where the dashboard listens, and whether it uses TLS and asks for the token."""
+
     host: str = "127.0.0.1"
     port: int = 0
     require_token: bool = False
@@ -58,6 +60,8 @@ class Endpoint:
 
 @dataclass(frozen=True)
 class Dashboard:
+    """A running dashboard: its address and its threads."""
+
     url: str
     token_file: Path | None
     threads: list[Future[None]]

@@ -7,6 +7,8 @@ DAY_S = 86_400
 
 @dataclass(frozen=True)
 class Timing:
+    """The dashboard's retention periods, intervals and timeouts."""
+
     keep_days: int = 31
     keep_verdicts_days: int = 365
     """They are tiny, and may wait long for `roomseer collect`."""

@@ -9,6 +9,8 @@ from roomseer_deploy.site.folder import Site
 
 @dataclass(frozen=True)
 class Verdict:
+    """A person's judgement of one alert."""
+
     is_right: bool
     label: str | None = None
     """What a wrong alert really was, if that is known."""

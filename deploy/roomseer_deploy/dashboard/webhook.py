@@ -57,6 +57,8 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 
 
 class Webhook:
+    """Delivers the history's queued notices to a URL, and retries with a growing delay."""
+
     def __init__(self, site: Site, url: str, timing: Timing) -> None:
         self._site, self._url, self._timing = site, url, timing
         self._opener = urllib.request.build_opener(_NoRedirects)

@@ -20,6 +20,8 @@ STOCK_IMAGE = "Use a stock Raspberry Pi OS Lite (64-bit), Bookworm or Trixie"
 
 
 class BootPartition(Protocol):
+    """The files of a Pi's boot partition, wherever that lies."""
+
     @property
     def origin(self) -> Path: ...
 
@@ -35,6 +37,8 @@ class BootPartition(Protocol):
 
 @dataclass(frozen=True)
 class MountedPartition:
+    """A boot partition that is mounted as a folder."""
+
     origin: Path
 
     def names(self) -> set[str]:
@@ -64,6 +68,8 @@ class MountedPartition:
 
 @dataclass(frozen=True)
 class PartitionInImage:
+    """A boot partition inside an image file, read and written with mtools."""
+
     origin: Path
     """The image that the user named."""
     image: Path

@@ -33,6 +33,8 @@ Confirm = Callable[[str], None]
 
 @dataclass(frozen=True)
 class Flasher:
+    """Writes Raspberry Pi OS and one room's kit to an image file, a card or a mounted boot partition."""
+
     site: Site
     room: RoomSetup
     confirm: Confirm

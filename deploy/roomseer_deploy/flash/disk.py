@@ -23,6 +23,8 @@ _FIND_IT = "Find the card with `lsblk`"
 
 @dataclass(frozen=True)
 class Card:
+    """A removable disk, as `lsblk` describes it. `inspect` refuses one that is not safe to erase."""
+
     path: Path
     facts: dict[str, Any]
 

@@ -27,6 +27,8 @@ _EDGE_FILES_OF_INSTALLER = ("__init__.py", "core/__init__.py", "core/errors.py",
 
 @dataclass(frozen=True)
 class Software:
+    """The installer, wheels and systemd units for one kind of device. Their hash names the release."""
+
     target: Target
     files: Files = field(repr=False)
 
@@ -45,7 +47,10 @@ class Software:
         return f"{__version__}-{hashlib.sha256(listing.encode()).hexdigest()[:10]}"
 
     def kit(self, private: Files | None = None, **about: Any) -> Files:
-        """The manifest comes last, so that a kit that was written in part is none."""
+        """The files of a kit.
+
+        The manifest comes last, so that a half-written kit is never taken for whole.
+        """
         files = self.files | (private or {})
         target = self.target
         manifest = kit.Manifest(
@@ -56,7 +61,7 @@ class Software:
 
 @dataclass(frozen=True)
 class RoomSetup:
-    """All of a room that goes to its device, read and checked."""
+    """One room's settings, keys and bundle, checked and ready to go into its device's kit."""
 
     config: Config
     network: NetworkSettings

@@ -39,6 +39,8 @@ rm -f {BOOT}/firstrun.sh
 
 @dataclass(frozen=True)
 class PiOs:
+    """A release of Raspberry Pi OS, as recognised from its boot partition."""
+
     name: str
     target: Target
     has_cloud_init: bool

@@ -41,15 +41,15 @@ _DESTINATION = re.compile(
 
 
 class RemoteError(Exception):
-    """The machine was reached, and a step failed there."""
+    """A step failed on another machine."""
 
 
 class UnreachableError(RemoteError):
-    pass
+    """SSH could not reach the machine, or lost it."""
 
 
 class Machine(BaseModel):
-    """What `installer.probe` finds."""
+    """A remote machine's system and installed release, as `installer.probe` reports them."""
 
     python: str = Field(pattern=r"^\d+\.\d+$")
     machine: str = Field(pattern=r"^[\w -]+$")
@@ -66,13 +66,15 @@ class Machine(BaseModel):
 
 @dataclass(frozen=True)
 class SshConnection:
+    """The way to one machine over SSH, to probe, install or upgrade it."""
+
     arguments: tuple[str, ...]
     folder: Path | None = None
     """Where ssh runs, since its options give spaces and % in a path a meaning."""
 
     @classmethod
     def to_device(cls, site: Site, name: str) -> "SshConnection":
-        """With the site's key alone, and only to the machine that was flashed under that name."""
+        """Log in with the site's key alone, and only to the machine that was flashed under that name."""
         file = site.device_config_path(name).with_name(ADDRESS_FILE)
         address = read_text(file).strip() if file.exists() else f"{host_name(name)}.local"
         options = _options(
@@ -88,7 +90,7 @@ class SshConnection:
     @classmethod
     @contextmanager
     def as_user(cls, destination: str) -> Iterator["SshConnection"]:
-        """With the user's own keys or password, which is asked for once."""
+        """Log in with the user's own keys or password, which is asked for once."""
         arguments = _destination(destination, "--ssh")
         with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # a socket's path must be short
             sharing = _options("ControlMaster=auto", f"ControlPath={folder}/ssh", "ControlPersist=600")
@@ -125,7 +127,7 @@ class SshConnection:
         self._run(_installer_script(self._upload(kit), machine, "sudo -n", f"upgrade --trial-s {trial_s}"))
 
     def _upload(self, kit: Files) -> str:
-        """Into a new folder that only this user can open, which is returned."""
+        """Copy a kit into a new folder that only this user can open. Returns that folder."""
         buffer = io.BytesIO()
         with tarfile.open(fileobj=buffer, mode="w") as archive:
             for name, content in kit.items():
@@ -151,7 +153,10 @@ class SshConnection:
 
 
 def pin_host_keys(site: Site, name: str, keys: list[str]) -> None:
-    """Earlier keys stay, since the card that goes into the room may be the one flashed before."""
+    """Add a device's host keys to the site's known_hosts.
+
+    Earlier keys stay, since the card that goes into the room may be the one flashed before.
+    """
     path = site.folder / KNOWN_HOSTS
     known = read_text(path).splitlines() if path.exists() else []
     with path.open("a") as file:
@@ -165,7 +170,7 @@ def _installer_script(folder: str, machine: Machine, sudo: str, arguments: str) 
 
 
 def _in_sh(script: str) -> str:
-    """Whatever the login shell is."""
+    """A command that runs the script in sh, whatever the login shell is."""
     return f"sh -c {shlex.quote(script)}"
 
 

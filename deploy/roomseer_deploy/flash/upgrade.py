@@ -16,6 +16,8 @@ State = Literal["upgraded", "up to date", "unreachable", "failed", "not tried"]
 
 @dataclass(frozen=True)
 class UpgradeResult:
+    """How the upgrade of one device ended."""
+
     device: str
     state: State
     detail: str = ""
@@ -26,7 +28,7 @@ class UpgradeResult:
 
 
 def upgrade(site: Site, names: Sequence[str], trial_s: float) -> Iterator[UpgradeResult]:
-    """One outcome a device, as it becomes known. The canary is the first that needs the upgrade."""
+    """Yields each device's result as it becomes known. The canary is the first that needs the upgrade."""
     connections = {name: SshConnection.to_device(site, name) for name in names}
     with ThreadPoolExecutor(AT_A_TIME) as pool:
         machines: dict[str, Machine] = {}

@@ -35,6 +35,8 @@ _OLDEST_GLIBC_MINOR = 17
 
 @dataclass(frozen=True)
 class Target:
+    """The Python, processor and C library that a device's wheels must suit."""
+
     python: str
     machine: str
     glibc: str

@@ -1,1 +1,1 @@
-"""A site's devices, through its broker: how they are, and what they should run."""
+"""Managing a site's devices through its broker: their status, pushes and rollbacks."""

@@ -1,4 +1,7 @@
-"""What is known of each device. Anyone who can publish may have written the input, so none is trusted."""
+"""The latest messages of every device, for `watch` and the dashboard.
+
+Anyone who can publish may have written the input, so none of it is trusted.
+"""
 
 import json
 import re
@@ -28,6 +31,8 @@ _TOPIC = re.compile(
 
 @dataclass(frozen=True)
 class DeviceMessage:
+    """A parsed message from a device, or a change in its availability."""
+
     device: str
     """`site/device`"""
     topic: str
@@ -37,6 +42,8 @@ class DeviceMessage:
 
 @dataclass
 class BoardEntry:
+    """What the status board knows of one device: when it was heard, and its latest state and health."""
+
     first_seen_s: float
     heard_s: float | None = None
     is_offline: bool = False
@@ -56,6 +63,8 @@ class BoardEntry:
 
 
 class StatusBoard:
+    """Tracks devices from their messages, and drops those that are malformed, repeated or too frequent."""
+
     def __init__(self) -> None:
         self.devices: dict[str, BoardEntry] = {}
         self.alerts: deque[DeviceMessage] = deque(maxlen=RECENT)

@@ -1,4 +1,4 @@
-"""What the broker says of one device. A stolen device may have written it, so it is checked before use."""
+"""One device as the fleet commands see it. It may be stolen, so what it reports is checked before use."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,6 +15,8 @@ WAITING = "waiting"
 
 
 class UpdateProgress(BaseModel):
+    """How far a device has got with its newest update of one kind."""
+
     serial: int = 0
     state: str = "none"
     reason: str = ""
@@ -22,12 +24,16 @@ class UpdateProgress(BaseModel):
 
 
 class Refusal(BaseModel):
+    """The last instruction that a device refused, and why."""
+
     id: str
     name: str
     reason: str
 
 
 class Updates(BaseModel):
+    """The `updates` part of a device's `health`."""
+
     bundle: UpdateProgress = UpdateProgress()
     settings: UpdateProgress = UpdateProgress()
     credentials: UpdateProgress = UpdateProgress()
@@ -64,6 +70,8 @@ class Report(BaseModel):
 
 @dataclass
 class Device:
+    """One device's latest health report, availability and retained instructions."""
+
     name: str
     report: Report = field(default_factory=Report)
     heard_at: datetime | None = None

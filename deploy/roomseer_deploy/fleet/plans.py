@@ -30,6 +30,8 @@ MIN_PROBATION_S = 3600.0
 
 @dataclass(frozen=True)
 class Step:
+    """One device's instruction, and what the room would lose by it, such as a privacy mask."""
+
     instruction: Instruction
     loss: str = ""
 

@@ -1,4 +1,4 @@
-"""Prove the whole chain: operator, broker, device, its outbox, and the account that alert consumers use."""
+"""`test-alert`: checks the whole path, from the operator through the broker and a device to a consumer."""
 
 import json
 import secrets

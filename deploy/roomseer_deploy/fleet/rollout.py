@@ -22,6 +22,8 @@ _CONFIRMED, _FAILED = ("probation", "active"), ("failed", "reverted")
 
 
 class Reporter(Protocol):
+    """Where a rollout shows its messages and its progress."""
+
     def say(self, line: str) -> None: ...
 
     def show_progress(self, done: float, total: int, detail: str) -> None: ...
@@ -29,6 +31,8 @@ class Reporter(Protocol):
 
 @dataclass
 class Rollout:
+    """One push or rollback. It sends the instructions in waves, and waits for each device to confirm."""
+
     fleet: Fleet
     instructions: Sequence[Instruction]
     """At most one for each device. The first whose device is online and well goes first."""

@@ -46,6 +46,8 @@ Publication = tuple[str, bytes]
 
 
 class Fleet:
+    """A site's devices as its brokers know them, and the means to send them commands and instructions."""
+
     def __init__(self, site: Site, connections: list[Connection]) -> None:
         self.site = site
         self.signer = site.signer()
@@ -59,7 +61,7 @@ class Fleet:
         self._replies: dict[tuple[str, str], Payload | None] = {}
         """To the commands that are awaited, by device and id."""
         self._revoked = site.revoked_names
-        self.poll()  # the news of the first link, which would count as a reconnection
+        self.poll()  # takes the first `Connected`, which would otherwise count as a reconnection
 
     def survey(self) -> None:
         """Read all that the broker has retained, and ask each device that claims to be online to prove it."""
@@ -96,7 +98,7 @@ class Fleet:
         return {device: reply or silence for (device, _), reply in self._replies.items()}
 
     def chosen(self, names: Iterable[str] | None) -> list[Device]:
-        """All of them if none is named."""
+        """The named devices, or all of them if none is named."""
         for name in names or ():
             if name not in self.devices:
                 self.site.device_config_path(name)  # raises, with a suggestion
@@ -118,7 +120,7 @@ class Fleet:
         return instruction if instruction and instruction.serial == progress.serial and is_open else None
 
     def next_serial(self, name: str) -> int:
-        """Above any that a device has seen, whichever workstation sent it and whatever its clock says."""
+        """A serial above any that a device has seen, whichever workstation sent it and whatever the time."""
         seen = [device.updates.of(name).serial for device in self.devices.values()]
         sent = [each.serial for device in self.devices.values() if (each := self.instruction(device, name))]
         return max(int(time.time() * 1000), *(serial + 1 for serial in [0, *seen, *sent]))
@@ -155,7 +157,7 @@ class Fleet:
         return True
 
     def _wait_while_falling(self, count: Callable[[], int], patience_s: float) -> bool:
-        """True once it is zero. So the patience need not grow with the fleet."""
+        """Wait for a count to reach zero. Each fall renews the patience, so a large fleet needs no more."""
         while left := count():
             if not self.wait_until(lambda: count() < left, patience_s):
                 return False

@@ -1,4 +1,4 @@
-"""The bundles that lie on the broker for devices to fetch."""
+"""The "shelf": the retained topics on the broker from which devices download bundles."""
 
 import hashlib
 import re

@@ -10,6 +10,8 @@ from roomseer_edge.core.messages import printable
 
 
 class TerminalReporter:
+    """Shows a rollout as printed lines and a progress bar."""
+
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
         self._task = progress.add_task("")

@@ -1,4 +1,4 @@
-"""Who a device is on the network, and who may log in to it."""
+"""A device's host name, time zone, administrator's account and SSH server."""
 
 import re
 from pathlib import Path

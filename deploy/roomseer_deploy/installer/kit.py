@@ -25,6 +25,8 @@ CARD_LOG = "roomseer.log"
 
 @dataclass(frozen=True)
 class Manifest:
+    """A kit's `kit.json`: its release, the system that it is for, and the hash of every file."""
+
     release: str
     """The software's version and a hash of its files."""
     python: str
@@ -53,7 +55,7 @@ def read_manifest(kit: Path) -> Manifest:
 
 
 def destroy(kit: Path) -> None:
-    """The manifest goes first: without it, what remains is no kit."""
+    """Remove a kit and overwrite its secrets. The manifest goes first, so a remnant is never installed."""
     remove(kit / MANIFEST)
     for file in (kit / PRIVATE).rglob("*"):
         if file.is_file():

@@ -44,7 +44,7 @@ def _obey(command: str, own_kit: Path, trial_s: float) -> None:
         elif command == "revert":
             trial.revert()
         else:
-            kit.read_manifest(own_kit)  # it is a kit, then, and not a release
+            kit.read_manifest(own_kit)  # raises in an installed release, which must not be destroyed
             try:
                 if command == "install":
                     _install(own_kit)

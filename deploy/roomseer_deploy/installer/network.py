@@ -23,7 +23,10 @@ _PROFILE_UUID = "7c0f5b0e-6f4b-4c55-9d0a-3b1f6e2a8d41"
 
 @dataclass(frozen=True)
 class NetworkSettings:
-    """Raises ValueError("cause. Remedy"), which never quotes a value."""
+    """A device's Wi-Fi and time server.
+
+    A bad value raises ValueError("cause. Remedy"), which never quotes the value.
+    """
 
     wifi_ssid: str | None = None
     wifi_password: str | None = field(default=None, repr=False)

@@ -31,7 +31,10 @@ if __name__ == "__main__":
 
 
 def unpack(kit: Path, name: str) -> Path:
-    """Needs no network, no pip and no python3-venv. A half-made release is made again."""
+    """Make a release's virtual environment from a kit.
+
+    Needs no network, no pip and no python3-venv. A half-made release is made again.
+    """
     release = path(RELEASES) / name
     if (release / _COMPLETE).exists():
         return release
@@ -54,7 +57,7 @@ def unpack(kit: Path, name: str) -> Path:
 
 
 def make_current(release: Path) -> None:
-    """The service runs it from its next start."""
+    """Install a release's units and point `current` at it. The service runs it from its next start."""
     if path(CURRENT).exists() and not path(CURRENT).is_symlink():
         raise StepError(f"{CURRENT} was installed by hand. Move it away.")
     put(path("/etc/sysusers.d/roomseer.conf"), (release / UNITS / "roomseer.sysusers.conf").read_bytes())

@@ -19,7 +19,7 @@ _IDENTITY = f"{_HOME}/identity"
 
 
 def take_card() -> None:
-    """The first thing that a card does. From here on, the unit carries the work across boots."""
+    """Move the kit off the boot partition, on a card's first boot. A unit then carries on across boots."""
     card = path(BOOT) / kit.CARD_FOLDER
     if (card / kit.MANIFEST).exists():
         take(card)

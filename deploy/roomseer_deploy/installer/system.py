@@ -15,7 +15,7 @@ ROOT_VARIABLE = "ROOMSEER_ROOT"
 
 
 class StepError(Exception):
-    """The message holds no secret: it is logged on the boot partition."""
+    """A step of the install failed. The message holds no secret, since it is logged on the boot partition."""
 
 
 def path(absolute: str) -> Path:

@@ -73,5 +73,5 @@ def _last_words(service: dict[str, str]) -> str:
 
 
 def _problem_count(service: dict[str, str]) -> int:
-    """In sentences, since their wording may differ between releases."""
+    """Counts the sentences of the service's status, since their wording may differ between releases."""
     return len(re.findall(r"\.(?: |$)", service["StatusText"].removeprefix(_NO_PROBLEM)))

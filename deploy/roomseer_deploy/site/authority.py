@@ -20,6 +20,8 @@ LIFETIME, AUTHORITY_LIFETIME = timedelta(days=3653), timedelta(days=36525)
 
 @dataclass(frozen=True)
 class Authority:
+    """The key and certificate that issue and revoke those of the broker and the devices."""
+
     key: TlsKey
     certificate: x509.Certificate
 
@@ -31,7 +33,7 @@ class Authority:
         return cls(key, builder.sign(key, hashes.SHA256()))
 
     def certify_device(self, name: str, key: TlsKey, serial: str | None = None) -> bytes:
-        """For clients only, so that a stolen device cannot pose as the broker."""
+        """A certificate for client use only, so that a stolen device cannot pose as the broker."""
         return self._certify(name, key, int(serial or serial_of(key), 16), ExtendedKeyUsageOID.CLIENT_AUTH)
 
     def certify_broker(self, hosts: Collection[str], key: TlsKey) -> bytes:
@@ -40,7 +42,10 @@ class Authority:
         return self._certify("roomseer broker", key, serial, ExtendedKeyUsageOID.SERVER_AUTH, names)
 
     def revocation_list(self, serials: Collection[int]) -> bytes:
-        """It lasts as long as the authority, since a broker whose list has expired refuses everyone."""
+        """The signed list of revoked certificates, in PEM.
+
+        It lasts as long as the authority, since a broker whose list has expired refuses everyone.
+        """
         updated = VALID_FROM + timedelta(seconds=len(serials))  # of two lists, OpenSSL takes the later
         builder = (
             x509.CertificateRevocationListBuilder()
@@ -78,7 +83,10 @@ class Authority:
 
 
 def serial_of(key: TlsKey) -> str:
-    """All of a device key's certificates share it, so that revoking covers those renewed on any machine."""
+    """The serial number of every certificate for a device's key.
+
+    All of a device key's certificates share it, so that revoking covers those renewed on any machine.
+    """
     public = key.public_key().public_bytes(Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo)
     return hashlib.sha256(public).hexdigest()[:32]
 

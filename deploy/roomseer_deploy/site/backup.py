@@ -50,7 +50,7 @@ def write_backup(site: Site, path: Path, passphrase: str) -> None:
 
 
 def restore_backup(path: Path, folder: Path, passphrase: str) -> Site:
-    """It overwrites nothing."""
+    """Unpack a backup into a folder. It overwrites nothing."""
     if (folder / SITE_FILE).exists():
         raise InputError(folder.absolute(), "already holds a site", "Choose another folder with --site")
     check_writable(folder)
@@ -64,7 +64,7 @@ def restore_backup(path: Path, folder: Path, passphrase: str) -> Site:
             raise InputError(target, "would be overwritten", "Choose an empty folder with --site")
 
     hide_from_git(folder)
-    for name in sorted(files, key=lambda name: name == SITE_FILE):  # until then, a restore can be repeated
+    for name in sorted(files, key=lambda name: name == SITE_FILE):  # last, so a restore can be repeated
         (write_private if name in contents.private else write_atomically)(folder / name, files[name])
     site = Site.open(folder)
     site.update(restored_from=contents.date)

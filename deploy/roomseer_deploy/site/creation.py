@@ -53,7 +53,7 @@ def init_site(
     time_zone: str | None = None,
     wifi_country: str | None = None,
 ) -> Site:
-    """On a site that is already there, it keeps every key and changes only what is given."""
+    """Make a site. If one is already there, keep every key and change only what is given."""
     site = Site.open(folder) if (folder / SITE_FILE).exists() else None
     is_existing = existing or bool(site and site.settings.existing_broker)
     if (account_port or broker_dir) if is_existing else (password or ca_file):

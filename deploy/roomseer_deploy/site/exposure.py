@@ -1,4 +1,4 @@
-"""What the holder of a device's card can learn from it."""
+"""The passwords that a lost or stolen device gives away, and the other devices that use them."""
 
 import logging
 from dataclasses import dataclass, field

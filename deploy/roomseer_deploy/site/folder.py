@@ -29,13 +29,15 @@ from roomseer_edge.updates.trust import Signer
 
 SITE_FILE, DEVICE_FILE = "site.toml", "device.toml"
 CA_FILE, DEVICE_CERTIFICATE, DEVICE_KEY = "ca.crt", "device.crt", "device.key"
-# No device's name holds a dot, or is the consumer's, for which see `access.py`.
+# No device can have these names. The consumer's has no dot, for a reason that `access.py` gives.
 OPERATOR, CONSUMER, HOME_ASSISTANT = "roomseer.operator", "roomseer", "roomseer.home-assistant"
 ACCOUNTS = {OPERATOR: "operator", CONSUMER: "alerts", HOME_ASSISTANT: "home-assistant"}
 """User name -> the name of its password's file."""
 
 
 class Site:
+    """A site's folder: its settings, its keys, its devices' configs and the addresses of its broker."""
+
     def __init__(self, folder: Path, settings: SiteSettings) -> None:
         self.folder = folder.absolute()
         self.settings = settings

@@ -10,7 +10,10 @@ from roomseer_deploy.site.storage import write_private
 
 
 def choose_keeping(site: Site, keeps: bool) -> None:
-    """The private key stays when it is turned off, for the samples that are still on their way."""
+    """Turn the keeping of samples on or off, for the site and all its devices.
+
+    The private key stays when it is turned off, for the samples that are still on their way.
+    """
     public_key = None
     if keeps:
         if not site.sample_key_file.exists():

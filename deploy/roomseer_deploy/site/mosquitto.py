@@ -36,7 +36,7 @@ _HASH_ITERATIONS = 101
 
 
 def write_broker_folder(site: Site, renew_certificate: bool = False) -> bool:
-    """Brings it in line with the site. Returns whether anything changed."""
+    """Write Mosquitto's files from the site's settings. Returns whether anything changed."""
     folder = site.broker_folder
     make_private_folder(folder / DATA)
     files = {
@@ -50,7 +50,7 @@ def write_broker_folder(site: Site, renew_certificate: bool = False) -> bool:
 
 
 def reload_broker(site: Site) -> bool:
-    """Returns whether a Mosquitto on this machine runs on the site's configuration, and was told."""
+    """Tell a Mosquitto on this machine to reload the site's files. Returns False if there is none."""
     if pid := _broker_pid(site):
         with suppress(OSError):
             os.kill(pid, signal.SIGHUP)
@@ -90,7 +90,7 @@ def broker_instructions(site: Site, needs_restart: bool = False) -> str:
 
 
 def _broker_pid(site: Site) -> int | None:
-    """Not from the pid file, which a second Mosquitto deletes when it fails to start."""
+    """Found through /proc, since a second Mosquitto that fails to start deletes the pid file."""
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError, ValueError, IndexError):
             if (process / "comm").read_text() == "mosquitto\n":

@@ -13,7 +13,10 @@ from roomseer_edge.core.files import read_text, write_atomically
 
 
 def move_site(site: Site, url: str, ca_file: Path | None = None) -> None:
-    """The former address stays known and served, since devices that are offline will call there."""
+    """Point the site and its devices' configs at a new broker.
+
+    The former address stays known and served, since devices that are offline will call there.
+    """
     before = site.settings
     url = site_url(url, before.existing_broker)
     SiteSettings.checked(before.model_dump() | {"broker": url}, "site move")

@@ -26,7 +26,10 @@ def renew_devices(site: Site, names: Sequence[str]) -> None:
 
 
 def renew_broker(site: Site) -> bool:
-    """Returns whether the broker has taken it up, or shows one that was renewed within a day of it."""
+    """Renew the broker's certificate.
+
+    Returns whether the broker has reloaded it, or already shows one that was renewed within a day.
+    """
     write_broker_folder(site, renew_certificate=True)
     if reload_broker(site):
         return True
@@ -40,7 +43,10 @@ def renew_broker(site: Site) -> bool:
 
 
 def rotate_signing_key(site: Site) -> None:
-    """Devices in the field follow the succession. New cards trust the new key alone."""
+    """Replace the key that signs updates.
+
+    Devices in the field follow the succession. New cards trust the new key alone.
+    """
     successor = site.signer().succeeded()
     generation = len(successor.successions)
     write_private(site.signing_key_file(generation), key_bytes(successor.private_key))

@@ -20,6 +20,8 @@ _SILENT = "it does not answer. Check its access rules."
 
 
 class BrokerError(Exception):
+    """The broker could not be reached, or did not do what was asked."""
+
     def __init__(self, address: BrokerAddress, cause: object) -> None:
         super().__init__(f"Broker {address}: {cause}")
 
@@ -43,7 +45,7 @@ def up_to_echo(connection: Connection, echo_topic: str) -> Iterator[ConnectionEv
         if (left_s := deadline_s - time.monotonic()) <= 0:
             raise BrokerError(connection.address, _SILENT)
         for event in connection.poll(left_s):
-            if isinstance(event, Connected):  # the last one may have gone with its link
+            if isinstance(event, Connected):  # the echo may have been lost with the previous link
                 connection.publish(echo_topic, echo)
             elif isinstance(event, Received):
                 has_returned |= event.payload == echo

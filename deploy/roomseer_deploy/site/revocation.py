@@ -1,4 +1,4 @@
-"""`site revoke`: cuts a device off, and sees that it is."""
+"""`site revoke`: cuts a device off, and checks that the broker refuses it."""
 
 import logging
 import tempfile
@@ -26,11 +26,14 @@ logger = logging.getLogger(__name__)
 
 
 class StillAdmitted(Exception):
-    """Revoked in the site's folder, but the broker was not seen to refuse it. Says what to do."""
+    """A device is revoked in the site's folder, but the broker was not seen to refuse it.
+
+    The message says what to do.
+    """
 
 
 def revoke(site: Site, name: str) -> None:
-    """It can be repeated until it returns."""
+    """Revoke a device. If this raises `StillAdmitted`, it can safely be called again."""
     if name not in site.revoked_names | site.settings.serials.keys():
         site.device_config_path(name)
     learn_revocations(site)
@@ -46,7 +49,7 @@ def revoke(site: Site, name: str) -> None:
 
 
 def learn_revocations(site: Site) -> None:
-    """The broker retains each one, so that an older copy of the site cannot undo it."""
+    """Adopt the revocations that the broker retains, so that an older copy of the site cannot undo one."""
     if site.settings.existing_broker:
         return
     filters, echo_topic = [revocation_topic(site.name, "+")], revocation_topic(site.name, "echo")

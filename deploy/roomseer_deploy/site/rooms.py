@@ -35,6 +35,8 @@ _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ
 
 @dataclass(frozen=True)
 class RoomRow:
+    """One room as the user listed it: a name, and the cells of its row in the spreadsheet."""
+
     title: str
     """As the user wrote it."""
     origin: str

@@ -31,6 +31,8 @@ Serial = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
 
 
 class Revocation(Table):
+    """The record of one revoked device, with its certificates' serial numbers."""
+
     device: Name
     date: datetime.date
     serials: list[Serial]
@@ -39,6 +41,8 @@ class Revocation(Table):
 
 
 class SiteSettings(Table):
+    """The contents of `site.toml`."""
+
     version: Literal[1]
     name: Name
     broker: BrokerUrl

@@ -12,7 +12,7 @@ from roomseer_edge.core.files import read_text, write_atomically
 
 
 def write_private(path: Path, content: str | bytes) -> bool:
-    """For its owner alone, from the moment that it exists. Returns whether the content is new."""
+    """Write a file that only its owner can ever read. Returns whether the content changed."""
     content = content.encode() if isinstance(content, str) else content
     if path.is_file() and path.read_bytes() == content:
         path.chmod(0o600)

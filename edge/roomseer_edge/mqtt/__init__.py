@@ -1,1 +1,6 @@
-"""Delivery to a broker."""
+"""Delivery to an MQTT broker.
+
+A `Publisher` sends a device's messages and receives its commands. Events and alerts wait in its `Outbox`
+until the broker acknowledges them. It uses a `Connection`, which reconnects by opening one `Link` after
+another.
+"""

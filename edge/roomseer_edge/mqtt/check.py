@@ -1,4 +1,7 @@
-"""A trial of the broker. It displaces a running device only where the certificate decides the client id."""
+"""Checks that a broker admits a login, and lets it publish.
+
+This disconnects a running device only on a broker that takes the client id from the certificate.
+"""
 
 import json
 import time

@@ -1,4 +1,4 @@
-"""The commands that have come, at a rate that leaves the device free to sense."""
+"""Rate limits for incoming commands, so that a flood of them cannot stop a device from sensing."""
 
 import logging
 import math
@@ -19,6 +19,11 @@ _FLOOD = f"Commands come too fast, and some are dropped. Find what publishes to 
 
 
 class CommandQueue:
+    """Holds commands until the device takes them.
+
+    Too many are dropped, but never the last pause or update.
+    """
+
     def __init__(self) -> None:
         self._costly = {name: TokenBucket(COSTLY_COMMAND_RATE) for name in (*_LASTING, TEST_ALERT)}
         self._others = TokenBucket(COMMAND_RATE)

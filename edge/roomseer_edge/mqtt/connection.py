@@ -34,6 +34,8 @@ _HEADER_BYTES = 10
 
 
 class PublishOutcome(enum.Enum):
+    """What became of a published message."""
+
     TAKEN = enum.auto()
     REFUSED = enum.auto()
     TOO_LARGE = enum.auto()
@@ -45,6 +47,8 @@ class PublishOutcome(enum.Enum):
 
 @dataclass(frozen=True)
 class Answer:
+    """The outcome of one `publish`, which returned this `ticket`."""
+
     ticket: int
     outcome: PublishOutcome
     reason: str = ""
@@ -52,7 +56,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Connected:
-    """And subscribed."""
+    """The connection is up, and its subscriptions are made."""
 
 
 ConnectionEvent = Connected | Received | Answer
@@ -65,10 +69,11 @@ class _Sent:
 
 
 class Connection:
-    """A thread of its own does all that can block, and only queues what happens, so nothing needs a lock.
+    """An MQTT client that reconnects by itself, and reports what happens through `poll`.
 
-    Without a `client_id` it takes a random one, and so displaces no other client. If it `is_persistent`, the
-    broker keeps messages for that id while it is away, and each must be acknowledged.
+    A thread of its own does all that can block, and only queues events, so nothing needs a lock. Without a
+    `client_id` it takes a random one, and so displaces no other client. If it `is_persistent`, the broker
+    keeps messages for that id while it is away, and each must be acknowledged.
     """
 
     def __init__(

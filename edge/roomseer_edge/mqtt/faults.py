@@ -15,6 +15,8 @@ _CERTIFICATE_ALERTS = ("CERTIFICATE", "UNKNOWN_CA", "ACCESS_DENIED", "DECRYPT_ER
 
 @dataclass(frozen=True)
 class Fault:
+    """A problem with the broker, and its remedy."""
+
     cause: str
     """What follows "Broker HOST:PORT: "."""
     remedy: str

@@ -12,13 +12,15 @@ MAX_WAITING_BYTES = 4_000_000
 
 @dataclass(frozen=True)
 class Rate:
+    """A rate limit."""
+
     per_s: float
     burst: int
     """So many may come at once, after a quiet time."""
 
 
 class TokenBucket:
-    """A token bucket."""
+    """Enforces a `Rate`: each admitted message takes a token, and tokens come back with time."""
 
     def __init__(self, rate: Rate) -> None:
         self._rate = rate

@@ -36,6 +36,8 @@ _READ_BYTES = 65_536
 
 @dataclass(frozen=True)
 class Login:
+    """How to connect: the broker, the client id, the subscriptions and the will."""
+
     address: BrokerAddress
     client_id: str
     filters: Sequence[str]
@@ -45,6 +47,8 @@ class Login:
 
 @dataclass(frozen=True)
 class Received:
+    """A message from the broker."""
+
     topic: str
     payload: bytes
     was_retained: bool
@@ -54,17 +58,23 @@ class Received:
 
 @dataclass(frozen=True)
 class LinkOpened:
+    """The broker has accepted the login, and has answered the subscriptions."""
+
     link: "Link"
 
 
 @dataclass(frozen=True)
 class Acknowledged:
+    """The broker has answered a published message. `refusal` is None if it took it."""
+
     message_id: int
     refusal: str | None
 
 
 @dataclass(frozen=True)
 class LinkEnded:
+    """A link has closed, or could not be opened."""
+
     fault: Fault
     was_hung_up_on: bool
 
@@ -72,10 +82,12 @@ class LinkEnded:
 LinkEvent = LinkOpened | Received | Acknowledged | LinkEnded
 
 
-class EventQueue(
-    queue.Queue[LinkEvent]
-):  # on Python 3.10, a SimpleQueue with a short timeout can wait for ever
-    """What the network thread has to tell. It never blocks that thread, which asks whether to read on."""
+# Not a SimpleQueue, which on Python 3.10 can wait for ever when given a short timeout.
+class EventQueue(queue.Queue[LinkEvent]):
+    """Carries events from the network thread to the caller.
+
+    It never blocks that thread, which stops reading from the broker while `has_room` is false.
+    """
 
     _waiting_bytes = 0
 
@@ -111,7 +123,10 @@ class _CuttingClient(Client):
 
 
 class Link:
-    """`run` blocks the network thread. Any thread may call the rest."""
+    """One attempt to connect, and the connection that results.
+
+    `run` blocks the network thread. Any thread may call the rest.
+    """
 
     def __init__(self, login: Login, protocol: MQTTProtocolVersion, events: EventQueue) -> None:
         self._login = login
@@ -173,11 +188,11 @@ class Link:
         self._client.unsubscribe(topic_filter)
 
     def say_goodbye(self) -> None:
-        """The broker discards the will."""
+        """Disconnect in good order, so that the broker discards the will."""
         self._client.disconnect()
 
     def abandon(self) -> None:
-        """The broker publishes the will."""
+        """Drop the connection, so that the broker publishes the will."""
         self._deadline_s = -math.inf
 
     def _connect(self) -> None:

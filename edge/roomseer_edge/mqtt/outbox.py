@@ -33,9 +33,10 @@ REPORT_FOR_S = 3600.0
 
 
 class Outbox:
-    """The letters are in memory and the file is their copy, so a disk that fails during a run loses none.
+    """A queue of undelivered events and alerts that survives a restart.
 
-    When it is full the oldest event goes, and an alert only if no event is left.
+    The letters are in memory and the file is their copy, so a disk that fails during a run loses none. When
+    it is full the oldest event goes, and an alert only if no event is left.
     """
 
     def __init__(self, state_dir: Path, max_letters: int = MAX_LETTERS) -> None:
@@ -84,7 +85,7 @@ class Outbox:
         return letter
 
     def remove(self, number: int) -> None:
-        """It leaves the disk with the next write. That halves the wear, and a crash only repeats it."""
+        """Forget a letter. It leaves the disk with the next write: less wear, and a crash only repeats it."""
         if self._letters.pop(number, None):
             if number not in self._unsaved:
                 self._removed.add(number)

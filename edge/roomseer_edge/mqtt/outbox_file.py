@@ -33,6 +33,8 @@ FILE_ERRORS = (OSError, sqlite3.Error, UnicodeDecodeError)  # SQLite's messages 
 
 @dataclass(frozen=True, slots=True)
 class Letter:
+    """One message in the outbox. Numbers rise in the order of sending."""
+
     number: int
     topic: str
     payload: str
@@ -44,6 +46,8 @@ class Letter:
 
 @dataclass
 class Notes:
+    """What the outbox stores besides letters: how many it has dropped, and which events are still open."""
+
     dropped: int = 0
     ends_owed: dict[str, tuple[str, str]] = field(default_factory=dict)
     """For each open event's id, the topic and payload that will close it if this run does not."""
@@ -58,6 +62,8 @@ def is_damage(error: Exception) -> bool:
 
 
 class OutboxFile:
+    """The SQLite file that holds an outbox. Only one process can have it open."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -46,7 +46,10 @@ class _Hold:
 
 
 class Publisher:
-    """`announcements` are retained messages on whole topics, which the broker is free to refuse."""
+    """A device's MQTT client: it sends the device's messages, and collects the commands that are sent to it.
+
+    `announcements` are retained messages on whole topics, which the broker is free to refuse.
+    """
 
     def __init__(
         self,
@@ -111,7 +114,7 @@ class Publisher:
         self._connection.subscribe(topic)
 
     def poll(self, wait_s: float = 0.0) -> list[Command]:
-        """Do what is due, and hand over the commands that have come. Any news ends the wait."""
+        """Do what is due, and hand over the commands that have come. Any event ends the wait."""
         self._catch_up(0.0 if self._commands.has_any else wait_s)
         return self._commands.take(time.monotonic())
 

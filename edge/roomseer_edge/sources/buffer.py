@@ -13,7 +13,10 @@ MAX_SOUND_BLOCKS = 600
 
 
 class ChunkBuffer:
-    """Keeps the newest frame, and all sound up to a limit that only a stuck reader reaches."""
+    """A buffer between the capture threads and the reader.
+
+    It keeps the newest frame, and all sound up to a limit that only a stuck reader reaches.
+    """
 
     def __init__(self) -> None:
         self._arrival = threading.Condition()

@@ -1,4 +1,4 @@
-"""Blocks of sound at any rate and in any layout -> the pipeline's own form."""
+"""Converts sound of any sample rate and channel layout to what the pipeline takes."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,7 @@ _OPPOSED_RATIO = 4.0
 
 
 class Resampler:
-    """Gives planar float32 blocks of one or two channels at `SAMPLE_RATE_HZ`."""
+    """Converts blocks of sound to planar float32, in one or two channels, at `SAMPLE_RATE_HZ`."""
 
     def __init__(self) -> None:
         self._resampler: av.AudioResampler | None = None
@@ -32,7 +32,10 @@ class Resampler:
 
 
 class Downmix:
-    """The mean of two channels, or half their difference if one is wired backwards and they would cancel."""
+    """Mixes two channels to one.
+
+    It takes their mean, or half their difference if one is wired backwards and they would cancel.
+    """
 
     def __init__(self) -> None:
         self._energies = np.zeros(2)

@@ -1,4 +1,4 @@
-"""A capture process. Its orders come on standard input, since they may hold a password."""
+"""The entry point of a capture process. Its arguments come on standard input, as they may hold a password."""
 
 import fcntl
 import json

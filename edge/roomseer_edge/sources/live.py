@@ -16,7 +16,9 @@ PATIENCE = Patience()
 
 
 class LiveSource:
-    """The sensors are open only while it is iterated and not paused. Use it from one thread.
+    """A camera, a microphone or both, as one stream of frames, sound and outages.
+
+    The sensors are open only while it is iterated and not paused. Use it from one thread.
 
     Each sensor's chunks come in time order. One sensor may trail the other by its own latency.
     """

@@ -12,6 +12,8 @@ LISTENED_BLOCKS = 10
 
 @dataclass
 class Probe:
+    """What opening a sensor once has shown: its format if it works, or else the cause and the remedy."""
+
     name: str
     is_optional: bool
     """If it has a fault, a run would count it as absent rather than failed."""

@@ -1,4 +1,4 @@
-"""One attempt at a sensor, in a process of its own: a blocked driver can be killed, and a thread cannot."""
+"""Reads a sensor in a process of its own, since a blocked driver can be killed there, but not in a thread."""
 
 import json
 import os
@@ -31,7 +31,10 @@ class Capture:
 
 
 class CaptureProcess:
-    """`deliver` is called from a thread, and never once `stop` has returned. Only `join` waits."""
+    """One run of a sensor's driver in a child process, whose reports go to `deliver`.
+
+    `deliver` is called from a thread, and never once `stop` has returned. Only `join` waits.
+    """
 
     def __init__(self, capture: Capture, deliver: Callable[[Opened | Picture | Samples], None]) -> None:
         self.fault: SensorFault | None = None

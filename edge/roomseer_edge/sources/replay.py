@@ -12,6 +12,8 @@ MAX_FRAME_AGE_S = 1.0
 
 @dataclass(frozen=True)
 class Replay:
+    """A source that plays another in real time, in a loop, or both."""
+
     source: Source
     realtime: bool = False
     loop: bool = False

@@ -18,6 +18,8 @@ UNKILLABLE = "its driver is stuck in the kernel and cannot be killed; replug it 
 
 @dataclass(frozen=True)
 class Patience:
+    """The timeouts and retry delays with which a sensor is supervised."""
+
     opening_s: float = 20.0
     """For the first data after a start, a resume or a reopening."""
     stall_s: float = 5.0
@@ -31,7 +33,10 @@ class Patience:
 
 
 class Supervisor:
-    """All calls come from one thread, and none waits for the sensor. Times are `time.monotonic()`."""
+    """Keeps one sensor's capture process running, and reports when the sensor has failed.
+
+    All calls come from one thread, and none waits for the sensor. Times are `time.monotonic()`.
+    """
 
     def __init__(
         self, sensor: Sensor, capture: Capture, deliver: Callable[[Frame | Sound], None], patience: Patience
@@ -128,9 +133,8 @@ class Supervisor:
         if self._cause or not self._has_worked:
             logger.info("The %s is %s: %s.", self._sensor, "back" if self._has_worked else "open", self._name)
         self._has_worked, self.is_absent, self._cause = True, False, ""
-        if (
-            now_s - self._opened_s > self._patience.longest_retry_s
-        ):  # one that keeps dropping keeps backing off
+        # Only a capture that has lasted resets the delay, so one that keeps dropping keeps backing off.
+        if now_s - self._opened_s > self._patience.longest_retry_s:
             self._retry_s = self._patience.first_retry_s
             self._logged_causes.clear()
 

@@ -1,4 +1,4 @@
-"""A capture process's raw pictures and samples -> frames and sound on the stream's clock."""
+"""Turns a capture process's raw pictures and samples into frames and sound on the stream's clock."""
 
 import av
 import cv2
@@ -16,7 +16,10 @@ MAX_DRIFT_S = 0.3
 
 
 class Unpacker:
-    """For one opening of one sensor. `origin_s` is the monotonic time at which the stream began."""
+    """Converts the reports of one capture process to chunks.
+
+    `origin_s` is the monotonic time at which the stream began.
+    """
 
     def __init__(self, origin_s: float) -> None:
         self._origin_s = origin_s

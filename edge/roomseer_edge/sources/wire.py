@@ -7,11 +7,13 @@ import json
 import socket
 import struct
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 
 @dataclass(frozen=True)
 class Opened:
+    """The driver has opened the sensor of this name."""
+
     name: str
     reopen_with: dict[str, str] = field(default_factory=dict)
     """Arguments that make the driver find this very device again."""
@@ -19,6 +21,8 @@ class Opened:
 
 @dataclass(frozen=True)
 class Picture:
+    """The raw pixels of one frame."""
+
     time_s: float
     layout: Literal["bgr", "i420"]
     """I420 is BT.601 with limited range."""
@@ -32,6 +36,8 @@ class Picture:
 
 @dataclass(frozen=True)
 class Samples:
+    """One block of raw sound."""
+
     time_s: float
     """Of the first sample."""
     rate_hz: int
@@ -42,20 +48,20 @@ class Samples:
 
 @dataclass(frozen=True)
 class SensorFault:
+    """Why a capture has ended."""
+
     cause: str
     remedy: str = ""
     """Empty where the usual remedy for this kind of sensor applies."""
 
 
 class SensorError(Exception):
-    """A driver's way to end with a `SensorFault`, whose fields are its arguments."""
+    """Raised by a driver to end its capture. Its arguments are the fields of a `SensorFault`."""
 
 
 CaptureReport = Opened | Picture | Samples | SensorFault
 
-_TYPES: dict[str, type[CaptureReport]] = {
-    kind.__name__: kind for kind in (Opened, Picture, Samples, SensorFault)
-}
+_TYPES: dict[str, type[CaptureReport]] = {kind.__name__: kind for kind in get_args(CaptureReport)}
 _SIZES = struct.Struct("=II")
 
 

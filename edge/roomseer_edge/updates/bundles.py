@@ -72,6 +72,8 @@ def drop_bundle(ledger: Ledger, reason: str) -> None:
 
 
 class BundleUpdates:
+    """Downloads and tests a pushed bundle, switches to it, and goes back if it fails its probation."""
+
     def __init__(
         self, ledger: Ledger, fetcher: Fetcher, models: Models, load_installed: Callable[[], Bundle]
     ) -> None:

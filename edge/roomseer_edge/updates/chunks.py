@@ -24,6 +24,8 @@ MAX_ASKS = 12
 
 
 class Fetcher(Protocol):
+    """What a download needs of the MQTT client: to read a retained message."""
+
     @property
     def is_up(self) -> bool: ...
 
@@ -45,7 +47,10 @@ def encrypted_chunks(parcel: Parcel, content: bytes) -> Iterator[bytes]:
 
 
 class Download:
-    """Appends to a file, and carries on from whatever an earlier run left in it."""
+    """The download of one bundle, chunk by chunk.
+
+    It resumes from whatever an earlier run left in its file.
+    """
 
     def __init__(self, site: str, parcel: Parcel, path: Path, fetcher: Fetcher) -> None:
         self._topic = f"{shelf_topic(site)}{parcel.id}/"

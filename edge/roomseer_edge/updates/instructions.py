@@ -16,10 +16,12 @@ Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 
 class RefusedError(Exception):
-    """Why an update is not taken, in words that `status` shows."""
+    """An update is refused. The message gives the reason, which `status` shows."""
 
 
 class Envelope(Table):
+    """An instruction as it is published: its text, its signature, and the chain of signing keys."""
+
     v: Literal[1] = 1
     instruction: str
     """JSON, as text, so that the signed bytes are exact."""
@@ -28,6 +30,8 @@ class Envelope(Table):
 
 
 class Instruction(Table):
+    """The fields that every kind of instruction has."""
+
     topic_name: ClassVar[str]
     name: str
     site: str
@@ -44,7 +48,7 @@ class Instruction(Table):
 
 
 class Parcel(Table):
-    """A bundle as it lies on the broker."""
+    """The description of a bundle that waits on the broker: its hash, its size and its version."""
 
     sha256: Sha256
     size_bytes: int = Field(gt=0)
@@ -62,6 +66,8 @@ class Parcel(Table):
 
 
 class BundleInstruction(Instruction):
+    """Tells a device which bundle to run."""
+
     topic_name = "bundle"
     name: Literal["bundle"] = "bundle"
     parcel: Parcel | None = None
@@ -76,6 +82,8 @@ class BundleInstruction(Instruction):
 
 
 class SettingsInstruction(Instruction):
+    """Gives a device its settings, encrypted for it alone."""
+
     topic_name = "settings"
     name: Literal["settings"] = "settings"
     sealed: str | None = None
@@ -89,6 +97,8 @@ class SettingsInstruction(Instruction):
 
 
 class CredentialsInstruction(Instruction):
+    """Gives a device a renewed certificate, or only the newest signing key."""
+
     topic_name = "credentials"
     name: Literal["credentials"] = "credentials"
     certificate: str | None = None

@@ -1,7 +1,7 @@
-"""What a device has been pushed.
+"""The record of what has been pushed to a device.
 
-One file says what counts. It is replaced in one step, after all that it names is on the disk, so a kill at
-any moment leaves either the old state or the new.
+One file, `ledger.json`, says what is in force. It is replaced in one step, after all that it names is on the
+disk, so a kill at any moment leaves either the old state or the new.
 """
 
 import json
@@ -30,7 +30,7 @@ State = Literal["none", "downloading", "connecting", "probation", "active", "fai
 
 
 class Outcome(Table):
-    """Of the newest instruction of one kind."""
+    """How far the newest instruction of one kind has got, and why it failed if it did."""
 
     serial: int = 0
     state: State = "none"
@@ -38,6 +38,8 @@ class Outcome(Table):
 
 
 class KeptBundle(Table):
+    """A pushed bundle that the device keeps on its disk."""
+
     id: str = Field(pattern="^[0-9a-f]{32}$")
     version: str
     serial: int
@@ -47,6 +49,8 @@ class KeptBundle(Table):
 
 
 class KeptSettings(Table):
+    """One set of pushed settings."""
+
     fields: dict[str, Any]
     installed_fields: dict[str, Any]
     """The device's own file at the time, by which a later edit to that file is told."""
@@ -55,6 +59,8 @@ class KeptSettings(Table):
 
 
 class Entries(Table):
+    """The contents of `ledger.json`."""
+
     version: Literal[1] = 1
     installed_key: str | None = None
     trusted_key: str | None = None
@@ -69,6 +75,8 @@ class Entries(Table):
 
 
 class Ledger:
+    """Reads and saves a device's `updates/` folder, and applies pushed settings to its installed config."""
+
     def __init__(self, state_dir: Path) -> None:
         self.folder = state_dir.absolute() / "updates"
         self._path = self.folder / "ledger.json"
@@ -93,11 +101,11 @@ class Ledger:
         self.entries = entries
 
     def record(self, name: str, outcome: Outcome, **changes: Any) -> None:
-        """A step forward, which is not taken unless it is saved."""
+        """Save an outcome that puts an update into force. If the disk refuses, this raises."""
         self.save(outcomes=self.entries.outcomes | {name: outcome}, **changes)
 
     def settle(self, name: str, outcome: Outcome, **changes: Any) -> None:
-        """A step back, which is taken even on a full disk."""
+        """Note an outcome that must hold even on a full disk, such as a rollback."""
         self.note(outcomes=self.entries.outcomes | {name: outcome}, **changes)
 
     def end_trial(self, name: str, failure: str = "", **changes: Any) -> None:

@@ -1,4 +1,4 @@
-"""Wi-Fi and the time server are root's to change, so the runtime asks a helper through a file."""
+"""Only root can change Wi-Fi and the time server, so the runtime asks a helper through a file."""
 
 import json
 import secrets
@@ -20,6 +20,8 @@ def network_of(config: Config) -> Payload:
 
 
 class NetworkHelper:
+    """The runtime's side of that helper: it writes a request, and reads whether it was applied."""
+
     def __init__(self, state_dir: Path) -> None:
         self._path = state_dir / "network.json"
         self._request: Payload = {}

@@ -1,4 +1,4 @@
-"""The settings that hide something. A device gives one up only if an instruction names it."""
+""" "Protections": privacy masks and pause hours. A device gives one up only if an instruction names it."""
 
 import json
 from collections.abc import Collection

@@ -14,7 +14,7 @@ BUSY_SHARE, STARVED_FPS = 0.8, 1.0
 
 @dataclass(frozen=True)
 class Work:
-    """What one push into the pipeline took and gave."""
+    """The time that the pipeline spent on one chunk, and the frames and alerts that it counted."""
 
     elapsed_s: float
     cpu_s: float
@@ -24,7 +24,10 @@ class Work:
 
 
 class Baseline(Table):
-    """How a bundle was doing. The next is compared with it, so that a noisy room is not held against that."""
+    """How the previous bundle performed.
+
+    A new one is compared with it, and so is not blamed for a noisy room.
+    """
 
     alerts: int = 0
     """For each STORM_WINDOW_S, even if it ran for less."""
@@ -32,6 +35,8 @@ class Baseline(Table):
 
 
 class Performance:
+    """Measures a running bundle's alert rate and CPU load, to tell if it does worse than a `Baseline`."""
+
     def __init__(self) -> None:
         self.sensed_s = self._window_start_s = 0.0
         self._alerts_s: deque[float] = deque()

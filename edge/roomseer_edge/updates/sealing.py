@@ -28,6 +28,8 @@ _NONCE_BYTES = 12
 
 
 class PackedSettings(Table):
+    """A config as it is pushed: its fields, and the contents of the files that they name."""
+
     fields: dict[str, Any]
     files: dict[str, str]
     """The text of each file that a field names."""

@@ -1,4 +1,4 @@
-"""Pushed settings hold only if the device finds its way back to the site's broker with them."""
+"""Pushed settings. They stay only if the device reaches the site's broker with them."""
 
 import math
 import time
@@ -49,7 +49,10 @@ def _protected(
 
 
 class SettingsUpdates:
-    """`is_genuine` says whether a message on `set/settings` is the site's own, for this device."""
+    """Puts pushed settings on trial, and goes back to the earlier ones if the broker is not reached in time.
+
+    `is_genuine` says whether a message on `set/settings` is the site's own, for this device.
+    """
 
     def __init__(
         self, ledger: Ledger, installed: Config, broker: Broker, is_genuine: Callable[[bytes], bool]

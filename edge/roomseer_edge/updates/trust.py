@@ -1,4 +1,4 @@
-"""Whom a device believes: one Ed25519 key, and each successor that the key before it has signed."""
+"""Which key a device trusts: one Ed25519 key, and each successor that the key before it has signed."""
 
 import base64
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ _SUCCESSION, _INSTRUCTION = b"roomseer succession 1\n", b"roomseer instruction 1
 
 
 class Succession(Table):
-    """Keys and signatures are in base64."""
+    """A new signing key, signed by the one that it replaces. Keys and signatures are in base64."""
 
     key: str
     signed_by: str
@@ -23,6 +23,8 @@ class Succession(Table):
 
 @dataclass(frozen=True)
 class Signer:
+    """The site's present signing key, with the successions that lead to it."""
+
     private_key: Ed25519PrivateKey
     successions: Sequence[Succession] = ()
     """Oldest first. The last names this key, unless it is the site's first."""
@@ -43,7 +45,7 @@ class Signer:
 
 
 def newest_key(trusted_key: str, successions: Sequence[Succession]) -> str:
-    """Trust only ever moves forward: an earlier key cannot be reached from a later one."""
+    """Follow the successions from a trusted key to the newest. An earlier key can never be reached."""
     for succession in successions:
         if succession.signed_by == trusted_key and _is_signed(
             _SUCCESSION + succession.key.encode(), succession.signature, trusted_key

@@ -28,6 +28,8 @@ logger = logging.getLogger(__name__)
 
 
 class Updater:
+    """Verifies the instructions that a device receives, carries them out, and reports where each stands."""
+
     def __init__(
         self,
         installed: Config,

@@ -1,4 +1,4 @@
-"""Which frames to keep, and when a network camera's were taken."""
+"""Which frames to keep, and when those of a network camera were taken."""
 
 from roomseer_edge.core.chunks import ANALYSED_FPS
 
@@ -24,7 +24,10 @@ class Pacer:
 
 
 class RemoteClock:
-    """Maps a stream's timestamps to ours by its promptest packets, so network delays move nothing."""
+    """Maps a stream's timestamps to this machine's clock.
+
+    It goes by the packets that arrive soonest, so network delays do not shift the times.
+    """
 
     def __init__(self) -> None:
         self.offset_s = float("inf")
