@@ -90,6 +90,7 @@ class Board:
 
     def stand_in_for_this_machine(self, monkeypatch):
         """For an installer that is called in the test's own process."""
+        monkeypatch.delenv("PYTHONPATH", raising=False)  # it would shadow the release's own packages
         for name, value in self.environment.items():
             monkeypatch.setenv(name, value)
 
