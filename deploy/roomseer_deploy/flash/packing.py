@@ -11,7 +11,7 @@ from typing import Any
 from roomseer_deploy.flash import wheels
 from roomseer_deploy.flash.wheels import Target
 from roomseer_deploy.installer import kit
-from roomseer_deploy.installer.network import Network
+from roomseer_deploy.installer.network import NetworkSettings
 from roomseer_deploy.site.folder import DEVICE_FILE, Site
 from roomseer_deploy.site.storage import read_document, set_values
 from roomseer_edge import __version__
@@ -27,6 +27,8 @@ _EDGE_FILES_OF_INSTALLER = ("__init__.py", "core/__init__.py", "core/errors.py",
 
 @dataclass(frozen=True)
 class Software:
+    """The installer, wheels and systemd units for one kind of device. Their hash names the release."""
+
     target: Target
     files: Files = field(repr=False)
 
@@ -45,7 +47,10 @@ class Software:
         return f"{__version__}-{hashlib.sha256(listing.encode()).hexdigest()[:10]}"
 
     def kit(self, private: Files | None = None, **about: Any) -> Files:
-        """The manifest comes last, so that a kit that was written in part is none."""
+        """The files of a kit.
+
+        The manifest comes last, so that a half-written kit is never taken for whole.
+        """
         files = self.files | (private or {})
         target = self.target
         manifest = kit.Manifest(
@@ -55,15 +60,15 @@ class Software:
 
 
 @dataclass(frozen=True)
-class Room:
-    """All of a room that goes to its device, read and checked."""
+class RoomSetup:
+    """One room's settings, keys and bundle, checked and ready to go into its device's kit."""
 
     config: Config
-    network: Network
+    network: NetworkSettings
     files: Files = field(repr=False)
 
     @classmethod
-    def read(cls, site: Site, name: str, bundle: Path) -> "Room":
+    def read(cls, site: Site, name: str, bundle: Path) -> "RoomSetup":
         config, path = site.device_config(name), site.device_config_path(name)
         config.broker_address()  # its files must be sound
         network = _network(config, path)
@@ -92,12 +97,14 @@ def _installer() -> bytes:
     )
 
 
-def _network(config: Config, path: Path) -> Network:
+def _network(config: Config, path: Path) -> NetworkSettings:
     if config.wifi_ssid and not config.wifi_country:
         raise InputError(path, "has Wi-Fi without a country", 'Add a line such as wifi_country = "DE"')
     password = config.read_wifi_password()
     try:
-        return Network(config.wifi_ssid or None, password or None, config.wifi_country, config.time_server)
+        return NetworkSettings(
+            config.wifi_ssid or None, password or None, config.wifi_country, config.time_server
+        )
     except ValueError as error:
         raise InputError(path, *str(error).rsplit(". ", 1)) from None
 

@@ -1,4 +1,4 @@
-"""What the broker says of one device. A stolen device may have written it, so it is checked before use."""
+"""One device as the fleet commands see it. It may be stolen, so what it reports is checked before use."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,7 +14,9 @@ from roomseer_edge.updates.trust import is_signed
 WAITING = "waiting"
 
 
-class Progress(BaseModel):
+class UpdateProgress(BaseModel):
+    """How far a device has got with its newest update of one kind."""
+
     serial: int = 0
     state: str = "none"
     reason: str = ""
@@ -22,28 +24,32 @@ class Progress(BaseModel):
 
 
 class Refusal(BaseModel):
+    """The last instruction that a device refused, and why."""
+
     id: str
     name: str
     reason: str
 
 
 class Updates(BaseModel):
-    bundle: Progress = Progress()
-    settings: Progress = Progress()
-    credentials: Progress = Progress()
+    """The `updates` part of a device's `health`."""
+
+    bundle: UpdateProgress = UpdateProgress()
+    settings: UpdateProgress = UpdateProgress()
+    credentials: UpdateProgress = UpdateProgress()
     refused: Refusal | None = None
     kept: list[KeptBundle] = Field(default_factory=list)
     key: str | None = None
     protections: dict[str, str] = Field(default_factory=dict)
     certificate_expires: date | None = None
 
-    def of(self, name: str) -> Progress:
+    def of(self, name: str) -> UpdateProgress:
         return {"bundle": self.bundle, "settings": self.settings, "credentials": self.credentials}[name]
 
-    def newest(self, name: str, retained: Instruction | None) -> Progress:
+    def newest(self, name: str, retained: Instruction | None) -> UpdateProgress:
         """The newest update of a kind: as the device reports it, or else as it waits on the broker."""
         if retained and retained.serial > self.of(name).serial:
-            return Progress(serial=retained.serial, state=WAITING)
+            return UpdateProgress(serial=retained.serial, state=WAITING)
         return self.of(name)
 
 
@@ -64,6 +70,8 @@ class Report(BaseModel):
 
 @dataclass
 class Device:
+    """One device's latest health report, availability and retained instructions."""
+
     name: str
     report: Report = field(default_factory=Report)
     heard_at: datetime | None = None

@@ -24,7 +24,14 @@ from roomseer_edge.core.messages import (
     Payload,
     topic_prefix,
 )
-from roomseer_edge.mqtt.connection import Answer, Connected, Connection, Happening, Outcome, Received
+from roomseer_edge.mqtt.connection import (
+    Answer,
+    Connected,
+    Connection,
+    ConnectionEvent,
+    PublishOutcome,
+    Received,
+)
 from roomseer_edge.updates.chunks import shelf_topic
 from roomseer_edge.updates.instructions import MAX_ENVELOPE_BYTES, Instruction
 
@@ -39,6 +46,8 @@ Publication = tuple[str, bytes]
 
 
 class Fleet:
+    """A site's devices as its brokers know them, and the means to send them commands and instructions."""
+
     def __init__(self, site: Site, connections: list[Connection]) -> None:
         self.site = site
         self.signer = site.signer()
@@ -52,15 +61,15 @@ class Fleet:
         self._replies: dict[tuple[str, str], Payload | None] = {}
         """To the commands that are awaited, by device and id."""
         self._revoked = site.revoked_names
-        self.poll()  # the news of the first link, which would count as a reconnection
+        self.poll()  # takes the first `Connected`, which would otherwise count as a reconnection
 
     def survey(self) -> None:
         """Read all that the broker has retained, and ask each device that claims to be online to prove it."""
         shelf = shelf_topic(self.site.name)
         for number, connection in enumerate(self._connections):
             try:
-                for happening in up_to_echo(connection, f"{shelf}{secrets.token_hex(8)}/{_ECHO}"):
-                    self._note(number, happening)
+                for event in up_to_echo(connection, f"{shelf}{secrets.token_hex(8)}/{_ECHO}"):
+                    self._note(number, event)
             except BrokerError:
                 cause = f"this account cannot read and write {shelf}#"
                 raise InputError(
@@ -89,7 +98,7 @@ class Fleet:
         return {device: reply or silence for (device, _), reply in self._replies.items()}
 
     def chosen(self, names: Iterable[str] | None) -> list[Device]:
-        """All of them if none is named."""
+        """The named devices, or all of them if none is named."""
         for name in names or ():
             if name not in self.devices:
                 self.site.device_config_path(name)  # raises, with a suggestion
@@ -111,7 +120,7 @@ class Fleet:
         return instruction if instruction and instruction.serial == progress.serial and is_open else None
 
     def next_serial(self, name: str) -> int:
-        """Above any that a device has seen, whichever workstation sent it and whatever its clock says."""
+        """A serial above any that a device has seen, whichever workstation sent it and whatever the time."""
         seen = [device.updates.of(name).serial for device in self.devices.values()]
         sent = [each.serial for device in self.devices.values() if (each := self.instruction(device, name))]
         return max(int(time.time() * 1000), *(serial + 1 for serial in [0, *seen, *sent]))
@@ -148,7 +157,7 @@ class Fleet:
         return True
 
     def _wait_while_falling(self, count: Callable[[], int], patience_s: float) -> bool:
-        """True once it is zero. So the patience need not grow with the fleet."""
+        """Wait for a count to reach zero. Each fall renews the patience, so a large fleet needs no more."""
         while left := count():
             if not self.wait_until(lambda: count() < left, patience_s):
                 return False
@@ -156,22 +165,22 @@ class Fleet:
 
     def poll(self) -> None:
         for number, connection in enumerate(self._connections):
-            for happening in connection.poll(_POLL_S if number == 0 else 0):
-                self._note(number, happening)
+            for event in connection.poll(_POLL_S if number == 0 else 0):
+                self._note(number, event)
 
-    def _note(self, number: int, happening: Happening) -> None:
-        if isinstance(happening, Received):
-            self._take(number, happening)
-        elif isinstance(happening, Connected):
+    def _note(self, number: int, event: ConnectionEvent) -> None:
+        if isinstance(event, Received):
+            self._take(number, event)
+        elif isinstance(event, Connected):
             self._send_again(number)
         else:
-            self._note_answer(number, happening)
+            self._note_answer(number, event)
 
     def _note_answer(self, number: int, answer: Answer) -> None:
-        if answer.outcome is Outcome.UNKNOWN:  # it goes again on the next link
+        if answer.outcome is PublishOutcome.UNKNOWN:  # it goes again on the next link
             return
         sent = self._unanswered.pop((number, answer.ticket), None)
-        if sent and answer.outcome is not Outcome.TAKEN:
+        if sent and answer.outcome is not PublishOutcome.TAKEN:
             address, cause = self._connections[number].address, f"it refuses {sent[0]} ({answer.reason})"
             raise InputError(f"Broker {address}", cause, "Check its access rules and limits")
 

@@ -19,7 +19,7 @@ _IDENTITY = f"{_HOME}/identity"
 
 
 def take_card() -> None:
-    """The first thing that a card does. From here on, the unit carries the work across boots."""
+    """Move the kit off the boot partition, on a card's first boot. A unit then carries on across boots."""
     card = path(BOOT) / kit.CARD_FOLDER
     if (card / kit.MANIFEST).exists():
         take(card)
@@ -73,7 +73,7 @@ def _install(source: Path) -> None:
         access.start_key_only_ssh(source / kit.HOST_KEY)
     if manifest.time_zone:
         access.set_time_zone(manifest.time_zone)
-    settings = network.Network.from_json(json.loads((source / kit.NETWORK).read_bytes()))
+    settings = network.NetworkSettings.from_json(json.loads((source / kit.NETWORK).read_bytes()))
     network.apply(settings, keep_connection=not manifest.host_name)
     logger.info("The network and SSH are set up. Unpacking the software.")
     trial.revert()

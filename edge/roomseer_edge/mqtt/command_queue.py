@@ -1,10 +1,10 @@
-"""The commands that have come, at a rate that leaves the device free to sense."""
+"""Rate limits for incoming commands, so that a flood of them cannot stop a device from sensing."""
 
 import logging
 import math
 
 from roomseer_edge.core.messages import PAUSE, SET, TEST_ALERT, UPDATES, Command
-from roomseer_edge.mqtt.limits import Allowance, Rate
+from roomseer_edge.mqtt.limits import Rate, TokenBucket
 
 logger = logging.getLogger(__name__)
 
@@ -19,9 +19,14 @@ _FLOOD = f"Commands come too fast, and some are dropped. Find what publishes to 
 
 
 class CommandQueue:
+    """Holds commands until the device takes them.
+
+    Too many are dropped, but never the last pause or update.
+    """
+
     def __init__(self) -> None:
-        self._costly = {name: Allowance(COSTLY_COMMAND_RATE) for name in (*_LASTING, TEST_ALERT)}
-        self._others = Allowance(COMMAND_RATE)
+        self._costly = {name: TokenBucket(COSTLY_COMMAND_RATE) for name in (*_LASTING, TEST_ALERT)}
+        self._others = TokenBucket(COMMAND_RATE)
         self._admitted: list[Command] = []
         self._deferred: dict[tuple[str, bool], Command] = {}
         """A replay may be ignored, so it does not replace a live command."""

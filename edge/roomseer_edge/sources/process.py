@@ -1,4 +1,4 @@
-"""One attempt at a sensor, in a process of its own: a blocked driver can be killed, and a thread cannot."""
+"""Reads a sensor in a process of its own, since a blocked driver can be killed there, but not in a thread."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 
 from roomseer_edge.core.children import start_child
-from roomseer_edge.sources.wire import Fault, Opened, Picture, Samples, receive
+from roomseer_edge.sources.wire import Opened, Picture, Samples, SensorFault, receive
 
 CLOSING_S = 3.0
 """A driver has this long to close its sensor before it is killed."""
@@ -31,10 +31,13 @@ class Capture:
 
 
 class CaptureProcess:
-    """`deliver` is called from a thread, and never once `stop` has returned. Only `join` waits."""
+    """One run of a sensor's driver in a child process, whose reports go to `deliver`.
+
+    `deliver` is called from a thread, and never once `stop` has returned. Only `join` waits.
+    """
 
     def __init__(self, capture: Capture, deliver: Callable[[Opened | Picture | Samples], None]) -> None:
-        self.fault: Fault | None = None
+        self.fault: SensorFault | None = None
         """Why it ended by itself."""
         self._deliver = deliver
         self._lock = threading.Lock()
@@ -66,14 +69,14 @@ class CaptureProcess:
                 stack.callback(self.stop)
                 with suppress(EOFError, ConnectionError):
                     self._relay(link)
-            self.fault = self.fault or Fault(f"its capture ended with status {process.returncode}")
+            self.fault = self.fault or SensorFault(f"its capture ended with status {process.returncode}")
         except Exception as error:  # such as no memory for a process
-            self.fault = Fault(f"its capture could not run ({type(error).__name__}: {error})")
+            self.fault = SensorFault(f"its capture could not run ({type(error).__name__}: {error})")
 
     def _relay(self, link: socket.socket) -> None:
         while not self._is_stopped:
             report = receive(link)
-            if isinstance(report, Fault):
+            if isinstance(report, SensorFault):
                 self.fault = report
                 return
             with self._lock:

@@ -72,6 +72,8 @@ def drop_bundle(ledger: Ledger, reason: str) -> None:
 
 
 class BundleUpdates:
+    """Downloads and tests a pushed bundle, switches to it, and goes back if it fails its probation."""
+
     def __init__(
         self, ledger: Ledger, fetcher: Fetcher, models: Models, load_installed: Callable[[], Bundle]
     ) -> None:
@@ -150,7 +152,7 @@ class BundleUpdates:
             version=bundle.version,
             serial=parcel.serial,
             trial_s=instruction.probation_s,
-            before=self._performance.record,
+            before=self._performance.baseline,
         )
         bundles = [*self._ledger.entries.bundles, new][-KEPT_BUNDLES:]
         self._ledger.record(NAME, Outcome(serial=instruction.serial, state="probation"), bundles=bundles)

@@ -14,7 +14,7 @@ BUSY_SHARE, STARVED_FPS = 0.8, 1.0
 
 @dataclass(frozen=True)
 class Work:
-    """What one push into the pipeline took and gave."""
+    """The time that the pipeline spent on one chunk, and the frames and alerts that it counted."""
 
     elapsed_s: float
     cpu_s: float
@@ -23,8 +23,11 @@ class Work:
     """Those that a cooldown holds back too."""
 
 
-class Record(Table):
-    """How a bundle was doing. The next is compared with it, so that a noisy room is not held against that."""
+class Baseline(Table):
+    """How the previous bundle performed.
+
+    A new one is compared with it, and so is not blamed for a noisy room.
+    """
 
     alerts: int = 0
     """For each STORM_WINDOW_S, even if it ran for less."""
@@ -32,6 +35,8 @@ class Record(Table):
 
 
 class Performance:
+    """Measures a running bundle's alert rate and CPU load, to tell if it does worse than a `Baseline`."""
+
     def __init__(self) -> None:
         self.sensed_s = self._window_start_s = 0.0
         self._alerts_s: deque[float] = deque()
@@ -39,9 +44,9 @@ class Performance:
         self._is_swamped = False
 
     @property
-    def record(self) -> Record:
+    def baseline(self) -> Baseline:
         span_s = min(max(self.sensed_s, MIN_RATE_SPAN_S), STORM_WINDOW_S)
-        return Record(
+        return Baseline(
             alerts=round(len(self._alerts_s) * STORM_WINDOW_S / span_s),
             is_swamped=self._is_swamped if self._window_start_s else self._was_swamped_for(self.sensed_s),
         )
@@ -56,7 +61,7 @@ class Performance:
             self._is_swamped = self._was_swamped_for(span_s)
             self._window_start_s, self._cpu_s, self._frames = self.sensed_s, 0.0, 0
 
-    def regression_from(self, before: Record) -> str | None:
+    def regression_from(self, before: Baseline) -> str | None:
         if len(self._alerts_s) >= max(STORM_ALERTS, STORM_RATIO * before.alerts):
             return f"an alert storm, of {len(self._alerts_s)} within {STORM_WINDOW_S / 60:g} minutes"
         if self._is_swamped and not before.is_swamped:

@@ -1,4 +1,4 @@
-"""Pushed settings hold only if the device finds its way back to the site's broker with them."""
+"""Pushed settings. They stay only if the device reaches the site's broker with them."""
 
 import math
 import time
@@ -49,14 +49,17 @@ def _protected(
 
 
 class SettingsUpdates:
-    """`is_genuine` says whether a message on `set/settings` is the site's own, for this device."""
+    """Puts pushed settings on trial, and goes back to the earlier ones if the broker is not reached in time.
+
+    `is_genuine` says whether a message on `set/settings` is the site's own, for this device.
+    """
 
     def __init__(
         self, ledger: Ledger, installed: Config, broker: Broker, is_genuine: Callable[[bytes], bool]
     ) -> None:
         self._ledger, self._installed, self._broker = ledger, installed, broker
         self._is_genuine = is_genuine
-        self._network = network.Network(ledger.folder.parent)
+        self._network = network.NetworkHelper(ledger.folder.parent)
         self._began_s, self._ask_at_s = time.monotonic(), math.inf
         self._is_requested = False
         self._heard_s = math.inf

@@ -12,8 +12,11 @@ MAX_SOUND_BLOCKS = 600
 """About a minute, which in stereo is 12 MB."""
 
 
-class Inbox:
-    """Keeps the newest frame, and all sound up to a limit that only a stuck reader reaches."""
+class ChunkBuffer:
+    """A buffer between the capture threads and the reader.
+
+    It keeps the newest frame, and all sound up to a limit that only a stuck reader reaches.
+    """
 
     def __init__(self) -> None:
         self._arrival = threading.Condition()
