@@ -13,4 +13,15 @@ from roomseer.training import Trained, evaluate, export, train
 from roomseer_edge import __version__
 from roomseer_edge.core.errors import InputError
 
-__all__ = ["InputError", "Message", "Trained", "__version__", "analyse", "evaluate", "export", "make_classifier", "make_regressor", "train"]
+__all__ = [
+    "InputError",
+    "Message",
+    "Trained",
+    "__version__",
+    "analyse",
+    "evaluate",
+    "export",
+    "make_classifier",
+    "make_regressor",
+    "train",
+]

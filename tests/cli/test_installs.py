@@ -20,16 +20,36 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(scope="module")
-def device(tmp_path_factory):
-    """Runs the command from an unpacked wheel, with every workstation package out of reach."""
+def plain_install(tmp_path_factory):
+    """Options for a process that runs from an unpacked wheel, with every workstation package out of reach."""
     folder = tmp_path_factory.mktemp("wheel")
     build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", folder]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder)
     blocker = f"import sys; sys.modules.update(dict.fromkeys({sorted(WORKSTATION_MODULES)}))"
     (folder / "sitecustomize.py").write_text(blocker)
-    environment = {**os.environ, "PYTHONPATH": str(folder)}
-    return lambda *arguments, status=0: roomseer(*arguments, status=status, cwd=folder, env=environment)
+    return {"cwd": folder, "env": {**os.environ, "PYTHONPATH": str(folder)}}
+
+
+@pytest.fixture
+def device(plain_install):
+    return lambda *arguments, status=0: roomseer(*arguments, status=status, **plain_install)
+
+
+def test_a_plain_install_analyses_from_python_and_names_the_extra_for_the_rest(plain_install, tmp_path):
+    program = """
+import sys, roomseer
+alerts = [each.payload["rule"] for each in roomseer.analyse(sys.argv[1]) if each.topic == "alerts"]
+print(roomseer.__file__, *alerts)
+roomseer.make_classifier("nb")
+"""
+    clip = write_wav(tmp_path / "a.wav", mixed(room_noise(5), (1, smoke_alarm())))
+    result = subprocess.run(
+        [sys.executable, "-c", program, clip], capture_output=True, text=True, **plain_install
+    )
+    assert result.stdout.split() == [str(plain_install["cwd"] / "roomseer/__init__.py"), "alarm"]
+    assert "[workstation]" in result.stderr.splitlines()[-1]
+    assert (plain_install["cwd"] / "roomseer/py.typed").exists()
 
 
 def test_a_plain_install_runs_the_starter_and_says_what_it_lacks(device, tmp_path):
@@ -48,6 +68,15 @@ def test_a_workstation_that_cannot_get_the_networks_still_runs(tmp_path):
     result = roomseer("run", write_wav(tmp_path / "a.wav", room_noise(2)), env=environment)
     assert "runs without blazeface" in result.stderr
     assert "mediapipe" not in result.stdout
+
+
+def test_the_help_lists_each_command_once_under_its_job():
+    sections = roomseer("--help").stdout.split("\n\n")[3:]
+    listed = {section.partition(":")[0]: re.findall(r"(?m)^  (\S+) +[A-Z]", section) for section in sections}
+    assert list(listed)[:4] == ["Try it", "Flash devices", "Receive alerts", "Retrain and push"]
+    assert "fit" in list(listed.values())[-1]
+    names = [name for own in listed.values() for name in own]
+    assert len(names) == len(set(names)) == 25
 
 
 def test_every_command_has_an_example():

@@ -28,6 +28,7 @@ from support.drawn_faces import draw_face
 from support.in_process import json_lines, refusal, roomseer
 from support.media import drawn_room
 from support.pipelines import Rig, messages, on
+from support.purity import impurities
 
 # The two reds have the same colours in the same amounts, so only the derivatives tell them apart.
 THINGS = {
@@ -153,6 +154,12 @@ def test_an_empty_room_a_stranger_and_a_glimpse_raise_nothing(events):
 @pytest.mark.parametrize("masks", ["privacy_masks", "ignore_masks"])
 def test_nothing_is_seen_under_a_mask(events, masks):
     assert not events(scene(("green", 10)), **{masks: {"desk": [0.5, 0, 1, 1]}})
+
+
+def test_the_pipeline_leaves_the_disk_to_the_feed_and_makes_the_same_ids_again(bundle, events, tmp_path):
+    first, rig = events(scene(("green", 10))), Rig(bundle, ["objects"], state_dir=tmp_path)
+    assert impurities(rig, scene(("green", 10))) == set()
+    assert on("events/object", rig.sent) == first[:1] != []
 
 
 def test_the_event_ends_when_the_camera_fails(bundle, tmp_path):

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 from importlib.resources import files
+from itertools import count
 
 import jsonschema
 import numpy as np
@@ -28,6 +29,7 @@ from roomseer_trainer.tasks import TrainOptions, topics
 from support.in_process import roomseer
 from support.media import RATE, room_noise
 from support.pipelines import Rig
+from support.purity import impurities
 from support.waiting import wait_until
 
 COMMON = ["the", "and", "we", "it", "is", "of", "that", "so"]
@@ -233,6 +235,17 @@ def test_sensing_goes_on_while_the_recogniser_works_and_a_pause_ends_it(bundle, 
     (pid,) = (int(path.stem) for path in whisper.glob("*.pid"))
     wait_until(lambda: not psutil.pid_exists(pid), 60)
     assert "comet" not in repr(room.sent) + caplog.text + "".join(capfd.readouterr())
+
+
+def test_the_recogniser_is_started_outside_the_pipeline(bundle, whisper):
+    room = Room(bundle, speech_model=str(whisper))
+    tell(whisper, "comet probe lunar orbit shuttle")
+    calls, ticks = impurities(room, [Sound(0, syllables())]), count(101)
+    wait_until(
+        lambda: room.reports, 60, step=lambda: calls.update(impurities(room, [Idle(next(ticks) / 10)]))
+    )
+    room.feeds.close()
+    assert calls == set()
 
 
 @pytest.mark.parametrize("hangs", [False, True])

@@ -14,7 +14,7 @@ from roomseer_edge.core.chunks import Frame
 from roomseer_edge.core.readings import Occupants, Track
 from roomseer_edge.vision.appearance import Look, skin_share
 from roomseer_edge.vision.background import Background, Changes
-from roomseer_edge.vision.bodies import BodyTracker, Body
+from roomseer_edge.vision.bodies import Body, BodyTracker
 from roomseer_edge.vision.detections import centres_xy
 
 WARM_UP_S = 2.0

@@ -1,12 +1,18 @@
+import secrets
+import time
+from datetime import datetime
+
 import numpy as np
 import pytest
 
 from roomseer_edge.config.rules import Rule
-from roomseer_edge.core.chunks import Frame, Outage
+from roomseer_edge.core.chunks import Frame, Outage, Sound
+from roomseer_edge.pipeline.selection import runnable_tasks
 from roomseer_edge.pipeline.senses import Senses
 from roomseer_trainer.compose.camera import film
 from support.media import drawn_room, mixed, room_noise, smoke_alarm, visit
-from support.pipelines import blocks, messages, on
+from support.pipelines import Rig, blocks, filmed, messages, on
+from support.purity import impurities, system_calls
 
 
 def test_an_alarm_with_pauses_is_one_event_and_one_alert(starter):
@@ -69,3 +75,21 @@ def test_word_of_a_keyboard_lasts_a_few_seconds(starter):
         if block.time_s == 2:
             senses.note_keyboard()
     assert [moments[tick].keyboard for tick in (15, 30, 70)] == [None, True, False]
+
+
+def test_the_witness_of_purity_sees_a_clock_a_file_and_chance(tmp_path):
+    with system_calls() as calls:
+        time.monotonic(), datetime.now(), tmp_path.exists(), secrets.token_hex()
+    assert calls >= {"monotonic", "datetime.now", "stat", "urandom"}
+
+
+def test_a_push_asks_nothing_of_the_system_and_a_replay_gives_the_same_messages(starter):
+    sound = blocks(mixed(room_noise(8), (2, smoke_alarm())))
+    chunks = sorted([*sound, *filmed([visit(3, 7)], 8)], key=lambda chunk: chunk.time_s)
+    tasks = runnable_tasks(starter)
+    first = messages(starter, chunks, tasks)  # libraries import their own parts on first use
+    rig = Rig(starter, tasks, kinds=(Frame, Sound))
+    assert impurities(rig, chunks) == set()
+    rig.take(rig.pipeline.finish())
+    assert rig.sent == first
+    assert {"alerts", "events/alarm", "events/arrival"} <= {message.topic for message in first}

@@ -1,0 +1,111 @@
+"""`import roomseer`, as docs/python.md shows it."""
+
+import os
+import socket
+
+import numpy as np
+import pytest
+
+import roomseer
+from roomseer_edge.bundle.reader import STARTER_PATH
+from support.in_process import run_messages
+from support.media import mixed, room_noise, smoke_alarm, write_wav
+
+_VARYING = ("time", "stream", "id", "event")
+
+
+@pytest.fixture
+def alarm(tmp_path):
+    return write_wav(tmp_path / "alarm.wav", mixed(room_noise(6), (1, smoke_alarm())))
+
+
+def lasting(topic, payload):
+    return topic, {key: value for key, value in payload.items() if key not in _VARYING}
+
+
+def rules_fired(messages):
+    return [message.payload["rule"] for message in messages if message.topic == "alerts"]
+
+
+def test_analyse_gives_what_the_command_prints(alarm):
+    given = [lasting(each.topic, each.payload) for each in roomseer.analyse(str(alarm), STARTER_PATH)]
+    printed = [
+        lasting(topic.split("/", 3)[3], payload)
+        for topic, payload in run_messages(alarm, "--bundle", STARTER_PATH)
+        if not topic.endswith("/availability")
+    ]
+    assert [topic for topic, _ in given] == [topic for topic, _ in printed]
+    assert [each for each in given if each[0] != "health"] == [
+        each for each in printed if each[0] != "health"
+    ]
+    assert {"state", "events/alarm", "alerts"} <= {topic for topic, _ in given}
+
+
+def test_a_config_is_a_file_or_its_keys_and_its_broker_is_left_alone(alarm, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as broker:
+        url = f"mqtt://127.0.0.1:{broker.getsockname()[1]}"
+        (tmp_path / "device.toml").write_text(f'broker = "{url}"\n[[rules]]\nname = "mine"\nevent = "alarm"')
+        for config in (
+            tmp_path / "device.toml",
+            {"broker": url, "rules": [{"name": "mine", "event": "alarm"}]},
+        ):
+            assert rules_fired(roomseer.analyse(alarm, STARTER_PATH, config)) == ["alarm", "mine"]
+        broker.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            broker.accept()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"source": "missing.mp4"}, "missing.mp4"),
+        ({"bundle": "missing.zip"}, "cannot read the bundle"),
+        ({"config": {"task": []}}, "Write tasks"),
+        ({"config": {"rules": [{"name": "a", "state": "peple", "above": 1}]}}, "Write people"),
+    ],
+)
+def test_bad_input_is_refused_by_the_call_itself(alarm, arguments, cause):
+    with pytest.raises(roomseer.InputError, match=cause):
+        roomseer.analyse(**{"source": alarm, "bundle": STARTER_PATH, **arguments})
+
+
+def test_changing_a_payload_changes_no_later_message(alarm):
+    def spoiled(message):
+        topic = message.topic
+        for value in message.payload.values():
+            if isinstance(value, dict):
+                value["spoiled"] = 1
+        return topic
+
+    untouched = [message.topic for message in roomseer.analyse(alarm, STARTER_PATH)]
+    assert [spoiled(message) for message in roomseer.analyse(alarm, STARTER_PATH)] == untouched
+
+
+def test_it_does_not_speak_to_systemd_for_its_host(alarm, tmp_path, monkeypatch):
+    monkeypatch.setenv("NOTIFY_SOCKET", f"@roomseer-test-{os.getpid()}")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(f"\0roomseer-test-{os.getpid()}")
+        assert rules_fired(roomseer.analyse(alarm, STARTER_PATH)) == ["alarm"]
+        with pytest.raises(BlockingIOError):
+            systemd.recv(100, socket.MSG_DONTWAIT)
+
+
+def test_a_missing_camera_is_refused_and_a_paused_one_is_never_opened(tmp_path, monkeypatch):
+    config = {"state_dir": tmp_path, "microphone": False}
+    with pytest.raises(roomseer.InputError, match="video99"):
+        roomseer.analyse("/dev/video99", STARTER_PATH, config)
+    (tmp_path / "paused").touch()
+    monkeypatch.setattr("roomseer_edge.sources.process.start_child", lambda *_, **__: opened.append(1))
+    opened, messages = [], roomseer.analyse("/dev/video99", STARTER_PATH, config)
+    state = next(message.payload for message in messages if message.topic == "state")
+    messages.close()
+    assert (state["camera"], opened) == ("paused", [])
+    assert not list(tmp_path.glob("*.pipe"))
+
+
+def test_the_learners_fit_and_predict():
+    rows = np.random.default_rng(0).normal(size=(120, 2))
+    classifier = roomseer.make_classifier("gaussian-nb").fit(rows, rows[:, 0] > 0)
+    regressor = roomseer.make_regressor("med").fit(rows, 3 * rows[:, 0])
+    assert classifier.predict([[2, 0], [-2, 0]]).tolist() == [True, False]
+    assert regressor.predict([[1, 0]]) == pytest.approx([3], abs=0.5)

@@ -1,0 +1,14 @@
+"""`lights`: whether the room's lights are on."""
+
+from roomseer_edge.tasks.declaration import Entity, StateField, Task
+
+BRIGHTNESS = "networks/brightness"
+
+DECLARATION = Task(
+    "lights",
+    sensors=("camera",),
+    networks=(BRIGHTNESS,),
+    state=(StateField("lights", "class", entity=Entity("lights")),),
+    frame_reader="reader:BrightnessReader",
+    reporter="reporter:LightsReporter",
+)
