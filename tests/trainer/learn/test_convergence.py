@@ -8,7 +8,7 @@ import pytest
 from roomseer_edge.bundle.manifest import TaskEntry
 from roomseer_trainer.learn.classifiers import make_classifier
 from roomseer_trainer.learn.emissions import GaussianMixtures
-from roomseer_trainer.learn.hmm import HMM
+from roomseer_trainer.learn.hmm import HMM, SETTLED_GAIN
 from roomseer_trainer.learn.mmihmm import fit_mmihmm
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.banks import Run, fit_task
@@ -18,9 +18,9 @@ TWO_LEVELS = [RNG.normal(np.repeat([-4, 4, -4, 4], 15))[:, None] for _ in range(
 ONE_LEVEL = [RNG.normal(size=(60, 1)) for _ in range(6)]
 
 
-def untrained(states=2):
-    means = np.linspace(-0.1, 0.1, states).reshape(states, 1, 1)
-    emissions = GaussianMixtures(np.ones((states, 1)), means, np.ones((states, 1, 1)))
+def untrained(states=2, features=1):
+    means = np.linspace(-0.1, 0.1, states).reshape(states, 1, 1).repeat(features, axis=2)
+    emissions = GaussianMixtures(np.ones((states, 1)), means, np.ones_like(means))
     return HMM(np.full(states, 1 / states), np.full((states, states), 1 / states), emissions)
 
 
@@ -30,8 +30,13 @@ def test_an_hmm_knows_whether_it_converged(fit):
     assert fit(untrained(), TWO_LEVELS, iterations=30).converged
 
 
-def test_an_hmm_that_only_creeps_counts_as_converged():
-    assert untrained().fit(ONE_LEVEL, iterations=3, tolerance=0).converged
+def test_a_gain_that_is_slight_for_each_feature_counts_as_converged():
+    sequences = list(np.random.default_rng(2).normal(size=(6, 60, 40)))
+    start = untrained(features=40)
+    once, twice = (start.fit(sequences, iterations=count) for count in (1, 2))
+    gain = (twice.log_likelihoods(sequences) - once.log_likelihoods(sequences)).mean() / 60
+    assert gain > SETTLED_GAIN
+    assert twice.converged
 
 
 @pytest.mark.parametrize(("iterations", "warnings"), [(1, 1), (30, 0)])

@@ -14,7 +14,7 @@ from roomseer_trainer.learn.numerics import clusters, log_sum_exp, normalised, q
 logger = logging.getLogger(__name__)
 
 SETTLED_GAIN = 0.01
-"""In nats per observation. A fit that runs out of iterations while it gains less counts as converged."""
+"""In nats per observation and feature. A fit whose last iteration gains less counts as converged."""
 
 
 class Batch:
@@ -103,8 +103,8 @@ class HMM:
             if expected.log_likelihood - previous < tolerance * len(batch.observations):
                 return model
             model, previous = model.maximise(batch, expected, pseudo_count), expected.log_likelihood
-        last_gain = (model.log_likelihoods(sequences).sum() - previous) / len(batch.observations)
-        return replace(model, converged=bool(last_gain < max(tolerance, SETTLED_GAIN)))
+        last_gain = model.log_likelihoods(sequences).sum() - previous
+        return replace(model, converged=bool(last_gain < SETTLED_GAIN * batch.observations.size))
 
     def expect(self, batch: Batch) -> Expectations:
         evidence = self.emissions.log_likelihood(batch.observations)

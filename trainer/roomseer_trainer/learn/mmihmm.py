@@ -45,7 +45,7 @@ def fit_mmihmm(
         counts = expected.transition_counts + PSEUDO_COUNT
         model = _with_better_transitions(model, counts, running * (1 - alpha) / alpha)
         last_gain = _expected_objective(model, batch, expected, running, alpha) - before
-    return replace(model, converged=bool(last_gain < SETTLED_GAIN * len(batch.observations)))
+    return replace(model, converged=bool(last_gain < SETTLED_GAIN * batch.observations.size))
 
 
 def choose_alpha(validation_score: Callable[[float], float]) -> float:
