@@ -11,10 +11,10 @@ Array = NDArray[Any]
 
 def median(values: Array) -> Array:
     """Along the last axis. `np.median` spends most of its time on overhead, and loads a megabyte more."""
-    count = values.shape[-1]
-    middle = [(count - 1) // 2, count // 2]
-    ranked = np.partition(values, middle)
-    return np.asarray((ranked[..., middle[0]] + ranked[..., middle[1]]) / 2)
+    half, is_odd = divmod(values.shape[-1], 2)
+    ranked = np.partition(values, half)  # several times faster for one rank than for two
+    upper = ranked[..., half]
+    return np.asarray(((upper if is_odd else ranked[..., :half].max(axis=-1)) + upper) / 2)
 
 
 def softmax(log_scores: Array) -> Array:
