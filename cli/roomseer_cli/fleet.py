@@ -41,7 +41,7 @@ def push(
     """
     from roomseer_deploy.fleet import plans, shelf
     from roomseer_deploy.fleet.rollout import Rollout
-    from roomseer_deploy.fleet.terminal import terminal_reporter
+    from roomseer_deploy.fleet.terminal import terminal_display
 
     if settings == (bundle is not None):
         raise InputError("roomseer push", "takes a bundle or --settings", "Give one of them")
@@ -54,10 +54,10 @@ def push(
             else plans.push_settings(fleet, to, patience_s)
         )
         instructions = _agreed(steps, yes)
-        with terminal_reporter() as reporter:
+        with terminal_display() as display:
             if parcel:
-                shelf.upload(fleet, parcel, content, reporter)
-            Rollout(fleet, instructions, reporter).run(soak_s)
+                shelf.upload(fleet, parcel, content, display)
+            Rollout(fleet, instructions, display).run(soak_s)
         shelf.clear_unused(fleet)
 
 
@@ -75,7 +75,7 @@ def rollback(
     """
     from roomseer_deploy.fleet import plans
     from roomseer_deploy.fleet.rollout import Rollout
-    from roomseer_deploy.fleet.terminal import terminal_reporter
+    from roomseer_deploy.fleet.terminal import terminal_display
 
     with surveyed_fleet(site) as fleet:
         steps = (plans.roll_back_settings if settings else plans.roll_back_bundle)(fleet, to)
@@ -85,8 +85,8 @@ def rollback(
             )
             raise InputError("roomseer rollback", cause, "See `roomseer status`")
         instructions = _agreed(steps, yes)
-        with terminal_reporter() as reporter:
-            Rollout(fleet, instructions, reporter).run()
+        with terminal_display() as display:
+            Rollout(fleet, instructions, display).run()
     if settings:
         print("The files under devices/ are unchanged: mend them before the next push.")
 

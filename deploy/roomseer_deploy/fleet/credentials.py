@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from roomseer_deploy.fleet.rollout import Rollout
 from roomseer_deploy.fleet.session import surveyed
-from roomseer_deploy.fleet.terminal import terminal_reporter
+from roomseer_deploy.fleet.terminal import terminal_display
 from roomseer_deploy.site.folder import Site
 from roomseer_edge.core.files import read_text
 from roomseer_edge.updates.instructions import CredentialsInstruction
 
 
 def push_credentials(site: Site, names: Sequence[str] | None) -> None:
-    with surveyed(site) as fleet, terminal_reporter() as reporter:
+    with surveyed(site) as fleet, terminal_display() as display:
         devices, serial = fleet.chosen(names), fleet.next_serial(CredentialsInstruction.topic_name)
         instructions = [
             CredentialsInstruction(
@@ -19,7 +19,7 @@ def push_credentials(site: Site, names: Sequence[str] | None) -> None:
             )
             for device in devices
         ]
-        Rollout(fleet, instructions, reporter).run()
+        Rollout(fleet, instructions, display).run()
 
 
 def _certificate(site: Site, name: str) -> str | None:

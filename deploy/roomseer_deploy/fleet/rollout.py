@@ -21,7 +21,7 @@ STALL_S = 300.0
 _CONFIRMED, _FAILED = ("probation", "active"), ("failed", "reverted")
 
 
-class Reporter(Protocol):
+class Display(Protocol):
     """Where a rollout shows its messages and its progress."""
 
     def say(self, line: str) -> None: ...
@@ -36,7 +36,7 @@ class Rollout:
     fleet: Fleet
     instructions: Sequence[Instruction]
     """At most one for each device. The first whose device is online and well goes first."""
-    reporter: Reporter
+    display: Display
     _sent: list[Instruction] = field(default_factory=list)
     _confirmed: set[str] = field(default_factory=set)
     _failed_before: dict[str, set[str]] = field(default_factory=dict)
@@ -57,7 +57,7 @@ class Rollout:
                 self._soak(wave[0], max(soak_s, MIN_SOAK_S))
         self.fleet.instruct(offline)
         for each in offline:
-            self.reporter.say(f"{each.device}: offline; it catches up when it returns")
+            self.display.say(f"{each.device}: offline; it catches up when it returns")
 
     def _await(self, wave: list[Instruction], total: int) -> None:
         states, changed_s = None, time.monotonic()
@@ -71,7 +71,7 @@ class Rollout:
                     f"{count} {state}" for state, count in Counter(state for state, _ in now).items()
                 )
                 done = len(self._confirmed) + sum(percent for _, percent in now) / 125
-                self.reporter.show_progress(done, total, detail)
+                self.display.show_progress(done, total, detail)
             elif (silent_s := time.monotonic() - changed_s) > STALL_S + max(map(self._allowance_s, waiting)):
                 self._stop(
                     waiting[0], f"it has said nothing new for {silent_s:.0f} s, and may still take the update"
@@ -84,16 +84,16 @@ class Rollout:
 
     def _soak(self, canary: Instruction, soak_s: float) -> None:
         if _is_paused(self._device(canary)):
-            self.reporter.say(
+            self.display.say(
                 f"{canary.device} is paused like the rest, so the update meets no room until later"
             )
         elif soak_s > MIN_SOAK_S:
-            self.reporter.say(f"Watching {canary.device} for {soak_s:g} s before going on")
+            self.display.say(f"Watching {canary.device} for {soak_s:g} s before going on")
         started_s = time.monotonic()
         while (elapsed_s := time.monotonic() - started_s) < soak_s:
             self.fleet.poll()
             self._check()
-            self.reporter.show_progress(elapsed_s, round(soak_s), f"soaking on {canary.device}")
+            self.display.show_progress(elapsed_s, round(soak_s), f"soaking on {canary.device}")
         # One that has crashed needs time to come back and say so. One that is back must speak up.
         device = self._device(canary)
         if not self.fleet.is_answering(device, STALL_S if soak_s > MIN_SOAK_S else 30):
@@ -122,7 +122,7 @@ class Rollout:
         if lost := _failed_sensors(device) - self._failed_before[device.name]:
             self._stop(instruction, f"its {' and '.join(sorted(lost))} failed after the update. Roll it back")
         self._confirmed.add(device.name)
-        self.reporter.say(f"{device.name}: done, running {device.report.bundle}")
+        self.display.say(f"{device.name}: done, running {device.report.bundle}")
 
     def _stop(self, failed: Instruction, reason: str) -> None:
         changed, untouched = len(self._sent) - 1, len(self.instructions) - len(self._sent)

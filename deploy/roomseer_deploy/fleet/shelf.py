@@ -5,7 +5,7 @@ import re
 import time
 from pathlib import Path
 
-from roomseer_deploy.fleet.rollout import Reporter
+from roomseer_deploy.fleet.rollout import Display
 from roomseer_deploy.fleet.session import INDEX, Fleet
 from roomseer_deploy.site.storage import write_private
 from roomseer_edge.bundle.reader import Bundle
@@ -34,14 +34,14 @@ def read_parcel(path: Path) -> tuple[Parcel, bytes]:
     return parcel, content
 
 
-def upload(fleet: Fleet, parcel: Parcel, content: bytes, reporter: Reporter) -> None:
+def upload(fleet: Fleet, parcel: Parcel, content: bytes, display: Display) -> None:
     """The index goes first, so that the chunks of an upload that is cut short can be found and cleared."""
     write_private(fleet.site.bundles_folder / f"{parcel.id}.zip", content)  # for `retrain` to start from
     topic = f"{shelf_topic(fleet.site.name)}{parcel.id}/"
     fleet.publish([(topic + INDEX, f"{chunk_count(parcel)} {int(time.time())}".encode())], retain=True)
     for number, chunk in enumerate(encrypted_chunks(parcel, content)):
         fleet.publish([(f"{topic}{number}", chunk)], retain=True)
-        reporter.show_progress(number + 1, chunk_count(parcel), "uploading")
+        display.show_progress(number + 1, chunk_count(parcel), "uploading")
 
 
 def clear_unused(fleet: Fleet) -> None:

@@ -9,7 +9,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from roomseer_edge.core.messages import printable
 
 
-class TerminalReporter:
+class TerminalDisplay:
     """Shows a rollout as printed lines and a progress bar."""
 
     def __init__(self, progress: Progress) -> None:
@@ -24,8 +24,8 @@ class TerminalReporter:
 
 
 @contextmanager
-def terminal_reporter() -> Iterator[TerminalReporter]:
+def terminal_display() -> Iterator[TerminalDisplay]:
     console = Console()
     columns = (BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False))
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
-        yield TerminalReporter(progress)
+        yield TerminalDisplay(progress)
