@@ -33,10 +33,10 @@ def analysed(**config):
     return [vars(message) for message in roomseer.analyse("room.mp4", bundle, config)]
 
 (announcement,) = discovery("s", "d", {"lights": ["off", "on"]}, "1", True, False).values()
-rule = {"name": "dim", "state": "lights", "equals": "off"}
+rules = [{"name": "dim", "state": "lights", "equals": "off"}, {"name": "out", "event": "lights_off"}]
 print(json.dumps({
     "figures": roomseer.evaluate(bundle, "lights", "pictures", jobs=1),
-    "listed": analysed(tasks=["lights"], rules=[rule]),
+    "listed": analysed(tasks=["lights"], rules=rules),
     "unlisted": analysed(),
     "entities": json.loads(announcement)["components"],
     "help": CliRunner().invoke(build_app(["train"]), ["train", "--help"]).output,
@@ -99,7 +99,10 @@ def payloads(messages, topic):
 def test_a_task_with_a_network_takes_its_own_folders_and_a_line_in_each_table(outcome):
     assert outcome["figures"] == {"accuracy": 1.0}
     assert [state["lights"] for state in payloads(outcome["listed"], "state")] == ["on", "off"]
-    assert [(alert["rule"], alert["t"]) for alert in payloads(outcome["listed"], "alerts")] == [("dim", 1.5)]
+    assert [alert["rule"] for alert in payloads(outcome["listed"], "alerts")] == ["dim", "out"]
+    events = payloads(outcome["listed"], "events/lights_off")
+    assert [(event["phase"], event["t"]) for event in events] == [("start", 1.5), ("end", 2.9)]
+    assert outcome["entities"]["events"]["event_types"] == ["lights_off"]
     assert {state["lights"] for state in payloads(outcome["unlisted"], "state")} == {None}
     assert outcome["entities"]["lights"]["options"] == ["off", "on"]
     assert "lights" in outcome["help"]

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from roomseer_edge.bundle.networks import NETWORKS
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -29,3 +31,9 @@ def resolves(page, link):
 def test_links_resolve(page):
     links = re.findall(r"\]\((?!https?://)([^)]+)\)", prose(page))
     assert [link for link in links if not resolves(page, link)] == []
+
+
+@pytest.mark.parametrize("network", NETWORKS, ids=lambda network: network.name)
+def test_the_manual_lists_each_network_with_its_licence(network):
+    rows = (ROOT / "docs/networks.md").read_text(encoding="utf-8").splitlines()
+    assert any(row.startswith(f"| `{network.name}` |") and network.licence in row for row in rows)

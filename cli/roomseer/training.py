@@ -14,6 +14,8 @@ from roomseer_edge.tasks.registry import TASKS
 
 logger = logging.getLogger(__name__)
 
+MAX_SEED, MAX_JOBS = 2**31, 1024
+
 
 @dataclass(frozen=True)
 class Trained:
@@ -55,11 +57,12 @@ def train(
 
     trainer, folder = trainer_for(_known_task(task)), Path(out)
     check_writable(folder)
-    reports: list[Report] = []
-    with workers(jobs, scheduler):
+    _check_range("seed", seed, 0, MAX_SEED)
+    reports = [Report()]  # for a task that makes none
+    with workers(_checked_jobs(jobs), scheduler):
         options = TrainOptions(load_bundle(None if base is None else Path(base)), model, seed, reports.append)
         fitted = trainer.train(Path(data), options).save(folder)
-    (report,) = reports
+    report = reports[-1]
     page = write_report(folder / f"{task}.report.html", f"Training report: {task}", report)
     held_out = report.held_out
     return Trained(fitted, page, held_out.accuracy if held_out else None, held_out.method if held_out else "")
@@ -101,7 +104,7 @@ def evaluate(
 
     trainer, models = trainer_for(_known_task(task)), Bundle.read(Path(bundle))
     known = models.task(task).labels
-    with workers(jobs, scheduler):
+    with workers(_checked_jobs(jobs), scheduler):
         figures = trainer.evaluate(models, Path(data))
     by_class = figures.get("events", figures.get("recall"))
     if isinstance(by_class, dict) and (unknown := sorted(by_class.keys() - known)):
@@ -114,9 +117,9 @@ def evaluate(
 
 
 def check_version(version: str) -> None:
-    if not re.fullmatch(r"\w[\w.+-]{0,63}", version):
+    if not (isinstance(version, str) and re.fullmatch(r"\w[\w.+-]{0,63}", version)):
         raise InputError(
-            f"--version {version}", "is not a version", "Use up to 64 letters, digits and . + - _"
+            f"--version {version}", "is not a version", "Use a text of up to 64 letters, digits and . + - _"
         )
 
 
@@ -124,3 +127,14 @@ def _known_task(task: str) -> str:
     if task not in TASKS:
         raise InputError(task, "is not a task that can be trained", f"Choose from {', '.join(TASKS)}")
     return task
+
+
+def _checked_jobs(jobs: int | None) -> int | None:
+    if jobs is not None:
+        _check_range("jobs", jobs, 1, MAX_JOBS)
+    return jobs
+
+
+def _check_range(name: str, value: int, least: int, most: int) -> None:
+    if not least <= value <= most:
+        raise InputError(name, f"cannot be {value}", f"Give a number from {least} to {most}, or leave it out")

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from roomseer.training import MAX_JOBS
 from roomseer_edge.core.errors import InputError
 
 BundleOption = Annotated[Path | None, typer.Option(metavar="FILE", help="The models. Default: the starter.")]
@@ -23,7 +24,7 @@ StateDirOption = Annotated[
 ToOption = Annotated[list[str] | None, typer.Option("--to", metavar="NAME...", help="Only these devices.")]
 SiteOption = Annotated[Path, typer.Option(metavar="DIR", help="The site's folder.")]
 JobsOption = Annotated[
-    int | None, typer.Option(metavar="N", min=1, max=1024, help="The most cores to use. Default: all.")
+    int | None, typer.Option(metavar="N", min=1, max=MAX_JOBS, help="The most cores to use. Default: all.")
 ]
 SchedulerOption = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask cluster, such as tcp://HOST:8786.")

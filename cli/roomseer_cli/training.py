@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import roomseer
+from roomseer.training import MAX_SEED
 from roomseer_cli.options import JobsOption, JsonOption, SchedulerOption
 from roomseer_edge.tasks.registry import TASKS
 
@@ -25,7 +26,7 @@ def train(
         str | None, typer.Option(metavar="NAME", help="The learner. Each task has a default.")
     ] = None,
     base: BaseOption = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**31, help="The same seed gives the same model.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, max=MAX_SEED, help="The same seed gives the same model.")] = 0,
     jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
 ) -> None:

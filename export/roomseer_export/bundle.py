@@ -21,7 +21,7 @@ def build_bundle(
     version: str, tasks: Iterable[FittedTask], networks: Mapping[str, bytes], room: str | None = None
 ) -> Bundle:
     """`networks` are the members that hold the borrowed networks; it may be empty."""
-    ordered = sorted(tasks, key=lambda task: list(TASKS).index(task.name))
+    ordered = sorted(tasks, key=_place_in_registry)
     _check_layers({task.name: task for task in ordered})
     members = dict(networks)
     for task in ordered:
@@ -70,6 +70,12 @@ def write_bundle(bundle: Bundle, path: Path) -> None:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
     write_atomically(path, buffer.getvalue())
+
+
+def _place_in_registry(task: FittedTask) -> int:
+    if task.name not in TASKS:
+        raise InputError(task.name, "this roomseer has no such task", "Use the version that trained it")
+    return list(TASKS).index(task.name)
 
 
 def _check_layers(tasks: Mapping[str, FittedTask]) -> None:

@@ -2,12 +2,14 @@
 
 import os
 import socket
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import roomseer
 from roomseer_edge.bundle.reader import STARTER_PATH
+from roomseer_export.fitted import FittedTask
 from support.in_process import run_messages
 from support.media import mixed, room_noise, smoke_alarm, write_wav
 
@@ -69,6 +71,29 @@ def test_bad_input_is_refused_by_the_call_itself(alarm, arguments, cause):
         roomseer.analyse(**{"source": alarm, "bundle": STARTER_PATH, **arguments})
 
 
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: roomseer.train("sound", ".", "out"), "Choose from"),
+        (lambda: roomseer.train("sounds", ".", "out", seed=-1), "seed"),
+        (lambda: roomseer.train("sounds", ".", "out", jobs=-1), "jobs"),
+        (lambda: roomseer.evaluate(STARTER_PATH, "sounds", ".", jobs=0), "jobs"),
+        (lambda: roomseer.export(version=2027.1, out="out.zip"), "is not a version"),
+    ],
+)
+def test_a_bad_option_is_refused_before_any_work(call, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(roomseer.InputError, match=cause):
+        call()
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_task_that_this_release_does_not_know_is_not_exported(starter, tmp_path):
+    replace(FittedTask.from_bundle(starter, "presence"), name="claps").save(tmp_path)
+    with pytest.raises(roomseer.InputError, match="claps: this roomseer has no such task"):
+        roomseer.export(tmp_path, version="1", out=tmp_path / "out.zip", base=STARTER_PATH)
+
+
 def test_changing_a_payload_changes_no_later_message(alarm):
     def spoiled(message):
         topic = message.topic
@@ -95,12 +120,13 @@ def test_a_missing_camera_is_refused_and_a_paused_one_is_never_opened(tmp_path, 
     with pytest.raises(roomseer.InputError, match="video99"):
         roomseer.analyse("/dev/video99", STARTER_PATH, config)
     (tmp_path / "paused").touch()
+    os.mkfifo(services_pipe := tmp_path / "health.pipe")
     monkeypatch.setattr("roomseer_edge.sources.process.start_child", lambda *_, **__: opened.append(1))
     opened, messages = [], roomseer.analyse("/dev/video99", STARTER_PATH, config)
     state = next(message.payload for message in messages if message.topic == "state")
     messages.close()
     assert (state["camera"], opened) == ("paused", [])
-    assert not list(tmp_path.glob("*.pipe"))
+    assert list(tmp_path.glob("*.pipe")) == [services_pipe]
 
 
 def test_the_learners_fit_and_predict():

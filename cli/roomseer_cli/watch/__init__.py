@@ -31,8 +31,9 @@ def watch(
     """
     from roomseer_cli.watch.session import follow
     from roomseer_edge.config.device import Config
+    from roomseer_edge.pipeline.rule_checks import read_config
 
-    settings = (Config.read(config) if config else Config()).overridden(broker=broker, device=device)
+    settings = (read_config(config) if config else Config()).overridden(broker=broker, device=device)
     address = settings.broker_address()
     site_name = settings.site if config else "+"
     opened = None

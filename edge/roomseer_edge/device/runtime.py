@@ -63,7 +63,7 @@ class Job:
     outbox_dir: Path | None = None
     """If not the state folder itself."""
     owns_process: bool = True
-    """False inside somebody else's program, for which it must not speak to systemd."""
+    """False inside somebody else's program, which must not speak to systemd or take a service's pipes."""
 
 
 def run(job: Job, show: Show) -> bool:
@@ -104,8 +104,9 @@ class Device:
             )
             self._publisher = stack.enter_context(closing(publisher))
         self._preview, self._health_tap = PreviewTap(state_dir / PREVIEW_PIPE), Tap(state_dir / HEALTH_PIPE)
-        for tap in (self._preview, self._health_tap) if self._live or job.broker else ():
-            stack.enter_context(tap.served())
+        if job.owns_process and (self._live or job.broker):
+            for tap in (self._preview, self._health_tap):
+                stack.enter_context(tap.served())
 
         keeper = self._keeper = job.provision.keeper(job.config) if job.provision else None
         self._send = Sender(

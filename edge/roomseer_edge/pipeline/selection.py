@@ -74,18 +74,27 @@ def _working_sensors(tasks: Collection[str], config: Config) -> set[Sensor]:
 
 def _check_rule(rule: Rule, bundle: Bundle, tasks: Collection[str], sensors: Collection[str]) -> None:
     subject = f"rule {rule.name}"
-    task = TASK_OF_STATE.get(rule.state) if rule.state else "events"
+    task_of_event = _task_of_event(bundle)
+    task = task_of_event.get(rule.event, "events") if rule.event else TASK_OF_STATE.get(rule.state or "")
     for needed in (task, "presence" if rule.zone else None):
         if needed and needed not in tasks:
             raise InputError(subject, f"it needs the task `{needed}`", "Turn that task on")
-    known = bundle.task(task).labels if task else get_args(SensorStatus)
+    known = task_of_event if rule.event else bundle.task(task).labels if task else get_args(SensorStatus)
     for name in rule.equals or [rule.event]:
         if isinstance(name, str) and name not in known:
             cause = f"{rule.state} is never {name}" if rule.state else f"there is no event {name}"
             raise InputError(subject, cause, suggestion(name, known))
-    cues = {cue.task for cue in event_models(bundle)[rule.event].cues} if rule.event else {task or ""}
+    cues = {task or ""}
+    if rule.event and task == "events":  # each of its events has senses of its own
+        cues = {cue.task for cue in event_models(bundle)[rule.event].cues}
     senses = {sensor for lower in declared(cues) for sensor in lower.sensors}
     senses |= {sensor for sensor in get_args(Sensor) if sensor == rule.state}
     if senses and not (senses & set(sensors) and (not rule.event or cues & set(tasks))):
         cause = f"it needs the {' or the '.join(sorted(senses))}"
         raise InputError(subject, cause, "Turn that on, with a task that reads it")
+
+
+def _task_of_event(bundle: Bundle) -> dict[str, str]:
+    """For each type of event that a rule can name."""
+    tasks = [task for task in declared(bundle.manifest.tasks) if task.has_open_events]
+    return {name: task.name for task in tasks for name in task.event_types(bundle.task(task.name).labels)}

@@ -39,6 +39,7 @@ class StateField:
     kind: Kind
     has_confidence: bool = False
     has_zones: bool = False
+    """Whether a rule with a zone may read `state.zones` in its place, which counts people."""
     entity: Entity | None = None
 
 
@@ -70,6 +71,8 @@ class Task:
     state: tuple[StateField, ...] = ()
     event_types: Callable[[Sequence[str]], Sequence[str]] = lambda labels: ()
     """What it publishes under `events/`, given its labels."""
+    has_open_events: bool = True
+    """Whether its reporter shows those events to the rules, so that a rule can name them."""
     is_on_by_default: bool = False
     """Whether a device whose config lists no tasks runs it."""
 

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from importlib import import_module
 from typing import get_args
 
+from roomseer_edge.bundle.networks import NETWORKS
 from roomseer_edge.core.chunks import Sensor
 from roomseer_edge.tasks.declaration import Kind, StateField, Task
 
@@ -41,3 +42,21 @@ def declared(names: Collection[str]) -> list[Task]:
 def sensors_behind(task: Task) -> set[Sensor]:
     """Its own, and those of the tasks that it reads."""
     return set(task.sensors).union(*map(sensors_behind, declared(task.reads)))
+
+
+def _check_table() -> None:
+    """Each of these slips would otherwise leave a task, or all sound, silently unread."""
+    earlier: list[Task] = []
+    at_hand = {network.graph_name for network in NETWORKS}
+    for task in TASKS.values():
+        if lacking := {*task.reads, *task.networks} - at_hand:
+            raise ValueError(
+                f"{task.name} needs {', '.join(lacking)}: no earlier task or network has that name"
+            )
+        if task.sound_reader and any(other.sound_reader for other in earlier):
+            raise ValueError(f"{task.name} is the second task with a sound_reader, and only one can have it")
+        earlier.append(task)
+        at_hand.add(task.name)
+
+
+_check_table()

@@ -7,9 +7,10 @@ from importlib.resources import files
 import pytest
 
 import roomseer_edge.tasks
-from roomseer_edge.bundle.networks import NETWORKS
 from roomseer_edge.config.device import Config
 from roomseer_edge.pipeline.selection import read_sensors, usable_tasks
+from roomseer_edge.tasks import registry
+from roomseer_edge.tasks.declaration import Task
 from roomseer_edge.tasks.registry import STATE_FIELDS, TASKS
 from roomseer_export.bundle import build_bundle
 from roomseer_export.fitted import FittedTask
@@ -24,9 +25,7 @@ def test_every_folder_is_a_task_of_its_name():
 
 @pytest.mark.parametrize("name", TASKS)
 def test_a_declaration_names_only_what_exists(name):
-    task, earlier = TASKS[name], list(TASKS)[: list(TASKS).index(name)]
-    assert set(task.reads) <= set(earlier)
-    assert set(task.networks) <= {network.graph_name for network in NETWORKS}
+    task = TASKS[name]
     factories = [
         task.frame_reader,
         task.sound_reader,
@@ -40,9 +39,22 @@ def test_a_declaration_names_only_what_exists(name):
     assert all(map(callable, (exporter_for(name).graphs, exporter_for(name).merge)))
 
 
-def test_no_two_tasks_share_a_field_or_the_sound():
+@pytest.mark.parametrize(
+    ("slip", "cause"),
+    [
+        ({"reads": ("sound",)}, "needs sound"),
+        ({"networks": ("blazeface",)}, "needs blazeface"),
+        ({"sound_reader": "listener:Listener"}, "second task with a sound_reader"),
+    ],
+)
+def test_a_slip_in_a_declaration_is_refused(monkeypatch, slip, cause):
+    monkeypatch.setitem(TASKS, "claps", Task("claps", **slip))
+    with pytest.raises(ValueError, match=cause):
+        registry._check_table()
+
+
+def test_no_two_tasks_share_a_field():
     assert sum(len(task.state) for task in TASKS.values()) == len(STATE_FIELDS)
-    assert [task.name for task in TASKS.values() if task.sound_reader] == ["sounds"]
 
 
 def test_the_published_schema_has_every_field():

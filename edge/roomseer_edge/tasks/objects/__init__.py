@@ -8,6 +8,7 @@ DECLARATION = Task(
     "objects",
     sensors=("camera",),
     event_types=lambda labels: [EVENT_TYPE],
+    has_open_events=False,  # several objects can be in view, and a rule follows one event of a type
     reporter="reporter:ObjectsReporter",
     feed="feed:LibraryFeed",
 )

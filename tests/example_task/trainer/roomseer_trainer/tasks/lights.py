@@ -13,14 +13,11 @@ from roomseer_edge.sources.pictures import read_picture
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.examples import read_examples
 from roomseer_trainer.learn.classifiers import make_classifier
-from roomseer_trainer.report import Report
 from roomseer_trainer.tasks import TrainOptions
 
 
 def train(data: Path, options: TrainOptions) -> FittedTask:
     model = make_classifier(options.chosen_model(["gaussian-nb"])).fit(*_measured(options.base, data))
-    if options.on_report:
-        options.on_report(Report())
     entry = TaskEntry(labels=model.classes_.tolist(), features=FEATURES)
     return FittedTask("lights", entry, model.to_tables(), card="Naive Bayes over a picture's brightness.")
 

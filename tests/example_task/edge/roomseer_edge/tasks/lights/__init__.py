@@ -9,6 +9,7 @@ DECLARATION = Task(
     sensors=("camera",),
     networks=(BRIGHTNESS,),
     state=(StateField("lights", "class", entity=Entity("lights")),),
+    event_types=lambda labels: ["lights_off"],
     frame_reader="reader:BrightnessReader",
     reporter="reporter:LightsReporter",
 )
