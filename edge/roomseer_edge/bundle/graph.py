@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import onnxruntime
 
@@ -26,6 +27,8 @@ onnxruntime.create_and_register_allocator(
     onnxruntime.OrtArenaCfg({"initial_chunk_size_bytes": _ARENA_BYTES}),
 )
 
+_HAS_MEMORY_FILES = hasattr(os, "memfd_create") and Path("/proc/self/fd").is_dir()
+"""False on macOS, and in conda's Python."""
 _malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
 
 
@@ -76,7 +79,7 @@ def _loadable(model: bytes, providers: Sequence[Provider]) -> Iterator[bytes | s
 
     A GPU's gets the bytes, because TensorRT names its cached engines after the file.
     """
-    if sys.platform == "linux" and list(providers) == [CPU]:
+    if _HAS_MEMORY_FILES and list(providers) == [CPU]:
         with os.fdopen(os.memfd_create("graph"), "wb") as file:
             file.write(model)
             file.flush()
