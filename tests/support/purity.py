@@ -1,5 +1,6 @@
 """A witness of whatever a piece of code asks of the system."""
 
+import gc
 import os
 import sys
 from contextlib import contextmanager
@@ -18,11 +19,13 @@ def system_calls():
             if is_clock or function.__module__ in _IMPURE_MODULES:
                 calls.add(function.__qualname__)
 
+    gc.disable()  # a collection runs others' code, such as the timer of Hypothesis
     sys.setprofile(note)
     try:
         yield calls
     finally:
         sys.setprofile(None)
+        gc.enable()
 
 
 def impurities(rig, chunks):
