@@ -92,7 +92,8 @@ class Recording:
         for block in self._resampled():
             if block.time is not None and block.time - self._start_s > time_s + MAX_DRIFT_S:
                 time_s = block.time - self._start_s
-            channels = np.nan_to_num(block.to_ndarray(), posinf=0, neginf=0)
+            channels = block.to_ndarray()
+            channels = np.where(np.isfinite(channels), channels, np.float32(0))
             if self._is_raw_float and np.abs(channels).max() > MAX_FLOAT_PEAK:
                 cause = "its floating-point samples go far beyond full scale, so their level is unknown"
                 raise InputError(self.path, cause, "Scale them to between -1 and 1, or save them as integers")

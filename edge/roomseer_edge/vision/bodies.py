@@ -118,6 +118,8 @@ class BodyTracker:
 
 def _patches(changes: Changes) -> list[Body]:
     changed = cv2.morphologyEx((changes.foreground | changes.motion).view(np.uint8), cv2.MORPH_CLOSE, _REACH)
+    if cv2.countNonZero(changed) < MIN_AREA_SHARE * changed.size:
+        return []
     count, labels, stats, centres = cv2.connectedComponentsWithStats(changed)
     moving_pixels = np.bincount(labels[changes.motion], minlength=count)
     return [
