@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 from roomseer.bundles import load_bundle
 from roomseer_edge.config.device import Config
 from roomseer_edge.core.errors import InputError
-from roomseer_edge.device.clock import Clock
-from roomseer_edge.device.pause import Pause
+from roomseer_edge.device.pause import pause_reason
 from roomseer_edge.device.runtime import Job
 from roomseer_edge.pipeline.selection import enabled_tasks, read_sensors, runnable_tasks
 from roomseer_edge.sources.live import LiveSource
@@ -43,14 +42,9 @@ def plan_job(
         played = Replay(opened, realtime, loop)
         return Job(settings, bundle, tasks, played, annotated_video=annotate, provision=provision)
     live = opened.limited_to(read_sensors(tasks, settings))
-    if not waits_for_sensors and not _is_paused(settings):
+    if not waits_for_sensors and not pause_reason(settings):
         _check_sensors(live)
     return Job(settings, bundle, tasks, live, provision=provision)
-
-
-def _is_paused(settings: Config) -> bool:
-    pause = Pause(settings.resolved_state_dir(), settings.pause_hours)
-    return pause.reason(settings.local_time(Clock().now())) is not None
 
 
 def _check_sensors(source: LiveSource) -> None:

@@ -17,7 +17,7 @@ from roomseer_edge.core.files import check_writable
 from roomseer_edge.core.messages import Payload, topic_prefix
 from roomseer_edge.device.clock import Clock
 from roomseer_edge.device.pace import measure_fps
-from roomseer_edge.device.pause import Pause
+from roomseer_edge.device.pause import pause_reason
 from roomseer_edge.device.taps import HEALTH_PIPE, reading
 from roomseer_edge.mqtt.check import check_broker
 from roomseer_edge.pipeline.selection import enabled_tasks
@@ -75,11 +75,10 @@ class Checkup:
             yield from (_reported(sensor, health) for sensor in _SENSORS)
             return
         source = open_source(self._config.source, self._config.microphone)
-        local_time = self._config.local_time(Clock().now())
         if not isinstance(source, LiveSource):
             for sensor, is_there in zip(_SENSORS, (source.has_video, source.has_sound), strict=True):
                 yield Finding(sensor, "ok", f"{'played from' if is_there else 'none in'} {source.path}")
-        elif reason := Pause(self._state_dir, self._config.pause_hours).reason(local_time):
+        elif reason := pause_reason(self._config):
             for sensor in _SENSORS:
                 yield Finding(sensor, "warning", f"not opened: paused {reason}", "Try when the pause is over")
         else:

@@ -4,9 +4,11 @@ import logging
 from datetime import datetime
 from pathlib import Path
 
+from roomseer_edge.config.device import Config
 from roomseer_edge.config.hours import Week
 from roomseer_edge.core.files import sync_folder
 from roomseer_edge.core.messages import Command, Payload
+from roomseer_edge.device.clock import Clock
 
 logger = logging.getLogger(__name__)
 
@@ -59,3 +61,8 @@ class Pause:
         except OSError as error:
             self.problems = [f"A restart will undo the last pause command: {self._marker}: {error.strerror}."]
             logger.warning("%s", *self.problems)
+
+
+def pause_reason(config: Config) -> str | None:
+    """Why a device with these settings is paused just now, if it is."""
+    return Pause(config.resolved_state_dir(), config.pause_hours).reason(config.local_time(Clock().now()))
