@@ -36,11 +36,12 @@ def analyse(
     bundle runs. A file is read as fast as the messages are taken, and a camera until the generator is closed.
     """
     from roomseer.jobs import plan_job
-    from roomseer.settings import device_settings, given_settings
+    from roomseer.settings import device_settings
+    from roomseer_edge.pipeline.rule_checks import checked_config
 
     overrides = {"source": os.fspath(source), "bundle": None if bundle is None else Path(bundle)}
     if config is None or isinstance(config, Mapping):
-        settings = given_settings(config or {}).overridden(**overrides)
+        settings = checked_config(dict(config or {}), "config").overridden(**overrides)
     else:
         settings = device_settings(Path(config)).overridden(**overrides)
     job = plan_job(settings, has_config=config is not None, waits_for_sensors=False)

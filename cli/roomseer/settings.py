@@ -1,23 +1,15 @@
 """Which settings a command or a program uses."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from roomseer_edge.config.device import INSTALLED_CONFIG, INSTALLED_STATE_DIR, Config
-from roomseer_edge.pipeline.rule_checks import check_rules, read_config
+from roomseer_edge.pipeline.rule_checks import read_config
 
 
 def config_file(named: Path | None) -> Path | None:
     """For commands that look at a device: the file named, else the service's if it is installed."""
     return named or (INSTALLED_CONFIG if INSTALLED_CONFIG.parent.is_dir() else None)
-
-
-def given_settings(fields: Mapping[str, Any]) -> Config:
-    """From the keys of a config file, given in a program."""
-    config = Config.checked(dict(fields), "config")
-    check_rules(config.rules, "config")
-    return config
 
 
 def installed_settings(path: Path | None, **overrides: Any) -> Config:

@@ -35,7 +35,7 @@ from roomseer_edge.config.toml import read_toml
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import read_text
 from roomseer_edge.core.spreadsheet import folded
-from roomseer_edge.pipeline.rule_checks import check_rules
+from roomseer_edge.pipeline.rule_checks import check_rules, checked_config
 
 logger = logging.getLogger(__name__)
 
@@ -99,7 +99,7 @@ def _plan(site: Site, room: RoomRow) -> _Plan:
         document = _new_document(site, room)
     else:
         document = read_document(folder / DEVICE_FILE)
-        check_rules(Config.checked(document.unwrap(), folder / DEVICE_FILE).rules, folder / DEVICE_FILE)
+        checked_config(document.unwrap(), folder / DEVICE_FILE)
 
     files: dict[str, str | bytes] = {}
     serial = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from roomseer_edge.config.device import Config
 from roomseer_edge.config.rules import Rule
@@ -21,6 +21,13 @@ def read_config(path: Path) -> Config:
     """A device's settings, with their rules checked."""
     config = Config.read(path)
     check_rules(config.rules, path)
+    return config
+
+
+def checked_config(fields: dict[str, Any], origin: object) -> Config:
+    """The same, from the keys of a config file."""
+    config = Config.checked(fields, origin)
+    check_rules(config.rules, origin)
     return config
 
 
