@@ -54,13 +54,13 @@ def prepare(data: Path, folder: Path) -> None:
     def save(name: str, samples: Array, peak_dbfs: float) -> None:
         (samples / np.abs(samples).max() * 10 ** (peak_dbfs / 20)).astype(np.float32).tofile(folder / name)
 
-    clip, rng, previews = data / "avdiar-clip/seq21.mp4", np.random.default_rng(0), []
+    clip, rng, stills = data / "avdiar-clip/seq21.mp4", np.random.default_rng(0), []
     for number, frame in enumerate(Recording(clip, FPS).frames()):
         picture = cv2.resize(frame.image, (1280, 800))[40:-40]
         cv2.imwrite(str(folder / f"visit-{number}.jpg"), picture)
         if number % FPS == 0:
-            previews.append(picture)
-    room = np.median(previews[:25], axis=0)  # later on, the two hardly move
+            stills.append(picture)
+    room = np.median(stills[:25], axis=0)  # later on, the two hardly move
     for number in range(EMPTY_PICTURES):
         noisy = np.clip(room + rng.normal(0, 2, room.shape), 0, 255).astype(np.uint8)
         cv2.imwrite(str(folder / f"empty-{number}.jpg"), noisy)

@@ -22,6 +22,7 @@ class Pool(Table):
     start_s: float
     """In the stream."""
     count: int = Field(ge=3, le=100)
+    """Three is the least for any task. Each task's `Pooling` declares its own."""
     means: tuple[_Number, ...] = Field(max_length=256)
     variances: tuple[_Variance, ...] = Field(max_length=256)
     scores: dict[_Text, _Share] = Field(default_factory=dict)

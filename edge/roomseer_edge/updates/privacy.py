@@ -1,4 +1,4 @@
-""" "Protections": privacy masks and pause hours. A device gives one up only if an instruction names it."""
+"""Protections: privacy masks and pause hours. A device gives one up only if an instruction names it."""
 
 import json
 from collections.abc import Collection

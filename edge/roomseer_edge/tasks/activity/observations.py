@@ -58,13 +58,15 @@ class ActivityObserver:
 def sampler(bundle: Bundle) -> Sampler | None:
     """None for `max-belief`, which observes symbols: they have no mean."""
     layering = bundle.task("activity").settings["model"]
+    if layering == "max-belief":
+        return None
     observer = ActivityObserver(layering)
 
     def sample(moment: Moment) -> tuple[Array, dict[str, float]] | None:
         second = observer.push(moment) if moment.heard and moment.presence else None
         return None if second is None else (second, {})
 
-    return None if layering == "max-belief" else sample
+    return sample
 
 
 def _sounds(moment: Moment) -> list[float]:

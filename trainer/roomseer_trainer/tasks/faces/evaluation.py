@@ -30,7 +30,7 @@ _MAX_REPORTED = 500
 _LEAST_DOUBT = 1e-12
 _ONE_WINDOW_EVIDENCE = 5.0
 """A device's threshold suits a scan of whole frames. A patch has about e^5 times fewer places for a false
-alarm, and at that threshold a sound classifier of patches would seem to find hardly any face."""
+alarm, and at that threshold a good classifier of patches would seem to find hardly any face."""
 
 
 def evaluate(bundle: Bundle, data: Path) -> dict[str, Any]:
