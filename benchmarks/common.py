@@ -16,7 +16,7 @@ def command_line(
     if data:
         parser.add_argument("data", type=Path, help="the folder that holds the data sets")
     if bundle:
-        parser.add_argument("--bundle", type=Path, help="default: the starter, with the face networks")
+        parser.add_argument("--bundle", type=Path, help="default: the starter, with its networks")
     if parts:
         parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
     return parser

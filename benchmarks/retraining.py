@@ -29,16 +29,8 @@ from roomseer_trainer.compose.rooms import Rooms, amplitude, excerpt, trimmed
 from roomseer_trainer.retrain import retrain
 from roomseer_trainer.starter.sound_library import load_library
 
-NUISANCES = [
-    # The data set, the sound, the event that it is taken for, and whether the method was tuned on it.
-    ("dcase2016-office", "keysDrop", "glass_break", True),
-    ("dcase2016-office", "phone", "alarm", True),
-    ("esc50-part", "mouse_click", "alarm", False),
-    ("dcase2016-office", "drawer", "knock", False),
-    ("dcase2016-office", "keyboard", "knock", False),
-    ("dcase2016-office", "laughter", "knock", False),
-    ("dcase2016-office", "cough", "knock", False),
-]
+DISHES = ("219218", "439584")
+"""Kitchen20's recordings of washing up and of plates that the starter takes for glass."""
 ROOM_SEEDS = range(100, 130)
 ROOMS_PER_SOUND = 2
 MARKED = 10
@@ -121,7 +113,7 @@ def false_alerts(
         before, after = (len(listen(each, others, event)) for each in (bundle, adapted))
         here = true_events(true_clips, [room] * len(true_clips))
         yield (
-            f"{len(samples)} marked; {TAKES} takes of other clips raise {before} alerts, then {after}; "
+            f"{len(samples)} marked; {TAKES} other takes raise {before} alerts, then {after}; "
             f"of {TRUE_TAKES} true events in other rooms {found_elsewhere} are found, "
             f"then {found(adapted, elsewhere, event)}; "
             f"of {len(here)} in this room {found(bundle, here, event)}, then {found(adapted, here, event)}; "
@@ -129,8 +121,9 @@ def false_alerts(
         )
 
 
-def bad_labels(bundle: Bundle, office: Path, test: Sequence[Clip], rooms: Rooms) -> None:
-    keys, pages = (read_clips(office, name) for name in ("keysDrop", "pageturn"))
+def bad_labels(
+    bundle: Bundle, dishes: Sequence[Array], pages: Sequence[Array], test: Sequence[Clip], rooms: Rooms
+) -> None:
 
     def clips(label: str) -> list[Array]:
         return [clip.samples for clip in test if clip.label == label]
@@ -146,7 +139,7 @@ def bad_labels(bundle: Bundle, office: Path, test: Sequence[Clip], rooms: Rooms)
         accepted = sum(acceptance(field, samples, order, seed) for seed, order in enumerate(orders))
         return f"{accepted} of {SHUFFLES} accepted (unshuffled: {acceptance(field, samples, values)})"
 
-    room, false = next(troubled_rooms(bundle, keys, "glass_break", rooms))
+    room, false = next(troubled_rooms(bundle, dishes, "glass_break", rooms))
     real = listen(bundle, room.play(clips("glass_break"), 15, slot_s=8), "glass_break")
     for count in (2, 6):
         verdicts = ["wrong"] * len(false) + ["right"] * len(real[:count])
@@ -181,12 +174,26 @@ def main() -> None:
     data, bundle = data_and_bundle(__doc__)
     library = load_library(data)
     test, rooms = library.test, library.test_rooms
-    for folder, sound, event, is_tuned in NUISANCES:
-        name = f"{sound} as {event}" + " (tuned on)" * is_tuned
-        figures = list(false_alerts(bundle, read_clips(data / folder, sound), event, test, rooms))
-        for figure in figures or ["too few alerts in any room"]:
-            report(name, figure)
-    bad_labels(bundle, data / "dcase2016-office", test, rooms)
+    unheard, office = [*library.calibration, *test], data / "dcase2016-office"
+    # Too few clips of dishes are mistaken to hold some out, so each is both marked and played again.
+    mistaken = [
+        clip.samples
+        for clip in unheard
+        if clip.group in DISHES
+        and found(
+            bundle, true_events([clip.samples], [Room(rooms, seed) for seed in range(5)]), "glass_break"
+        )
+    ]
+    dishes = [samples for samples in mistaken for _ in range(2)]
+    nuisances = [
+        ("Dishes", dishes, "glass_break"),
+        ("Drawers", read_clips(office, "drawer"), "door_slam"),
+        ("Chopping", [clip.samples for clip in unheard if clip.kind == "chopping"], "knock"),
+    ]
+    for name, clips, event in nuisances:
+        for figure in list(false_alerts(bundle, clips, event, test, rooms)) or ["too few alerts in any room"]:
+            report(f"{name} as {event}", figure)
+    bad_labels(bundle, dishes, read_clips(office, "pageturn"), test, rooms)
 
 
 if __name__ == "__main__":

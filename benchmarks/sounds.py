@@ -3,30 +3,41 @@
 python -m benchmarks.sounds DATA [--bundle FILE]
 """
 
+import shutil
+import tempfile
+import time
+import timeit
 from collections import Counter
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from scipy import signal
+from scipy import ndimage, signal
 
 from benchmarks.common import data_and_bundle, report
+from benchmarks.live import hear
+from roomseer_edge.audio.classes import AMBIENT, SILENCE, SPEECH
 from roomseer_edge.audio.direction import DirectionFinder, azimuth_deg
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.config.device import Config
+from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.chunks import SAMPLE_RATE_HZ, Sound
+from roomseer_edge.core.readings import TICKS_PER_S
 from roomseer_edge.core.spreadsheet import read_records
-from roomseer_edge.pipeline.senses import Senses
-from roomseer_edge.sources.recordings import Recording, read_samples
-from roomseer_edge.tasks.parts import Context
+from roomseer_edge.sources.recordings import read_samples
 from roomseer_edge.tasks.sounds.listener import score_clip
-from roomseer_edge.tasks.sounds.reporter import SoundsReporter
-from roomseer_trainer.compose.rooms import excerpt, pick
+from roomseer_export.bundle import rebuild_bundle
+from roomseer_trainer.compose.clips import Clip
+from roomseer_trainer.compose.rooms import Rng, Rooms, amplitude, excerpt, pick
+from roomseer_trainer.compose.soundtrack import as_recorded
+from roomseer_trainer.spans import Span
 from roomseer_trainer.starter.offices import read_pair
 from roomseer_trainer.starter.sound_library import load_library
+from roomseer_trainer.tasks import TrainOptions, sounds
 from roomseer_trainer.tasks.figures import classification_figures
-from roomseer_trainer.tasks.scenes import perceive
 
-COLLAR_S = 0.5
+COLLAR_TICKS = 5
+NEW_CLASSES = ("clearthroat", "cough", "drawer", "keysDrop", "laughter", "pageturn")
 DCASE_CLASSES = {
     "doorslam": "door_slam",
     "keyboard": "typing",
@@ -37,37 +48,84 @@ DCASE_CLASSES = {
 }
 
 
+def named(bundle: Bundle, samples: Array, rng: Rng) -> str | None:
+    """The `sound` that stood longest in `state` while the clip played, or None if all was quiet."""
+    track, (span,) = as_recorded([Clip(samples, "", "", "")], rng)
+    heard = Counter(hear(bundle, track).sounds()[span.ticks(late_s=1.0)])
+    return next((label for label, _ in heard.most_common() if label not in (AMBIENT, SILENCE)), None)
+
+
 def office_clips(data: Path, bundle: Bundle) -> str:
-    truths, answers = [], []
+    rng, truths, live, whole = np.random.default_rng(0), [], [], []
     for folder, label in DCASE_CLASSES.items():
-        for path in sorted((data / "dcase2016-office" / folder).glob("*.flac")):
-            scores = score_clip(bundle, read_samples(path))
+        for samples in map(read_samples, sorted((data / "dcase2016-office" / folder).glob("*.flac"))):
+            scores = score_clip(bundle, samples)
             truths.append(label)
-            answers.append(max(scores, key=scores.__getitem__))
-    figures = classification_figures(truths, answers)
-    recalls = ", ".join(f"{label} {recall:.0%}" for label, recall in figures["recall"].items())
-    return f"{figures['balanced_accuracy']:.1%} balanced over {len(truths)} clips ({recalls})"
+            live.append(named(bundle, samples, rng))
+            whole.append(max(scores, key=scores.__getitem__))
+
+    def summary(answers: Sequence[str | None]) -> str:
+        figures = classification_figures(truths, answers)
+        recalls = ", ".join(f"{label} {recall:.0%}" for label, recall in figures["recall"].items())
+        return f"{figures['balanced_accuracy']:.1%} ({recalls})"
+
+    return f"balanced over {len(truths)} clips: in `state` {summary(live)}; by `listen` {summary(whole)}"
 
 
 def meetings(data: Path, bundle: Bundle) -> str:
     """The published `state.sound` at each tick, against whether anybody's turn covers that tick."""
-    folder, outcomes, clear_outcomes = data / "ami-excerpts", Counter(), Counter()
-    turns = read_records(folder / "turns.csv")
-    for path in sorted(folder.glob("dev*.flac")):
-        spans = [
-            (float(turn["start_s"]), float(turn["end_s"])) for turn in turns if turn["file"] == path.name
-        ]
-        reporter = SoundsReporter(Context(bundle, Config(), new_id=str))
-        for moment in perceive(Senses(bundle, ["sounds"], False, True), Recording(path))[:300]:
-            state = reporter.describe(moment)
-            talking = any(start_s <= moment.time_s < end_s for start_s, end_s in spans)
-            is_right = talking == (state.get("sound") == "speech")
-            outcomes[is_right] += 1
-            clear_outcomes[is_right] += bool(np.abs(np.subtract(spans, moment.time_s)).min() > COLLAR_S)
-    whole, clear = (
-        f"{each[True] / each.total():.1%} of {each.total() / 10:.0f} s" for each in (outcomes, clear_outcomes)
+    turns, by_stamp, by_sending, is_clear = read_records(data / "ami-excerpts/turns.csv"), [], [], []
+    for path in sorted((data / "ami-excerpts").glob("dev*.flac")):
+        samples = read_samples(path)
+        talking = np.zeros(len(samples) * TICKS_PER_S // SAMPLE_RATE_HZ, bool)
+        for turn in turns:
+            if turn["file"] == path.name:
+                talking[Span(SPEECH, float(turn["start_s"]), float(turn["end_s"])).ticks()] = True
+        is_clear += list(~ndimage.binary_dilation(np.diff(talking, prepend=False), iterations=COLLAR_TICKS))
+        hearing = hear(bundle, samples)
+        for outcomes, as_stamped in ((by_stamp, True), (by_sending, False)):
+            outcomes += list((hearing.sounds(as_stamped)[: len(talking)] == SPEECH) == talking)
+    return (
+        f"{np.mean(by_stamp):.1%} of {len(by_stamp) / TICKS_PER_S:.0f} s by each state's `t`; "
+        f"{np.mean(by_stamp, where=is_clear):.1%} away from where turns start and end; "
+        f"{np.mean(by_sending):.1%} by when it went out"
     )
-    return f"{whole}; {clear} further than {COLLAR_S} s from a turn's start or end"
+
+
+def new_classes(data: Path, bundle: Bundle) -> str:
+    """Each class in turn is trained from ten clips. The starter has heard none of the collection."""
+    rng, folder = np.random.default_rng(0), data / "dcase2016-office"
+    clips = {path.name: sorted(path.glob("*.flac")) for path in sorted(folder.glob("*/"))}
+    found, taken = {}, []
+    for name in NEW_CLASSES:
+        with tempfile.TemporaryDirectory() as scratch:
+            (own := Path(scratch, "new")).mkdir()
+            for path in clips[name][:10]:
+                shutil.copy(path, own)
+            taught = rebuild_bundle("taught", bundle, [sounds.train(Path(scratch), TrainOptions(bundle))])
+        is_new = {
+            other: [named(taught, read_samples(path), rng) == "new" for path in paths[10:]]
+            for other, paths in clips.items()
+        }
+        found[name] = np.mean(is_new.pop(name))
+        taken += is_new.values()
+    each = ", ".join(f"{name} {share:.0%}" for name, share in found.items())
+    recall = np.mean(list(found.values()))
+    return f"{recall:.0%} of their other clips ({each}); {np.mean(taken):.1%} of other sounds"
+
+
+def cost(data: Path, bundle: Bundle) -> str:
+    """Of the whole pipeline without a camera, on one core. The least of five runs counts."""
+    meeting = read_samples(data / "ami-excerpts/dev00.flac")
+    quiet = Rooms().background(len(meeting), np.random.default_rng(0)) * amplitude(-55)
+    busy_ms, quiet_ms = (
+        1000
+        * min(timeit.repeat(partial(hear, bundle, samples), timer=time.process_time, number=1))
+        * SAMPLE_RATE_HZ
+        / len(samples)
+        for samples in (meeting, quiet)
+    )
+    return f"{busy_ms:.1f} ms for each second of a meeting, and {quiet_ms:.1f} ms of steady noise"
 
 
 def direction(data: Path) -> str:
@@ -99,6 +157,8 @@ def main() -> None:
     data, bundle = data_and_bundle(__doc__)
     report("DCASE 2016 office sounds", office_clips(data, bundle))
     report("Speech against none, held-out AMI meetings", meetings(data, bundle))
+    report("A new class from ten clips", new_classes(data, bundle))
+    report("CPU", cost(data, bundle))
     report("Direction, speech in Surrey room A at 20 dB SNR", direction(data))
 
 

@@ -12,11 +12,14 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 from support.broker import MOSQUITTO, Mosquitto
 from support.needs import need
+from support.publisher import keep_from_publishers
 
 ROOT = Path(__file__).parent.parent
 NETWORK_FILES = Path(os.environ.get("ROOMSEER_NETWORKS") or ROOT.parent / "shared" / "networks")
 if NETWORK_FILES.is_dir():  # the commands under test look there too
     os.environ["ROOMSEER_NETWORKS"] = str(NETWORK_FILES.absolute())
+else:
+    keep_from_publishers(ROOT / "build" / "cache")
 
 
 @pytest.fixture(scope="session")
@@ -51,10 +54,30 @@ def networks():
 
 @pytest.fixture(scope="session")
 def starter():
-    """The starter as it is committed, without the face networks."""
+    """The starter as it is committed, without any network."""
     from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
 
     return Bundle.read(STARTER_PATH)
+
+
+@pytest.fixture(scope="session")
+def yamnet_starter(network_files, networks):
+    """The starter that a workstation uses, with every network."""
+    from roomseer.bundles import load_bundle
+
+    return load_bundle(None)
+
+
+@pytest.fixture(params=["starter", "yamnet_starter"])
+def each_starter(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def released_starter():
+    from roomseer_edge.bundle.reader import RELEASED_STARTER_PATHS, Bundle
+
+    return Bundle.read(RELEASED_STARTER_PATHS[0])
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import benchmarks
 NAMES = [each.name for each in pkgutil.iter_modules(benchmarks.__path__) if not each.ispkg]
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name != "common"])
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in ("common", "live")])
 def test_a_benchmark_starts_and_says_how(name, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [name, "--help"])
     with pytest.raises(SystemExit, match="0"):

@@ -8,12 +8,12 @@ import pickle
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from pathlib import Path
 
 from roomseer_edge.bundle.networks import CONVERSION_REVISION, NETWORKS, Network
-from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
+from roomseer_edge.bundle.reader import RELEASED_STARTER_PATHS, STARTER_PATH, Bundle, yamnet_tasks_folder
 from roomseer_edge.core.children import start_child
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import cache_dir, check_writable
@@ -30,6 +30,34 @@ def load_bundle(path: Path | None) -> Bundle:
     except InputError as error:
         logger.warning("The starter runs without %s", error)
         return Bundle.read(STARTER_PATH)
+
+
+def starter_under(sound_embeddings: Set[str]) -> Bundle:
+    """The starter that tasks were trained on, by the embeddings of sound that they read; or else today's."""
+    latest = load_bundle(None)
+    for starter in every_starter(latest):
+        if sound_embeddings <= {starter.task("sounds").settings["embedding"]}:
+            if starter is not latest:
+                logger.warning(
+                    "This was trained on %s, so the bundle is built on that. Train it again for the better "
+                    "alerts of %s.",
+                    starter.version,
+                    latest.version,
+                )
+            return starter
+    return latest
+
+
+def every_starter(latest: Bundle) -> Iterator[Bundle]:
+    """`latest`, and then those that hear without YAMNet: with the other networks of `latest`, and bare."""
+    yield latest
+
+    from roomseer_export.complete_starter import with_networks_but_yamnet
+
+    for path in (STARTER_PATH, *RELEASED_STARTER_PATHS):
+        bare = Bundle.read(path)
+        yield with_networks_but_yamnet(bare, latest)
+        yield bare
 
 
 def _completed_starter() -> Bundle:
@@ -53,7 +81,8 @@ def _completed_starter() -> Bundle:
 
 def _cached_starter(networks: Iterable[Network]) -> Path:
     """Named after all that goes into it, so that one with fewer networks never passes for the whole."""
-    recipe = STARTER_PATH.read_bytes() + repr((CONVERSION_REVISION, *networks)).encode()
+    files = [STARTER_PATH, *sorted(yamnet_tasks_folder(STARTER_PATH).iterdir())]
+    recipe = b"".join(map(Path.read_bytes, files)) + repr((CONVERSION_REVISION, *networks)).encode()
     return cache_dir() / f"starter-{hashlib.sha256(recipe).hexdigest()[:16]}.zip"
 
 

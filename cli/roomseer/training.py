@@ -82,13 +82,14 @@ def export(
     Trained classes replace or join the base's, and the others stay; `replace` swaps whole tasks instead.
     Devices report the bundle as `version`. With `room`, it can be pushed only to that device.
     """
-    from roomseer.bundles import load_bundle
+    from roomseer.bundles import load_bundle, starter_under
     from roomseer_export.bundle import rebuild_bundle, write_bundle
     from roomseer_export.fitted import FittedTask
 
     check_version(version)
     trained = [task for folder in folders for task in FittedTask.load_all(Path(folder))]
-    base_bundle = load_bundle(None if base is None else Path(base))
+    embeddings = {task.sound_embedding for task in trained if task.sound_embedding}
+    base_bundle = starter_under(embeddings) if base is None else load_bundle(Path(base))
     write_bundle(rebuild_bundle(version, base_bundle, trained, replace, room), Path(out))
     return Path(out)
 

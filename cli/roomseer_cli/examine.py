@@ -60,12 +60,12 @@ def listen(
 
     Example: roomseer listen knock.wav --json
     """
-    from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
+    from roomseer.bundles import load_bundle
     from roomseer_edge.sources.recordings import read_samples
     from roomseer_edge.tasks.sounds.listener import score_clip
 
     _check_present(clips)
-    models = Bundle.read(bundle or STARTER_PATH)
+    models = load_bundle(bundle)
     models.task("sounds")
 
     def hear(path: Path) -> tuple[dict[str, Any], str]:

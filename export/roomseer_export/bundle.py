@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from roomseer_edge.audio.extractors import NETWORKS_OF_FEATURES
 from roomseer_edge.bundle.graph import Graph
 from roomseer_edge.bundle.manifest import GRAPH_SUFFIX, MANIFEST, MODEL_CARD, SELF_TEST_SUFFIX, Manifest
 from roomseer_edge.bundle.reader import Bundle
@@ -40,9 +41,10 @@ def rebuild_bundle(
     version: str, base: Bundle, trained: Iterable[FittedTask], replace: bool = False, room: str | None = None
 ) -> Bundle:
     """The base with each trained task merged in by class, or swapped in whole."""
-    tasks = {name: FittedTask.from_bundle(base, name) for name in base.manifest.tasks}
+    tasks = FittedTask.all_of(base)
     replaced: set[str] = set()
     for task in trained:
+        _check_networks(task, base)
         if task.name not in tasks or (replace and task.name not in replaced):
             tasks[task.name] = task
             replaced.add(task.name)
@@ -76,6 +78,15 @@ def _place_in_registry(task: FittedTask) -> int:
     if task.name not in TASKS:
         raise InputError(task.name, "this roomseer has no such task", "Use the version that trained it")
     return list(TASKS).index(task.name)
+
+
+def _check_networks(task: FittedTask, base: Bundle) -> None:
+    for name in NETWORKS_OF_FEATURES.get(task.entry.features, ()):
+        if not base.has_graph(name):
+            remedy = (
+                "Give the --base that it was trained with, or set ROOMSEER_NETWORKS to a folder that has it"
+            )
+            raise InputError(task.name, f"was trained on {name}, which the base lacks", remedy)
 
 
 def _check_layers(tasks: Mapping[str, FittedTask]) -> None:

@@ -8,9 +8,9 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from roomseer_edge.bundle.networks import Network, version_suffix
-from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
-from roomseer_export.bundle import build_bundle, write_bundle
+from roomseer_edge.bundle.networks import NETWORKS, YAMNET, Network, version_suffix
+from roomseer_edge.bundle.reader import STARTER_PATH, Bundle, yamnet_tasks_folder
+from roomseer_export.bundle import build_bundle, network_members, write_bundle
 from roomseer_export.fitted import FittedTask
 from roomseer_export.networks.convert import converted_networks
 from roomseer_export.networks.originals import require_originals
@@ -20,8 +20,22 @@ def completed_starter(originals: Mapping[Network, bytes] | None = None) -> Bundl
     """By default with the whole table, or else an `InputError`."""
     originals = require_originals() if originals is None else originals
     starter = Bundle.read(STARTER_PATH)
-    tasks = [FittedTask.from_bundle(starter, name) for name in starter.manifest.tasks]
-    return build_bundle(starter.version + version_suffix(originals), tasks, converted_networks(originals))
+    tasks = FittedTask.all_of(starter)
+    if any(network.graph_name == YAMNET for network in originals):
+        tasks |= {task.name: task for task in FittedTask.load_all(yamnet_tasks_folder(STARTER_PATH))}
+    version = starter.version + version_suffix(originals)
+    return build_bundle(version, tasks.values(), converted_networks(originals))
+
+
+def with_networks_but_yamnet(bare: Bundle, donor: Bundle) -> Bundle:
+    """A starter that was fitted without YAMNet, completed with the other networks that `donor` holds."""
+    held = [each for each in NETWORKS if donor.has_graph(each.graph_name) and each.graph_name != YAMNET]
+    networks = without_yamnet(network_members(donor))
+    return build_bundle(bare.version + version_suffix(held), FittedTask.all_of(bare).values(), networks)
+
+
+def without_yamnet(networks: Mapping[str, bytes]) -> dict[str, bytes]:
+    return {name: member for name, member in networks.items() if not name.startswith(f"{YAMNET}.")}
 
 
 if __name__ == "__main__":

@@ -67,10 +67,22 @@ class FittedTask:
     def from_bundle(cls, bundle: Bundle, name: str) -> "FittedTask":
         return cls(name, bundle.task(name), bundle.tables(name), bundle.members[f"{name}/card.md"].decode())
 
+    @classmethod
+    def all_of(cls, bundle: Bundle) -> dict[str, "FittedTask"]:
+        return {name: cls.from_bundle(bundle, name) for name in bundle.manifest.tasks}
+
+    @property
+    def sound_embedding(self) -> str | None:
+        """The fingerprint of the embedding of sound that it holds or reads, if any."""
+        settings = self.entry.settings
+        read: dict[str, str] = settings.get("reads_embeddings", {})
+        return str(settings["embedding"]) if self.name == "sounds" else read.get("sounds")
+
 
 def pack_arrays(arrays: Mapping[str, Array]) -> bytes:
-    buffer = io.BytesIO()
-    np.savez(buffer, **arrays)  # type: ignore[arg-type]
+    """The same numbers give the same bytes, however they lie in memory."""
+    buffer, in_order = io.BytesIO(), {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    np.savez(buffer, **in_order)  # type: ignore[arg-type]
     return buffer.getvalue()
 
 

@@ -5,25 +5,28 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from benchmarks.retraining import listen, marked
 from roomseer_cli.feedback import collect
 from roomseer_cli.fleet import push
 from roomseer_cli.retrain import retrain
 from roomseer_deploy.dashboard.verdicts import record_verdict
 from roomseer_deploy.site.keeping import choose_keeping
-from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.bundle.reader import RELEASED_STARTER_PATHS, Bundle
 from roomseer_edge.core.chunks import Sound
 from roomseer_edge.device import runtime
 from roomseer_edge.device.provision import provisioned
 from roomseer_edge.pipeline.pipeline import Pipeline
 from roomseer_edge.sources.recordings import Recording, read_samples
 from roomseer_edge.sources.replay import Replay
+from roomseer_export.bundle import rebuild_bundle
 from roomseer_trainer.compose.rooms import Rooms, amplitude, excerpt, trimmed
+from roomseer_trainer.retrain import retrain as retrain_on
 from support.fleet import running_device, write_bundle
 from support.media import RATE, room_noise, write_wav
 from support.sites import make_site, running_broker
 
 ROOM_SEED = 17
-"""A room in which the starter takes dropped keys for breaking glass."""
+"""A room in which the released starter takes dropped keys for breaking glass."""
 TRIAL_SLOT_S = 4
 
 
@@ -69,7 +72,7 @@ def test_false_alerts_that_are_marked_wrong_cease_and_real_glass_is_still_heard(
     nuisance = write_wav(tmp_path / "keys.wav", played(keys[::2] * 3, slot_s=5))
     trials = played(keys[1::2] * 4, TRIAL_SLOT_S), played(glass, TRIAL_SLOT_S)
     quiet = write_wav(tmp_path / "quiet.wav", room_noise(5))
-    installed = write_bundle(tmp_path / "1.zip", "1")
+    installed = write_bundle(tmp_path / "1.zip", "1", origin=RELEASED_STARTER_PATHS[0])
     site = make_site(tmp_path / "site", ["a"])
     choose_keeping(site, True)
     with site.device_config_path("a").open("a") as config:
@@ -94,3 +97,20 @@ def test_false_alerts_that_are_marked_wrong_cease_and_real_glass_is_still_heard(
     assert false_after <= 0.2 * false_before
     assert heard_before > 0.8 * len(glass)
     assert heard_before - heard_after < 0.02 * len(glass)
+
+
+def test_retraining_on_yamnet_keeps_small_samples_and_mends_a_false_alert(yamnet_starter, data):
+    nuisance, slams = (
+        played(sorted(data.glob(f"dcase2016-office/{name}/*.flac")) * 2, slot_s=8)
+        for name in ("drawer", "doorslam")
+    )
+    samples = listen(yamnet_starter, nuisance, "door_slam")
+    assert len(samples) >= 8
+    assert {len(pool.means) for each in samples for pool in each.statistics["sounds"].pools} == {43}
+
+    result = retrain_on(yamnet_starter, marked(samples, ["wrong"] * len(samples)))
+    assert result.refusal is None
+    better = rebuild_bundle("2", yamnet_starter, result.tasks, replace=True)
+    assert len(listen(better, nuisance, "door_slam")) <= len(samples) / 3
+    before, after = (len(listen(each, slams, "door_slam")) for each in (yamnet_starter, better))
+    assert after >= 0.9 * before > 15

@@ -27,7 +27,10 @@ def altered_starter(path, name, change):
 def sounds_with(starter, *labels):
     tables = starter.tables("sounds")
     return sounds.assemble(
-        under("embedding", tables), [(label, under("bank/0", tables)) for label in labels], ""
+        starter.task("sounds").features,
+        under("embedding", tables),
+        [(label, under("bank/0", tables)) for label in labels],
+        "",
     )
 
 

@@ -1,23 +1,20 @@
-"""The conversions for sound and for ONNX, on real networks that the table need not hold."""
+"""The conversions for sound and for ONNX, on real networks, with outputs that the table need not ask for."""
 
 import zipfile
 
 import cv2
 import numpy as np
 import pytest
-import tflite
-from numpy.lib.stride_tricks import sliding_window_view
 
+from roomseer_edge.audio.yamnet import mel_magnitudes, network_input
 from roomseer_edge.bundle.networks import Address, Network, Onnx, TfliteFeatures
 from roomseer_edge.sources.pictures import read_picture
 from roomseer_export.bundle import build_bundle
 from roomseer_export.networks.convert import converted_networks
-from roomseer_export.networks.tensors import read_constant
 from support.needs import need
 
 YAMNET = TfliteFeatures(operators=range(16, 47), outputs=(115, 120))
 YOLOX = Onnx(free_axes=(2, 3), self_test_shape=(1, 3, 64, 64))
-HANN_TENSOR, MEL_TENSOR = 11, 22
 
 
 def converted(path, conversion):
@@ -26,19 +23,13 @@ def converted(path, conversion):
     return build_bundle("", [], converted_networks({row: path.read_bytes()}))
 
 
-def log_mel(samples, content):
-    model = tflite.Model.GetRootAsModel(content)
-    hann, mel = (read_constant(model, model.Subgraphs(0).Tensors(i)) for i in (HANN_TENSOR, MEL_TENSOR))
-    frames = sliding_window_view(samples, 400, axis=1)[:, ::160] * hann
-    return np.log(np.abs(np.fft.rfft(frames, 512)) @ mel.T + 0.001).astype(np.float32)[..., None]
-
-
 def test_yamnet_keeps_its_8_bits_and_names_a_batch_of_sounds(network_files):
     path = network_files / "yamnet.tflite"
     bundle = converted(path, YAMNET)
     assert len(bundle.members["networks/tried.onnx"]) < path.stat().st_size
     sounds = np.stack([np.zeros(15600), 0.5 * np.sin(2 * np.pi * 440 * np.arange(15600) / 16000)])
-    embeddings, scores = bundle.graph("networks/tried")(features=log_mel(sounds, path.read_bytes()))
+    features = np.vstack([network_input(mel_magnitudes(sound)) for sound in sounds])
+    embeddings, scores = bundle.graph("networks/tried")(features=features)
     labels = zipfile.Path(path, "yamnet_label_list.txt").read_text().splitlines()
     assert [labels[index] for index in scores.argmax(axis=1)] == ["Silence", "Sine wave"]
     assert embeddings.shape == (2, 1, 1, 1024)

@@ -18,12 +18,12 @@ QUIET = SimpleNamespace(say=lambda line: None, show_progress=lambda *_: None)
 PASSED_SELF_TEST = SimpleNamespace(has_passed=lambda: True, close=lambda: None)
 
 
-def write_bundle(path, version, members=None, tasks=TASKS, **manifest_fields):
-    """The starter under another version, with fewer tasks so that it is tried quickly.
+def write_bundle(path, version, members=None, tasks=TASKS, origin=STARTER_PATH, **manifest_fields):
+    """A starter under another version, with fewer tasks so that it is tried quickly.
 
     `tasks` are names, or entries by name to stand in for the starter's.
     """
-    with zipfile.ZipFile(STARTER_PATH) as starter:
+    with zipfile.ZipFile(origin) as starter:
         manifest = json.loads(starter.read("manifest.json"))
         kept = {name: starter.read(name) for name in starter.namelist() if name.partition("/")[0] in tasks}
     kept |= members or {}

@@ -1,14 +1,17 @@
 """A toy network, and publishers of it on loopback."""
 
 import hashlib
+import os
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 
-from roomseer_edge.bundle.networks import Network, Onnx
+from roomseer_edge.bundle.networks import NETWORKS, Address, Network, Onnx
+from roomseer_edge.core.files import write_atomically
 from roomseer_export.graphs.builder import GraphBuilder
+from roomseer_export.networks.originals import _failure_note
 
 
 def _doubler():
@@ -71,3 +74,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *arguments):
         pass
+
+
+def keep_from_publishers(cache):
+    """No test may call a real publisher's address. In this cache, each has just been tried."""
+    os.environ["ROOMSEER_CACHE"] = str(cache)
+    for network in NETWORKS:
+        if isinstance(network.source, Address):
+            write_atomically(_failure_note(network), b"is not downloaded by tests")

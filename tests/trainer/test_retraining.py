@@ -11,7 +11,7 @@ import pytest
 from roomseer_cli.retrain import retrain as retrain_command
 from roomseer_cli.retrain.base import deployed_bundle
 from roomseer_deploy.fleet.device import Device, Report
-from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
+from roomseer_edge.bundle.reader import RELEASED_STARTER_PATHS, STARTER_PATH, Bundle
 from roomseer_edge.core.errors import FailureError, InputError
 from roomseer_edge.samples.sample import Pool, Sample, Statistics, feature_space
 from roomseer_edge.tasks.banks import posteriors
@@ -36,7 +36,7 @@ def few_draws(monkeypatch):
     monkeypatch.setattr(guard, "DRAWS", 400)
 
 
-def samples_round(centres, task="sounds", first=0, spread=0.3, **fields):
+def samples_round(centres, task="sounds", first=0, spread=0.3 * SOUNDS.spread, **fields):
     rng, samples = np.random.default_rng(first), []
     for number, centre in enumerate(centres, first):
         means = centre + rng.normal(0, spread, len(centre))
@@ -231,6 +231,8 @@ def test_the_base_is_what_the_devices_run(site, monkeypatch):
     with pytest.raises(InputError, match=r"different bundles: '7' in a; '.*' in b\. .*--base"):
         deployed_bundle(site, None)
     assert deployed_bundle(site, "c").version == "8"
+    devices_run(monkeypatch, site, a="starter-0.1.0", b="starter-0.1.0", c="8")  # as they were flashed
+    assert deployed_bundle(site, None).origin == RELEASED_STARTER_PATHS[0]
     devices_run(monkeypatch, site, a=BASE.version, b=BASE.version, c="8")  # rolled back
     assert deployed_bundle(site, None).version == BASE.version
 

@@ -2,7 +2,7 @@
 
 import logging
 
-from roomseer.bundles import load_bundle
+from roomseer.bundles import every_starter, load_bundle
 from roomseer_deploy.fleet.session import surveyed
 from roomseer_deploy.samples import record_versions, recorded_versions
 from roomseer_deploy.site.folder import Site
@@ -36,8 +36,9 @@ def deployed_bundle(site: Site, room: str | None) -> Bundle:
     named = [bundle for bundle in [*suitable, Bundle.read(STARTER_PATH)] if bundle.version == version]
     if len({bundle.manifest.model_dump_json() for bundle in named}) > 1:
         raise InputError(site.bundles_folder, f"several bundles have the version {version!r}", _NAME_THE_BASE)
-    bundle = named[0] if named else load_bundle(None)
-    if bundle.version != version:
+    candidates = named or every_starter(load_bundle(None))
+    bundle = next((bundle for bundle in candidates if bundle.version == version), None)
+    if bundle is None:
         raise InputError(
             site.bundles_folder, f"has no bundle {version!r}, which the devices run", _NAME_THE_BASE
         )

@@ -10,6 +10,8 @@ from roomseer_edge.audio.frames import HOP_SAMPLES, LEAD_SAMPLES, MEL_BANDS, Fra
 from roomseer_edge.core.arrays import Array, median
 
 FEATURES = "sound-descriptors-1"
+WIDTH = 264
+"""How many numbers describe a window."""
 WINDOW_FRAMES = 50
 TICK_FRAMES = 5
 TICK_SAMPLES = TICK_FRAMES * HOP_SAMPLES
@@ -32,7 +34,7 @@ class Descriptors:
     """For each of some ticks, a description of the second of sound that ends there."""
 
     vectors: Array
-    """(ticks, n) float32"""
+    """(ticks, n) float32. The first `WIDTH` are this module's."""
     peak_dbfs: Array
     """(ticks,): the level of each window's loudest frame."""
     level_dbfs: Array

@@ -99,6 +99,8 @@ class Network:
         return f"{self.name} ({self.needed_for})" if self.needed_for else self.name
 
 
+YAMNET_SHA256 = "10c95ea3eb9a7bb4cb8bddf6feb023250381008177ac162ce169694d05c317de"
+
 NETWORKS: tuple[Network, ...] = (
     Network(
         "blazeface",
@@ -118,10 +120,23 @@ NETWORKS: tuple[Network, ...] = (
         Gpu(),
         needed_for="expressions",
     ),
+    Network(
+        "yamnet",
+        Address(
+            "https://storage.googleapis.com/mediapipe-assets/"
+            "yamnet_audio_classifier_with_metadata.tflite?generation=1661875980774466"
+        ),
+        YAMNET_SHA256,
+        "Apache-2.0",
+        # From the spectrogram to the embedding, which comes last, after two inner layers.
+        TfliteFeatures(operators=range(16, 44), outputs=(65, 83, 115)),
+        needed_for="fewer missed and false alerts",
+    ),
 )
 
 BLAZEFACE = "networks/blazeface"
 FACE_MESH = "networks/face_mesh"
+YAMNET = "networks/yamnet"
 
 GPU_GRAPHS = {network.graph_name: network.gpu for network in NETWORKS if network.gpu}
 """The graphs that are worth a GPU. The rest are tables and small steps, which a copy would only slow."""

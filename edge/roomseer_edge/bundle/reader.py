@@ -28,6 +28,8 @@ from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.errors import InputError
 
 STARTER_PATH = Path(__file__).parent / "starter.zip"
+RELEASED_STARTER_PATHS = (STARTER_PATH.with_name("starter-0.1.0.zip"),)
+"""Users' fitted tasks and samples that were made on an earlier starter are of use only with that one."""
 MAX_UNPACKED_BYTES = 128 * 2**20
 MAX_MANIFEST_BYTES = 4 * 2**20
 SELF_TEST_TOLERANCE = 1e-2
@@ -44,6 +46,11 @@ _DAMAGE = (
     OverflowError,
 )
 _REMEDY = "Copy it again, or make a new one with `roomseer export`"
+
+
+def yamnet_tasks_folder(starter: Path) -> Path:
+    """Holds the fitted tasks that take the place of the starter's own wherever YAMNet is to be had."""
+    return starter.with_name(f"{starter.stem}-yamnet")
 
 
 class Bundle:

@@ -81,11 +81,18 @@ _DEFAULTS: list[dict[str, Any]] = [
         "cooldown_s": 3600,
     },
 ]
-DEFAULT_RULES = {fields["name"]: Rule(**fields) for fields in _DEFAULTS}
+_OFF_UNLESS_NAMED = {"door_slam"}
+"""A cupboard or a fridge sounds the same."""
+DEFAULT_RULES = {
+    fields["name"]: Rule(**fields, enabled=fields["name"] not in _OFF_UNLESS_NAMED) for fields in _DEFAULTS
+}
 
 
 def _onto_default(written: Any) -> Any:
-    """A rule with a default rule's name, and no other subject, changes only the keys that it gives."""
+    """A rule with a default rule's name, and no other subject, changes only the keys that it gives.
+
+    It is on unless it says otherwise, even if that default rule is off.
+    """
     for fields in _DEFAULTS if isinstance(written, dict) else ():
         subject_keys = {"name"} | (written.keys() & {"event", "state"})
         if all(written.get(key) == fields.get(key) for key in subject_keys):

@@ -22,7 +22,7 @@ def assemble(events: Mapping[str, FittedEvent], sound_embedding: str | None, car
     }
     reads_embedding = any(cue.task == "sounds" and cue.has_own_graph for cue in cues)
     settings = {
-        "events": {name: model.model_dump() for name, (model, _) in events.items()},
+        "events": {name: model.model_dump(exclude_defaults=True) for name, (model, _) in events.items()},
         "reads_embeddings": {"sounds": sound_embedding} if reads_embedding else {},
     }
     tables = {key: table for name, (_, own) in events.items() for key, table in nest(name, own).items()}
@@ -50,8 +50,8 @@ def graphs(task: FittedTask) -> dict[str, ExportedGraph]:
 def merge(base: FittedTask, trained: FittedTask) -> FittedTask:
     _check_senses(_events(base), _events(trained))
     kept = {name: event for name, event in _events(base).items() if name not in trained.entry.labels}
-    parts = (assemble(kept, _sound_embedding(base), base.card), trained)
-    embeddings = {_sound_embedding(part) for part in parts} - {None}
+    parts = (assemble(kept, base.sound_embedding, base.card), trained)
+    embeddings = {part.sound_embedding for part in parts} - {None}
     if len(embeddings) > 1:
         remedy = "Train with --base set to the same bundle, or export with --replace"
         raise InputError("events", "was trained on another sound embedding than the base's events", remedy)
@@ -66,11 +66,6 @@ def _check_senses(base: Mapping[str, FittedEvent], trained: Mapping[str, FittedE
         if lost := before - after:
             remedy = "Train it on recordings that show it there too, give it another name, or use --replace"
             raise InputError(f"event {name}", f"would no longer read `{lost.pop()}`", remedy)
-
-
-def _sound_embedding(task: FittedTask) -> str | None:
-    embeddings: dict[str, str] = task.entry.settings["reads_embeddings"]
-    return embeddings.get("sounds")
 
 
 def _events(task: FittedTask) -> dict[str, FittedEvent]:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 
 from roomseer_edge.audio.classes import OTHER, SILENCE
-from roomseer_edge.audio.descriptors import FEATURES
+from roomseer_edge.audio.extractors import NETWORKS_OF_FEATURES
 from roomseer_edge.bundle.manifest import TaskEntry
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.errors import InputError
@@ -17,14 +17,17 @@ Model = tuple[str, Tables]
 """A class, and the tables of an HMM for it."""
 
 
-def assemble(embedding: Mapping[str, Array], models: Sequence[Model], card: str) -> FittedTask:
+def assemble(features: str, embedding: Mapping[str, Array], models: Sequence[Model], card: str) -> FittedTask:
+    """`features` names the extractor that the embedding reads."""
     fingerprint = hashlib.sha256(b"".join(embedding[name].tobytes() for name in sorted(embedding)))
+    if NETWORKS_OF_FEATURES[features]:  # their name holds the network's hash
+        fingerprint.update(features.encode())
     classes = [label for label, _ in models]
     settings = {"models": classes, "embedding": fingerprint.hexdigest()[:16]}
     tables = nest("embedding", embedding)
     for index, (_, model) in enumerate(models):
         tables |= nest(f"bank/{index}", model)
-    entry = TaskEntry(labels=sorted({*classes, SILENCE}), features=FEATURES, settings=settings)
+    entry = TaskEntry(labels=sorted({*classes, SILENCE}), features=features, settings=settings)
     return FittedTask("sounds", entry, tables, card)
 
 
@@ -36,12 +39,12 @@ def graphs(task: FittedTask) -> dict[str, ExportedGraph]:
 
 
 def merge(base: FittedTask, trained: FittedTask) -> FittedTask:
-    if base.entry.settings["embedding"] != trained.entry.settings["embedding"]:
+    if base.sound_embedding != trained.sound_embedding:
         remedy = "Train with --base set to the same bundle, or export with --replace"
         raise InputError("sounds", "was trained on another embedding than the base's", remedy)
     kept = kept_models(base, trained.entry.settings["models"])
     card = f"{trained.card}\n\nThe remaining classes come from the base:\n\n{base.card}"
-    return assemble(under("embedding", base.tables), kept + models(trained), card)
+    return assemble(base.entry.features, under("embedding", base.tables), kept + models(trained), card)
 
 
 def kept_models(base: FittedTask, trained_classes: Sequence[str]) -> list[Model]:

@@ -5,10 +5,13 @@ import numpy as np
 
 from roomseer_edge.core.chunks import Frame
 from roomseer_edge.pipeline import watcher
+from roomseer_edge.pipeline.senses import Senses
 from roomseer_edge.pipeline.watcher import Watcher
 from roomseer_edge.vision.appearance import Look
 from roomseer_edge.vision.background import Background
+from roomseer_export.bundle import build_bundle
 from roomseer_trainer.compose.camera import film
+from roomseer_trainer.tasks.scenes import perceive
 from support.media import drawn_room, visit
 from support.pipelines import filmed
 
@@ -94,3 +97,9 @@ def test_an_empty_room_is_analysed_once_a_second_and_a_visitor_at_once(starter, 
     monkeypatch.setattr(watcher, "CALM_EVERY_S", 0)
     assert counts[-1] == 1
     assert counts == people(starter, frames)
+
+
+def test_occupants_are_counted_for_a_bundle_whose_presence_is_yet_to_be_trained():
+    senses = Senses(build_bundle("none", [], {}), ["presence"], has_video=True, has_sound=False)
+    last = perceive(senses, filmed([visit(3, 20)], 7))[-1]
+    assert (last.seen.occupants.count, last.presence) == (1, None)

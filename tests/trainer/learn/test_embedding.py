@@ -1,6 +1,7 @@
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
+from roomseer_export.graphs.embedding import embedding_graph
 from roomseer_trainer.learn import embedding
 from roomseer_trainer.learn.embedding import Embedding, discriminant_axes
 
@@ -48,3 +49,17 @@ def test_units_that_never_fire_are_dropped(monkeypatch):
     model = fitted(vectors, kinds)
     assert model.tables["second/biases"].min() > -1e6
     assert model.transform(vectors)[:, :11].std(axis=0).min() > 0.1
+
+
+def test_borrowed_features_tell_apart_what_the_own_cannot_and_the_graph_agrees():
+    vectors, kinds = blobs([0, 0, 0, *[3] * 20])
+    narrow = fitted(vectors[:, :3], kinds)
+    wide = narrow.widened(np.tile(vectors, (20, 1)), np.tile(kinds, 20))
+    named = (
+        np.unique(kinds)[each[:, -12:].argmax(axis=1)]
+        for each in (narrow.transform(vectors[:, :3]), wide.transform(vectors))
+    )
+    before, after = (np.mean(each == kinds) for each in named)
+    assert before < 0.3 < 0.95 < after
+    graph = embedding_graph(wide.tables).loaded()
+    np.testing.assert_allclose(graph(vectors=vectors)[0], wide.transform(vectors), atol=1e-3)

@@ -6,12 +6,17 @@ import pytest
 
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.readings import Heard, Moment, Occupants, Presence, Seen
+from roomseer_edge.tasks.events.cues import Cue, CueReader
 from roomseer_edge.tasks.presence.classifier import LABELS
 from roomseer_export.bundle import rebuild_bundle
+from roomseer_export.tasks.events import assemble
 from roomseer_trainer.spans import Span
+from roomseer_trainer.starter.sound_events import lowest_threshold
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.events import fit_scenes
-from roomseer_trainer.tasks.events.scoring import score_scenes
+from roomseer_trainer.tasks.events.cues import Candidate
+from roomseer_trainer.tasks.events.fusion import fit_event
+from roomseer_trainer.tasks.events.scoring import detect_live, score_scenes
 from roomseer_trainer.tasks.scenes import Scene
 
 
@@ -92,3 +97,35 @@ def test_a_retrained_event_may_not_lose_a_sense(starter):
 def test_labels_that_mark_nothing_are_refused(starter):
     with pytest.raises(InputError, match="neither sound nor picture"):
         trained(starter, [(0, 0, True), NOTHING, NOTHING] * 8)
+
+
+def scored(*episodes):
+    """Each episode is a run of scores for `alarm`, and whether it is one. Five quiet seconds come between."""
+    scores, spans = [], []
+    for run, is_alarm in episodes:
+        scores += [0.0] * 50
+        spans.append(Span("alarm" if is_alarm else "other", len(scores) / 10, (len(scores) + len(run)) / 10))
+        scores += run
+    heard = (
+        Heard(tick / 10, {"alarm": score}, -20, -20, np.zeros(1), 0)
+        for tick, score in enumerate([*scores, *[0.0] * 50])
+    )
+    return Scene([Moment(each.time_s, each, None) for each in heard], spans)
+
+
+def test_a_cue_that_leaps_higher_than_any_example_began_starts_the_event(starter):
+    slow, near_miss = ([0.6, 0.6, 0.6] + [0.99] * 20, True), ([0.6] * 3, False)
+    training = scored(*[slow, slow, slow, near_miss] * 10)
+    cue = Cue(task="sounds", kind="score", label="alarm")
+    candidate = Candidate(cue, [training.read(CueReader(cue))], separation=1, threshold=0.5)
+    event = fit_event("alarm", [training], [candidate], "ddiomm", false_alarm_cost=0)
+    bundle = rebuild_bundle("v", starter, [assemble({"alarm": event}, None, "")], replace=True)
+    assert len(event[0].cues[0].cuts) > 1
+    assert len(detect_live(bundle, scored(([0.99] * 3, True)))) == 1
+
+
+@pytest.mark.parametrize(("false_per_hour", "expected"), [(0, 0.9), (1300, 0.8), (2500, 0.7), (1e5, 0.5)])
+def test_a_threshold_lets_through_as_many_false_peaks_as_the_rate_allows(false_per_hour, expected):
+    scene = scored(*(([peak] * 10, False) for peak in (0.7, 0.9, 0.8)), ([0.99] * 30, True))
+    threshold = lowest_threshold(Cue(task="sounds", kind="score", label="alarm"), [scene], false_per_hour)
+    assert expected < threshold < expected + 0.01

@@ -28,6 +28,8 @@ class Clip:
     """The file or row to name in an error."""
     weight: float = 1.0
     """How much more often than its size suggests the clip is drawn."""
+    may_ship: bool = True
+    """Whether its licence allows a model that was fitted on it to be passed on."""
 
 
 def draw_clips(clips: Sequence[Clip], label: str, count: int, rng: Rng) -> list[Clip]:

@@ -13,6 +13,8 @@ from roomseer_edge.core.chunks import SAMPLE_RATE_HZ
 
 Rng = np.random.Generator
 
+G711_RATE_HZ = 8000
+
 
 @dataclass(frozen=True)
 class Rooms:
@@ -23,7 +25,14 @@ class Rooms:
 
     tones: Sequence[Array] = ()
     responses: Sequence[Array] = ()
-    talk: Sequence[Array] = ()
+    bustle: Sequence[Array] = ()
+    """Talk and everyday clatter, for other sounds to be heard through."""
+
+    def one(self, rng: Rng) -> "Rooms":
+        """With one recording of each sort, which makes it light enough to send to a worker."""
+        return Rooms(
+            *([pick(sort, rng)] if sort else [] for sort in (self.tones, self.responses, self.bustle))
+        )
 
     def play(self, clip: Array, rng: Rng) -> Array:
         """The clip at another speed and distance, with its loudest frame at unit power."""
@@ -46,6 +55,10 @@ class Rooms:
                 noise = noise + tone * noise.std() * amplitude(rng.uniform(-20, 8))
         return np.asarray(noise / (noise.std() + 1e-12), np.float32)
 
+    def distraction(self, length: int, rng: Rng) -> Array:
+        """Some of the bustle, with its loudest frame at unit power."""
+        return np.resize(self.play(excerpt(pick(self.bustle, rng), length, rng), rng), length)
+
     def _response(self, rng: Rng) -> Array:
         if self.responses and rng.random() < 0.3:
             return pick(self.responses, rng)
@@ -65,13 +78,29 @@ def through_device(samples: Array, rng: Rng) -> Array:
     samples = samples / (np.abs(samples).max() + 1e-12)
     if rng.random() < 0.1:
         samples = np.clip(samples * rng.uniform(1, 4), -1, 1)
-    for kind, chance, cutoff_hz in (("highpass", 0.3, (60, 250)), ("lowpass", 0.15, (3500, 7500))):
+    for kind, chance, cutoff_hz in (("highpass", 0.3, (60, 250)), ("lowpass", 0.12, (3400, 7500))):
         if rng.random() < chance:
             order = 2 if kind == "highpass" else 8
             sections = signal.butter(order, rng.uniform(*cutoff_hz), kind, fs=SAMPLE_RATE_HZ, output="sos")
             samples = signal.sosfilt(sections, samples)
     samples = (samples / 2).astype(np.float32)
-    return _through_opus(samples, int(rng.integers(16_000, 40_000))) if rng.random() < 0.15 else samples
+    codec = rng.choice(["none", "opus", "g711"], p=[0.65, 0.12, 0.23])
+    if codec == "g711":
+        if rng.random() < 0.5:  # cameras differ in how much they keep just below 4 kHz
+            samples = signal.fftconvolve(
+                samples, signal.firwin(129, rng.uniform(3400, 3950), fs=SAMPLE_RATE_HZ), "same"
+            )
+        return through_g711(samples * amplitude(rng.uniform(-25, 0)))
+    return _through_opus(samples, int(rng.integers(16_000, 40_000))) if codec == "opus" else samples
+
+
+def through_g711(samples: Array) -> Array:
+    """As most network cameras send sound: at 8 kHz, in 8-bit steps that grow with the level."""
+    narrow = _resampled(samples, SAMPLE_RATE_HZ, G711_RATE_HZ)
+    step = 2 ** np.floor(np.log2(np.maximum(np.abs(narrow), 1 / 128))) / 16  # A-law's segments
+    return np.resize(
+        _resampled((np.floor(narrow / step) + 0.5) * step, G711_RATE_HZ, SAMPLE_RATE_HZ), len(samples)
+    )
 
 
 def equalised(samples: Array, rng: Rng, spread_db: float, tilt_db: float = 0.0) -> Array:
@@ -111,6 +140,16 @@ def pick(clips: Sequence[Array], rng: Rng) -> Array:
 
 def amplitude(level_db: float | Array) -> Array:
     return np.asarray(10 ** (level_db / 20), np.float32)
+
+
+def _resampled(samples: Array, from_hz: int, to_hz: int) -> Array:
+    """By FFmpeg, as on a device. What its filter leaks would mislead a model that never heard that."""
+    frame = av.AudioFrame.from_ndarray(samples[None].astype(np.float32), format="flt", layout="mono")
+    frame.sample_rate = from_hz
+    resampler = av.AudioResampler("flt", "mono", to_hz)
+    return np.concatenate(
+        [block.to_ndarray()[0] for each in (frame, None) for block in resampler.resample(each)]
+    )
 
 
 def _through_opus(samples: Array, bit_rate: int) -> Array:

@@ -27,13 +27,14 @@ class Models:
     members: dict[str, bytes] = field(compare=False, repr=False)
 
     @classmethod
-    def of(cls, bundle: Bundle, folders: Collection[str]) -> "Models":
-        """`folders` are tasks, and `NETWORKS`. The bundle need not have them all."""
-        names = sorted(name for name in bundle.members if name.partition("/")[0] in folders)
+    def of(cls, bundle: Bundle, parts: Collection[str]) -> "Models":
+        """`parts` are tasks, single networks, or all `NETWORKS`. The bundle need not have them all."""
+        prefixes = tuple(part + end for part in parts for end in "/.")
+        names = sorted(name for name in bundle.members if name.startswith(prefixes))
         members = {name: bundle.members[name] for name in names}
         manifest = Manifest(
             version="",
-            tasks={name: entry for name, entry in bundle.manifest.tasks.items() if name in folders},
+            tasks={name: entry for name, entry in bundle.manifest.tasks.items() if name in parts},
             sha256={name: hashlib.sha256(content).hexdigest() for name, content in members.items()},
         )
         digest = hashlib.sha256(manifest.model_dump_json().encode()).hexdigest()

@@ -1,7 +1,7 @@
 """A discriminative projection in front of generative models (a "tandem" front end)."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,11 +16,15 @@ from roomseer_trainer.progress import with_progress
 
 HIDDEN_UNITS = (384, 128)
 DISCRIMINANTS = 32
+DISCRIMINANT_SPREAD = 0.5
+"""Within a kind. Any wider, and chance in the discriminants would outvote the beliefs."""
+BORROWED_SAY = 2 / 3
+"""A borrowed network's share in the beliefs."""
 EPOCHS = 16
 LEARNING_RATE = 2e-3
 INPUT_DROPOUT = 0.15
 INPUT_NOISE = 0.2
-SHRINKAGE = 0.01
+SHRINKAGE = 0.1
 MIN_SPREAD = 1e-4
 """A feature that varies less is a constant, and gets no weight."""
 
@@ -37,64 +41,107 @@ class Embedding:
     ) -> "Embedding":
         """Teach a network to tell fine kinds apart. The more kinds, the better it serves classes yet to come.
 
-        The embedding joins the linear discriminants of the last hidden layer, which have unit variance within
-        a kind, to the logarithm of the network's belief in each class.
+        The embedding joins the linear discriminants of the last hidden layer to the logarithm of the
+        network's belief in each class.
         """
-        mean = vectors.mean(axis=0)
-        scale = np.where(np.ptp(vectors, axis=0) < MIN_SPREAD, np.float32("inf"), vectors.std(axis=0))
-        network = _fit_network((vectors - mean) / scale, kinds, seed)
-        (weights, biases), second, output = zip(network.coefs_, network.intercepts_, strict=True)
-        if len(network.classes_) == 2:  # scikit-learn gives two kinds a single logit
-            output = np.pad(output[0], [(0, 0), (1, 0)]), np.pad(output[1], (1, 0))
-        tables = _layer("first", weights / scale[:, None], biases - (mean / scale) @ weights)
-        hidden = cls(tables | _layer("second", *second))._hidden(vectors)
+        first, (weights, biases), output = _fit_layers(vectors, kinds, HIDDEN_UNITS, seed)
+        tables = _layer("first", *first)
         # The weights of a unit that never fires decay to subnormal numbers, which are slow to multiply.
-        fires = hidden.any(axis=0)
-        hidden = hidden[:, fires]
-        tables |= _layer("second", second[0][:, fires], second[1][fires])
+        fires = cls(tables | _layer("second", weights, biases))._hidden(vectors).any(axis=0)
+        tables |= _layer("second", weights[:, fires], biases[fires])
         tables |= _layer("kinds", output[0][fires], output[1])
-        axes = discriminant_axes(hidden, kinds)[:, :DISCRIMINANTS]
-        tables |= _layer("discriminants", axes, -hidden.mean(axis=0) @ axes)
-        classes = np.array([class_of_kind[kind] for kind in network.classes_])
-        return cls(tables | {"class_of_kind": (classes[:, None] == np.unique(classes)).astype(np.float32)})
+        classes = np.array([class_of_kind[kind] for kind in np.unique(kinds)])
+        tables["class_of_kind"] = (classes[:, None] == np.unique(classes)).astype(np.float32)
+        return cls(tables)._with_discriminants(vectors, kinds)
+
+    def widened(self, vectors: Array, kinds: Array, seed: int = 0) -> "Embedding":
+        """For vectors of the same kinds that go on with a borrowed network's features.
+
+        Those get a logistic regression of their own, and the two opinions are averaged. One network over
+        both would lean on whichever suits the training clips, and do worse on others.
+        """
+        ((weights, biases),) = _fit_layers(vectors[:, self._own_width :], kinds, (), seed)
+        own_say = 1 - BORROWED_SAY
+        both = _layer(
+            "kinds",
+            np.vstack([own_say * self.tables["kinds/weights"], BORROWED_SAY * weights]),
+            own_say * self.tables["kinds/biases"] + BORROWED_SAY * biases,
+        )
+        return Embedding({**self.tables, **both})._with_discriminants(vectors, kinds)
 
     def transform(self, vectors: Array) -> Array:
+        discriminants = self._dense("discriminants", self._hidden(vectors))
+        return np.hstack([discriminants, np.log(self.beliefs(vectors) + MIN_BELIEF)])
+
+    def beliefs(self, vectors: Array) -> Array:
+        """The probability of each class, in alphabetical order."""
+        return np.asarray(softmax(self._dense("kinds", self._hidden(vectors))) @ self.tables["class_of_kind"])
+
+    @property
+    def _own_width(self) -> int:
+        return len(self.tables["first/weights"])
+
+    def _with_discriminants(self, vectors: Array, kinds: Array) -> "Embedding":
         hidden = self._hidden(vectors)
-        beliefs = softmax(self._dense("kinds", hidden)) @ self.tables["class_of_kind"]
-        return np.hstack([self._dense("discriminants", hidden), np.log(beliefs + MIN_BELIEF)])
+        mean, scale = _mean_and_scale(hidden)
+        axes = discriminant_axes((hidden - mean) / scale, kinds)[:, :DISCRIMINANTS]
+        axes = DISCRIMINANT_SPREAD * axes / scale[:, None]
+        spread = {"spread": np.array(DISCRIMINANT_SPREAD, np.float32)}  # retraining goes by it
+        return Embedding({**self.tables, **_layer("discriminants", axes, -mean @ axes), **spread})
 
     def _hidden(self, vectors: Array) -> Array:
+        hidden, borrowed = np.hsplit(vectors, [self._own_width])
         for layer in HIDDEN_LAYERS:
-            vectors = np.maximum(self._dense(layer, vectors), 0)
-        return vectors
+            hidden = np.maximum(self._dense(layer, hidden), 0)
+        return np.hstack([hidden, borrowed])
 
     def _dense(self, layer: str, vectors: Array) -> Array:
         return np.asarray(vectors @ self.tables[f"{layer}/weights"] + self.tables[f"{layer}/biases"])
 
 
 def discriminant_axes(vectors: Array, kinds: Array) -> Array:
-    """Fisher's axes as columns, best first. There is at most one fewer than there are kinds.
+    """Fisher's axes as columns, best first, with unit variance within a kind. There are fewer than kinds.
 
     scikit-learn shrinks the scatter between kinds too, so that there an axis on which nothing varies seems to
     tell kinds apart.
     """
     names, indices = np.unique(kinds, return_inverse=True)
-    centres = np.array([vectors[indices == index].mean(axis=0, dtype=float) for index in range(len(names))])
-    within = shrunk_covariance(empirical_covariance(vectors - centres[indices]), SHRINKAGE)
-    _, axes = linalg.eigh(empirical_covariance(centres[indices]), within)
-    return np.asarray(axes[:, ::-1][:, : len(names) - 1])
+    centres = np.array([vectors[indices == index].mean(axis=0) for index in range(len(names))])
+    within = empirical_covariance(vectors - centres[indices]).astype(float)
+    between = np.cov(centres.T, fweights=np.bincount(indices))
+    _, worst_first = linalg.eigh(np.atleast_2d(between), shrunk_covariance(within, SHRINKAGE))
+    axes = worst_first[:, ::-1][:, : len(names) - 1]
+    return np.asarray(axes / np.sqrt(np.maximum((axes * (within @ axes)).sum(axis=0), SHRINKAGE)))
+
+
+def _mean_and_scale(vectors: Array) -> tuple[Array, Array]:
+    """A feature that is seldom anything but zero is not blown up to the size of the others."""
+    spreads = vectors.std(axis=0)
+    scale = spreads + np.median(spreads) / 10
+    return vectors.mean(axis=0), np.where(np.ptp(vectors, axis=0) < MIN_SPREAD, np.float32("inf"), scale)
 
 
 def _layer(name: str, weights: Array, biases: Array) -> dict[str, Array]:
     return {f"{name}/weights": weights.astype(np.float32), f"{name}/biases": biases.astype(np.float32)}
 
 
-def _fit_network(vectors: Array, kinds: Array, seed: int) -> MLPClassifier:
+def _fit_layers(vectors: Array, kinds: Array, units: Sequence[int], seed: int) -> list[tuple[Array, Array]]:
+    """Each layer's weights and biases, from the vectors as they are to a logit for each kind."""
+    mean, scale = _mean_and_scale(vectors)
+    network = _fit_network((vectors - mean) / scale, kinds, units, seed)
+    layers = list(zip(network.coefs_, network.intercepts_, strict=True))
+    weights, biases = layers[0]
+    layers[0] = weights / scale[:, None], biases - (mean / scale) @ weights
+    if len(network.classes_) == 2:  # scikit-learn gives two kinds a single logit
+        weights, biases = layers[-1]
+        layers[-1] = np.pad(weights, [(0, 0), (1, 0)]), np.pad(biases, (1, 0))
+    return layers
+
+
+def _fit_network(vectors: Array, kinds: Array, units: Sequence[int], seed: int) -> MLPClassifier:
     """Each epoch sees the vectors damaged afresh, so that no single feature can be relied on."""
     rng = np.random.default_rng(seed)
-    network = MLPClassifier(
-        HIDDEN_UNITS, alpha=0.1, batch_size=256, max_iter=1, warm_start=True, random_state=seed
-    )
+    network = MLPClassifier(units, alpha=0.1, batch_size=256, max_iter=1, warm_start=True, random_state=seed)
     for epoch in with_progress(range(EPOCHS), "Fitting the embedding"):
         kept = rng.random(vectors.shape, np.float32) > INPUT_DROPOUT
         noise = INPUT_NOISE * rng.standard_normal(vectors.shape, np.float32)

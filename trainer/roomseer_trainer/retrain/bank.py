@@ -24,6 +24,8 @@ class Bank:
 
     models: Sequence[Model]
     """A class may have several."""
+    spread: float = 1.0
+    """The standard deviation of the readings of one kind of sound, where an embedding has set it."""
 
     @cached_property
     def labels(self) -> list[str]:

@@ -88,7 +88,8 @@ def _corrected(guard: Guard, exemplars: Sequence[Exemplar], seed: int) -> Bank:
 def _correction(original: Bank, exemplars: Sequence[Exemplar], size: int, seed: int) -> Correction:
     points, rival = np.array([each.mean for each in exemplars]), exemplars[0].rival
     weights, means, variances = _mixture(points, np.array([each.variance for each in exemplars]), size, seed)
-    variances = np.clip(variances, original.min_variance, MAX_WIDTH * original.min_variance)
+    narrowest = original.min_variance * original.spread**2
+    variances = np.clip(variances, narrowest, MAX_WIDTH * original.min_variance)
 
     spread = original.covariance(rival)
     away = points.mean(axis=0) - original.centre(rival)

@@ -12,7 +12,7 @@ from roomseer_trainer.learn.numerics import log_sum_exp
 from roomseer_trainer.retrain.bank import Bank
 from roomseer_trainer.retrain.memory import Exemplar
 
-DRAWS = 1500
+DRAWS, DRAWS_PER_POOL = 1500, 10
 EVENT_LOSS = 0.005
 """The share of its draws that a class may lose, if an event reads it. Real events lose somewhat more."""
 PLAIN_LOSS = 0.05
@@ -61,11 +61,15 @@ class Guard:
         return self.event_scores.get(label, 0.5)
 
     def confirmed(self, exemplars: Sequence[Exemplar]) -> list[ProtectedReadings]:
-        means = {
-            label: [each.mean for each in exemplars if each.label == label and not each.rival]
-            for label in self.original.labels
-        }
-        found = [self._protected(label, np.array(own), CONFIRMED_LOSS) for label, own in means.items() if own]
+        """Each pool stands for the readings round it, or a narrow correction could pass it by."""
+        rng, found = np.random.default_rng(0), []
+        for label in self.original.labels:
+            if own := [each for each in exemplars if each.label == label and not each.rival]:
+                shape = (DRAWS_PER_POOL, len(own[0].mean))
+                readings = [rng.normal(each.mean, np.sqrt(each.variance), shape) for each in own]
+                found.append(
+                    self._protected(label, np.vstack([each.mean for each in own] + readings), CONFIRMED_LOSS)
+                )
         return [each for each in found if len(each.readings)]
 
     def allowed_loss(self, protected: ProtectedReadings, taker: str) -> float:

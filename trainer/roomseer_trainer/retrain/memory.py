@@ -56,7 +56,8 @@ class Memory:
     def of(cls, task: FittedTask, folder: Path | None = None) -> "Memory":
         models = sounds.models(task) if task.name == SOUNDS else list(banks.models(task).items())
         originals = [(label, _original(tables)) for label, tables in models]
-        original = Bank([(label, tables) for label, tables in originals if len(tables["start"])])
+        spread = float(task.tables.get("embedding/spread", 1.0))
+        original = Bank([(label, tables) for label, tables in originals if len(tables["start"])], spread)
         if folder and (path := folder / file_name(task)).exists():
             return cls(task, Bank(models), original, _read(path), is_lost=False)
         return cls(task, Bank(models), original, [], any(under(_ORIGINAL, tables) for _, tables in models))
@@ -81,7 +82,9 @@ class Memory:
         labels = ", ".join(f"`{label}`" for label in sorted({each.label for each in exemplars}))
         card = f"{self.task.card.partition(_CARD_HEADING)[0].rstrip()}{_CARD_HEADING}{labels or 'none'}."
         if self.task.name == SOUNDS:
-            return sounds.assemble(under("embedding", self.task.tables), models, card)
+            return sounds.assemble(
+                self.task.entry.features, under("embedding", self.task.tables), models, card
+            )
         return banks.assemble(self.task.name, self.task.entry, dict(models), card)
 
 

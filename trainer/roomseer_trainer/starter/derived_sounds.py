@@ -24,6 +24,14 @@ def knocking(samples: Array, rng: Rng) -> Array:
     return _repeated(blow, np.cumsum(gaps_s), rng.uniform(0.6, 1, len(gaps_s)))
 
 
+def chopping(samples: Array, rng: Rng) -> Array:
+    """A knife on a board: lighter and sharper than knuckles on a door, and it goes on."""
+    blow = _damped(_faster(_from_loudest(samples), rng.uniform(1.3, 2.4)), rng.uniform(0.008, 0.03))
+    blow = equalised(blow[: SAMPLE_RATE_HZ // 4], rng, spread_db=2, tilt_db=rng.uniform(1, 5))
+    gaps_s = rng.uniform(0.16, 0.5) * rng.uniform(0.8, 1.2, 12)
+    return _repeated(blow, np.cumsum(gaps_s), rng.uniform(0.3, 1, len(gaps_s)))
+
+
 def small_object(samples: Array, rng: Rng) -> Array:
     """A door at two or three times the speed sounds like something small put down, which may bounce."""
     blow = _damped(_faster(_from_loudest(samples), rng.uniform(2, 3.2)), rng.uniform(0.02, 0.08))
@@ -51,6 +59,17 @@ def another_door(samples: Array, rng: Rng) -> Array:
     return np.asarray(signal.fftconvolve(slam, echoes))
 
 
+def another_crash(samples: Array, rng: Rng) -> Array:
+    """Larger or smaller pieces, of which more may follow, and which may come to rest sooner."""
+    crash = _from_loudest(_faster(samples, rng.uniform(0.6, 1.2)))
+    if rng.random() < 0.5:
+        delay = int(rng.uniform(0.02, 0.3) * SAMPLE_RATE_HZ)
+        more = np.pad(_faster(crash, rng.uniform(0.7, 1.3)), (delay, 0)) * amplitude(rng.uniform(-14, -2))
+        length = max(len(crash), len(more))
+        crash = np.pad(crash, (0, length - len(crash))) + np.pad(more, (0, length - len(more)))
+    return _damped(crash, 2 ** rng.uniform(-2.5, 1.5))
+
+
 def dropped(samples: Array, rng: Rng) -> Array:
     """A jingle or a rustle that starts at once and dies away, as when the thing lands on a desk."""
     return _damped(_from_loudest(loud_excerpt(samples, SAMPLE_RATE_HZ, rng)), rng.uniform(0.06, 0.3))
@@ -67,7 +86,13 @@ _RECIPES: list[tuple[Callable[[Array, Rng], Array], str, str, int]] = [
     (knocking, "door_wood_knock", "knock", 8),
     (another_door, "DoorClapping", "door_slam", 1),
     (small_object, "DoorClapping", OTHER, 2),
+    (chopping, "DoorClapping", OTHER, 1),
+    (chopping, "cupboard", OTHER, 3),
     (sliding_shut, "DoorClapping", OTHER, 3),
+    (another_crash, "GlassBreaking", "glass_break", 2),
+    (another_crash, "glass_breaking", "glass_break", 8),
+    # Or else the reshaping itself would come to mean glass.
+    *((another_crash, kind, OTHER, 2) for kind in ("Dishes", "cutlery", "plates")),
     (dropped, "Keys", OTHER, 6),
     (dropped, "Paper", OTHER, 2),
     (retyped, "Keyboard", "typing", 1),

@@ -1,42 +1,36 @@
 """The starter's `events`, from composed scenes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.core.chunks import Sound
 from roomseer_edge.core.spreadsheet import read_records
 from roomseer_edge.pipeline.senses import Senses
 from roomseer_edge.sources.recordings import Recording
-from roomseer_export.bundle import build_bundle
 from roomseer_export.fitted import FittedTask
 from roomseer_export.tasks.events import merge
 from roomseer_trainer.compose.camera import film
-from roomseer_trainer.compose.clips import Clip, draw_clips
-from roomseer_trainer.compose.rooms import Rng, Rooms
-from roomseer_trainer.compose.soundtrack import compose_soundtrack
+from roomseer_trainer.compose.rooms import Rng
 from roomseer_trainer.compose.visits import Visit
 from roomseer_trainer.progress import with_progress
 from roomseer_trainer.spans import Span
-from roomseer_trainer.starter import sounds
+from roomseer_trainer.starter import sound_events
 from roomseer_trainer.starter.offices import empty_room
 from roomseer_trainer.starter.sound_library import load_library
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.events import fit_scenes
 from roomseer_trainer.tasks.scenes import Scene, perceive
 
-SOUND_EVENTS = ("alarm", "applause", "door_slam", "glass_break", "knock", "phone_ring")
-PLAYS = {**dict.fromkeys(SOUND_EVENTS, 120), "other": 900, "speech": 200, "typing": 80, "music": 60}
-CLIPS_PER_SCENE = 10
 VISITS = 30
 FALL_S = 2.0
 
 CARD = """
 One duration-dependent input-output Markov model for each event. Sound events were fitted on composed scenes
-of the sets above, as scored by a twin of the sound model that never heard them. Arrivals and departures are
+of the sets above. Their thresholds were set on 19 minutes of real sound that the sound model never heard:
+Freesound clips in Kitchen20, ESC-50 and ProtoSound, and loops from the Noice app. Arrivals and departures are
 drawn figures walking through an empty frame of Intel's sample video (CC BY 4.0). `arrival` means that an
 empty room became occupied, and `departure` that the last person left.
 
@@ -47,15 +41,10 @@ and colleagues, MIT). It is no safety device, and raises no alert unless a rule 
 
 def fit(data: Path, options: TrainOptions) -> FittedTask:
     rng = np.random.default_rng(options.seed)
-    library = load_library(data)
-    # The real sound model has heard every clip, and is too sure of them. A twin that has not shows how far
-    # its scores can be trusted.
-    twin = sounds.fit_clips(library.fitting, library.rooms, options.seed, effort=0.5)
-    heard = sound_scenes(
-        build_bundle("twin", [twin], networks={}), library.calibration, PLAYS, library.rooms, rng
-    )
     visits = list(_visit_scenes(options.base, data, rng))
-    common = fit_scenes([*heard, *visits], options, CARD)
+    common = merge(
+        sound_events.fit(options.base, load_library(data), rng), fit_scenes(visits, options, card="")
+    )
     # Falls are fitted apart, because their clips do not label the other events.
     without_falls = [Scene(scene.moments, []) for scene in [*visits, *_upright_scenes(options.base, data)]]
     fall = fit_scenes([*fall_scenes(options.base, data, with_sound=False), *without_falls], options, card="")
@@ -82,17 +71,6 @@ def _upright_scenes(bundle: Bundle, data: Path) -> Iterator[Scene]:
     for path in sorted((data / "intel-sample-videos").glob("*.mp4")):
         if not path.name.startswith("one-by-one"):  # a test
             yield Scene(perceive(Senses(bundle, ["presence"], True, False), Recording(path)), [])
-
-
-def sound_scenes(
-    bundle: Bundle, clips: Sequence[Clip], plays: Mapping[str, int], rooms: Rooms, rng: Rng
-) -> Iterator[Scene]:
-    drawn = [clip for label, count in plays.items() for clip in draw_clips(clips, label, count, rng)]
-    order = rng.permutation(len(drawn))
-    for batch in with_progress(np.array_split(order, len(order) // CLIPS_PER_SCENE), "Composing sound"):
-        samples, spans = compose_soundtrack([drawn[index] for index in batch], rooms, rng)
-        moments = perceive(Senses(bundle, ["sounds"], has_video=False, has_sound=True), [Sound(0.0, samples)])
-        yield Scene(moments, [span for span in spans if span.label in SOUND_EVENTS])
 
 
 def _visit_scenes(bundle: Bundle, data: Path, rng: Rng) -> Iterator[Scene]:

@@ -27,7 +27,7 @@ def training_office(data: Path) -> Office:
     library = load_library(data)
     actors = sorted((data / "grid-talking/s1").glob("*.mp4"))[::10]
     picture = empty_room(data / "intel-indoor/one-by-one.mp4", duration_s=2)
-    return _office(data, picture, actors, library.calibration, library.rooms, first_direction=0)
+    return _office(data, picture, actors, library.fitting, library.rooms, first_direction=0)
 
 
 def held_out_office(data: Path) -> Office:

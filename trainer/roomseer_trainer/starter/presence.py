@@ -39,7 +39,7 @@ GRID and Intel's samples (CC BY 4.0), whose classes are model-labelled.
 
 def fit(data: Path, options: TrainOptions) -> FittedTask:
     composed = office_scenes(
-        options.base, training_office(data), 3, np.random.default_rng(options.seed), tasks=["occupants"]
+        options.base, training_office(data), 3, np.random.default_rng(options.seed), tasks=["presence"]
     )
     scenes = [by_presence for _, by_presence in composed]
     for label, patterns in REAL_CLIPS.items():

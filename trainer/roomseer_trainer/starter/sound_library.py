@@ -1,55 +1,26 @@
-"""The recordings that the starter may learn from, as clips of its classes."""
+"""The starter's sound clips, dealt into those for fitting, for setting thresholds and for testing."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 
-from roomseer_edge.audio.classes import AMBIENT, OTHER, SPEECH
-from roomseer_edge.core.chunks import SAMPLE_RATE_HZ
-from roomseer_edge.core.spreadsheet import read_records
+from roomseer_edge.audio.classes import SPEECH
+from roomseer_edge.core.arrays import Array
 from roomseer_edge.sources.recordings import read_samples
 from roomseer_trainer.compose.clips import Clip
 from roomseer_trainer.compose.rooms import Rooms
-from roomseer_trainer.starter import generated_sounds
 from roomseer_trainer.starter.derived_sounds import derive
+from roomseer_trainer.starter.sound_sets import read_clips
 
-GENERATED = "generated"
-BETWEEN_TURNS = "between_turns"
-_GENERATORS = {
-    generated_sounds.whine: AMBIENT,
-    generated_sounds.beeper: "alarm",
-    generated_sounds.sounder: "alarm",
-    generated_sounds.trill: "phone_ring",
-    generated_sounds.bell: "phone_ring",
-    generated_sounds.knocking: "knock",
-}
-_CLASS_OF_KIND = {
-    "DoorClapping": "door_slam",
-    "GlassBreaking": "glass_break",
-    "HandsClapping": "applause",
-    "Keyboard": "typing",
-    "Speech": SPEECH,
-    "clapping": "applause",
-    "clock_alarm": "alarm",
-    "door_wood_knock": "knock",
-    "glass_breaking": "glass_break",
-    "keyboard_typing": "typing",
-    "siren": "alarm",
-    # Steady noise is what a room sounds like, whatever makes it.
-    **dict.fromkeys(["HairDryer", "airplane", "engine", "rain", "vacuum_cleaner", "wind"], AMBIENT),
-}
-_SAME_KIND = {"Cough": "coughing", "Laugh": "laughing", "Sneeze": "sneezing"}
-_TOO_LIKE_A_CLASS = {"fireworks", "mouse_click"}
-"""Calling these `other` would teach the model to miss slams and typing."""
-_INDOOR_WEIGHT = 2.0
-"""Within `other`, what an office holds matters more than farms and weather."""
-_FOLDS = 6
-_TURN_MARGIN = SAMPLE_RATE_HZ // 10
+_BUSTLE_KINDS = {"Dishes", "Keyboard", "Paper", "coffee_shop", "cutlery", "kitchen", "laughing", "plates"}
+_TURNS_OF_FREE_CLIPS = ("fitting", "fitting", "fitting", "fitting", "test", "fitting")
+_HELD_OUT_SMOKE_ALARM = "smoke-freesound-325367"
+"""There are too few for the test part to be dealt one."""
 
 
 @dataclass(frozen=True)
@@ -58,123 +29,47 @@ class SoundLibrary:
 
     fitting: list[Clip]
     calibration: list[Clip]
-    """Kept from one copy of the sound model, so that `events` learns how far to trust it."""
+    """What no model has heard, to set the events' thresholds on: half of the clips that may not be fitted."""
     test: list[Clip]
-    rooms: Rooms
+    responses: list[Array]
 
-    @property
+    @cached_property
+    def rooms(self) -> Rooms:
+        return _rooms(self.fitting, self.responses)
+
+    @cached_property
     def test_rooms(self) -> Rooms:
-        """With the room tones of the test part, and no recording that `rooms` has."""
-        return Rooms([clip.samples for clip in self.test if clip.kind == "room_tone"])
+        """With no recording that `rooms` has."""
+        return _rooms(self.test, responses=())
 
 
 @cache
 def load_library(data: Path) -> SoundLibrary:
-    clips = [
-        *_everyday(data),
-        *_esc50(data),
-        *_readers(data),
-        *_meetings(data),
-        *_tunes(data),
-        *_tones(data),
-        *_generated(),
-    ]
-    folds = _assign_folds(clips)
-    clips += list(derive(clips, np.random.default_rng(0)))
-    calibration, test = ([clip for clip in clips if folds[clip.group] == fold] for fold in (2, 4))
-    fitting = [clip for clip in clips if folds[clip.group] not in (2, 4)]
+    clips = read_clips(data)
+    free, restricted = ([clip for clip in clips if clip.may_ship == is_free] for is_free in (True, False))
+    part_of_group = _deal(restricted, ["calibration", "test"]) | _deal(free, _TURNS_OF_FREE_CLIPS)
+    part_of_group[_HELD_OUT_SMOKE_ALARM] = "test"
+    parts = defaultdict(list)
+    for clip in [*clips, *derive(free, np.random.default_rng(0))]:
+        part = part_of_group[clip.group]
+        if clip.may_ship or part != "fitting":
+            parts[part].append(clip)
     responses = [read_samples(path) for path in sorted((data / "surrey-brir/room_a").glob("*.flac"))]
-    tones = [clip.samples for clip in fitting if clip.kind == "room_tone"]
-    talk = [clip.samples for clip in fitting if clip.label == SPEECH]
-    return SoundLibrary(fitting, calibration, test, Rooms(tones, responses, talk))
+    return SoundLibrary(parts["fitting"], parts["calibration"], parts["test"], responses)
 
 
-def _assign_folds(clips: list[Clip]) -> dict[str, int]:
-    """Each kind deals its groups round the folds, so that every part holds every kind that it can."""
-    dealt: dict[str, int] = defaultdict(int)
-    folds: dict[str, int] = {}
+def _deal(clips: Sequence[Clip], turns: Sequence[str]) -> dict[str, str]:
+    """Each kind deals its groups round the parts, so that every part holds every kind that it can."""
+    dealers: dict[str, Iterator[str]] = defaultdict(lambda: cycle(turns))
+    part_of_group: dict[str, str] = {}
     for clip in clips:
-        if clip.group not in folds:
-            folds[clip.group] = dealt[clip.kind] % _FOLDS
-            dealt[clip.kind] += 1
-    return folds
+        if clip.group not in part_of_group:
+            part_of_group[clip.group] = next(dealers[clip.kind])
+    return part_of_group
 
 
-def _everyday(data: Path) -> Iterator[Clip]:
-    folder = data / "noise-of-life"
-    for row in read_records(folder / "labels.csv"):
-        kind, number = row["label"], int(re.findall(r"\d+", row["file"])[-1])
-        label = _CLASS_OF_KIND.get(kind, OTHER)
-        yield Clip(
-            read_samples(folder / row["file"]),
-            label,
-            _SAME_KIND.get(kind, kind),
-            f"{kind} {number // 6}",
-            weight=_INDOOR_WEIGHT if label == OTHER else 1,
-        )
-
-
-def _esc50(data: Path) -> Iterator[Clip]:
-    folder = data / "esc50-part"
-    for row in read_records(folder / "labels.csv"):
-        kind = row["label"]
-        if row["clip_licence"] in ("CC0", "CC-BY") and kind not in _TOO_LIKE_A_CLASS:
-            yield Clip(
-                read_samples(folder / row["file"]), _CLASS_OF_KIND.get(kind, OTHER), kind, row["freesound_id"]
-            )
-
-
-def _readers(data: Path) -> Iterator[Clip]:
-    folder = data / "librispeech-excerpts"
-    for row in read_records(folder / "labels.csv"):
-        yield Clip(read_samples(folder / row["file"]), SPEECH, "reading", f"reader {row['speaker']}")
-
-
-def _meetings(data: Path) -> Iterator[Clip]:
-    """Turns are speech. Between them are people who keep quiet: breath, chairs, bumps."""
-    folder = data / "ami-excerpts"
-    turns = read_records(folder / "turns.csv")
-    for path in sorted(folder.glob("trn*.flac")):  # dev* are a test
-        samples = read_samples(path)
-        talking = np.zeros(len(samples), bool)
-        for turn in turns:
-            if turn["file"] == path.name:
-                start, end = (int(float(turn[column]) * SAMPLE_RATE_HZ) for column in ("start_s", "end_s"))
-                talking[start:end] = True
-        edges = np.flatnonzero(np.diff(talking)) + 1
-        for part, is_turn in zip(np.split(samples, edges), talking[[0, *edges]], strict=True):
-            if is_turn and len(part) > SAMPLE_RATE_HZ / 2:
-                yield Clip(part, SPEECH, "meeting", path.name)
-            elif len(part) > SAMPLE_RATE_HZ:
-                yield Clip(
-                    part[_TURN_MARGIN:-_TURN_MARGIN],
-                    OTHER,
-                    BETWEEN_TURNS,
-                    path.name,
-                    weight=_INDOOR_WEIGHT * 2,
-                )
-
-
-def _tunes(data: Path) -> Iterator[Clip]:
-    for row in read_records(data / "music/labels.csv"):
-        yield Clip(read_samples(data / "music" / row["file"]), "music", "music", row["file"])
-    for row in read_records(data / "ringtones/labels.csv"):
-        if "GPL" not in row["licence"]:
-            # Two of the wake-up alarms are tunes like any ring tone, and must not raise an alert.
-            label = "alarm" if row["file"].startswith("freedesktop") else "phone_ring"
-            yield Clip(read_samples(data / "ringtones" / row["file"]), label, f"{label}_tone", row["file"])
-
-
-def _tones(data: Path) -> Iterator[Clip]:
-    for row in read_records(data / "room-tone/labels.csv"):
-        yield Clip(read_samples(data / "room-tone" / row["file"]), AMBIENT, "room_tone", row["file"])
-
-
-def _generated() -> Iterator[Clip]:
-    rng = np.random.default_rng(0)
-    for number in range(120):
-        noise = Rooms().background(3 * SAMPLE_RATE_HZ, rng)
-        yield Clip(noise, AMBIENT, f"{GENERATED}_noise", f"noise {number}")
-        for generate, label in _GENERATORS.items():
-            kind = f"{GENERATED}_{generate.__name__}"
-            yield Clip(generate(rng).astype(np.float32), label, kind, f"{kind} {number}")
+def _rooms(clips: Sequence[Clip], responses: Sequence[Array]) -> Rooms:
+    tones = [clip.samples for clip in clips if clip.kind == "room_tone"]
+    talk = [clip.samples for clip in clips if clip.label == SPEECH]
+    clatter = [clip.samples for clip in clips if clip.kind in _BUSTLE_KINDS]
+    return Rooms(tones, responses, bustle=[*talk, *talk, *clatter])

@@ -48,7 +48,7 @@ def fit(data: Path, options: TrainOptions) -> FittedTask:
 
 def training_scenes(data: Path, options: TrainOptions) -> list[Scene]:
     rng = np.random.default_rng(options.seed)
-    voices = [clip.samples for clip in load_library(data).calibration if clip.label == SPEECH]
+    voices = [clip.samples for clip in load_library(data).fitting if clip.label == SPEECH]
     scenes = []
     for path, talk in with_progress(timed_clips(data, held_out=False).items(), "Watching talkers"):
         for scale in (1.0, rng.uniform(0.35, 0.6), rng.uniform(0.22, 0.35)):

@@ -34,7 +34,8 @@ SPEAKING, NOT_SPEAKING = LABELS = ("speaking", "not_speaking")
 MODELS = ("mmihmm", "hmm", "gaussian-mmihmm", "gaussian-hmm")
 STATES = 3
 """Speaking; not speaking while a voice is heard; not speaking in quiet."""
-MAX_CUTS = dict(zip(NAMES, (2, 2, 2, 2, 1), strict=True))
+MAX_CUTS = dict(zip(NAMES, (1, 2, 2, 2, 1), strict=True))
+"""A voice is there or not: how clear it is says nothing of whose it is."""
 MIN_TICKS = 20
 _LOWER_TASKS = ("faces", "sounds", "speaker")
 

@@ -1,11 +1,12 @@
 """A cue is the one number, from 0 to 1, that an event reads from the sound or from the picture."""
 
+import math
 from bisect import bisect_left
 from collections import deque
 from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from roomseer_edge.audio.classes import SILENCE_DBFS
 from roomseer_edge.bundle.graph import Graph
@@ -15,7 +16,11 @@ from roomseer_edge.tasks.banks import TrailingBank, posteriors
 
 MISSING = 0
 """The symbol of a cue whose sensor is absent; its levels count from 1."""
+BRIDGED_GAP_S = 2.0
+"""An alarm's pauses, or a second crash of the same pane, belong to one event."""
 NOVELTY_TICKS = TICKS_PER_S
+MAX_LOG_ODDS = 7.0
+"""No one tick is surer than this, or it would decide an average alone."""
 
 
 class Cue(BaseModel):
@@ -32,6 +37,8 @@ class Cue(BaseModel):
     """
     label: str
     cuts: list[float] = []
+    ticks: int = Field(default=1, ge=1, le=10 * TICKS_PER_S)
+    """Its odds are averaged over so many, since a sound that lasts is told better by all of it."""
 
     @property
     def name(self) -> str:
@@ -64,8 +71,20 @@ class CueReader:
         self._novelty = own_graph if cue.kind == "novelty" else None
         self._embeddings: deque[Array] = deque(maxlen=NOVELTY_TICKS)
         self._scores: deque[float] = deque(maxlen=TICKS_PER_S + 1)
+        self._log_odds: deque[float] = deque(maxlen=cue.ticks)
+        self._sensed_s = -math.inf
 
     def read(self, moment: Moment) -> float | None:
+        value = self._read_tick(moment)
+        if value is None or self.cue.ticks == 1:
+            return value
+        if moment.time_s - self._sensed_s > BRIDGED_GAP_S:  # the past is unknown, and counts as no event
+            self._log_odds.extend([-MAX_LOG_ODDS] * self.cue.ticks)
+        self._sensed_s = moment.time_s
+        self._log_odds.append(_log_odds(value))
+        return 1 / (1 + math.exp(-sum(self._log_odds) / self.cue.ticks))
+
+    def _read_tick(self, moment: Moment) -> float | None:
         reading = moment.reading(self.cue.task)
         if reading is None or (isinstance(reading, Presence) and reading.occupants.is_correction):
             self._scores.clear()
@@ -93,3 +112,8 @@ class CueReader:
         if self.cue.kind == "rise":
             return score - min(self._scores)
         return max(self._scores) - score if self.cue.kind == "fall" else score
+
+
+def _log_odds(probability: float) -> float:
+    doubt = math.exp(-MAX_LOG_ODDS)
+    return math.log((probability + doubt) / (1 - probability + doubt))

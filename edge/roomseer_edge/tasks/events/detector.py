@@ -11,13 +11,12 @@ from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.readings import TICKS_PER_S, Moment
-from roomseer_edge.tasks.events.cues import MISSING, Cue, CueReader
+from roomseer_edge.tasks.events.cues import BRIDGED_GAP_S, MISSING, Cue, CueReader
 
 FEATURES = "cues-1"
 MODALITIES = ("sounds", "presence")
 LAG_TICKS = 6
-BRIDGED_GAP_S = 2.0
-"""An alarm's pauses, or a second crash of the same pane, belong to one event."""
+MIN_LAG_TICKS = 2
 
 
 class EventModel(BaseModel):
@@ -30,6 +29,11 @@ class EventModel(BaseModel):
     durations: int
     delay_s: float
     """How long after an onset the first cue typically responds."""
+
+    @property
+    def lag_ticks(self) -> int:
+        """How far behind the stream it is decided. Cues that are averages have done part of the waiting."""
+        return max(LAG_TICKS + 1 - min((cue.ticks for cue in self.cues), default=1), MIN_LAG_TICKS)
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,7 @@ def cue_readers(bundle: Bundle, name: str, model: EventModel) -> list[CueReader]
 
 
 class EventDetector:
-    """Finds the events of every type that a bundle knows, `LAG_TICKS` behind the stream."""
+    """Finds the events of every type that a bundle knows, up to `LAG_TICKS` behind the stream."""
 
     def __init__(self, bundle: Bundle) -> None:
         models = event_models(bundle)
@@ -90,15 +94,11 @@ class _Decoder:
         self._delay_s = model.delay_s
         self._step = bundle.graph(f"events/{name}/ddiomm")
         self._readers = cue_readers(bundle, name, model)
-        long_off = np.arange(2 * model.durations) == model.durations - 1
-        self._scores: Array = np.where(long_off, 0, -1e30).astype(np.float32)
-        self._paths: Array = np.zeros((len(long_off), LAG_TICKS + 1), np.int64)
-        self._best_path: Array = self._paths[0]
-        self._idle_symbols: list[int] | None = None
-        """Symbols that have stopped changing anything, as they do whenever nothing happens."""
+        self._durations, self._lag_ticks = model.durations, model.lag_ticks
+        self._start_afresh()
         self._undecided: deque[tuple[float, dict[str, float]]] = deque()
         self._open: Event | None = None
-        self._last_on_s = 0.0
+        self._last_on_s = self._last_unsensed_s = 0.0
         self.ongoing: Event | None = None
 
     def push(self, moment: Moment) -> list[Event]:
@@ -108,16 +108,37 @@ class _Decoder:
             symbols[MODALITIES.index(reader.cue.task)] = reader.cue.symbol(value)
             if value is not None:
                 values[reader.cue.name] = value
+        if not values:
+            return self._without_senses(moment.time_s)
         if symbols != self._idle_symbols:
             self._advance(symbols)
         self._undecided.append((moment.time_s, values))
-        return self._decide_oldest() if len(self._undecided) > LAG_TICKS else []
+        return self._decide_oldest() if len(self._undecided) > self._lag_ticks else []
 
     def finish(self) -> list[Event]:
-        events = []
-        while self._undecided:
-            events += self._decide_oldest()
-        return events + self._close()
+        return self._decide_all() + self._close()
+
+    def _start_afresh(self) -> None:
+        long_off = np.arange(2 * self._durations) == self._durations - 1
+        self._scores: Array = np.where(long_off, 0, -1e30).astype(np.float32)
+        self._paths: Array = np.zeros((len(long_off), self._lag_ticks + 1), np.int64)
+        self._best_path: Array = self._paths[0]
+        self._idle_symbols: list[int] | None = None
+        """Symbols that have stopped changing anything, as they do whenever nothing happens."""
+
+    def _without_senses(self, time_s: float) -> list[Event]:
+        """An event is not on while nothing can show it. Left to itself, the model would guess that it is."""
+        self._last_unsensed_s = time_s
+        if not self._undecided:
+            return self._note_off(time_s - self._last_on_s)
+        events = self._decide_all()
+        if self.ongoing:  # its cues trail it, so it had not ended that much before them
+            self._last_on_s += self._delay_s
+        self._start_afresh()
+        return events
+
+    def _decide_all(self) -> list[Event]:
+        return [event for _ in range(len(self._undecided)) for event in self._decide_oldest()]
 
     def _advance(self, symbols: list[int]) -> None:
         scores, paths, self._best_path = self._step(
@@ -129,11 +150,10 @@ class _Decoder:
     def _decide_oldest(self) -> list[Event]:
         is_on = self._best_path[-len(self._undecided)]
         time_s, now_s = self._undecided[0][0], self._undecided[-1][0]
-        evidence = self._peak_evidence() if is_on else {}
+        evidence = self._peak_evidence() if is_on else None
         self._undecided.popleft()
-        if not evidence:
-            self.ongoing = None
-            return self._close() if time_s > self._last_on_s + BRIDGED_GAP_S else []
+        if evidence is None:  # after an outage, its cues get the whole gap to recover
+            return self._note_off(time_s - max(self._last_on_s, self._last_unsensed_s))
         self._last_on_s = time_s
         confidence = next(iter(evidence.values()))
         is_new, onset_s = self._open is None, max(time_s - self._delay_s, 0.0)
@@ -141,6 +161,10 @@ class _Decoder:
         self._open = replace(event, confidence=confidence, evidence=evidence)
         self.ongoing = replace(self._open, duration_s=onset_s + 1 / TICKS_PER_S - event.onset_s)
         return [self._open] if is_new else []
+
+    def _note_off(self, gap_s: float) -> list[Event]:
+        self.ongoing = None
+        return self._close() if gap_s > BRIDGED_GAP_S else []
 
     def _peak_evidence(self) -> dict[str, float]:
         peaks = dict(self._open.evidence) if self._open else {}

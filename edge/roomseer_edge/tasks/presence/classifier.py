@@ -33,11 +33,13 @@ class PresenceClassifier(FrameReader):
     """Judges the occupants of each frame with one HMM for each class."""
 
     def __init__(self, bundle: Bundle) -> None:
-        self._labels = bundle.task("presence", FEATURES).labels
-        self._bank = TrailingBank(bundle.graph("presence/bank"))
+        self._bank: TrailingBank | None = None
+        if "presence" in bundle.manifest.tasks:  # its first training needs only the occupants
+            self._labels = bundle.task("presence", FEATURES).labels
+            self._bank = TrailingBank(bundle.graph("presence/bank"))
 
     def see(self, frame: Frame, seen: Seen) -> Presence | None:
-        if (occupants := seen.occupants) is None:
+        if (occupants := seen.occupants) is None or self._bank is None:
             return None
         probabilities = posteriors(self._bank.log_likelihoods(presence_features(occupants)[None]))[0]
         scores = dict(zip(self._labels, probabilities.tolist(), strict=True))

@@ -1,18 +1,14 @@
 """Score a stream of sound, or a clip, with a bundle's HMM bank."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import count
 
 import numpy as np
 
 from roomseer_edge.audio.classes import AMBIENT, OTHER, SILENCE, SILENCE_DBFS
-from roomseer_edge.audio.descriptors import (
-    FEATURES,
-    TICK_SAMPLES,
-    WINDOW_SAMPLES,
-    Descriptors,
-    DescriptorStream,
-)
+from roomseer_edge.audio.descriptors import TICK_SAMPLES, WINDOW_SAMPLES, Descriptors, DescriptorStream
+from roomseer_edge.audio.extractors import fitted_features, open_stream
 from roomseer_edge.audio.room_tone import room_tone
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
@@ -32,10 +28,10 @@ TAIL_SAMPLES = 6 * TICK_SAMPLES
 class _Stretch:
     """An unbroken stretch of sound, padded with room tone where windows reach beyond either end."""
 
-    def __init__(self, start_s: float) -> None:
+    def __init__(self, start_s: float, descriptors: DescriptorStream) -> None:
         self.end_s = self._start_s = start_s
         self.tick_times_s = (self._start_s + tick * TICK_SAMPLES / SAMPLE_RATE_HZ for tick in count())
-        self._descriptors = DescriptorStream()
+        self._descriptors = descriptors
         self._latest_second: Array = np.empty(0, np.float32)
 
     def push(self, sound: Sound) -> Iterator[Descriptors]:
@@ -70,18 +66,19 @@ class Listener:
     """Scores each tick of a stream of sound. The readings do not depend on how it is cut into blocks."""
 
     def __init__(self, bundle: Bundle) -> None:
-        entry = bundle.task("sounds", FEATURES)
+        entry = bundle.task("sounds")
+        self._open_stream = partial(open_stream, fitted_features(bundle), bundle)
         self._labels = entry.labels
         self._label_of_model = np.array(entry.settings["models"])[:, None] == np.array(entry.labels)
         self._embed = bundle.graph("sounds/embedding")
         self._bank = TrailingBank(bundle.graph("sounds/bank"))
-        self._stretch = _Stretch(0.0)
+        self._stretch = _Stretch(0.0, self._open_stream())
 
     def push(self, sound: Sound) -> list[Heard]:
         readings = []
         if abs(sound.time_s - self._stretch.end_s) > MAX_GAP_S:
             readings = [heard for heard in self.finish() if heard.time_s < sound.time_s]
-            self._stretch = _Stretch(sound.time_s)
+            self._stretch = _Stretch(sound.time_s, self._open_stream())
             self._bank.forget()
         return readings + list(self._score(self._stretch.push(sound)))
 

@@ -8,8 +8,8 @@ from roomseer_edge.core.messages import Payload
 from roomseer_edge.core.readings import Moment
 from roomseer_edge.tasks.parts import Context, Reporter
 
-SOUND_TICKS = 4
-"""The class of sound is the best over this many ticks, so that it does not flicker between words."""
+SOUND_TICKS = 2
+"""The class of sound is the best over this many ticks. More would only lag: each covers a second already."""
 
 
 class SoundsReporter(Reporter):

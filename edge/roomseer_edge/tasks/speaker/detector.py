@@ -5,6 +5,7 @@ from collections import deque
 
 import numpy as np
 
+from roomseer_edge.audio.classes import SPEECH
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array, softmax
 from roomseer_edge.core.readings import TICKS_PER_S, Moment
@@ -13,6 +14,8 @@ from roomseer_edge.tasks.speaker.features import FEATURES, SpeakerFeatures
 WINDOW_TICKS = TICKS_PER_S
 LAG_TICKS = 3
 """A verdict is about this long ago, since a voice takes a syllable to be recognised."""
+MIN_SPEECH_SCORE = 0.02
+"""With less throughout the window, nobody speaks, however well a chewing mouth keeps time with the sound."""
 
 
 def to_symbol(features: Array, cuts: list[list[float]]) -> int:
@@ -42,6 +45,7 @@ class SpeakerDetector:
         self._hmm = bundle.graph("speaker/hmm")
         self._features = SpeakerFeatures()
         self._windows: dict[int, deque[Array | int]] = {}
+        self._speech_scores: deque[float] = deque(maxlen=WINDOW_TICKS)
 
     def push(self, moment: Moment) -> int | None:
         """The track that is speaking, if any. One voice is heard at a time, and the likeliest has it."""
@@ -52,6 +56,9 @@ class SpeakerDetector:
         }
         for track_id, row in features.items():
             self._windows[track_id].append(row if self._cuts is None else to_symbol(row, self._cuts))
+        self._speech_scores.append(moment.heard.scores[SPEECH] if moment.heard else 0.0)
+        if max(self._speech_scores) < MIN_SPEECH_SCORE:
+            return None
         chances = {track_id: self._chance(self._windows[track_id]) for track_id in features}
         return max((id_ for id_ in chances if chances[id_] > 0.5), key=chances.__getitem__, default=None)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.config.rules import DEFAULT_RULES
 from roomseer_edge.core.errors import InputError
 from roomseer_export.fitted import FittedTask
 from roomseer_export.tasks.events import assemble
@@ -28,6 +29,9 @@ logger = logging.getLogger(__name__)
 NO_EVENT = ("none", "background", "other")
 """Labels that list a recording without marking an event in it."""
 MIN_EXAMPLES = 3
+FALSE_EVENT_COST = 2.0
+FALSE_ALERT_COST = 3.0
+"""In misses. The higher is for events that have a built-in rule."""
 _LOWER_TASKS = {"faces", "presence", "sounds"}
 
 
@@ -55,7 +59,8 @@ def fit_scenes(scenes: Sequence[Scene], options: TrainOptions, card: str) -> Fit
     candidates = dict(zip(labels, in_parallel(best_cues, calls, "Finding cues"), strict=True))
     events = {}
     for label in with_progress(labels, "Fitting events"):
-        events[label] = fit_event(label, scenes, candidates[label], model)
+        cost = FALSE_ALERT_COST if label in DEFAULT_RULES else FALSE_EVENT_COST
+        events[label] = fit_event(label, scenes, candidates[label], model, cost)
         logger.info("%s reads %s.", label, " and ".join(cue.name for cue in events[label][0].cues))
     warn_of_unconverged(label for label in labels if not all(each.converged for each in candidates[label]))
     if options.on_report:

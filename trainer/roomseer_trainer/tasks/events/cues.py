@@ -1,6 +1,6 @@
 """Find the cue of each modality that best tells an event from the rest of its recordings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,6 +14,7 @@ from roomseer_trainer.tasks.events.media import cross_fit_media_hmms
 from roomseer_trainer.tasks.scenes import Scene
 
 BLOCK_TICKS = 2 * TICKS_PER_S
+AVERAGED_TICKS = (1, 5, 12)
 SURE_ENOUGH = 0.9
 """A lower task's class that separates this well is preferred to an HMM fitted on a few examples."""
 GOOD_ENOUGH_SHARE = 0.95
@@ -41,7 +42,8 @@ def best_cues(
     found = []
     if _has_examples(label, "sounds", scenes):
         if label in sound_classes:
-            found.append(_named(Cue(task="sounds", kind="score", label=label), label, scenes))
+            scores = (Cue(task="sounds", kind="score", label=label, ticks=ticks) for ticks in AVERAGED_TICKS)
+            found.append(_best(_named(cue, label, scenes) for cue in scores))
         else:
             found += _own_hmm(Cue(task="sounds", kind="own_hmm", label=label), scenes, seed)
     if _has_examples(label, "presence", scenes):
@@ -51,11 +53,15 @@ def best_cues(
             for kind in ("rise", "fall")
         ]
         visual = [_named(cue, label, scenes) for cue in changes]
-        if max(candidate.separation for candidate in visual) < SURE_ENOUGH:
+        if _best(visual).separation < SURE_ENOUGH:
             for kind in ("own_hmm", "look_hmm"):
                 visual += _own_hmm(Cue(task="presence", kind=kind, label=label), scenes, seed)
-        found.append(max(visual, key=lambda candidate: candidate.separation))
+        found.append(_best(visual))
     return sorted(found, key=lambda candidate: -candidate.separation)
+
+
+def _best(candidates: Iterable[Candidate]) -> Candidate:
+    return max(candidates, key=lambda candidate: candidate.separation)
 
 
 def _has_examples(label: str, task: str, scenes: Sequence[Scene]) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from roomseer_edge.config.rules import DEFAULT_RULES
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.readings import TICKS_PER_S
@@ -13,6 +12,7 @@ from roomseer_edge.tasks.events.detector import MODALITIES, EventModel
 from roomseer_export.tasks.events import FittedEvent
 from roomseer_trainer.learn.ddiomm import DDIOMM
 from roomseer_trainer.learn.discretise import entropy_cuts
+from roomseer_trainer.spans import EARLY_S, LATE_S
 from roomseer_trainer.tasks.events.caution import cautious_transitions
 from roomseer_trainer.tasks.events.cues import Candidate
 from roomseer_trainer.tasks.scenes import Scene
@@ -20,14 +20,12 @@ from roomseer_trainer.tasks.scenes import Scene
 DURATIONS = {"ddiomm": 2 * TICKS_PER_S, "iomm": 1, "hmm": 1}
 MIN_SEPARATION = 0.5
 MAX_CUTS = 4
-FALSE_EVENT_COST = 2.0
-FALSE_ALERT_COST = 3.0
-"""In misses. The higher is for events that raise an alert by default."""
 
 
 def fit_event(
-    label: str, scenes: Sequence[Scene], candidates: Sequence[Candidate], model: str
+    label: str, scenes: Sequence[Scene], candidates: Sequence[Candidate], model: str, false_alarm_cost: float
 ) -> FittedEvent:
+    """The cost is in misses."""
     kept = [candidate for candidate in candidates if candidate.separation >= MIN_SEPARATION]
     if not kept:
         cause = "neither sound nor picture tells it from the rest of the recordings"
@@ -47,15 +45,27 @@ def fit_event(
     fitted = DDIOMM.fit(sequences, (levels.get("sounds", 1), levels.get("presence", 1)), 2, DURATIONS[model])
 
     def smooth(counted: DDIOMM) -> Array:
-        return counted.as_hmm() if model == "hmm" else counted.transitions(MODALITIES.index(cues[0].task))
+        if model == "hmm":
+            return counted.as_hmm()
+        return _rising_with_the_cues(counted.transitions(MODALITIES.index(cues[0].task)))
 
-    cost = FALSE_ALERT_COST if label in DEFAULT_RULES else FALSE_EVENT_COST
     # Only the first lesson is judged: a cue on its own cannot help its false alarms.
-    transitions = cautious_transitions(fitted, smooth, sequences[: len(scenes)], cost)
+    transitions = cautious_transitions(fitted, smooth, sequences[: len(scenes)], false_alarm_cost)
     tables = {"counts": fitted.counts.astype(np.float32), "transitions": transitions.astype(np.float32)}
     for candidate in kept:
         tables |= candidate.tables
     return EventModel(cues=cues, durations=DURATIONS[model], delay_s=_align(label, scenes, kept)[1]), tables
+
+
+def _rising_with_the_cues(transitions: Array) -> Array:
+    """A higher level of a cue never makes the event less likely.
+
+    Counts alone can say so: if every example rose through the lower levels, none began at the top one.
+    """
+    on = transitions[..., 1].copy()
+    on[1:] = np.maximum.accumulate(on[1:], axis=0)
+    on[:, 1:] = np.maximum.accumulate(on[:, 1:], axis=1)
+    return np.stack([1 - on, on], axis=-1)
 
 
 def _align(label: str, scenes: Sequence[Scene], candidates: Sequence[Candidate]) -> tuple[list[Array], float]:
@@ -64,14 +74,16 @@ def _align(label: str, scenes: Sequence[Scene], candidates: Sequence[Candidate])
     An input-output model can only start an event on an input that marks it, so labels must match to the tick.
     """
     all_states, delays_s = [], []
+    late_s = LATE_S + (max(candidate.cue.ticks for candidate in candidates) - 1) / TICKS_PER_S
     for index, scene in enumerate(scenes):
         high = np.array([candidate.values[index] >= candidate.threshold for candidate in candidates])
         states = np.zeros(len(scene.moments), np.int64)
         for span in scene.spans_of(label):
-            agreeing = high[:, span.reach].sum(axis=0)
+            reach = span.ticks(EARLY_S, late_s)
+            agreeing = high[:, reach].sum(axis=0)
             if agreeing.any():
-                start = span.reach.start + int(agreeing.argmax())
-                states[start : span.reach.start + np.flatnonzero(agreeing)[-1] + 1] = 1
+                start = reach.start + int(agreeing.argmax())
+                states[start : reach.start + np.flatnonzero(agreeing)[-1] + 1] = 1
                 delays_s.append(start / TICKS_PER_S - span.start_s)
         all_states.append(states)
     return all_states, round(max(float(np.median(delays_s)), 0.0), 2)

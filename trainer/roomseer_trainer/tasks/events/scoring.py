@@ -8,7 +8,8 @@ import numpy as np
 
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.readings import TICKS_PER_S
-from roomseer_edge.tasks.events.detector import BRIDGED_GAP_S, EventDetector, cue_readers, event_models
+from roomseer_edge.tasks.events.cues import BRIDGED_GAP_S, MISSING
+from roomseer_edge.tasks.events.detector import EventDetector, cue_readers, event_models
 from roomseer_trainer.learn.ddiomm import viterbi
 from roomseer_trainer.spans import Span
 from roomseer_trainer.tasks.events.fusion import symbol_pairs
@@ -26,7 +27,9 @@ def detect_offline(bundle: Bundle, scene: Scene) -> list[Span]:
     spans, tables = [], bundle.tables("events")
     for name, model in event_models(bundle).items():
         values = [scene.read(reader) for reader in cue_readers(bundle, name, model)]
-        on_ticks = np.flatnonzero(viterbi(tables[f"{name}/transitions"], symbol_pairs(model.cues, values)))
+        symbols = symbol_pairs(model.cues, values)
+        is_sensed = (symbols != MISSING).any(axis=1)
+        on_ticks = np.flatnonzero(viterbi(tables[f"{name}/transitions"], symbols) * is_sensed)
         for ticks in np.split(on_ticks, 1 + np.flatnonzero(np.diff(on_ticks) > BRIDGED_GAP_S * TICKS_PER_S)):
             if len(ticks):
                 start_s, end_s = np.array([ticks[0], ticks[-1] + 1]) / TICKS_PER_S - model.delay_s

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from roomseer_edge.audio.classes import SILENCE
-from roomseer_edge.audio.descriptors import FEATURES
+from roomseer_edge.audio.extractors import NETWORKS_OF_FEATURES, best_features, fitted_features
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.chunks import SAMPLE_RATE_HZ
@@ -24,7 +24,7 @@ from roomseer_trainer.learn.embedding import Embedding
 from roomseer_trainer.progress import with_progress
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.figures import classification_figures
-from roomseer_trainer.tasks.sounds.bank import fit_bank, fit_embedding, report_on_takes
+from roomseer_trainer.tasks.sounds.bank import convincing, fit_bank, fit_embedding, report_on_takes
 from roomseer_trainer.tasks.sounds.refinement import refined
 from roomseer_trainer.tasks.sounds.takes import record_takes
 
@@ -50,30 +50,30 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
     clip_counts = Counter(clip.label for clip in clips)
     if model == "tandem" and len(clip_counts) < 2:
         raise InputError(data, "a new embedding needs two classes or more", "Add classes, or use --model hmm")
-    if model != "tandem":
-        options.base.task("sounds", FEATURES)
+    features = best_features(options.base) if model == "tandem" else fitted_features(options.base)
     take_counts = {
         label: min(max(TAKES_PER_CLIP * count, MIN_TAKES), MAX_TAKES) for label, count in clip_counts.items()
     }
-    takes = record_takes(clips, take_counts, Rooms(), options.seed)
+    takes = record_takes(clips, take_counts, Rooms(), features, options)
     if model == "tandem":
         embedding = fit_embedding(takes, options.seed)
     else:
         embedding = Embedding(under("embedding", options.base.tables("sounds")))
     classes = ", ".join(f"`{label}` ({count} clips)" for label, count in sorted(clip_counts.items()))
     card = f"Gaussian-mixture HMMs for {classes}, each clip played in generated rooms."
-    models = fit_bank(takes, embedding, options.seed)
+    models = fit_bank(convincing(takes, embedding) if model == "tandem" else takes, embedding, options.seed)
     if model == "cem":
         rivals = kept_models(FittedTask.from_bundle(options.base, "sounds"), list(clip_counts))
         models = refined(models, rivals, takes, embedding, options.seed)
         card += " Conditional EM then moved their means, to tell the classes apart."
     if options.on_report:
         options.on_report(report_on_takes(takes, embedding, options.seed, card + _CAVEATS.get(model, "")))
-    return assemble(embedding.tables, models, card)
+    return assemble(features, embedding.tables, models, card)
 
 
 def evaluate(bundle: Bundle, data: Path) -> dict[str, Any]:
-    clips, models = _read_clips(data), Models.of(bundle, ["sounds"])
+    clips = _read_clips(data)
+    models = Models.of(bundle, ["sounds", *NETWORKS_OF_FEATURES[fitted_features(bundle)]])
     scores = extract(_scores, [(models, clip.samples) for clip in clips], "Listening")
     return classification_figures(
         [clip.label for clip in clips], [max(row, key=row.__getitem__) for row in scores]
