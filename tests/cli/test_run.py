@@ -110,7 +110,7 @@ def test_bad_input_exits_2_with_one_line_that_names_it(alarm, tmp_path):
     assert "cut.zip: not a roomseer bundle, or a damaged one" in refusal("run", alarm, "--bundle", cut)
     assert "not a broker URL" in refusal("run", alarm, "--broker", "localhost:1883")
     assert "--bogus" in refusal("run", alarm, "--bogus")
-    assert "junk.mp4: not a recording" in refusal("listen", junk)
+    assert "junk.mp4: not a recording" in refusal("listen", junk, *PLAIN)
     # FFmpeg and OpenCV could add lines of their own, which only another process would show.
     assert "junk.mp4: not a recording" in command.refusal("run", junk)
     assert "camera /dev/video99" in command.refusal("run", "/dev/video99")
