@@ -113,7 +113,7 @@ def test_bad_input_exits_2_with_one_line_that_names_it(alarm, tmp_path):
     assert "junk.mp4: not a recording" in refusal("listen", junk, *PLAIN)
     # FFmpeg and OpenCV could add lines of their own, which only another process would show.
     assert "junk.mp4: not a recording" in command.refusal("run", junk)
-    assert "camera /dev/video99" in command.refusal("run", "/dev/video99")
+    assert "camera /dev/video99" in command.refusal("run", "/dev/video99", *PLAIN)
     assert "junk.mp4: not a picture" in command.refusal("detect", junk, *PLAIN)
 
 
