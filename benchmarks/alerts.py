@@ -15,6 +15,7 @@ import numpy as np
 
 from benchmarks.common import data_and_bundle, print_header, print_row, report
 from benchmarks.live import Hearing, hear
+from benchmarks.sounds import DCASE_CLASSES
 from roomseer_edge.audio import yamnet
 from roomseer_edge.bundle.networks import NETWORKS, YAMNET, TfliteFeatures
 from roomseer_edge.core.arrays import Array
@@ -40,7 +41,6 @@ TAKES = 3
 ORDINARY_CLASSES = ("ambient", "other", "speech", "typing", "music")
 EVACUATION_SIGNALS = [f"{GENERATED}_{name}" for name in ("three_pulses", "four_pulses", "slow_whoop")]
 THRESHOLDS = (0.3, 0.5, 0.7, 0.9, 0.97)
-DCASE_EVENTS = {"doorslam": "door_slam", "knock": "knock", "phone": "phone_ring"}
 FRIGATE_THRESHOLDS = (0.8, 0.5, 0.2)
 """The first is its default, and the second the least that it allows."""
 FRIGATE_CLASSES = {
@@ -132,7 +132,7 @@ def delays_s(detector: Detector, trials: Sequence[Trial]) -> Array:
 
 def office_clips(data: Path) -> list[Clip]:
     return [
-        Clip(read_samples(path), DCASE_EVENTS.get(path.parent.name, "other"), "dcase", path.name)
+        Clip(read_samples(path), DCASE_CLASSES.get(path.parent.name, "other"), "dcase", path.name)
         for path in sorted(data.glob("dcase2016-office/*/*.flac"))
     ]
 

@@ -142,10 +142,15 @@ def amplitude(level_db: float | Array) -> Array:
     return np.asarray(10 ** (level_db / 20), np.float32)
 
 
+def _as_frame(samples: Array, rate_hz: int) -> av.AudioFrame:
+    frame = av.AudioFrame.from_ndarray(samples[None].astype(np.float32), format="flt", layout="mono")
+    frame.sample_rate = rate_hz
+    return frame
+
+
 def _resampled(samples: Array, from_hz: int, to_hz: int) -> Array:
     """By FFmpeg, as on a device. What its filter leaks would mislead a model that never heard that."""
-    frame = av.AudioFrame.from_ndarray(samples[None].astype(np.float32), format="flt", layout="mono")
-    frame.sample_rate = from_hz
+    frame = _as_frame(samples, from_hz)
     resampler = av.AudioResampler("flt", "mono", to_hz)
     return np.concatenate(
         [block.to_ndarray()[0] for each in (frame, None) for block in resampler.resample(each)]
@@ -157,9 +162,7 @@ def _through_opus(samples: Array, bit_rate: int) -> Array:
     assert isinstance(encoder, av.AudioCodecContext)
     encoder.sample_rate, encoder.layout, encoder.format = SAMPLE_RATE_HZ, "mono", "flt"
     encoder.bit_rate, encoder.options = bit_rate, {"compression_level": "0"}
-    frame = av.AudioFrame.from_ndarray(samples[None], format="flt", layout="mono")
-    frame.sample_rate = SAMPLE_RATE_HZ
-    packets = [*encoder.encode(frame), *encoder.encode(None)]
+    packets = [*encoder.encode(_as_frame(samples, SAMPLE_RATE_HZ)), *encoder.encode(None)]
     decoder = av.CodecContext.create("libopus", "r")
     assert isinstance(decoder, av.AudioCodecContext)
     decoder.layout, decoder.extradata = "mono", encoder.extradata

@@ -11,16 +11,15 @@ from roomseer_trainer.compose.rooms import Rng, Rooms, amplitude, at_unit_peak, 
 from roomseer_trainer.spans import Span
 
 MAX_CLIP_SAMPLES = 5 * SAMPLE_RATE_HZ
+ABOVE_BACKGROUND_DB = (12, 50)
 PAUSE_S = (3.0, 4.0)
 """Long enough for one event to end before the next begins."""
 
 
-def compose_soundtrack(
-    clips: Sequence[Clip], rooms: Rooms, rng: Rng, above_background_db: tuple[float, float] = (12, 50)
-) -> tuple[Array, list[Span]]:
+def compose_soundtrack(clips: Sequence[Clip], rooms: Rooms, rng: Rng) -> tuple[Array, list[Span]]:
     """The clips in one room, and where each lies. Levels are those of a clip's loudest 20 ms."""
     sounds = (rooms.play(loud_excerpt(clip.samples, MAX_CLIP_SAMPLES, rng), rng) for clip in clips)
-    scaled = (trimmed(sound, range_db=40) * amplitude(rng.uniform(*above_background_db)) for sound in sounds)
+    scaled = (trimmed(sound, range_db=40) * amplitude(rng.uniform(*ABOVE_BACKGROUND_DB)) for sound in sounds)
     track, spans = _in_turn(clips, scaled, rng)
     return through_device(track + rooms.background(len(track), rng), rng), spans
 

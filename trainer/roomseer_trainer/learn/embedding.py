@@ -70,12 +70,12 @@ class Embedding:
         return Embedding({**self.tables, **both})._with_discriminants(vectors, kinds)
 
     def transform(self, vectors: Array) -> Array:
-        discriminants = self._dense("discriminants", self._hidden(vectors))
-        return np.hstack([discriminants, np.log(self.beliefs(vectors) + MIN_BELIEF)])
+        hidden = self._hidden(vectors)
+        return np.hstack([self._dense("discriminants", hidden), np.log(self._beliefs(hidden) + MIN_BELIEF)])
 
     def beliefs(self, vectors: Array) -> Array:
         """The probability of each class, in alphabetical order."""
-        return np.asarray(softmax(self._dense("kinds", self._hidden(vectors))) @ self.tables["class_of_kind"])
+        return self._beliefs(self._hidden(vectors))
 
     @property
     def _own_width(self) -> int:
@@ -94,6 +94,9 @@ class Embedding:
         for layer in HIDDEN_LAYERS:
             hidden = np.maximum(self._dense(layer, hidden), 0)
         return np.hstack([hidden, borrowed])
+
+    def _beliefs(self, hidden: Array) -> Array:
+        return np.asarray(softmax(self._dense("kinds", hidden)) @ self.tables["class_of_kind"])
 
     def _dense(self, layer: str, vectors: Array) -> Array:
         return np.asarray(vectors @ self.tables[f"{layer}/weights"] + self.tables[f"{layer}/biases"])

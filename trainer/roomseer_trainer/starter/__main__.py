@@ -3,7 +3,7 @@
 import argparse
 import importlib.util
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from roomseer_edge import __version__
@@ -38,30 +38,31 @@ def main() -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
 
     networks = converted_networks()
-    shipped = Bundle.read(STARTER_PATH)
-    kept = [FittedTask.from_bundle(shipped, name) for name in STARTER_TASKS if name not in arguments.only]
+    shipped = FittedTask.all_of(Bundle.read(STARTER_PATH))
+    on_yamnet = {task.name: task for task in FittedTask.load_all(yamnet_tasks_folder(STARTER_PATH))}
+    kept = set(STARTER_TASKS) - set(arguments.only)
     with workers():
-        plain = _fitted(kept, without_yamnet(networks), arguments.data)
-        write_bundle(build_bundle(VERSION, plain, networks={}), arguments.out)
-        kept = [task for task in plain if task.name not in HEARING_TASKS]
-        if not {*HEARING_TASKS} <= {*arguments.only}:
-            on_yamnet = FittedTask.load_all(yamnet_tasks_folder(STARTER_PATH))
-            kept += [task for task in on_yamnet if task.name not in arguments.only]
-        for task in _fitted(kept, networks, arguments.data):
-            if task.name in HEARING_TASKS:
-                task.save(yamnet_tasks_folder(arguments.out))
+        plain = _fitted({name: shipped[name] for name in kept}, without_yamnet(networks), arguments.data)
+        write_bundle(build_bundle(VERSION, plain.values(), networks={}), arguments.out)
+        deaf = {name: task for name, task in plain.items() if name not in HEARING_TASKS}
+        hearing = {name: on_yamnet[name] for name in HEARING_TASKS if name in kept}
+        whole = _fitted(deaf | hearing, networks, arguments.data)
+    for name in HEARING_TASKS:
+        whole[name].save(yamnet_tasks_folder(arguments.out))
 
 
-def _fitted(kept: Sequence[FittedTask], networks: Mapping[str, bytes], data: Path) -> list[FittedTask]:
+def _fitted(
+    kept: Mapping[str, FittedTask], networks: Mapping[str, bytes], data: Path
+) -> dict[str, FittedTask]:
     """All the starter's tasks. Each that is not among `kept` is trained on those before it."""
-    tasks: list[FittedTask] = []
+    tasks: dict[str, FittedTask] = {}
     for name in STARTER_TASKS:
-        task = next((each for each in kept if each.name == name), None)
-        if task is None:
+        if name in kept:
+            tasks[name] = kept[name]
+        else:
             logging.info("Training %s", name)
-            options = TrainOptions(base=build_bundle(VERSION, tasks, networks))
-            task = importlib.import_module(f"{__package__}.{name}").fit(data, options)
-        tasks.append(task)
+            options = TrainOptions(base=build_bundle(VERSION, tasks.values(), networks))
+            tasks[name] = importlib.import_module(f"{__package__}.{name}").fit(data, options)
     return tasks
 
 

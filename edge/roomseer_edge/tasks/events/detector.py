@@ -150,9 +150,9 @@ class _Decoder:
     def _decide_oldest(self) -> list[Event]:
         is_on = self._best_path[-len(self._undecided)]
         time_s, now_s = self._undecided[0][0], self._undecided[-1][0]
-        evidence = self._peak_evidence() if is_on else None
+        evidence = self._peak_evidence() if is_on else {}
         self._undecided.popleft()
-        if evidence is None:  # after an outage, its cues get the whole gap to recover
+        if not is_on:  # after an outage, its cues get the whole gap to recover
             return self._note_off(time_s - max(self._last_on_s, self._last_unsensed_s))
         self._last_on_s = time_s
         confidence = next(iter(evidence.values()))
