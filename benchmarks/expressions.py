@@ -2,7 +2,7 @@
 
 python -m benchmarks.expressions DATA [--bundle FILE] [--only NAME...]
 
-The first three benchmarks score the bundle's own model. The others train a new one, as `roomseer train` does.
+The first four benchmarks score the bundle's own model. The others train a new one, as `roomseer train` does.
 """
 
 import csv
@@ -20,7 +20,9 @@ import numpy as np
 from benchmarks.common import bundle_to_measure, command_line, report
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.spreadsheet import read_records
+from roomseer_edge.sources.pictures import read_picture
 from roomseer_edge.tasks.expressions.reader import NEUTRAL
+from roomseer_edge.tasks.faces.detector import face_detector
 from roomseer_export.bundle import rebuild_bundle
 from roomseer_trainer.examples import Example
 from roomseer_trainer.starter.expressions import SMILE, grid_clips, london_portraits
@@ -29,6 +31,7 @@ from roomseer_trainer.tasks.expressions import evaluate, train
 
 Figures = dict[str, Any]
 GENKI_FOLDS = 5
+SMALL_FACE_PX = 30
 
 
 def london(bundle: Bundle, data: Path) -> None:
@@ -45,6 +48,19 @@ def grid(bundle: Bundle, data: Path) -> None:
 
 def genki(bundle: Bundle, data: Path) -> None:
     report_folds("GENKI-4K", score(bundle, genki_examples(data)))
+
+
+def genki_small(bundle: Bundle, data: Path) -> None:
+    detector, examples = face_detector(bundle), []
+    with tempfile.TemporaryDirectory() as folder:
+        for example in genki_examples(data):
+            image = read_picture(example.path)
+            if len(faces := detector.detect(image)):
+                scale = SMALL_FACE_PX / faces.boxes_xywh[0, 2]
+                examples.append(replace(example, path=Path(folder) / example.path.name))
+                small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+                cv2.imwrite(str(examples[-1].path), small)
+        report_folds(f"GENKI-4K, with faces shrunk to {SMALL_FACE_PX} pixels", score(bundle, examples))
 
 
 def genki_trained(bundle: Bundle, data: Path) -> None:
@@ -80,7 +96,9 @@ def javanese(bundle: Bundle, data: Path) -> None:
     report_folds("Javanese, 6 classes, per actor, one sentence left out", *by_sentence)
 
 
-BENCHMARKS = {run.__name__: run for run in (london, grid, genki, genki_trained, ferplus, javanese)}
+BENCHMARKS = {
+    run.__name__: run for run in (london, grid, genki, genki_small, genki_trained, ferplus, javanese)
+}
 
 
 def genki_examples(data: Path) -> list[Example]:

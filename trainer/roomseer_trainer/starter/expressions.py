@@ -31,7 +31,9 @@ SHRINKAGE = 1.5
 """More than usual, because the training faces are unlike those that a device will see."""
 SELF_TRAINING_ROUNDS = 2
 SURE_SCORE = 0.3
-"""How far from the boundary, towards a target of 1, a face must score to be model-labelled."""
+"""How far from the boundary, towards a target of 1, a face must score to join the next round."""
+NEUTRAL_PERCENTILE = 99
+"""An everyday face is a smile only if it scores above so many of the sitters' neutral ones."""
 
 CARD = """\
 Tells `smile` from `neutral`, which stands for any face that is not smiling, a talking one included.
@@ -39,16 +41,16 @@ It reports what is visible and infers no emotion. A face under about 25 pixels w
 than 40 degrees, gets no expression. Faint smiles are often missed, and bared teeth can pass for a
 smile. Accuracy has not been measured by age, gender or ethnic group.
 
-Trained on:
+Fitted on a part of FairFace (Karkkainen and Joo, "FairFace: Face Attribute Dataset for Balanced Race,
+Gender, and Age", WACV 2021; CC BY 4.0), whose licence does not speak for the consent of the people
+pictured. Its faces were model-labelled, by a rule that was chosen on GENKI-4K, and by a classifier
+that was trained on:
 
 - Three quarters of the sitters in a part of the Face Research Lab London Set (DeBruine and Jones,
   2017, doi:10.6084/m9.figshare.5047666; CC BY 4.0), as they are and synthetically turned, relit,
   shrunk and blurred. The sitters consented to use in studies and to illustrate research.
 - Clips of talker s1 in the GRID corpus (Cooke, Barker, Cunningham and Shao, 2006), as `neutral`.
   Its licence, CC BY 4.0, is known only second-hand.
-- A part of FairFace (Karkkainen and Joo, "FairFace: Face Attribute Dataset for Balanced Race, Gender,
-  and Age", WACV 2021; CC BY 4.0), model-labelled by a classifier fitted on the two sets above.
-  Its licence does not speak for the consent of the people pictured.
 
 The landmarks come from Google's MediaPipe face mesh (Apache-2.0).
 """
@@ -60,13 +62,20 @@ def fit(data: Path, options: TrainOptions) -> FittedTask:
             raise InputError(data, f"holds no {name}", "Give the folder of public data sets")
     learner = make_classifier(options.model or "tan", seed=options.seed)
     finder, rng = FaceFinder(options.base), np.random.default_rng(options.seed)
-    labelled = [
-        *_roughened(finder, london_portraits(data, held_out=False), COPIES_PER_PORTRAIT, rng),
-        *_roughened(finder, grid_clips(data, held_out=False), 1, rng),
+    sitters = list(_roughened(finder, london_portraits(data, held_out=False), COPIES_PER_PORTRAIT, rng))
+    talker = list(_roughened(finder, grid_clips(data, held_out=False), 1, rng))
+    everyday, roughened = _fairface(finder, data, rng)
+    teacher = _self_trained(sitters + talker, everyday)
+    at_rest = np.stack([sample.features for sample in sitters if sample.label == NEUTRAL])
+    smiles = _scores(teacher, everyday) > np.percentile(_scores(teacher, at_rest), NEUTRAL_PERCENTILE)
+    samples = [
+        Sample(features, SMILE if smiles[row] else NEUTRAL, f"fairface/{row}")
+        for row, views in enumerate(zip(everyday, roughened, strict=True))
+        for features in views
+        if features is not None
     ]
-    samples = labelled + _model_labelled(labelled, _fairface(finder, data))
     fitted = fit_expressions(samples, learner, [replace(WHOLE_FACE, shrinkage=SHRINKAGE)])
-    # Posed smiles are broader than everyday ones, so only a face at rest may teach a track its baseline.
+    # Smiles differ in breadth, so only a face at rest may teach a track its baseline.
     return replace(fitted, typical={NEUTRAL: fitted.typical[NEUTRAL]}).task(CARD)
 
 
@@ -108,12 +117,18 @@ def _roughened(
             yield Sample(features, str(example.label), example.group)
 
 
-def _fairface(finder: FaceFinder, data: Path) -> Array:
-    """The features of everyday faces, (faces, features)."""
+def _fairface(finder: FaceFinder, data: Path, rng: np.random.Generator) -> tuple[Array, list[Array | None]]:
+    """The features of everyday faces, and of a degraded copy of each if that can still be read."""
     crops = np.load(data / FAIRFACE)["images"]
     whole_xywh = np.array([0, 0, *crops.shape[1:]])
-    views = [(cv2.cvtColor(crop, cv2.COLOR_GRAY2BGR), whole_xywh) for crop in crops]
-    return np.stack(list(_described(finder, with_progress(views, "Reading FairFace"))))
+    everyday, roughened = [], []
+    for crop in with_progress(crops, "Reading FairFace"):
+        image = cv2.cvtColor(crop, cv2.COLOR_GRAY2BGR)
+        face = finder.at(image, whole_xywh)
+        if face and (features := describe_face(image, face.landmarks)) is not None:
+            everyday.append(features)
+            roughened.append(next(_described(finder, [degraded(image, face.landmarks, rng)]), None))
+    return np.stack(everyday), roughened
 
 
 def _described(finder: FaceFinder, views: Iterable[tuple[Array, Array]]) -> Iterator[Array]:
@@ -123,16 +138,18 @@ def _described(finder: FaceFinder, views: Iterable[tuple[Array, Array]]) -> Iter
             yield features
 
 
-def _model_labelled(labelled: list[Sample], unlabelled: Array) -> list[Sample]:
-    """Self-training, which carries what the studio faces teach over to everyday ones."""
-    guessed: list[Sample] = []
+def _self_trained(labelled: list[Sample], unlabelled: Array) -> Discriminants:
+    """A discriminant of smiles, which carries what the studio faces teach over to everyday ones."""
+    features = np.stack([sample.features for sample in labelled])
+    smiles = np.array([sample.label == SMILE for sample in labelled])
+    teacher = Discriminants.fit(features[:, UNIT_COUNT:], smiles, SHRINKAGE)
     for _ in range(SELF_TRAINING_ROUNDS):
-        known = labelled + guessed
-        features = np.stack([sample.features[UNIT_COUNT:] for sample in known])
-        smiles = np.array([sample.label == SMILE for sample in known])
-        scores = Discriminants.fit(features, smiles, SHRINKAGE)(unlabelled[:, UNIT_COUNT:]).ravel()
-        guessed = [
-            Sample(unlabelled[row], SMILE if scores[row] > 0 else NEUTRAL, f"fairface/{row}")
-            for row in np.flatnonzero(np.abs(scores) >= SURE_SCORE)
-        ]
-    return guessed
+        scores = _scores(teacher, unlabelled)
+        sure = np.abs(scores) >= SURE_SCORE
+        known = np.concatenate([features, unlabelled[sure]])
+        teacher = Discriminants.fit(known[:, UNIT_COUNT:], np.append(smiles, scores[sure] > 0), SHRINKAGE)
+    return teacher
+
+
+def _scores(teacher: Discriminants, features: Array) -> Array:
+    return teacher(features[:, UNIT_COUNT:]).ravel()
