@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import data_and_bundle, print_header, print_row, report
-from benchmarks.live import Hearing, hear
+from benchmarks.live import Played, hear
 from benchmarks.sounds import DCASE_CLASSES
 from roomseer_edge.audio import yamnet
 from roomseer_edge.bundle.networks import NETWORKS, YAMNET, TfliteFeatures
@@ -57,7 +57,7 @@ class Trial:
     """A track, as roomseer and YAMNet alone each heard it."""
 
     onset_s: float
-    hearing: Hearing
+    hearing: Played
     yamnet_scores: dict[str, Array]
     """By event, in windows that do not overlap."""
 

@@ -51,7 +51,7 @@ DCASE_CLASSES = {
 def named(bundle: Bundle, samples: Array, rng: Rng) -> str | None:
     """The `sound` that stood longest in `state` while the clip played, or None if all was quiet."""
     track, (span,) = as_recorded([Clip(samples, "", "", "")], rng)
-    heard = Counter(hear(bundle, track).sounds()[span.ticks(late_s=1.0)])
+    heard = Counter(hear(bundle, track).states("sound")[span.ticks(late_s=1.0)])
     return next((label for label, _ in heard.most_common() if label not in (AMBIENT, SILENCE)), None)
 
 
@@ -84,7 +84,7 @@ def meetings(data: Path, bundle: Bundle) -> str:
         is_clear += list(~ndimage.binary_dilation(np.diff(talking, prepend=False), iterations=COLLAR_TICKS))
         hearing = hear(bundle, samples)
         for outcomes, as_stamped in ((by_stamp, True), (by_sending, False)):
-            outcomes += list((hearing.sounds(as_stamped)[: len(talking)] == SPEECH) == talking)
+            outcomes += list((hearing.states("sound", as_stamped)[: len(talking)] == SPEECH) == talking)
     return (
         f"{np.mean(by_stamp):.1%} of {len(by_stamp) / TICKS_PER_S:.0f} s by each state's `t`; "
         f"{np.mean(by_stamp, where=is_clear):.1%} away from where turns start and end; "

@@ -24,6 +24,6 @@ def lower_rates(bench: Bench) -> None:
     for fps in 10, 5, 2:
         watcher = Watcher(bundle, {"faces"})
         counts = [len(watcher.push(frame).tracks or []) for frame in Recording(bench.avdiar, fps).frames()]
-        frames = Recording(bench.data / "intel-indoor" / occupancy.CLIP, fps).frames()
-        visits = occupancy.visits(bench.data, bundle, frames)
+        frames = Recording(bench.data / occupancy.ONE_BY_ONE, fps).frames()
+        visits = occupancy.visits(bench.data / occupancy.ONE_BY_ONE, bundle, frames)
         report(f"At {fps} frames a second", f"AVDIAR {np.mean(counts):.2f} faces; one by one {visits}")

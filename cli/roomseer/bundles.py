@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from pathlib import Path
 
-from roomseer_edge.bundle.networks import CONVERSION_REVISION, NETWORKS, Network
+from roomseer_edge.bundle.networks import CONVERSION_REVISION, NETWORKS, YAMNET, YOLOX, Network
 from roomseer_edge.bundle.reader import RELEASED_STARTER_PATHS, STARTER_PATH, Bundle, yamnet_tasks_folder
 from roomseer_edge.core.children import start_child
 from roomseer_edge.core.errors import InputError
@@ -49,14 +49,15 @@ def starter_under(sound_embeddings: Set[str]) -> Bundle:
 
 
 def every_starter(latest: Bundle) -> Iterator[Bundle]:
-    """`latest`, and then those that hear without YAMNet: with the other networks of `latest`, and bare."""
+    """`latest`, and then those that hear without YAMNet: with ever fewer of its other networks."""
     yield latest
 
-    from roomseer_export.complete_starter import with_networks_but_yamnet
+    from roomseer_export.bundle import without_networks
+    from roomseer_export.complete_starter import with_networks_of
 
-    for path in (STARTER_PATH, *RELEASED_STARTER_PATHS):
-        bare = Bundle.read(path)
-        yield with_networks_but_yamnet(bare, latest)
+    yield with_networks_of(Bundle.read(STARTER_PATH), without_networks(latest, {YAMNET}))
+    for bare in map(Bundle.read, (STARTER_PATH, *RELEASED_STARTER_PATHS)):
+        yield with_networks_of(bare, without_networks(latest, {YAMNET, YOLOX}))
         yield bare
 
 

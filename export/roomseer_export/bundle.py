@@ -3,7 +3,7 @@
 import hashlib
 import io
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from roomseer_edge.audio.extractors import NETWORKS_OF_FEATURES
@@ -55,6 +55,15 @@ def rebuild_bundle(
 
 def network_members(bundle: Bundle) -> dict[str, bytes]:
     return {name: content for name, content in bundle.members.items() if name.startswith("networks/")}
+
+
+def without_networks(bundle: Bundle, graph_names: Collection[str]) -> Bundle:
+    """The same tasks and version, less some borrowed networks."""
+    kept = [name for name in bundle.members if name.partition(".")[0] not in graph_names]
+    manifest = bundle.manifest.model_copy(
+        update={"sha256": {name: bundle.manifest.sha256[name] for name in kept}}
+    )
+    return Bundle(manifest, {name: bundle.members[name] for name in kept}, bundle.origin)
 
 
 def graph_members(name: str, graph: ExportedGraph) -> dict[str, bytes]:

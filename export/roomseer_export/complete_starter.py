@@ -27,15 +27,11 @@ def completed_starter(originals: Mapping[Network, bytes] | None = None) -> Bundl
     return build_bundle(version, tasks.values(), converted_networks(originals))
 
 
-def with_networks_but_yamnet(bare: Bundle, donor: Bundle) -> Bundle:
-    """A starter that was fitted without YAMNet, completed with the other networks that `donor` holds."""
-    held = [each for each in NETWORKS if donor.has_graph(each.graph_name) and each.graph_name != YAMNET]
-    networks = without_yamnet(network_members(donor))
-    return build_bundle(bare.version + version_suffix(held), FittedTask.all_of(bare).values(), networks)
-
-
-def without_yamnet(networks: Mapping[str, bytes]) -> dict[str, bytes]:
-    return {name: member for name, member in networks.items() if not name.startswith(f"{YAMNET}.")}
+def with_networks_of(bare: Bundle, donor: Bundle) -> Bundle:
+    """A starter that holds no network, completed with those that `donor` holds."""
+    held = [network for network in NETWORKS if donor.has_graph(network.graph_name)]
+    tasks = FittedTask.all_of(bare).values()
+    return build_bundle(bare.version + version_suffix(held), tasks, network_members(donor))
 
 
 if __name__ == "__main__":

@@ -100,6 +100,7 @@ class Network:
 
 
 YAMNET_SHA256 = "10c95ea3eb9a7bb4cb8bddf6feb023250381008177ac162ce169694d05c317de"
+YOLOX_SHA256 = "c789161ed43c8269fcd4e67c67eeeb4e80c622da2eb296a20bc6007bd18a0b7d"
 
 NETWORKS: tuple[Network, ...] = (
     Network(
@@ -132,11 +133,21 @@ NETWORKS: tuple[Network, ...] = (
         TfliteFeatures(operators=range(16, 44), outputs=(65, 83, 115)),
         needed_for="fewer missed and false alerts",
     ),
+    Network(
+        "yolox",
+        Address("https://github.com/Megvii-BaseDetection/YOLOX/releases/download/0.1.1rc0/yolox_nano.onnx"),
+        YOLOX_SHA256,
+        "Apache-2.0",
+        Onnx(free_axes=(2, 3), self_test_shape=(1, 3, 64, 64)),
+        Gpu(tensorrt_shapes=("images:1x3x32x32", "images:1x3x256x416", "images:1x3x416x416")),
+        needed_for="people who keep still",
+    ),
 )
 
 BLAZEFACE = "networks/blazeface"
 FACE_MESH = "networks/face_mesh"
 YAMNET = "networks/yamnet"
+YOLOX = "networks/yolox"
 
 GPU_GRAPHS = {network.graph_name: network.gpu for network in NETWORKS if network.gpu}
 """The graphs that are worth a GPU. The rest are tables and small steps, which a copy would only slow."""

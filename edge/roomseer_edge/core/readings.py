@@ -60,9 +60,13 @@ class Occupants:
     """How the foreground and the motion are placed, and how that changes."""
     look: Array
     is_correction: bool = False
-    """Somebody has turned out to have been there all along: the change from an empty room is no arrival."""
-    places_xy: Sequence[Array] = ()
-    """Where each person is, as shares of the picture's width and height."""
+    """The room had been misjudged, so the change that has just come is no arrival or departure."""
+    boxes_xywh: Sequence[Array] = ()
+    """Of each person, or else of their face, in shares of the picture's width and height."""
+
+    @property
+    def places_xy(self) -> list[Array]:
+        return [box_xywh[:2] + box_xywh[2:] / 2 for box_xywh in self.boxes_xywh]
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,10 @@ class Seen:
     """By task, what its `FrameReader` made of the frame."""
     width_px: int = 1
     camera: SensorStatus = "ok"
+    is_unsteady: bool = False
+    """The light changes too wildly for the occupants to be known."""
+    screens_xywh: Sequence[Array] = ()
+    """The places whose people are left out as pictures, in shares of the picture."""
 
     @property
     def presence(self) -> Presence | None:

@@ -79,6 +79,10 @@ class AnnotatedVideo:
         size = (WIDTH_PX, self._picture_height_px)
         picture = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
         scale = np.tile(np.divide(size, image.shape[1::-1]), 2)
+        for box_xywh in seen.occupants.boxes_xywh if seen and seen.occupants else []:
+            cv2.rectangle(picture, np.rint(box_xywh * np.tile(size, 2)).astype(int).tolist(), _AMBER, 2)
+        for box_xywh in seen.screens_xywh if seen else []:
+            cv2.rectangle(picture, np.rint(box_xywh * np.tile(size, 2)).astype(int).tolist(), _WHITE, 1)
         expressions = expressions_in(seen) or {}
         for track in seen.tracks or [] if seen else []:
             x, y, width, height = (round(value) for value in track.box_xywh * scale)

@@ -239,7 +239,7 @@ class Device:
     def _tend_sensors(self, source: LiveSource, time_s: float) -> None:
         sensors = self._pipeline.sensors
         sensors.absent, sensors.is_muted = source.absent_sensors, source.is_muted
-        if sensors.view == "frozen" and time_s - self._reopened_s >= REOPEN_FROZEN_S:
+        if sensors.seen.camera == "frozen" and time_s - self._reopened_s >= REOPEN_FROZEN_S:
             self._reopened_s = time_s
             source.reopen("camera", "it repeats one picture")
 
@@ -252,6 +252,7 @@ class Device:
             "fps_limit": self._throttle.fps_limit,
             "preview": self._preview.is_read or self._preview.was_read,
             "problems": [problem for problem in problems if problem],
+            "screens": self._pipeline.sensors.screens,
             "bundle": self.bundle.version,
             "updates": self._updater.report() if self._updater else None,
         }

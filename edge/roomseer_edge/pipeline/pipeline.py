@@ -8,7 +8,7 @@ from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config.device import Config
 from roomseer_edge.core.chunks import Chunk, Frame, Idle, Source
 from roomseer_edge.core.messages import ALERTS, SCHEMA_VERSION, STATE, Message, Payload
-from roomseer_edge.core.readings import Moment
+from roomseer_edge.core.readings import Moment, Seen
 from roomseer_edge.pipeline.alerts import Alerts, OngoingEvent, Situation
 from roomseer_edge.pipeline.output import Output, Tick
 from roomseer_edge.pipeline.room_state import RoomState
@@ -75,7 +75,7 @@ class Pipeline:
         output = self.finish()
         self.is_paused = is_paused
         self.sensors.restart(is_paused)
-        self._memory.forget_room()
+        self._memory.forget_people()
         self._begin(self.time_s + RESTART_GAP_S)
         return output
 
@@ -120,7 +120,7 @@ class Pipeline:
         return moment, messages + self._alert(moment.time_s)
 
     def _describe(self, moment: Moment) -> list[Message]:
-        self.sensors.view = moment.seen.camera if moment.seen else "ok"
+        self.sensors.seen = moment.seen or Seen(moment.time_s)
         device_fields = {**self.sensors.statuses, "paused": self.is_paused}
         is_due = self._state.update(moment, self._reporters.values(), device_fields)
         return [Message(STATE, self._stamped(moment.time_s, self._state.fields))] if is_due else []

@@ -2,14 +2,20 @@
 
 from collections.abc import Collection
 
+import numpy as np
+
 from roomseer_edge.core.chunks import Chunk, Frame, Outage, Sensor, Sound, Source
 from roomseer_edge.core.messages import SensorStatus
+from roomseer_edge.core.readings import Seen
 
 _VIEW_PROBLEMS: dict[SensorStatus, str] = {
     "covered": "The camera sees no detail. Uncover and clean its lens.",
     "frozen": "The camera repeats one picture. Check its cable, or restart it.",
     "moved": "The camera has been moved. Put it back, or check its masks in `roomseer preview` and restart.",
 }
+_UNSTEADY = (
+    "The picture's brightness changes too wildly to see people. Check the lights and the camera's exposure."
+)
 
 
 class SensorStatuses:
@@ -20,7 +26,8 @@ class SensorStatuses:
         self.absent: Collection[Sensor] = ()
         """Those that the source looks for, and has never found."""
         self.is_muted = False
-        self.view: SensorStatus = "ok"
+        self.seen = Seen(0.0)
+        """The latest."""
         self.restart(is_paused=False)
 
     def restart(self, is_paused: bool) -> None:
@@ -42,16 +49,30 @@ class SensorStatuses:
     @property
     def problems(self) -> list[str]:
         """What somebody should mend, which a dark room or a shut noise gate is not."""
-        return [
+        faults = [
             _VIEW_PROBLEMS.get(status)
             or f"The {sensor} has failed: {self._causes[sensor] or 'it gives nothing'}."
             for sensor, status in self.statuses.items()
             if status == "failed" or status in _VIEW_PROBLEMS
         ]
+        screens = [
+            f"A screen shows people, who are left out until a restart. To keep it so, add `screen_{number} = "
+            f"{region}` under [ignore_masks]."
+            for number, region in enumerate(self.screens, 1)
+        ]
+        return [*faults, *[_UNSTEADY] * self.seen.is_unsteady, *screens]
+
+    @property
+    def screens(self) -> list[list[float]]:
+        """As the settings write a region, rounded outwards."""
+        corners = (
+            np.array([box_xywh[:2], box_xywh[:2] + box_xywh[2:]]) * 100 for box_xywh in self.seen.screens_xywh
+        )
+        return [(np.clip([*np.floor(start), *np.ceil(end)], 0, 100) / 100).tolist() for start, end in corners]
 
     def _status(self, sensor: Sensor) -> SensorStatus:
         if not self._fitted[sensor] or sensor in self.absent:
             return "absent"
         if self._flow[sensor] != "ok":
             return self._flow[sensor]
-        return self.view if sensor == "camera" else "muted" if self.is_muted else "ok"
+        return self.seen.camera if sensor == "camera" else "muted" if self.is_muted else "ok"

@@ -1,4 +1,4 @@
-"""The way of a frame: the lens, the background, the occupants and each task's reader."""
+"""The way of a frame: the lens, the background, people, faces, the occupants and each task's reader."""
 
 import math
 from collections.abc import Collection
@@ -14,7 +14,8 @@ from roomseer_edge.vision.background import Background, Changes
 from roomseer_edge.vision.detections import centres_xy
 from roomseer_edge.vision.lens import Lens, shrink
 from roomseer_edge.vision.masks import NO_MASKS, Masks
-from roomseer_edge.vision.occupancy import Occupancy
+from roomseer_edge.vision.occupancy import Occupancy, Scenery
+from roomseer_edge.vision.people.detectors import person_detector
 
 CALM_EVERY_S = 0.95
 """An empty room is analysed this seldom, and at once when anything in it stirs."""
@@ -27,13 +28,18 @@ class RoomMemory:
         self.lens = Lens()
         self.is_look_read = True
         """Whether anybody needs `Occupants.look`."""
-        self.forget_room()
+        self.forget_view()
 
-    def forget_room(self) -> None:
-        """All but where the camera points."""
-        self.background = Background()
-        self.occupancy = Occupancy(self.background)
+    def forget_view(self) -> None:
+        """All but where the camera first pointed."""
+        self.scenery = Scenery()
         self.camera_moves = self.lens.aim.moves
+        self.forget_people()
+
+    def forget_people(self) -> None:
+        """And the background, which may hold some."""
+        self.background = Background()
+        self.occupancy = Occupancy(self.background, self.scenery)
         self.was_occupied = False
 
 
@@ -49,6 +55,7 @@ class Watcher:
     ) -> None:
         self._masks = masks
         self._memory = memory or RoomMemory()
+        self._detector = person_detector(bundle)
         self._readers: dict[str, FrameReader] = {
             task.name: task.create(task.frame_reader, bundle) for task in declared(tasks) if task.frame_reader
         }
@@ -76,19 +83,27 @@ class Watcher:
         camera = memory.lens.status(frame, small, watched)
         # A frozen picture of somebody may be a compressed one of somebody who keeps still.
         if camera in ("dark", "covered") or (camera == "frozen" and not memory.was_occupied):
-            return Seen(frame.time_s, camera=camera)
+            return Seen(frame.time_s, camera=camera, screens_xywh=memory.scenery.screens.masks_xywh)
         if memory.lens.aim.moves != memory.camera_moves:
-            memory.forget_room()
+            memory.forget_view()
         changes = memory.background.compare(small, watched, frame.time_s)
-        tracks = self._track(frame, changes)
-        occupants = memory.occupancy.update(frame, changes, tracks or [], memory.is_look_read)
+        tracks = self._track(frame, changes, memory.occupancy.follow(frame, changes, self._detector))
+        occupants = memory.occupancy.describe(frame, changes, tracks or [], memory.is_look_read)
         memory.was_occupied = bool(occupants and occupants.count)
-        seen = Seen(frame.time_s, tracks, occupants, width_px=frame.image.shape[1], camera=camera)
+        seen = Seen(
+            frame.time_s,
+            tracks,
+            occupants,
+            width_px=frame.image.shape[1],
+            camera=camera,
+            is_unsteady=memory.occupancy.is_unsteady,
+            screens_xywh=memory.scenery.screens.masks_xywh,
+        )
         return replace(seen, readings={task: each.see(frame, seen) for task, each in self._readers.items()})
 
-    def _track(self, frame: Frame, changes: Changes) -> list[Track] | None:
+    def _track(self, frame: Frame, changes: Changes, people_xywh: Array) -> list[Track] | None:
         """None if no task follows faces."""
-        answers = [reader.track(frame, changes) for reader in self._readers.values()]
+        answers = [reader.track(frame, changes, people_xywh) for reader in self._readers.values()]
         if all(answer is None for answer in answers):
             return None
         tracks, size_wh = [track for answer in answers for track in answer or []], frame.image.shape[1::-1]

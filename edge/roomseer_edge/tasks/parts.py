@@ -34,8 +34,8 @@ class FrameReader:
         """Whether it wants every frame, even of a room that is empty and still."""
         return False
 
-    def track(self, frame: Frame, changes: Changes) -> list[Track] | None:
-        """The faces that it follows, if that is its job. They count towards the occupants."""
+    def track(self, frame: Frame, changes: Changes, people_xywh: Array) -> list[Track] | None:
+        """The faces that it follows, if that is its job. The people's boxes are in shares of the picture."""
         return None
 
     def see(self, frame: Frame, seen: Seen) -> object:

@@ -1,19 +1,35 @@
-"""Skin, colour, edges and texture, from the small picture."""
+"""What the upper layers read from the small picture: shares, shapes, colour, edges and texture."""
+
+import math
 
 import cv2
 import numpy as np
 
 from roomseer_edge.core.arrays import Array
+from roomseer_edge.vision.background import Changes
 
 HABITUATION_S = 20.0
 _SKIN_YCRCB = (np.array([30, 137, 77], np.uint8), np.array([255, 173, 127], np.uint8))
 _GREY_LEVELS = 16
 
 
-def skin_share(picture_bgr: Array, changed: Array) -> float:
-    """Only what differs from the room counts: wood and brick have the colour of skin."""
-    skin = cv2.inRange(cv2.cvtColor(picture_bgr, cv2.COLOR_BGR2YCrCb), *_SKIN_YCRCB) > 0
-    return np.count_nonzero(skin & changed) / skin.size
+def picture_shares(changes: Changes, faces_xywh: Array) -> Array:
+    """Of motion, foreground, skin and faces. Skin must differ from the room, as wood has its colour."""
+    skin = cv2.inRange(cv2.cvtColor(changes.picture, cv2.COLOR_BGR2YCrCb), *_SKIN_YCRCB) > 0
+    masks = changes.motion, changes.foreground, skin & (changes.foreground | changes.motion)
+    return np.array(
+        [*(np.count_nonzero(mask) / mask.size for mask in masks), faces_xywh[:, 2] @ faces_xywh[:, 3]]
+    )
+
+
+def spread(mask: Array) -> tuple[float, float, float, float]:
+    """A mask's size, height in the frame, width and tallness, each as a share of the frame."""
+    moments = cv2.moments(mask.view(np.uint8))
+    if not (area := moments["m00"]):
+        return 0.0, 0.5, 0.0, 0.0
+    height, width = mask.shape
+    across, down = (math.sqrt(max(moments[name], 0) / area) for name in ("mu20", "mu02"))
+    return math.sqrt(area / mask.size), moments["m01"] / area / height, across / width, down / height
 
 
 class Look:

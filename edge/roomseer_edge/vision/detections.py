@@ -1,6 +1,7 @@
 """Detections, and the geometry of their boxes.
 
-Coordinates are pixels from the picture's top left corner, so the first pixel's centre is at (0.5, 0.5).
+A face's coordinates are pixels from the picture's top left corner, so the first pixel's centre is at
+(0.5, 0.5). A person's are shares of the picture's width and height.
 """
 
 import math
@@ -10,6 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from roomseer_edge.core.arrays import Array
+
+WHOLE_XYWH = np.array([0.0, 0, 1, 1])
+"""The picture itself, in shares."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,26 @@ def squares_xywh(centres: Array, sides: Array | float) -> Array:
     return np.concatenate([centres - sizes / 2, sizes], axis=-1)
 
 
+def stacked_xywh(boxes_xywh: Iterable[Array]) -> Array:
+    """(n, 4), even of none."""
+    return np.reshape(list(boxes_xywh), (-1, 4))
+
+
+def grown_xywh(boxes_xywh: Array, factors: Array | float) -> Array:
+    sizes = boxes_xywh[..., 2:] * np.asarray(factors)[..., None]
+    return np.concatenate([centres_xy(boxes_xywh) - sizes / 2, sizes], axis=-1)
+
+
+def within(picture: Array, box_xywh: Array) -> Array:
+    """A view of the part of a picture or a mask that a box in shares covers. It has at least one pixel."""
+    height, width = picture.shape[:2]
+    x, y, across, down = box_xywh.tolist()
+    left, top = min(max(round(x * width), 0), width - 1), min(max(round(y * height), 0), height - 1)
+    return picture[
+        top : max(round((y + down) * height), top + 1), left : max(round((x + across) * width), left + 1)
+    ]
+
+
 def intersections(first_xywh: Array, second_xywh: Array) -> Array:
     """The area that each pair of boxes shares, (first, second)."""
     first, second = first_xywh[:, None], second_xywh[None]
@@ -80,6 +104,21 @@ def overlaps(first_xywh: Array, second_xywh: Array) -> Array:
     """Intersection over union, (first, second)."""
     shared = intersections(first_xywh, second_xywh)
     return np.asarray(shared / (_areas(first_xywh)[:, None] + _areas(second_xywh) - shared))
+
+
+def shares_inside(first_xywh: Array, second_xywh: Array) -> Array:
+    """How much of each first box lies in each second one, (first, second)."""
+    return np.asarray(intersections(first_xywh, second_xywh) / _areas(first_xywh)[:, None])
+
+
+def best_pairs(affinities: Array) -> dict[int, int]:
+    """Rows to columns, one to one and from the best down. A pair needs an affinity above 0."""
+    pairs: dict[int, int] = {}
+    rows, columns = np.nonzero(affinities > 0)
+    for at in np.argsort(-affinities[rows, columns], kind="stable"):
+        if rows[at] not in pairs and columns[at] not in pairs.values():
+            pairs[int(rows[at])] = int(columns[at])
+    return pairs
 
 
 def clusters(detections: Detections, min_overlap: float) -> list[Detections]:
@@ -99,18 +138,18 @@ def blend(cluster: Detections, weights: Array, score: float) -> Detections:
     return Detections(shares @ cluster.boxes_xywh, np.array([score]), shares @ cluster.rolls_rad)
 
 
-def coincide(first_xywh: Array, second_xywh: Array) -> Array:
-    """(first, second): whether two boxes claim one face, because most of the smaller lies in the larger."""
+def coincide(first_xywh: Array, second_xywh: Array, share: float = 0.5) -> Array:
+    """(first, second): whether two boxes claim one thing, as this share of the smaller is in the larger."""
     smaller = np.minimum.outer(_areas(first_xywh), _areas(second_xywh))
-    return np.asarray(intersections(first_xywh, second_xywh) > 0.5 * smaller)
+    return np.asarray(intersections(first_xywh, second_xywh) > share * smaller)
 
 
-def distinct(detections: Detections) -> Detections:
+def distinct(detections: Detections, share: float = 0.5) -> Detections:
     """Best first, without those that coincide with a better one."""
     if len(detections) < 2:
         return detections
     detections = detections.best_first()
-    same = coincide(detections.boxes_xywh, detections.boxes_xywh)
+    same = coincide(detections.boxes_xywh, detections.boxes_xywh, share)
     kept: list[int] = []
     for index in range(len(detections)):
         if not same[index, kept].any():

@@ -1,143 +1,185 @@
-"""Bodies and faces -> the evidence of people in the room."""
+"""People and faces -> the evidence of who is in the room."""
 
 import math
 import statistics
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-import cv2
 import numpy as np
 
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.chunks import Frame
 from roomseer_edge.core.readings import Occupants, Track
-from roomseer_edge.vision.appearance import Look, skin_share
+from roomseer_edge.vision.appearance import Look, picture_shares, spread
 from roomseer_edge.vision.background import Background, Changes
-from roomseer_edge.vision.bodies import Body, BodyTracker
-from roomseer_edge.vision.detections import centres_xy
+from roomseer_edge.vision.detections import intersections, stacked_xywh, within
+from roomseer_edge.vision.people.heads import face_owners
+from roomseer_edge.vision.people.patches import Patches
+from roomseer_edge.vision.people.person import Person
+from roomseer_edge.vision.people.screens import Screens
+from roomseer_edge.vision.people.stillness import Fixtures
+from roomseer_edge.vision.people.tracker import PersonDetector, PersonTracker
 
 WARM_UP_S = 2.0
-"""Until then, an occupant may simply not have moved yet, so an empty room is unknown."""
+"""Until then, an occupant may simply not have been found yet, so an empty room is unknown."""
 DISCOVERY_S = 300.0
 """For this long, the first person found may be one who kept still since the start."""
-EXIT_HOLD_S = 0.25
-"""For somebody last seen walking at the picture's edge."""
-LOST_HOLD_S = 1.0
-SEATED_HOLD_S = 120.0
-"""Someone seated since start-up is part of the background, and shows only when they shift."""
+SHIFTED_SHARE = 0.3
+"""Of their outline, which such a person uncovers by moving, as a newcomer cannot."""
 WINDOW_S = 1.5
+BLIND_SHARE = 0.3
+"""Of the window's frames. With more, the room is unknown."""
 SHAPE_CHANGE_S = 0.5
-FRAGMENT_SHARE = 0.3
-MAX_STEP_S = 0.3
-"""One changed frame must not count as sustained movement, however long after the last it comes."""
+
+
+@dataclass
+class Scenery:
+    """What only looks like a person in this view."""
+
+    screens: Screens = field(default_factory=Screens)
+    posters: Fixtures = field(default_factory=Fixtures)
 
 
 @dataclass(frozen=True)
 class _Observation:
     time_s: float
-    places_xy: list[Array]
+    stray_faces: int
+    is_blind: bool
     shares: Array
     shape: Array
 
 
 class Occupancy:
-    """Counts and places the people in each frame, and holds on to those who go briefly unseen."""
+    """Counts and places the people in each frame: first `follow`, then `describe` with the faces found."""
 
-    def __init__(self, background: Background) -> None:
-        self._bodies = BodyTracker(background)
+    def __init__(self, background: Background, scenery: Scenery) -> None:
+        self._background = background
+        self._screens = scenery.screens
+        self._patches = Patches(background)
+        self._tracker = PersonTracker(scenery.posters)
         self._look = Look()
         self._recent: deque[_Observation] = deque()
-        self._places_xy: list[Array] = []
-        self._started_s = self._held_until_s = self._corrected_s = -math.inf
+        self._people: list[Person] = []
+        self._boxes_xywh: list[Array] = []
+        self._started_s = self._occupied_s = self._corrected_s = -math.inf
+        self._owned_ids: set[int] = set()
+        self._is_blind = False
 
     @property
     def is_at_rest(self) -> bool:
-        """Nobody is held, and nothing has moved or stood out from the room for a whole window."""
-        return self._recent[-1].time_s >= self._held_until_s and not any(
-            observation.shares.any() for observation in self._recent
-        )
+        """Nobody is followed, and nothing has moved or stood out from the room for a whole window."""
+        return not self._tracker.people and not any(observation.shares.any() for observation in self._recent)
+
+    @property
+    def is_unsteady(self) -> bool:
+        """Whether the light has lately changed too often for the detector to see."""
+        blind = sum(observation.is_blind for observation in self._recent)
+        return blind > max(BLIND_SHARE * len(self._recent), 1)
 
     def rest(self, time_s: float) -> None:
-        """In place of `update`, for a frame that is like the last."""
-        self._remember(replace(self._recent[-1], time_s=time_s))
+        """For a frame that is like the last, and is not analysed."""
+        self._background.rest(time_s)
+        self._remember(replace(self._recent[-1], time_s=time_s, is_blind=False))
 
-    def update(
+    def follow(self, frame: Frame, changes: Changes, detector: PersonDetector) -> Array:
+        """The boxes of all who may be people."""
+        patches = self._patches.update(changes)
+        self._tracker.carry(patches)
+        scan = detector.scan(frame, changes, patches, self._tracker.people)
+        self._is_blind = scan.is_blind
+        self._tracker.update(frame, changes, scan)
+        self._screens.update(changes, self._tracker.people, frame.time_s)
+        return stacked_xywh(person.box_xywh for person in self._tracker.people)
+
+    def describe(
         self, frame: Frame, changes: Changes, tracks: Sequence[Track], with_look: bool
     ) -> Occupants | None:
         """None while the room may be empty or not."""
-        time_s, size_wh = frame.time_s, frame.image.shape[1::-1]
-        if not self._recent:
-            self._started_s = time_s
-        elapsed_s = min(time_s - self._recent[-1].time_s, MAX_STEP_S) if self._recent else 0.0
-        bodies = self._bodies.update(changes, elapsed_s)
-        faces_xywh = [track.box_xywh / np.tile(size_wh, 2) for track in tracks if track.has_moved]
-        places_xy = max(_body_places_xy(bodies), [centres_xy(face) for face in faces_xywh], key=len)
-        if places_xy:
-            self._hold(time_s, changes, bodies)
-        shape = np.array([*_spread(changes.foreground), *_spread(changes.motion)])
-        self._remember(_Observation(time_s, places_xy, _shares(changes, faces_xywh), shape))
-        look = self._look.update(changes.picture, elapsed_s) if with_look else np.empty(0)
-        if self._held_until_s < 0 and time_s < self._started_s + WARM_UP_S:
-            return None
-        usual_count = statistics.median_low(len(observation.places_xy) for observation in self._recent)
-        if len(places_xy) == max(usual_count, 1):  # else the count flickers, or people are held unseen
-            self._places_xy = places_xy
-        shares = np.mean([observation.shares for observation in self._recent], axis=0)
-        earlier = next(
-            observation for observation in self._recent if observation.time_s >= time_s - SHAPE_CHANGE_S
+        time_s, size_xywh = frame.time_s, np.tile(frame.image.shape[1::-1], 2)
+        self._started_s = self._started_s if self._recent else time_s
+        faces_xywh = stacked_xywh(track.box_xywh for track in tracks) / size_xywh
+        people, strays_xywh = self._living(time_s, tracks, faces_xywh)
+        shape = np.array([*spread(changes.foreground), *spread(changes.motion)])
+        shares = picture_shares(
+            changes, faces_xywh[[at for at, track in enumerate(tracks) if track.has_moved]]
         )
+        self._remember(_Observation(time_s, len(strays_xywh), self._is_blind, shares, shape))
+        # A face is soon explained, unless its body really cannot be seen.
+        lasting = statistics.median_low(observation.stray_faces for observation in self._recent)
+        self._settle(time_s, changes, people, strays_xywh[: max(lasting, not people)])
+        look = self._look.update(changes.picture, changes.elapsed_s) if with_look else np.empty(0)
+        if self.is_unsteady or (self._occupied_s < self._started_s and time_s < self._started_s + WARM_UP_S):
+            return None
+        shares = np.mean([observation.shares for observation in self._recent], axis=0)
+        earlier = next(each for each in self._recent if each.time_s >= time_s - SHAPE_CHANGE_S)
         return Occupants(
-            count=max(usual_count, 1) if time_s < self._held_until_s else 0,
+            count=len(self._boxes_xywh),
             densities=np.clip(1 + np.log10(shares + 1e-4) / 4, 0, 1).astype(np.float32),
             shape=10 * np.concatenate([shape, shape - earlier.shape]).astype(np.float32),
             look=look,
             is_correction=time_s < self._corrected_s + WINDOW_S,
-            places_xy=self._places_xy,
+            boxes_xywh=self._boxes_xywh,
+        )
+
+    def _living(
+        self, time_s: float, tracks: Sequence[Track], faces_xywh: Array
+    ) -> tuple[list[Person], list[Array]]:
+        """The people who count, and the living faces that none of them explains."""
+        people = self._tracker.people
+        people_xywh = stacked_xywh(person.box_xywh for person in people)
+        owners = face_owners(faces_xywh, people_xywh)
+        face_lives = {owner: tracks[face].has_moved for face, owner in owners.items()}
+        living = [
+            person
+            for at, person in enumerate(people)
+            if not person.is_on_screen
+            and (person.has_stirred or face_lives.get(at, person.is_presumed_alive(time_s)))
+        ]
+        self._owned_ids = {
+            each.id for at, each in enumerate(tracks) if at in owners or each.id in self._owned_ids
+        }
+        faces = [
+            at for at, each in enumerate(tracks) if each.has_moved and not self._screens.hold(faces_xywh[at])
+        ]
+        # A face that has lost both its sight and its person has been left behind.
+        is_on_somebody = intersections(faces_xywh, people_xywh).sum(axis=1) > 0
+        faces = [
+            at
+            for at in faces
+            if tracks[at].seen or is_on_somebody[at] or tracks[at].id not in self._owned_ids
+        ]
+        strays = [at for at in faces if at not in owners]
+        # And a box may miss its face, so only those count that outnumber the people.
+        return living, list(faces_xywh[strays[: max(len(faces) - len(living), 0)]])
+
+    def _settle(
+        self, time_s: float, changes: Changes, people: list[Person], strays_xywh: list[Array]
+    ) -> None:
+        """Take up this frame's occupants, and note if a room that has filled or emptied was misjudged."""
+        boxes_xywh = [*(person.box_xywh for person in people), *strays_xywh]
+        was_empty = not self._boxes_xywh and time_s - self._occupied_s > WINDOW_S
+        if boxes_xywh and was_empty and self._were_there(time_s, changes, boxes_xywh):
+            self._corrected_s = time_s
+        were_pictures = all(
+            each.is_on_screen or not (each.has_stirred or each.was_foreground) for each in self._people
+        )
+        if self._people and were_pictures and not boxes_xywh:
+            self._corrected_s = time_s
+        self._people, self._boxes_xywh = people, boxes_xywh
+        self._occupied_s = time_s if boxes_xywh else self._occupied_s
+
+    def _were_there(self, time_s: float, changes: Changes, boxes_xywh: list[Array]) -> bool:
+        """Whether those who have just been found are part of the background, and so did not come in."""
+        if not any(within(changes.foreground, box_xywh).any() for box_xywh in boxes_xywh):
+            return True
+        is_first = self._occupied_s < self._started_s and time_s < self._started_s + DISCOVERY_S
+        came_by_side = changes.moved_s[:, [0, -1]].max() > time_s - WINDOW_S
+        return (
+            is_first and not came_by_side and self._background.ghost_share(changes.foreground) > SHIFTED_SHARE
         )
 
     def _remember(self, observation: _Observation) -> None:
         self._recent.append(observation)
         while self._recent[0].time_s < observation.time_s - WINDOW_S:
             self._recent.popleft()
-
-    def _hold(self, time_s: float, changes: Changes, bodies: list[Body]) -> None:
-        if self._held_until_s < 0 and time_s < self._started_s + DISCOVERY_S:
-            # A face with no foreground round it is part of the background too.
-            was_there = (
-                any(map(self._bodies.was_in_background, bodies)) if bodies else not changes.foreground.any()
-            )
-            self._corrected_s = time_s if was_there else -math.inf
-        if not bodies:
-            hold_s = LOST_HOLD_S
-        elif any(body.has_travelled or body.touches_edge for body in bodies):
-            hold_s = (
-                EXIT_HOLD_S if all(body.touches_edge and body.is_moving for body in bodies) else LOST_HOLD_S
-            )
-        else:
-            hold_s = SEATED_HOLD_S
-        self._held_until_s = time_s + hold_s
-
-
-def _body_places_xy(bodies: list[Body]) -> list[Array]:
-    """Shadows and stray limbs make patches too, so only sizeable upright ones add to the first."""
-    bodies = sorted(bodies, key=lambda body: -body.area)
-    people = [body for body in bodies if body.is_upright and body.area >= FRAGMENT_SHARE * bodies[0].area]
-    return [body.centre_xy for body in people or bodies[:1]]
-
-
-def _shares(changes: Changes, faces_xywh: Sequence[Array]) -> Array:
-    skin = skin_share(changes.picture, changes.foreground | changes.motion)
-    face_share = sum(face[2:].prod() for face in faces_xywh)
-    motion, foreground = (np.count_nonzero(mask) / mask.size for mask in (changes.motion, changes.foreground))
-    return np.array([motion, foreground, skin, face_share])
-
-
-def _spread(mask: Array) -> tuple[float, float, float, float]:
-    """A mask's size, height in the frame, width and tallness, each as a share of the frame."""
-    moments = cv2.moments(mask.view(np.uint8))
-    if not (area := moments["m00"]):
-        return 0.0, 0.5, 0.0, 0.0
-    height, width = mask.shape
-    across, down = (math.sqrt(max(moments[name], 0) / area) for name in ("mu20", "mu02"))
-    return math.sqrt(area / mask.size), moments["m01"] / area / height, across / width, down / height

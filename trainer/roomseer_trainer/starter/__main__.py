@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from roomseer_edge import __version__
+from roomseer_edge.bundle.networks import YAMNET
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle, yamnet_tasks_folder
 from roomseer_edge.tasks.registry import TASKS
 from roomseer_export.bundle import build_bundle, write_bundle
-from roomseer_export.complete_starter import without_yamnet
 from roomseer_export.fitted import FittedTask
 from roomseer_export.networks.convert import converted_networks
 from roomseer_trainer.parallel import workers
@@ -38,11 +38,12 @@ def main() -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
 
     networks = converted_networks()
+    without_yamnet = {name: member for name, member in networks.items() if not name.startswith(YAMNET)}
     shipped = FittedTask.all_of(Bundle.read(STARTER_PATH))
     on_yamnet = {task.name: task for task in FittedTask.load_all(yamnet_tasks_folder(STARTER_PATH))}
     kept = set(STARTER_TASKS) - set(arguments.only)
     with workers():
-        plain = _fitted({name: shipped[name] for name in kept}, without_yamnet(networks), arguments.data)
+        plain = _fitted({name: shipped[name] for name in kept}, without_yamnet, arguments.data)
         write_bundle(build_bundle(VERSION, plain.values(), networks={}), arguments.out)
         deaf = {name: task for name, task in plain.items() if name not in HEARING_TASKS}
         hearing = {name: on_yamnet[name] for name in HEARING_TASKS if name in kept}

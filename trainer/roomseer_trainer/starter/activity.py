@@ -5,12 +5,13 @@ from pathlib import Path
 import numpy as np
 
 from roomseer_export.fitted import FittedTask
-from roomseer_trainer.starter.offices import office_scenes, training_office
+from roomseer_trainer.starter.offices import office_scenes, training_office, with_each_person_detector
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.activity import fit_scenes
 from roomseer_trainer.tasks.scenes import Scene
 
-TAKES = 12
+TAKES = 8
+"""Of each activity, with each person detector."""
 
 CARD = """
 The upper layer of a layered HMM, fitted on composed scenes only, since no open recording is labelled with
@@ -26,5 +27,9 @@ def fit(data: Path, options: TrainOptions) -> FittedTask:
 
 
 def training_scenes(data: Path, options: TrainOptions) -> list[Scene]:
-    rng = np.random.default_rng(options.seed)
-    return [by_activity for by_activity, _ in office_scenes(options.base, training_office(data), TAKES, rng)]
+    office, rng = training_office(data), np.random.default_rng(options.seed)
+    return [
+        by_activity
+        for bundle in with_each_person_detector(options.base)
+        for by_activity, _ in office_scenes(bundle, office, TAKES, rng)
+    ]

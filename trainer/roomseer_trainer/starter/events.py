@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from roomseer_edge.bundle.networks import YOLOX
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.spreadsheet import read_records
 from roomseer_edge.pipeline.senses import Senses
 from roomseer_edge.sources.recordings import Recording
+from roomseer_export.bundle import without_networks
 from roomseer_export.fitted import FittedTask
 from roomseer_export.tasks.events import merge
 from roomseer_trainer.compose.camera import film
@@ -41,7 +43,7 @@ and colleagues, MIT). It is no safety device, and raises no alert unless a rule 
 
 def fit(data: Path, options: TrainOptions) -> FittedTask:
     rng = np.random.default_rng(options.seed)
-    visits = list(_visit_scenes(options.base, data, rng))
+    visits = list(_visit_scenes(without_networks(options.base, {YOLOX}), data, rng))  # drawn figures
     common = merge(
         sound_events.fit(options.base, load_library(data), rng), fit_scenes(visits, options, card="")
     )

@@ -7,10 +7,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from roomseer_edge.bundle.networks import YOLOX
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.pipeline.senses import Senses
 from roomseer_edge.sources.recordings import Recording
+from roomseer_export.bundle import without_networks
 from roomseer_trainer.compose.actors import Actor
 from roomseer_trainer.compose.clips import Clip
 from roomseer_trainer.compose.office import ACTIVITIES, DURATION_S, SETTLED_S, Office
@@ -35,6 +37,11 @@ def held_out_office(data: Path) -> Office:
     actors = sorted((data / "grid-talking/other").glob("*.mp4"))
     picture = empty_room(data / "gmdcsa24-falls/s3_fall_16.mp4", duration_s=3)
     return _office(data, picture, actors, library.test, library.test_rooms, first_direction=1)
+
+
+def with_each_person_detector(bundle: Bundle) -> list[Bundle]:
+    """The starter's upper layers serve with the network and without, so they are shown the work of both."""
+    return [bundle, without_networks(bundle, {YOLOX})]
 
 
 def office_scenes(

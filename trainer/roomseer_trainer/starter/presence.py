@@ -9,7 +9,7 @@ from roomseer_edge.sources.recordings import Recording
 from roomseer_edge.tasks.presence.classifier import ONE_ACTIVE, ONE_STILL, SEVERAL
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.spans import Span
-from roomseer_trainer.starter.offices import office_scenes, training_office
+from roomseer_trainer.starter.offices import office_scenes, training_office, with_each_person_detector
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.presence import fit_scenes
 from roomseer_trainer.tasks.scenes import Scene, perceive
@@ -33,19 +33,20 @@ REAL_CLIPS = {
 CARD = """
 Gaussian HMMs on a head count by tracking and on the densities of motion, foreground, skin and faces. They
 were fitted on composed scenes (see `activity`), and on clips of GMDCSA24 (Ekram Alam and colleagues, MIT),
-GRID and Intel's samples (CC BY 4.0), whose classes are model-labelled.
+GRID and Intel's samples (CC BY 4.0), whose classes are model-labelled. Each was seen twice: with Megvii's
+YOLOX-Nano (Apache-2.0), and by the foreground alone.
 """
 
 
 def fit(data: Path, options: TrainOptions) -> FittedTask:
-    composed = office_scenes(
-        options.base, training_office(data), 3, np.random.default_rng(options.seed), tasks=["presence"]
-    )
-    scenes = [by_presence for _, by_presence in composed]
-    for label, patterns in REAL_CLIPS.items():
-        for path in sorted(path for pattern in patterns for path in data.glob(pattern)):
-            moments = perceive(
-                Senses(options.base, ["faces"], has_video=True, has_sound=False), Recording(path).frames()
-            )
-            scenes.append(Scene(moments, [Span(label, 0, moments[-1].time_s)], path.name))
+    office, rng, scenes = training_office(data), np.random.default_rng(options.seed), []
+    for bundle in with_each_person_detector(options.base):
+        scenes += [
+            by_presence for _, by_presence in office_scenes(bundle, office, 3, rng, tasks=["presence"])
+        ]
+        for label, patterns in REAL_CLIPS.items():
+            for path in sorted(path for pattern in patterns for path in data.glob(pattern)):
+                senses = Senses(bundle, ["faces"], has_video=True, has_sound=False)
+                moments = perceive(senses, Recording(path).frames())
+                scenes.append(Scene(moments, [Span(label, 0, moments[-1].time_s)], path.name))
     return fit_scenes(scenes, options, CARD, trust_tracker=True)

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from roomseer_edge.bundle.manifest import TaskEntry
+from roomseer_edge.bundle.networks import YOLOX
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.readings import TICKS_PER_S
 from roomseer_edge.tasks.presence.classifier import FEATURES, LABELS, MIN_VARIANCE, presence_features
+from roomseer_edge.vision.people.detectors import FITTED_ON_NETWORK
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.learn.hmm import fit_gaussian_hmm
 from roomseer_trainer.tasks import TrainOptions
@@ -29,7 +31,8 @@ MARGIN_S = 1.5
 def train(data: Path, options: TrainOptions) -> FittedTask:
     options.chosen_model(["hmm"])
     recordings = read_recordings(data, needs_video=True, classes=LABELS)
-    scenes = play(options.base, ["faces", "presence"], recordings)
+    # Without the base's own `presence`, which may be tied to the lesser detector.
+    scenes = play(options.base, ["faces"], recordings)
     return fit_scenes(scenes, options, f"Gaussian HMMs, from {len(scenes)} recording(s).")
 
 
@@ -49,7 +52,10 @@ def fit_scenes(
     fit = partial(
         fit_gaussian_hmm, mixture_size=1, min_variance=MIN_VARIANCE, seed=options.seed, staged=False
     )
-    return fit_task("presence", TaskEntry(labels=[], features=FEATURES), runs, fit, options, card)
+    settings = FITTED_ON_NETWORK if options.base.has_graph(YOLOX) else {}
+    return fit_task(
+        "presence", TaskEntry(labels=[], features=FEATURES, settings=settings), runs, fit, options, card
+    )
 
 
 def evaluate(bundle: Bundle, data: Path) -> dict[str, Any]:

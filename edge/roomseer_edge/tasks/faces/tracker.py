@@ -10,11 +10,12 @@ from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.chunks import Frame
 from roomseer_edge.core.readings import Track
 from roomseer_edge.tasks.faces.detector import face_detector
-from roomseer_edge.tasks.faces.search import SearchSchedule
+from roomseer_edge.tasks.faces.search import Search, SearchSchedule
 from roomseer_edge.tasks.faces.tracklet import Tracklet
 from roomseer_edge.tasks.parts import FrameReader
 from roomseer_edge.vision.background import Changes
-from roomseer_edge.vision.detections import Detections, centres_xy, coincide
+from roomseer_edge.vision.detections import Detections, coincide, shares_inside, stacked_xywh
+from roomseer_edge.vision.people.heads import body_below, face_owners
 
 MIN_FACE_PX = 22.0
 MIN_FACE_OF_FRAME = 1 / 40
@@ -22,10 +23,8 @@ MIN_FACE_OF_FRAME = 1 / 40
 
 # A known face needs less evidence to stay than a new one needs to start.
 _START_SCORE, _KEEP_SCORE = 0.2, 0.03
-_CHEST_SCORE = 0.98
-"""A small face on someone's chest is more often a hand, a badge or a print than a child."""
-_CHEST_FACES_XY, _CHEST_REACH_FACES_XY, _SMALL_FACE_RATIO = (0, 2.4), (1.3, 1.6), 0.75
-_BODY_FACES_XY, _BODY_REACH_FACES_XY = (0, 5.5), (2.0, 4.0)
+_ON_BODY_SCORE = 0.98
+"""A face below somebody's own is more often a hand, a badge or a print than a child."""
 _REJOIN_FACES = 1.5
 """How far from an unseen face, in face widths, a new sighting is taken for it."""
 _SLIP_FACES, _OUTRUN_FACES = 3.0, 6.0
@@ -38,11 +37,12 @@ def smallest_face_px(image: Array) -> float:
 
 
 class FaceTracker(FrameReader):
-    """Finds faces where something moves, and follows each until it is lost."""
+    """Finds faces where a person has none, and follows each until it is lost."""
 
     def __init__(self, bundle: Bundle) -> None:
         self._detector = face_detector(bundle)
-        self._schedule = SearchSchedule((1, 1), (1, 1))  # until the first frame
+        self._schedule = SearchSchedule()
+        self._size_xywh = np.ones(4)
         self._tracklets: list[Tracklet] = []
         self._ids = count(1)
 
@@ -54,21 +54,31 @@ class FaceTracker(FrameReader):
             for tracklet in self._tracklets
         )
 
-    def track(self, frame: Frame, changes: Changes) -> list[Track]:
-        """The confirmed faces. What is still is seldom searched."""
-        foreground, motion = changes.foreground, changes.motion
-        if (shapes := (frame.image.shape, motion.shape)) != self._schedule.shapes:
-            self._schedule, self._tracklets = SearchSchedule(*shapes), []
-        if changes.is_view_new:
-            self._schedule.note_new_view(frame.time_s)
-        heads_xywh = _boxes_xywh(tracklet for tracklet in self._tracklets if tracklet.has_moved)
+    def track(self, frame: Frame, changes: Changes, people_xywh: Array) -> list[Track]:
+        """The confirmed faces."""
+        if ((size_xywh := np.tile(frame.image.shape[1::-1], 2)) != self._size_xywh).any():
+            self._size_xywh, self._schedule, self._tracklets = size_xywh, SearchSchedule(), []
+        heads = [tracklet for tracklet in self._tracklets if tracklet.has_moved]  # a poster is nobody's
+        owners = face_owners(_boxes_xywh(heads), people_xywh * size_xywh)
+        bodies_xywh = stacked_xywh(
+            body_below(heads[head].box_xywh, people_xywh[owner] * size_xywh) for head, owner in owners.items()
+        )
+        with_faces = [owner for head, owner in owners.items() if heads[head].confidence.is_seen]
         for tracklet in self._tracklets:
-            tracklet.advance(frame, foreground | motion, _is_under_a_head(tracklet.box_xywh, heads_xywh))
+            tracklet.advance(
+                frame, changes.foreground | changes.motion, _lies_on(tracklet.box_xywh, bodies_xywh)
+            )
         self._follow(frame)
-        found = self._search(frame, foreground, motion)
+        are_faceless = np.isin(np.arange(len(people_xywh)), with_faces, invert=True)
+        found = self._search(frame, self._schedule.due(frame.time_s, changes, people_xywh, are_faceless))
         for box_xywh, score in zip(found.boxes_xywh, found.scores.tolist(), strict=True):
-            self._adopt(frame, box_xywh, score)
-        self._prune(frame.time_s)
+            self._adopt(
+                frame,
+                box_xywh,
+                score,
+                may_be_new=score >= _ON_BODY_SCORE or not _lies_on(box_xywh, bodies_xywh),
+            )
+        self._prune()
         for tracklet in [
             tracklet
             for tracklet in self._tracklets
@@ -95,20 +105,18 @@ class FaceTracker(FrameReader):
             if len(found) and _nearest(self._tracklets, found.boxes_xywh[0]) is tracklet:
                 tracklet.sight(frame, found.boxes_xywh[0], float(found.scores[0]))
 
-    def _search(self, frame: Frame, foreground: Array, motion: Array) -> Detections:
+    def _search(self, frame: Frame, searches: list[Search]) -> Detections:
         min_face_px = smallest_face_px(frame.image)
         seen_xywh = _boxes_xywh(tracklet for tracklet in self._tracklets if tracklet.confidence.is_seen)
-        # A poster explains no movement, and a box that has lost its face may have slid off its head.
-        people_xywh = _boxes_xywh(
-            tracklet for tracklet in self._tracklets if tracklet.confidence.is_seen and tracklet.has_moved
-        )
         found = Detections.join(
-            self._detector.search(frame.image, search.region_xywh, min_face_px, search.thorough, seen_xywh)
-            for search in self._schedule.due(frame.time_s, foreground, motion, people_xywh)
+            self._detector.search(
+                frame.image, each.region_xywh * self._size_xywh, min_face_px, each.thorough, seen_xywh
+            )
+            for each in searches
         )
         return found[found.scores >= _START_SCORE]
 
-    def _adopt(self, frame: Frame, box_xywh: Array, score: float) -> None:
+    def _adopt(self, frame: Frame, box_xywh: Array, score: float, may_be_new: bool) -> None:
         """A face that a search found is a followed one, an unseen one nearby, or a new one."""
         if any(
             tracklet.confidence.is_seen and _coincide(tracklet.box_xywh, box_xywh)
@@ -122,19 +130,15 @@ class FaceTracker(FrameReader):
         ]
         if nearest := _nearest(unseen, box_xywh):
             nearest.sight(frame, box_xywh, score)
-        elif score >= _CHEST_SCORE or not any(
-            _is_on_chest(tracklet, box_xywh) for tracklet in self._tracklets
-        ):
+        elif may_be_new:
             self._tracklets.append(Tracklet(frame, box_xywh, score))
 
-    def _prune(self, time_s: float) -> None:
+    def _prune(self) -> None:
         """Drop the dead, and the younger of two that sit on one head."""
         kept: list[Tracklet] = []
         for tracklet in self._tracklets:
             if tracklet.is_alive and not any(_share_a_head(tracklet, older) for older in kept):
                 kept.append(tracklet)
-            elif tracklet.id is not None:
-                self._schedule.note_lost(time_s, tracklet.sighted_xywh)
         self._tracklets = kept
 
     def _confirm(self, new: Tracklet) -> None:
@@ -146,7 +150,7 @@ class FaceTracker(FrameReader):
 
 
 def _boxes_xywh(tracklets: Iterable[Tracklet]) -> Array:
-    return np.reshape([tracklet.box_xywh for tracklet in tracklets], (-1, 4))
+    return stacked_xywh(tracklet.box_xywh for tracklet in tracklets)
 
 
 def _may_have_strayed(tracklet: Tracklet, box_xywh: Array) -> bool:
@@ -159,18 +163,8 @@ def _may_have_strayed(tracklet: Tracklet, box_xywh: Array) -> bool:
     )
 
 
-def _is_under_a_head(box_xywh: Array, heads_xywh: Array) -> bool:
-    offsets_faces_xy = (centres_xy(box_xywh) - centres_xy(heads_xywh)) / heads_xywh[:, 2:] - _BODY_FACES_XY
-    return bool((np.abs(offsets_faces_xy) < _BODY_REACH_FACES_XY).all(axis=1).any())
-
-
-def _is_on_chest(tracklet: Tracklet, box_xywh: Array) -> bool:
-    side_px = tracklet.box_xywh[2]
-    offset_faces_xy = (centres_xy(box_xywh) - centres_xy(tracklet.box_xywh)) / side_px - _CHEST_FACES_XY
-    is_small = box_xywh[2] < _SMALL_FACE_RATIO * side_px
-    return bool(
-        tracklet.confidence.is_seen and is_small and (np.abs(offset_faces_xy) < _CHEST_REACH_FACES_XY).all()
-    )
+def _lies_on(box_xywh: Array, bodies_xywh: Array) -> bool:
+    return bool((shares_inside(box_xywh[None], bodies_xywh) > 0.5).any())
 
 
 def _may_rejoin(tracklet: Tracklet, box_xywh: Array) -> bool:

@@ -33,8 +33,6 @@ class Tracklet:
         self._stride_xy = np.zeros(2)
         """How far the head has lately moved in a frame."""
         self._rest_xy, self._stirred_s = centres_xy(box_xywh), frame.time_s
-        self.sighted_xywh = box_xywh
-        """Where the face itself was last detected."""
         self._view: HeadView
         self._movement = MovementWatch(frame.time_s, frame.image, box_xywh)
         self.sight(frame, box_xywh, score)
@@ -85,7 +83,7 @@ class Tracklet:
         # The next look is cropped by this box, so one doubtful size must not set off a spiral.
         side_px = self.box_xywh[2] + score * (box_xywh[2] - self.box_xywh[2])
         self._place(frame, squares_xywh(centres_xy(box_xywh), side_px))
-        self.score, self.sighted_xywh = score, self.box_xywh
+        self.score = score
         self._rest_xy, self._stirred_s = centres_xy(box_xywh), frame.time_s
         self.confidence.sight(score)
         self._movement.observe(frame.time_s, frame.image, box_xywh)

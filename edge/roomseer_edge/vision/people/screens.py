@@ -1,0 +1,114 @@
+"""Learning where the screens are, so that the people of a video call do not count."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.vision.background import Changes
+from roomseer_edge.vision.detections import coincide, grown_xywh, shares_inside, within
+from roomseer_edge.vision.people.person import Person
+from roomseer_edge.vision.people.screen_signs import cuts, is_framed, regions
+
+POPS_TO_LEARN = 3
+"""Of figures that appear or vanish between two frames. A sign in the shape of a screen needs no second."""
+PLAYED_S = 30.0
+"""What has moved in this time outlines a screen, and shows the way by which a real person came."""
+FORGET_AFTER_S = 24 * 3600.0
+REPORT_AFTER_S = 5.0
+"""Of showing people. A doorway that went dark at once holds them only in passing."""
+INSIDE_SHARE, FOUND_THERE_SHARE = 0.85, 0.25
+"""Of a person's box, now and when it was first found. A detector often draws a body on below the screen."""
+STEPPED_OUT_S = 1.2
+
+
+@dataclass(eq=False)
+class _Place:
+    box_xywh: Array
+    pops: int
+    learned_s: float
+    showed_people_s: float = 0.0
+
+
+class Screens:
+    """The places where the picture cuts, or where people appear and vanish without walking there."""
+
+    def __init__(self) -> None:
+        self._places: list[_Place] = []
+        self._recent: deque[Changes] = deque(maxlen=3)
+        self._played_s: Array = np.empty(0)
+        self._inside_s: dict[Person, float] = {}
+        """When each of the people was last within a screen that they had not walked to."""
+        self._in_front: set[Person] = set()
+        """Those who came through a cut unchanged."""
+
+    @property
+    def masks_xywh(self) -> list[Array]:
+        """The screens that have shown people."""
+        return [place.box_xywh for place in self._places if place.showed_people_s >= REPORT_AFTER_S]
+
+    def hold(self, box_xywh: Array, share: float = INSIDE_SHARE) -> bool:
+        return any(_lies_in(box_xywh, screen.box_xywh, share) for screen in self._screens)
+
+    def update(self, changes: Changes, people: Sequence[Person], time_s: float) -> None:
+        """Learn from a frame, and set each person's `is_on_screen`.
+
+        That never holds for somebody who walked there, whose body reaches beyond it, or who sits in front.
+        """
+        if changes.motion.shape != self._played_s.shape:
+            self._places, self._played_s = [], np.full(changes.motion.shape, -math.inf)
+            self._recent.clear()
+        self._recent.append(changes)
+        self._played_s[changes.motion & changes.foreground] = time_s
+        self._places = [place for place in self._places if time_s - place.learned_s < FORGET_AFTER_S]
+        self._learn_from_cuts(people, time_s)
+        self._learn_from_comings_and_goings(people, time_s)
+        self._inside_s = {person: self._inside_s.get(person, -math.inf) for person in people}
+        self._in_front &= set(people)
+        for person in people:
+            if self.hold(person.box_xywh) and self.hold(person.first_xywh, FOUND_THERE_SHARE):
+                self._inside_s[person] = time_s
+            person.is_on_screen = (
+                time_s - self._inside_s[person] < STEPPED_OUT_S and person not in self._in_front
+            )
+        for screen in self._screens:
+            if any(each.is_on_screen and _lies_in(each.box_xywh, screen.box_xywh) for each in people):
+                screen.showed_people_s += changes.elapsed_s
+
+    @property
+    def _screens(self) -> list[_Place]:
+        return [place for place in self._places if place.pops >= POPS_TO_LEARN]
+
+    def _learn_from_cuts(self, people: Sequence[Person], time_s: float) -> None:
+        for cut in cuts(*self._recent) if len(self._recent) == self._recent.maxlen else ():
+            self._learn(_Place(cut.box_xywh, POPS_TO_LEARN if cut.is_screen_shaped else 1, time_s))
+            for person in (person for person in people if _lies_in(person.box_xywh, cut.box_xywh)):
+                was_replaced = within(self._recent[1].motion, grown_xywh(person.box_xywh, 0.5)).mean() > 0.5
+                self._in_front = self._in_front - {person} if was_replaced else self._in_front | {person}
+
+    def _learn_from_comings_and_goings(self, people: Sequence[Person], time_s: float) -> None:
+        changed = self._inside_s.keys() ^ set(people)
+        for played in regions(self._played_s > time_s - PLAYED_S) if changed else ():
+            is_there = any(_lies_in(person.box_xywh, played.box_xywh) for person in changed)
+            if is_there and played.is_screen_shaped and is_framed(self._recent[-1].picture, played.box_xywh):
+                self._learn(_Place(played.box_xywh, POPS_TO_LEARN, time_s))
+
+    def _learn(self, new: _Place) -> None:
+        for known in [each for each in self._places if coincide(each.box_xywh[None], new.box_xywh[None])]:
+            self._places.remove(known)
+            new.box_xywh = _union(new.box_xywh, known.box_xywh)
+            new.pops, new.showed_people_s = new.pops + known.pops, new.showed_people_s + known.showed_people_s
+        self._places.append(new)
+
+
+def _lies_in(box_xywh: Array, place_xywh: Array, share: float = INSIDE_SHARE) -> bool:
+    return bool(shares_inside(box_xywh[None], place_xywh[None]).item() >= share)
+
+
+def _union(first_xywh: Array, second_xywh: Array) -> Array:
+    start = np.minimum(first_xywh[:2], second_xywh[:2])
+    end = np.maximum(first_xywh[:2] + first_xywh[2:], second_xywh[:2] + second_xywh[2:])
+    return np.concatenate([start, end - start])

@@ -1,0 +1,134 @@
+"""Following people from one scan to the next, whichever detector made it. Nobody is recognised."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import Frame
+from roomseer_edge.vision.background import Changes
+from roomseer_edge.vision.detections import (
+    Detections,
+    best_pairs,
+    coincide,
+    distinct,
+    grown_xywh,
+    intersections,
+    overlaps,
+    shares_inside,
+    stacked_xywh,
+)
+from roomseer_edge.vision.people.patches import Patch
+from roomseer_edge.vision.people.person import SURE_SCORE, Person
+from roomseer_edge.vision.people.stillness import Fixtures
+
+KEEP_SCORE = 0.15
+HIDDEN_S, LEAVING_S = 2.0, 0.5
+"""How long somebody who has been missed is held while another covers them, or while their place still moves:
+in the room, and at the picture's side."""
+UNSURE_S = 120.0
+"""How long somebody is held without a sure sighting, or a weak one that stirs. A chair can pass till then."""
+NEVER_STIRRED_S, MAX_STILL_S = 60.0, 300.0
+"""After this long, a figure that is part of the background is taken for a poster or a coat."""
+
+_SAME_PERSON_OVERLAP = 0.2
+_SAME_BODY_SHARE = 0.85
+"""A box that lies so far inside another is most often a part of the same person."""
+
+
+@dataclass(frozen=True)
+class Scan:
+    """What a detector made of one frame."""
+
+    found: Detections
+    sought: Sequence[Person] = ()
+    """The people that it would have found, were they still there."""
+    is_blind: bool = False
+    """Whether it could have missed anybody."""
+
+
+class PersonDetector(Protocol):
+    """Finds people in frames. It is shown those who are being followed, to spend its time well."""
+
+    def scan(
+        self, frame: Frame, changes: Changes, patches: Sequence[Patch], people: Sequence[Person]
+    ) -> Scan: ...
+
+
+class PersonTracker:
+    """Follows a person from a sure detection until they are shown to be gone or lifeless."""
+
+    def __init__(self, posters: Fixtures) -> None:
+        self.people: list[Person] = []
+        self._posters = posters
+
+    def carry(self, patches: Sequence[Patch]) -> None:
+        """Move each person along with their patch, as a detector may not look for them in every frame."""
+        fits = overlaps(
+            stacked_xywh(each.box_xywh for each in self.people),
+            stacked_xywh(each.box_xywh for each in patches),
+        )
+        for at, patch in best_pairs(fits - _SAME_PERSON_OVERLAP).items():
+            self.people[at].box_xywh = self.people[at].box_xywh + np.append(patches[patch].step_xy, (0, 0))
+
+    def update(self, frame: Frame, changes: Changes, scan: Scan) -> None:
+        for person in scan.sought:
+            person.is_missing = True
+        if len(found := scan.found[scan.found.scores >= KEEP_SCORE]):
+            self._adopt(
+                frame, changes, distinct(found[~self._posters.explain(frame.image, found)], _SAME_BODY_SHARE)
+            )
+        passing_xywh = stacked_xywh(
+            each.box_xywh for each in self.people if each.has_stirred and each.is_astir(changes)
+        )
+        for person in self.people:
+            # Whoever passes in front of a coat must not bring it to life.
+            if person.has_stirred or not intersections(person.box_xywh[None], passing_xywh).any():
+                person.watch_for_life(frame)
+        for person in self.people.copy():
+            if self._is_gone(person, frame.time_s, changes):
+                self.people.remove(person)
+            elif _is_lifeless(person, frame.time_s, changes):
+                self.people.remove(person)
+                self._posters.add(person.snapshot)
+
+    def _adopt(self, frame: Frame, changes: Changes, found: Detections) -> None:
+        pairs = best_pairs(self._affinities(changes, found))
+        for at, match in pairs.items():
+            self.people[at].sight(frame.time_s, changes, found.boxes_xywh[match], float(found.scores[match]))
+        for at in np.flatnonzero(found.scores >= SURE_SCORE).tolist():
+            if at not in pairs.values():
+                self.people.append(Person(frame, changes, found.boxes_xywh[at], float(found.scores[at])))
+
+    def _affinities(self, changes: Changes, found: Detections) -> Array:
+        """(people, detections). The more of a person has moved, the further off a sure one may be theirs."""
+        rows = []
+        for person in self.people:
+            growths = 1 + 3 * person.moved_share(changes) * (found.scores >= SURE_SCORE)
+            boxes_xywh = (grown_xywh(each, growths) for each in (person.box_xywh, found.boxes_xywh))
+            rows.append(overlaps(*boxes_xywh).diagonal())
+        nearness = np.reshape(rows, (len(self.people), len(found)))
+        return np.asarray((nearness >= _SAME_PERSON_OVERLAP) * nearness * found.scores)
+
+    def _is_gone(self, person: Person, time_s: float, changes: Changes) -> bool:
+        fresher_xywh = stacked_xywh(
+            each.box_xywh for each in self.people if each.sighted_s > person.sighted_s
+        )
+        unsighted_s = time_s - person.sighted_s
+        if not person.is_missing:
+            if (
+                unsighted_s > HIDDEN_S
+                and coincide(person.box_xywh[None], fresher_xywh, _SAME_BODY_SHARE).any()
+            ):
+                return True
+            return time_s - max(person.sure_s, min(person.sighted_s, person.stirred_s)) > UNSURE_S
+        is_covered = (shares_inside(person.box_xywh[None], fresher_xywh) > 0.5).any()
+        patience_s = LEAVING_S if person.is_at_side else HIDDEN_S
+        return unsighted_s > patience_s or not (is_covered or person.is_astir(changes))
+
+
+def _is_lifeless(person: Person, time_s: float, changes: Changes) -> bool:
+    patience_s = MAX_STILL_S if person.has_stirred else NEVER_STIRRED_S
+    return time_s - person.stirred_s > patience_s and not person.is_foreground(changes)

@@ -1,0 +1,60 @@
+"""Megvii's YOLOX-Nano, of whose 80 classes only the first, `person`, is read."""
+
+import math
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from roomseer_edge.bundle.networks import YOLOX
+from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.vision.detections import Detections, clusters, within
+
+MIN_SCORE = 0.1
+MIN_HEIGHT_PX = 20
+"""In the picture. Magnified from fewer, a bottle is as good a person as any."""
+_STRIDES = (8, 16, 32)
+_PADDING_BGR = (114, 114, 114)
+_SAME_PERSON_OVERLAP = 0.45
+
+
+class Yolox:
+    """Runs YOLOX on a region of a picture."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self._graph = bundle.graph(YOLOX)
+
+    def detect(self, image_bgr: Array, region_xywh: Array, side_px: int) -> tuple[Detections, int]:
+        """The people in a region whose longer side is scaled to `side_px`, and how many pixels that took."""
+        pixels = _scaled(within(image_bgr, region_xywh), side_px)
+        size_wh = pixels.shape[1::-1]
+        right, below = (-length % _STRIDES[-1] for length in size_wh)
+        pixels = cv2.copyMakeBorder(pixels, 0, below, 0, right, cv2.BORDER_CONSTANT, value=_PADDING_BGR)
+        rows = self._graph(images=np.ascontiguousarray(pixels.transpose(2, 0, 1)[None], np.float32))[0][0]
+        scores = rows[:, 4] * rows[:, 5]
+        kept = np.flatnonzero(scores >= MIN_SCORE)
+        cells_xy, strides = np.hsplit(_cells(*pixels.shape[:2])[kept], [2])
+        centres, sizes = (rows[kept, :2] + cells_xy) * strides, np.exp(rows[kept, 2:4]) * strides
+        scale = region_xywh[2:] / size_wh
+        boxes_xywh = np.hstack([region_xywh[:2] + (centres - sizes / 2) * scale, sizes * scale])
+        found = Detections.upright(boxes_xywh, scores[kept])
+        groups = clusters(found[boxes_xywh[:, 3] * len(image_bgr) >= MIN_HEIGHT_PX], _SAME_PERSON_OVERLAP)
+        return Detections.join(group[:1] for group in groups), pixels.shape[0] * pixels.shape[1]
+
+
+def _scaled(image: Array, side_px: int) -> Array:
+    """Halving averages every pixel, and is several times faster than averaging at an arbitrary scale."""
+    while max(image.shape[:2]) >= 2 * side_px:
+        image = cv2.resize(image, [math.ceil(length / 2) for length in image.shape[1::-1]])
+    return cv2.resize(
+        image, [max(length * side_px // max(image.shape[:2]), 1) for length in image.shape[1::-1]]
+    )
+
+
+@lru_cache(maxsize=16)
+def _cells(height: int, width: int) -> Array:
+    """The column, row and stride of each row of the network's output."""
+    return np.array(
+        [(x, y, stride) for stride in _STRIDES for y, x in np.ndindex(height // stride, width // stride)]
+    )
