@@ -13,7 +13,8 @@ from roomseer_edge.vision.lighting import WHITE, WIDE_SHARE, largest_channel, li
 # An offset inside the logarithm keeps the noise of dark corners small.
 FOREGROUND_THRESHOLD = 0.14
 MOTION_THRESHOLD = 0.06
-NOISE_MULTIPLE = 3.0
+NOISE_MULTIPLE, MAX_NOISE = 3.0, 0.35
+"""Thresholds rise with the noise. Beyond the limit they would hide people, so the view counts as new."""
 DEEPEST_SHADOW = 0.3
 LIGHT_STEP = 0.12
 UNEXPLAINED_SHARE, REPLACED_SHARE = 0.05, 0.7
@@ -79,7 +80,7 @@ class Background:
         is_lit_anew = (
             newly_changed > UNEXPLAINED_SHARE and np.mean(np.abs(np.log(gain)) > LIGHT_STEP) > WIDE_SHARE
         )
-        if is_new := bool(is_first or is_lit_anew or newly_changed > REPLACED_SHARE):
+        if is_new := bool(is_first or is_lit_anew or newly_changed > REPLACED_SHARE or noise > MAX_NOISE):
             self.absorb(~self._foreground)  # round whoever was in it
             self._moved_s, motion = np.full(watched.shape, time_s), np.zeros_like(motion)
         else:

@@ -16,7 +16,7 @@ _REACH_SAMPLES = 6
 """Light changes over areas that are wider than a person, so a median over them leaves people out."""
 WIDE_SHARE, _AGREEING_SHARE = 0.15, 0.75
 """It steps in this much of the picture or more, and mostly alike. Somebody close to the camera does not."""
-_SMALL_NATS = 0.08
+_SWELL_NATS, _SMALL_NATS = 0.03, 0.08
 _SMOOTHING_SAMPLES = 2.0
 _STEPS_PER_NAT, _NO_CHANGE = 100, 128
 """OpenCV takes wide medians of bytes only."""
@@ -27,8 +27,9 @@ _UNBURNT_SHARE = 0.8
 def light_gain(room: Array, previous: Array, latest: Array, watched: Array, hidden: Array) -> Array:
     """What each pixel and colour of the room is to be multiplied by, to have the latest frame's light.
 
-    That is the change common to the picture, then large steps over wide areas, then whatever is small and
-    smooth. Where the foreground has `hidden` the room, the previous frame and the surroundings tell it.
+    That is the change common to the picture, then large steps, then smooth swells. The last two must be wide,
+    or they are somebody's shadow. Where the foreground has `hidden` the room, the previous frame and the
+    surroundings tell the light.
     """
     size_wh, after, hidden = room.shape[1::-1], latest[_SAMPLES], hidden[_SAMPLES]
     before = np.where(hidden[..., None], previous[_SAMPLES], room[_SAMPLES])
@@ -38,8 +39,9 @@ def light_gain(room: Array, previous: Array, latest: Array, watched: Array, hidd
     common = median(change[is_free].T) if is_free.any() else np.zeros(3, np.float32)
     uneven = (change - common) * is_telling[..., None]
     steps = _wide_steps(uneven, is_free)
-    is_small = largest_channel(np.abs(uneven - steps)) < 2 * _SMALL_NATS
-    return cv2.resize(np.exp(common + steps + _smoothed(uneven - steps, is_free & is_small)), size_wh)
+    swell = _smoothed(uneven - steps, is_free & (largest_channel(np.abs(uneven - steps)) < 2 * _SMALL_NATS))
+    has_swelled = np.mean(is_free & (largest_channel(np.abs(common + swell)) > _SWELL_NATS)) >= WIDE_SHARE
+    return cv2.resize(np.exp(common + steps + swell * has_swelled), size_wh)
 
 
 def relit(before: Array, gain: Array, after: Array) -> Array:

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from roomseer_edge.core.chunks import Frame
+from roomseer_edge.pipeline.watcher import Watcher
 from roomseer_edge.tasks.faces.confidence import Confidence
 from roomseer_edge.tasks.faces.detector import FaceDetector
-from roomseer_edge.tasks.faces.tracker import FaceTracker, _may_have_strayed
-from roomseer_edge.vision.background import Background
+from roomseer_edge.tasks.faces.tracker import _may_have_strayed
 from roomseer_edge.vision.detections import Detections, overlaps
-from roomseer_edge.vision.lens import shrink
+from roomseer_edge.vision.people.tracker import Scan
 from support.cascades import drawn_bundle, wall, with_face
 
 ROOM = wall(240, 160)
@@ -23,16 +23,24 @@ def bundle(request):
     return drawn_bundle(request.getfixturevalue("networks") if "Blaze" in request.param else {})
 
 
-def play(bundle, scene, duration_s, fps=10):
-    """The tracks at each time, for `scene(time_s)` seen through a noisy sensor."""
-    tracker, background, rng = FaceTracker(bundle), Background(), np.random.default_rng(0)
+def play(bundle, scene, duration_s, fps=10, people_at=None):
+    """The tracks at each time, for `scene(time_s)` seen through a noisy sensor.
+
+    The people are the foreground's, unless `people_at(time_s)` gives their boxes in pixels.
+    """
+    watcher, rng = Watcher(bundle, ["faces"]), np.random.default_rng(0)
+    if people_at:
+
+        def scan(frame, *_):
+            boxes_xywh = np.array(people_at(frame.time_s)) / np.tile(frame.image.shape[1::-1], 2)
+            return Scan(Detections.upright(boxes_xywh, np.ones(len(boxes_xywh))))
+
+        watcher._detector = SimpleNamespace(scan=scan)
     seen = {}
     for time_s in (np.arange(round(duration_s * fps)) / fps).tolist():
         image = scene(time_s)
         noisy = cv2.add(image, rng.normal(0, 3, image.shape), dtype=cv2.CV_8U)
-        small = shrink(noisy)
-        changes = background.compare(small, np.ones(small.shape[:2], bool), time_s)
-        seen[time_s] = tracker.track(Frame(time_s, noisy), changes)
+        seen[time_s] = watcher.push(Frame(time_s, noisy)).tracks
     return seen
 
 
@@ -166,7 +174,10 @@ def test_a_doubtful_small_face_counts_only_away_from_a_chest(monkeypatch, left_p
     monkeypatch.setattr(
         FaceDetector, "follow", lambda _, __, box, ___: faces[overlaps(faces.boxes_xywh, box[None])[:, 0] > 0]
     )
-    assert len(play(drawn_bundle(), lambda time_s: ROOM, 0.6)[0.5]) == count
+    assert (
+        len(play(drawn_bundle(), lambda time_s: ROOM, 0.6, people_at=lambda _: [[30, 0, 90, 160]])[0.5])
+        == count
+    )
 
 
 def test_a_track_that_is_left_on_a_long_hidden_poster_stops_counting_as_moved():
@@ -235,5 +246,5 @@ def test_a_faceless_box_is_dropped_from_another_persons_body(left_px, count):
         upper = with_face(wall(320, 240), walking(time_s) + np.array([-40, -35, 0, 0]))
         return with_head(upper, [left_px + 40 * time_s, 150, 44, 44], (time_s - 1) / 0.8)
 
-    seen = play(drawn_bundle(), scene, 3.8)
+    seen = play(drawn_bundle(), scene, 3.8, people_at=lambda time_s: [[40 * time_s, 0, 90, 240]])
     assert (len(seen[1.0]), len(seen[3.7])) == (2, count)

@@ -2,6 +2,7 @@ from itertools import groupby
 
 import cv2
 import numpy as np
+import pytest
 
 from roomseer_edge.core.chunks import Frame
 from roomseer_edge.pipeline import watcher
@@ -13,7 +14,7 @@ from roomseer_export.bundle import build_bundle
 from roomseer_trainer.compose.camera import film
 from roomseer_trainer.tasks.scenes import perceive
 from support.media import drawn_room, visit
-from support.pipelines import filmed
+from support.pipelines import Rig, filmed, history, messages, on
 
 
 def people(bundle, frames):
@@ -103,3 +104,51 @@ def test_occupants_are_counted_for_a_bundle_whose_presence_is_yet_to_be_trained(
     senses = Senses(build_bundle("none", [], {}), ["presence"], has_video=True, has_sound=False)
     last = perceive(senses, filmed([visit(3, 20)], 7))[-1]
     assert (last.seen.occupants.count, last.presence) == (1, None)
+
+
+def across(image):
+    return np.linspace(-1, 1, image.shape[1])[:, None]
+
+
+LIGHTS = {
+    "a gain that hunts": lambda image, time_s: 1 + 0.3 * np.sin(2 * np.pi * time_s),
+    "a side light that swells": lambda image, time_s: 1 + 0.4 * np.sin(2 * time_s) * across(image),
+    "half the lights blinking": lambda image, time_s: 1 - 0.4 * (time_s % 1.4 < 0.7) * (across(image) > 0.2),
+}
+
+
+@pytest.mark.parametrize("light", LIGHTS)
+def test_restless_light_costs_neither_occupancy_nor_an_arrival(starter, light):
+    def lit(image, time_s):
+        return cv2.convertScaleAbs(image * LIGHTS[light](image, time_s))
+
+    sent = messages(starter, filmed([visit(4, 12)], 17, lit))
+    assert history("occupied", sent) == [None, False, True, False]
+    assert [
+        [event["phase"] for event in on(f"events/{name}", sent)] for name in ("arrival", "departure")
+    ] == [["start", "end"]] * 2
+
+
+def wildly_lit(image, time_s):
+    patches = np.random.default_rng(round(10 * time_s)).uniform(0.2, 1.1, (9, 16, 3))
+    return cv2.convertScaleAbs(
+        image * cv2.resize(patches, image.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+    )
+
+
+def test_a_picture_too_unsteady_to_read_is_unknown_and_a_problem(starter):
+    frames = list(
+        filmed([], 12, lambda image, time_s: wildly_lit(image, time_s) if 3 < time_s < 8 else image)
+    )
+    rig = Rig(starter, ["presence"], [Frame])
+    rig.push(*frames[:70])
+    assert history("occupied", rig.sent) == [None, False, None]
+    assert "brightness changes too wildly" in rig.pipeline.sensors.problems[0]
+    rig.push(*frames[70:])
+    assert (history("occupied", rig.sent)[3:], rig.pipeline.sensors.problems) == ([False], [])
+
+
+def test_a_moments_blindness_costs_no_arrival(starter):
+    sent = messages(starter, filmed([visit(4, 20)], 10, lambda image, time_s: image * (not 4.2 < time_s < 5)))
+    assert None in history("occupied", sent)[1:]
+    assert len(on("events/arrival", sent)) == 2

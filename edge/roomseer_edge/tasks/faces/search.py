@@ -9,6 +9,7 @@ import numpy as np
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.vision.background import Changes
 from roomseer_edge.vision.detections import WHOLE_XYWH, grown_xywh, overlaps, stacked_xywh, within
+from roomseer_edge.vision.people.heads import Bodies
 
 HEAD_EVERY_S, THOROUGH_EVERY_S = 0.19, 1.59
 """A moving head without a face. Each recent search of it adds as much to the first wait."""
@@ -37,39 +38,36 @@ class SearchSchedule:
 
     def __init__(self) -> None:
         self._recent: list[Search] = []
-        self._thorough_s = self._wide_s = self._swept_s = self._view_changed_s = (
-            self._view_began_s
-        ) = -math.inf
+        self._thorough_s = self._wide_s = self._swept_s = self._view_changed_s = -math.inf
+        self._view_began_s = 0.0
 
-    def due(self, time_s: float, changes: Changes, people_xywh: Array, are_faceless: Array) -> list[Search]:
-        """Boxes are in shares of the picture."""
+    def due(self, time_s: float, changes: Changes, bodies: Bodies) -> list[Search]:
         if changes.is_view_new:
             # Changes that follow each other are one, or a flickering light would keep the sweeps frequent.
             self._view_began_s = (
                 time_s if time_s - self._view_changed_s > WIDE_EVERY_S else self._view_began_s
             )
             self._view_changed_s = time_s
-        if time_s - self._swept_s >= self._sweep_every_s(changes, knows_a_face=not are_faceless.all()):
+        if time_s - self._swept_s >= self._sweep_every_s(changes, knows_a_face=len(bodies.boxes_xywh) > 0):
             self._swept_s = self._wide_s = time_s
             return [Search(WHOLE_XYWH, True, time_s)]
         if time_s - self._wide_s >= WIDE_EVERY_S:
             moved, self._wide_s = changes.foreground & (changes.moved_s > self._wide_s), time_s
             return [Search(patch_xywh, True, time_s) for patch_xywh in _patches_xywh(moved)]
-        return self._heads(time_s, changes, grown_xywh(people_xywh, _MARGIN), are_faceless)
+        return self._heads(time_s, changes, bodies)
 
     def _sweep_every_s(self, changes: Changes, knows_a_face: bool) -> float:
         if self._view_changed_s <= self._swept_s and (knows_a_face or changes.moved_s.max() <= self._swept_s):
             return SWEEP_EVERY_S
         return min(max(self._swept_s - self._view_began_s, FIRST_SWEEP_S), SWEEP_EVERY_S)
 
-    def _heads(
-        self, time_s: float, changes: Changes, people_xywh: Array, are_faceless: Array
-    ) -> list[Search]:
+    def _heads(self, time_s: float, changes: Changes, bodies: Bodies) -> list[Search]:
         """The head of somebody upright lies in the top square of their box."""
         unclaimed = changes.foreground & (changes.moved_s > time_s - THOROUGH_EVERY_S)
-        for person_xywh in people_xywh:
+        faceless_xywh = grown_xywh(bodies.faceless_xywh, _MARGIN)
+        for person_xywh in (*faceless_xywh, *grown_xywh(bodies.boxes_xywh, _MARGIN)):
             within(unclaimed, person_xywh)[:] = False
-        heads_xywh = stacked_xywh([*people_xywh[are_faceless], *_patches_xywh(unclaimed)])
+        heads_xywh = stacked_xywh([*faceless_xywh, *_patches_xywh(unclaimed)])
         heads_xywh[:, 3] = np.minimum(
             heads_xywh[:, 3], heads_xywh[:, 2] * unclaimed.shape[1] / len(unclaimed)
         )

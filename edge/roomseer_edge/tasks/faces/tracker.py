@@ -14,8 +14,8 @@ from roomseer_edge.tasks.faces.search import Search, SearchSchedule
 from roomseer_edge.tasks.faces.tracklet import Tracklet
 from roomseer_edge.tasks.parts import FrameReader
 from roomseer_edge.vision.background import Changes
-from roomseer_edge.vision.detections import Detections, coincide, shares_inside, stacked_xywh
-from roomseer_edge.vision.people.heads import body_below, face_owners
+from roomseer_edge.vision.detections import Detections, coincide, stacked_xywh
+from roomseer_edge.vision.people.heads import Bodies
 
 MIN_FACE_PX = 22.0
 MIN_FACE_OF_FRAME = 1 / 40
@@ -59,25 +59,16 @@ class FaceTracker(FrameReader):
         if ((size_xywh := np.tile(frame.image.shape[1::-1], 2)) != self._size_xywh).any():
             self._size_xywh, self._schedule, self._tracklets = size_xywh, SearchSchedule(), []
         heads = [tracklet for tracklet in self._tracklets if tracklet.has_moved]  # a poster is nobody's
-        owners = face_owners(_boxes_xywh(heads), people_xywh * size_xywh)
-        bodies_xywh = stacked_xywh(
-            body_below(heads[head].box_xywh, people_xywh[owner] * size_xywh) for head, owner in owners.items()
-        )
-        with_faces = [owner for head, owner in owners.items() if heads[head].confidence.is_seen]
+        in_sight = [tracklet for tracklet in heads if tracklet.confidence.is_seen]
+        known, seen = (Bodies(_boxes_xywh(each) / size_xywh, people_xywh) for each in (heads, in_sight))
         for tracklet in self._tracklets:
-            tracklet.advance(
-                frame, changes.foreground | changes.motion, _lies_on(tracklet.box_xywh, bodies_xywh)
-            )
+            box_xywh = tracklet.box_xywh / size_xywh
+            is_on_another = known.bear(box_xywh) or (tracklet not in in_sight and seen.hold(box_xywh))
+            tracklet.advance(frame, changes.foreground | changes.motion, is_on_another)
         self._follow(frame)
-        are_faceless = np.isin(np.arange(len(people_xywh)), with_faces, invert=True)
-        found = self._search(frame, self._schedule.due(frame.time_s, changes, people_xywh, are_faceless))
+        found = self._search(frame, self._schedule.due(frame.time_s, changes, seen))
         for box_xywh, score in zip(found.boxes_xywh, found.scores.tolist(), strict=True):
-            self._adopt(
-                frame,
-                box_xywh,
-                score,
-                may_be_new=score >= _ON_BODY_SCORE or not _lies_on(box_xywh, bodies_xywh),
-            )
+            self._adopt(frame, box_xywh, score, people_xywh)
         self._prune()
         for tracklet in [
             tracklet
@@ -116,12 +107,10 @@ class FaceTracker(FrameReader):
         )
         return found[found.scores >= _START_SCORE]
 
-    def _adopt(self, frame: Frame, box_xywh: Array, score: float, may_be_new: bool) -> None:
+    def _adopt(self, frame: Frame, box_xywh: Array, score: float, people_xywh: Array) -> None:
         """A face that a search found is a followed one, an unseen one nearby, or a new one."""
-        if any(
-            tracklet.confidence.is_seen and _coincide(tracklet.box_xywh, box_xywh)
-            for tracklet in self._tracklets
-        ):
+        seen_xywh = _boxes_xywh(tracklet for tracklet in self._tracklets if tracklet.confidence.is_seen)
+        if coincide(seen_xywh, box_xywh[None]).any():
             return
         unseen = [
             tracklet
@@ -130,7 +119,7 @@ class FaceTracker(FrameReader):
         ]
         if nearest := _nearest(unseen, box_xywh):
             nearest.sight(frame, box_xywh, score)
-        elif may_be_new:
+        elif score >= _ON_BODY_SCORE or not Bodies(seen_xywh, people_xywh * self._size_xywh).bear(box_xywh):
             self._tracklets.append(Tracklet(frame, box_xywh, score))
 
     def _prune(self) -> None:
@@ -161,10 +150,6 @@ def _may_have_strayed(tracklet: Tracklet, box_xywh: Array) -> bool:
         and not tracklet.confidence.is_seen
         and tracklet.faces_from(box_xywh) <= reach_faces
     )
-
-
-def _lies_on(box_xywh: Array, bodies_xywh: Array) -> bool:
-    return bool((shares_inside(box_xywh[None], bodies_xywh) > 0.5).any())
 
 
 def _may_rejoin(tracklet: Tracklet, box_xywh: Array) -> bool:

@@ -43,17 +43,19 @@ class LookSchedule:
     def __init__(self) -> None:
         self._doubts = Detections.empty()
         self._looked_s: dict[Person, float] = {}
-        self._whole_s = self._newcomer_s = self._spent_until_s = -math.inf
+        self._moved_s = self._whole_s = self._newcomer_s = self._spent_until_s = -math.inf
         self._tiles_s = np.full(len(_TILES_XYWH), -math.inf)
 
     def next(
         self, frame: Frame, changes: Changes, patches: Sequence[Patch], people: Sequence[Person]
     ) -> Look | None:
+        if changes.is_view_new or any(patch.is_moving for patch in patches):
+            self._moved_s = frame.time_s
         if frame.time_s < self._spent_until_s:
             return None
         self._looked_s = {person: self._looked_s.get(person, person.found_s) for person in people}
         return (
-            self._whole(frame.time_s, changes)
+            self._whole(frame.time_s)
             or self._at_leaver(frame, changes, people)
             or self._at_newcomer(frame, patches, people)
             or self._tile(frame.time_s, changes, people)
@@ -69,15 +71,15 @@ class LookSchedule:
         elsewhere = self._doubts[(offsets_xy > look.region_xywh[2:] / 2).any(axis=1)]
         self._doubts = distinct(Detections.join([elsewhere, doubts]))
 
-    def _whole(self, time_s: float, changes: Changes) -> Look | None:
-        every_s = MOTION_EVERY_S if changes.moved_s.max() > self._whole_s else CALM_EVERY_S
+    def _whole(self, time_s: float) -> Look | None:
+        every_s = MOTION_EVERY_S if self._moved_s > self._whole_s else CALM_EVERY_S
         if time_s - self._whole_s < every_s:
             return None
         self._whole_s = time_s
         return Look(WHOLE_XYWH, WIDE_PX)
 
     def _at_leaver(self, frame: Frame, changes: Changes, people: Sequence[Person]) -> Look | None:
-        """One who has moved, and whom the whole frame missed, or who nears its side, or whose place is calm."""
+        """One who has moved, and whom the whole frame missed, who nears its side, or whose place is calm."""
         for person in sorted(people, key=self._looked_s.__getitem__):
             looked_s = max(person.sighted_s, self._looked_s[person])
             if frame.time_s - looked_s < NEWS_EVERY_S or not person.could_have_left(changes):

@@ -22,22 +22,21 @@ _STIR_CHECK_S = 0.39
 
 
 class Person:
-    """Somebody who is being followed. Their box is where they were last sighted, or have since been carried."""
+    """Somebody who is being followed. Between sightings, their box is carried along with their patch."""
 
     def __init__(self, frame: Frame, changes: Changes, box_xywh: Array, score: float) -> None:
         self.first_xywh, self.snapshot = box_xywh, Snapshot(frame.image, box_xywh)
         self.found_s = self.sure_s = self.stirred_s = self._checked_s = frame.time_s
         self.best_score = score
-        self.has_stirred = self.was_foreground = self.is_on_screen = False
+        self.was_foreground = self.is_on_screen = False
         self.sight(frame.time_s, changes, box_xywh, score)
+        self.has_stirred = self.is_astir(changes)
 
     def sight(self, time_s: float, changes: Changes, box_xywh: Array, score: float) -> None:
         self.box_xywh, self.best_score = box_xywh, max(self.best_score, score)
         self.sighted_s, self.is_missing = time_s, False
         self.was_foreground |= self.is_foreground(changes)
-        if score >= SURE_SCORE:
-            self.sure_s = time_s
-            self.has_stirred |= self.is_astir(changes)
+        self.sure_s = time_s if score >= SURE_SCORE else self.sure_s
 
     def watch_for_life(self, frame: Frame) -> None:
         if frame.time_s - self._checked_s >= _STIR_CHECK_S:

@@ -40,20 +40,14 @@ def regions(mask: Array) -> Iterator[Region]:
 
 
 def cuts(before: Changes, cut: Changes, after: Changes) -> Iterator[Region]:
-    """Where the middle one of three frames was cut: a screen's picture was replaced, or a figure popped.
-
-    The people in a jerky stream also move suddenly, but neither appear nor vanish.
-    """
+    """Where the middle one of three frames was cut: the picture changed at once, and not just its light."""
     changed = cut.motion & (before.foreground | cut.foreground)
     if np.count_nonzero(changed) < _CUT_SHARE * _MIN_AREA_SHARE * changed.size:
         return
     for region in regions(changed):
         earlier, moved, later = (within(each.motion, region.box_xywh).mean() for each in (before, cut, after))
-        if moved < max(_CUT_SHARE, _SUDDENNESS * earlier, _SUDDENNESS * later):
-            continue
-        was, now = (within(each.foreground, region.box_xywh).mean() for each in (before, cut))
-        is_replaced = _likeness(before.picture, cut.picture, region.box_xywh) < _MAX_LIKENESS
-        if is_replaced and (region.is_screen_shaped or abs(now - was) >= _CUT_SHARE):
+        is_sudden = moved >= max(_CUT_SHARE, _SUDDENNESS * earlier, _SUDDENNESS * later)
+        if is_sudden and _likeness(before.picture, cut.picture, region.box_xywh) < _MAX_LIKENESS:
             yield region
 
 

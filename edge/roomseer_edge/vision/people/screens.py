@@ -9,12 +9,19 @@ import numpy as np
 
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.vision.background import Changes
-from roomseer_edge.vision.detections import coincide, grown_xywh, shares_inside, within
+from roomseer_edge.vision.detections import (
+    coincide,
+    grown_xywh,
+    overlaps,
+    shares_inside,
+    stacked_xywh,
+    within,
+)
 from roomseer_edge.vision.people.person import Person
 from roomseer_edge.vision.people.screen_signs import cuts, is_framed, regions
 
-POPS_TO_LEARN = 3
-"""Of figures that appear or vanish between two frames. A sign in the shape of a screen needs no second."""
+POPS_TO_LEARN, POP_FOUND_S = 3, 2.0
+"""Of people who are found or lost so soon after a cut. A sign in the shape of a screen needs no second."""
 PLAYED_S = 30.0
 """What has moved in this time outlines a screen, and shows the way by which a real person came."""
 FORGET_AFTER_S = 24 * 3600.0
@@ -39,6 +46,7 @@ class Screens:
     def __init__(self) -> None:
         self._places: list[_Place] = []
         self._recent: deque[Changes] = deque(maxlen=3)
+        self._pops: list[_Place] = []
         self._played_s: Array = np.empty(0)
         self._inside_s: dict[Person, float] = {}
         """When each of the people was last within a screen that they had not walked to."""
@@ -84,15 +92,24 @@ class Screens:
 
     def _learn_from_cuts(self, people: Sequence[Person], time_s: float) -> None:
         for cut in cuts(*self._recent) if len(self._recent) == self._recent.maxlen else ():
-            self._learn(_Place(cut.box_xywh, POPS_TO_LEARN if cut.is_screen_shaped else 1, time_s))
+            if cut.is_screen_shaped:
+                self._learn(_Place(cut.box_xywh, POPS_TO_LEARN, time_s))
+            else:
+                self._pops.append(_Place(cut.box_xywh, 1, time_s))
             for person in (person for person in people if _lies_in(person.box_xywh, cut.box_xywh)):
                 was_replaced = within(self._recent[1].motion, grown_xywh(person.box_xywh, 0.5)).mean() > 0.5
                 self._in_front = self._in_front - {person} if was_replaced else self._in_front | {person}
 
     def _learn_from_comings_and_goings(self, people: Sequence[Person], time_s: float) -> None:
-        changed = self._inside_s.keys() ^ set(people)
-        for played in regions(self._played_s > time_s - PLAYED_S) if changed else ():
-            is_there = any(_lies_in(person.box_xywh, played.box_xywh) for person in changed)
+        self._pops = [pop for pop in self._pops if time_s - pop.learned_s < POP_FOUND_S]
+        if not (changed := self._inside_s.keys() ^ set(people)):
+            return
+        changed_xywh = stacked_xywh(person.box_xywh for person in changed)
+        for pop in [pop for pop in self._pops if (overlaps(changed_xywh, pop.box_xywh[None]) > 0.5).any()]:
+            self._pops.remove(pop)
+            self._learn(pop)
+        for played in regions(self._played_s > time_s - PLAYED_S):
+            is_there = any(_lies_in(box_xywh, played.box_xywh) for box_xywh in changed_xywh)
             if is_there and played.is_screen_shaped and is_framed(self._recent[-1].picture, played.box_xywh):
                 self._learn(_Place(played.box_xywh, POPS_TO_LEARN, time_s))
 
