@@ -72,7 +72,7 @@ class Background:
         picture, room, previous = _logarithms(small, self._room, previous)
         movement = largest_channel(cv2.absdiff(picture, previous))
         noise = NOISE_MULTIPLE * float(median(movement[watched][::_SAMPLE_STEP]))
-        self._motion_threshold = max(MOTION_THRESHOLD, noise)
+        self._motion_threshold = min(max(MOTION_THRESHOLD, noise), MAX_NOISE)
         foreground = _unlike_room(picture - room, max(FOREGROUND_THRESHOLD, noise)) & watched
         motion = self._moving(movement) & watched
 

@@ -41,7 +41,7 @@ def light_gain(room: Array, previous: Array, latest: Array, watched: Array, hidd
     steps = _wide_steps(uneven, is_free)
     swell = _smoothed(uneven - steps, is_free & (largest_channel(np.abs(uneven - steps)) < 2 * _SMALL_NATS))
     has_swelled = np.mean(is_free & (largest_channel(np.abs(common + swell)) > _SWELL_NATS)) >= WIDE_SHARE
-    return cv2.resize(np.exp(common + steps + swell * has_swelled), size_wh)
+    return np.asarray(cv2.resize(np.exp(common + steps + swell * has_swelled), size_wh))
 
 
 def relit(before: Array, gain: Array, after: Array) -> Array:

@@ -102,14 +102,15 @@ class Screens:
 
     def _learn_from_comings_and_goings(self, people: Sequence[Person], time_s: float) -> None:
         self._pops = [pop for pop in self._pops if time_s - pop.learned_s < POP_FOUND_S]
-        if not (changed := self._inside_s.keys() ^ set(people)):
-            return
-        changed_xywh = stacked_xywh(person.box_xywh for person in changed)
-        for pop in [pop for pop in self._pops if (overlaps(changed_xywh, pop.box_xywh[None]) > 0.5).any()]:
-            self._pops.remove(pop)
-            self._learn(pop)
-        for played in regions(self._played_s > time_s - PLAYED_S):
-            is_there = any(_lies_in(box_xywh, played.box_xywh) for box_xywh in changed_xywh)
+        changed = self._inside_s.keys() ^ set(people)
+        if self._pops:
+            lately = changed | {person for person in people if time_s - person.found_s < POP_FOUND_S}
+            lately_xywh = stacked_xywh(person.box_xywh for person in lately)
+            for pop in [pop for pop in self._pops if (overlaps(lately_xywh, pop.box_xywh[None]) > 0.5).any()]:
+                self._pops.remove(pop)
+                self._learn(pop)
+        for played in regions(self._played_s > time_s - PLAYED_S) if changed else ():
+            is_there = any(_lies_in(person.box_xywh, played.box_xywh) for person in changed)
             if is_there and played.is_screen_shaped and is_framed(self._recent[-1].picture, played.box_xywh):
                 self._learn(_Place(played.box_xywh, POPS_TO_LEARN, time_s))
 
