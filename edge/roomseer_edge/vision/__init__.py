@@ -1,4 +1,4 @@
-"""What every task that sees can use: masks, the lens, the background, bodies and boxes."""
+"""What every task that sees can use: masks, the lens, the background, people and boxes."""
 
 from roomseer_edge.core.opencv import set_up_opencv
 

@@ -110,9 +110,11 @@ class Screens:
                 self._pops.remove(pop)
                 self._learn(pop)
         for played in regions(self._played_s > time_s - PLAYED_S) if changed else ():
-            is_there = any(_lies_in(person.box_xywh, played.box_xywh) for person in changed)
-            if is_there and played.is_screen_shaped and is_framed(self._recent[-1].picture, played.box_xywh):
+            there = [person for person in changed if _lies_in(person.box_xywh, played.box_xywh)]
+            if there and played.is_screen_shaped and is_framed(self._recent[-1].picture, played.box_xywh):
                 self._learn(_Place(played.box_xywh, POPS_TO_LEARN, time_s))
+                for person in there:  # whoever has just vanished made no departure
+                    person.is_on_screen = True
 
     def _learn(self, new: _Place) -> None:
         for known in [each for each in self._places if coincide(each.box_xywh[None], new.box_xywh[None])]:
