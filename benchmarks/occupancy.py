@@ -38,7 +38,8 @@ def lit(image: Array, gain: Array | float) -> Array:
 
 
 def noisy(image: Array, time_s: float, levels: float = 12) -> Array:
-    return cv2.add(image, levels * GRAIN[round(time_s * ANALYSED_FPS) % len(GRAIN)], dtype=cv2.CV_8U)
+    grain = GRAIN[round(time_s * ANALYSED_FPS) % len(GRAIN), : image.shape[0], : image.shape[1]]
+    return cv2.add(image, levels * grain, dtype=cv2.CV_8U)
 
 
 def side_light(image: Array, strength: float) -> Array:
@@ -67,6 +68,15 @@ def pictures(path: Path) -> list[Array]:
 def filmed(images: Iterable[Array], spoil: Spoiler = SPOILERS["as it is"]) -> Iterator[Frame]:
     for index, image in enumerate(images):
         yield Frame(index / ANALYSED_FPS, spoil(image, index / ANALYSED_FPS))
+
+
+def held(images: Sequence[Array], duration_s: float) -> Iterator[Frame]:
+    """And then the last for so long, with fresh grain: for 5 s at the full rate, then twice a second."""
+    yield from filmed(images)
+    for tick in range(round(duration_s * TICKS_PER_S)):
+        if tick < 5 * TICKS_PER_S or tick % 5 == 0:
+            time_s = (len(images) + tick) / TICKS_PER_S
+            yield Frame(time_s, noisy(images[-1], time_s, 2))
 
 
 def true_counts(path: Path) -> Array:
@@ -129,8 +139,7 @@ def long_runs(data: Path) -> Iterator[tuple[str, Measure]]:
 
     def frozen(bundle: Bundle) -> str:
         opening = pictures(data / ONE_BY_ONE)[: round(15 * ANALYSED_FPS)]
-        still = (Frame(time_s, noisy(opening[-1], time_s, 2)) for time_s in np.arange(15, 1815, 0.5))
-        played = watch(bundle, (frame for part in (filmed(opening), still) for frame in part))
+        played = watch(bundle, held(opening, 1800))
         return f"{np.mean(played.states('occupied')[len(opening) :] == np.True_):.1%} right"
 
     yield "A video call, for 5 minutes", partial(looped, "cdnet-office/composed-video-call.mp4", 0)
@@ -156,10 +165,10 @@ def falls(data: Path) -> Iterator[tuple[str, Measure]]:
     paths = [*sorted(data.glob("gmdcsa24-falls/*fall*.mp4")), *sorted(data.glob("ur-fall/*.mp4"))]
 
     def measure(bundle: Bundle) -> str:
-        runs = (watch(bundle, filmed(each + each[-1:] * 100)) for each in map(pictures, paths))
+        runs = (watch(bundle, held(pictures(path), 150)) for path in paths)
         return f"{sum(run.states('occupied')[-1] is True for run in runs)} of {len(paths)}"
 
-    yield "Still occupied 10 s after a fall", measure
+    yield "Still occupied 150 s after a fall", measure
 
 
 PARTS = {part.__name__: part for part in (one_by_one, rooms, long_runs, crowd, falls)}

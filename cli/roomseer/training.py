@@ -83,6 +83,7 @@ def export(
     Devices report the bundle as `version`. With `room`, it can be pushed only to that device.
     """
     from roomseer.bundles import load_bundle, starter_under
+    from roomseer_edge.bundle.networks import YOLOX
     from roomseer_edge.vision.people.detectors import uses_network
     from roomseer_export.bundle import rebuild_bundle, write_bundle
     from roomseer_export.fitted import FittedTask
@@ -92,10 +93,10 @@ def export(
     embeddings = {task.sound_embedding for task in trained if task.sound_embedding}
     base_bundle = starter_under(embeddings) if base is None else load_bundle(Path(base))
     bundle = rebuild_bundle(version, base_bundle, trained, replace, room)
-    if uses_network(base_bundle) and not uses_network(bundle):
+    if bundle.has_graph(YOLOX) and not uses_network(bundle):
         logger.warning(
-            "`presence` was trained without the person detector, so this bundle finds people by their "
-            "movement alone. Train it again, or leave it out."
+            "Some of `presence` was trained without the person detector, so this bundle finds people by "
+            "their movement alone. Train it again, or leave it out."
         )
     write_bundle(bundle, Path(out))
     return Path(out)

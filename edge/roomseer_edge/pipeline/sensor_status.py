@@ -16,6 +16,10 @@ _VIEW_PROBLEMS: dict[SensorStatus, str] = {
 _UNSTEADY = (
     "The picture's brightness changes too wildly to see people. Check the lights and the camera's exposure."
 )
+_SCREEN = (
+    "A screen shows people, who can be counted until the device has learned it, and after each restart. "
+    "Unless somebody sits wholly in front of it, add `screen_{} = {}` under [ignore_masks]."
+)
 
 
 class SensorStatuses:
@@ -55,11 +59,7 @@ class SensorStatuses:
             for sensor, status in self.statuses.items()
             if status == "failed" or status in _VIEW_PROBLEMS
         ]
-        screens = [
-            f"A screen shows people, who are left out until a restart. To keep it so, add `screen_{number} = "
-            f"{region}` under [ignore_masks]."
-            for number, region in enumerate(self.screens, 1)
-        ]
+        screens = [_SCREEN.format(number, region) for number, region in enumerate(self.screens, 1)]
         return [*faults, *[_UNSTEADY] * self.seen.is_unsteady, *screens]
 
     @property

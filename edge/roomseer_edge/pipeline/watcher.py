@@ -83,6 +83,7 @@ class Watcher:
         camera = memory.lens.status(frame, small, watched)
         # A frozen picture of somebody may be a compressed one of somebody who keeps still.
         if camera in ("dark", "covered") or (camera == "frozen" and not memory.was_occupied):
+            memory.occupancy.note_blindness(frame.time_s)
             return Seen(frame.time_s, camera=camera, screens_xywh=memory.scenery.screens.masks_xywh)
         if memory.lens.aim.moves != memory.camera_moves:
             memory.forget_view()

@@ -23,6 +23,7 @@ ADAPTATION_S = 10.0
 MAX_STEP_S = 0.3
 """One changed frame must not count as sustained movement, however long after the last it comes."""
 
+_DARK_OFFSET_LEVELS = 8
 _SAMPLE_STEP = 11
 _SPECK = np.ones((3, 3), np.uint8)
 _BODY_GAPS = np.ones((9, 5), np.uint8)
@@ -125,7 +126,7 @@ class Background:
 
 def _logarithms(*pictures: Array) -> list[Array]:
     """As a camera would show them, and all with the offset that suits the first."""
-    offset = np.float32(0.4 * sum(cv2.mean(pictures[0])) / 3 + 1)
+    offset = np.float32(0.4 * sum(cv2.mean(pictures[0])) / 3 + _DARK_OFFSET_LEVELS)
     return [np.log(np.minimum(picture, WHITE) + offset) for picture in pictures]
 
 

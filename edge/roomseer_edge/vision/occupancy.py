@@ -1,7 +1,6 @@
 """People and faces -> the evidence of who is in the room."""
 
 import math
-import statistics
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -13,24 +12,27 @@ from roomseer_edge.core.chunks import Frame
 from roomseer_edge.core.readings import Occupants, Track
 from roomseer_edge.vision.appearance import Look, picture_shares, spread
 from roomseer_edge.vision.background import Background, Changes
-from roomseer_edge.vision.detections import intersections, stacked_xywh, within
-from roomseer_edge.vision.people.heads import face_owners
+from roomseer_edge.vision.detections import grown_xywh, stacked_xywh, within
+from roomseer_edge.vision.people.census import Census
 from roomseer_edge.vision.people.patches import Patches
 from roomseer_edge.vision.people.person import Person
 from roomseer_edge.vision.people.screens import Screens
 from roomseer_edge.vision.people.stillness import Fixtures
 from roomseer_edge.vision.people.tracker import PersonDetector, PersonTracker
 
-WARM_UP_S = 2.0
+WARM_UP_S, AFTER_BLINDNESS_S = 2.0, 1.0
 """Until then, an occupant may simply not have been found yet, so an empty room is unknown."""
+MAX_GAP_S = 5.0
+"""A longer one between two frames is blindness."""
 DISCOVERY_S = 300.0
 """For this long, the first person found may be one who kept still since the start."""
-SHIFTED_SHARE = 0.3
-"""Of their outline, which such a person uncovers by moving, as a newcomer cannot."""
+SHIFTED_SHARE, WALKED_SHARE = 0.3, 0.06
+"""Such a person uncovers this much of their outline by moving, and gets less far across the picture."""
 WINDOW_S = 1.5
 BLIND_SHARE = 0.3
 """Of the window's frames. With more, the room is unknown."""
 SHAPE_CHANGE_S = 0.5
+_BOX_MARGIN = 1.2
 
 
 @dataclass
@@ -44,7 +46,6 @@ class Scenery:
 @dataclass(frozen=True)
 class _Observation:
     time_s: float
-    stray_faces: int
     is_blind: bool
     shares: Array
     shape: Array
@@ -58,12 +59,12 @@ class Occupancy:
         self._screens = scenery.screens
         self._patches = Patches(background)
         self._tracker = PersonTracker(scenery.posters)
+        self._census = Census(scenery.screens)
         self._look = Look()
         self._recent: deque[_Observation] = deque()
         self._people: list[Person] = []
         self._boxes_xywh: list[Array] = []
-        self._started_s = self._occupied_s = self._corrected_s = -math.inf
-        self._owned_ids: set[int] = set()
+        self._started_s = self._unknown_until_s = self._occupied_s = self._corrected_s = -math.inf
         self._is_blind = False
 
     @property
@@ -82,6 +83,10 @@ class Occupancy:
         self._background.rest(time_s)
         self._remember(replace(self._recent[-1], time_s=time_s, is_blind=False))
 
+    def note_blindness(self, time_s: float) -> None:
+        """For a frame that shows nothing."""
+        self._unknown_until_s = time_s + AFTER_BLINDNESS_S
+
     def follow(self, frame: Frame, changes: Changes, detector: PersonDetector) -> Array:
         """The boxes of all who may be people."""
         patches = self._patches.update(changes)
@@ -89,7 +94,7 @@ class Occupancy:
         scan = detector.scan(frame, changes, patches, self._tracker.people)
         self._is_blind = scan.is_blind
         self._tracker.update(frame, changes, scan)
-        self._screens.update(changes, self._tracker.people, frame.time_s)
+        self._screens.update(changes, scan, self._tracker.people, frame.time_s)
         return stacked_xywh(person.box_xywh for person in self._tracker.people)
 
     def describe(
@@ -97,19 +102,17 @@ class Occupancy:
     ) -> Occupants | None:
         """None while the room may be empty or not."""
         time_s, size_xywh = frame.time_s, np.tile(frame.image.shape[1::-1], 2)
-        self._started_s = self._started_s if self._recent else time_s
+        if not self._recent:
+            self._started_s, self._unknown_until_s = time_s, time_s + WARM_UP_S
+        elif time_s - self._recent[-1].time_s > MAX_GAP_S:
+            self.note_blindness(time_s)
         faces_xywh = stacked_xywh(track.box_xywh for track in tracks) / size_xywh
-        people, strays_xywh = self._living(time_s, tracks, faces_xywh)
+        self._settle(time_s, changes, *self._census.take(time_s, self._tracker.people, tracks, faces_xywh))
         shape = np.array([*spread(changes.foreground), *spread(changes.motion)])
-        shares = picture_shares(
-            changes, faces_xywh[[at for at, track in enumerate(tracks) if track.has_moved]]
-        )
-        self._remember(_Observation(time_s, len(strays_xywh), self._is_blind, shares, shape))
-        # A face is soon explained, unless its body really cannot be seen.
-        lasting = statistics.median_low(observation.stray_faces for observation in self._recent)
-        self._settle(time_s, changes, people, strays_xywh[: max(lasting, not people)])
+        living_xywh = faces_xywh[[at for at, track in enumerate(tracks) if track.has_moved]]
+        self._remember(_Observation(time_s, self._is_blind, picture_shares(changes, living_xywh), shape))
         look = self._look.update(changes.picture, changes.elapsed_s) if with_look else np.empty(0)
-        if self.is_unsteady or (self._occupied_s < self._started_s and time_s < self._started_s + WARM_UP_S):
+        if self.is_unsteady or (time_s < self._unknown_until_s and not self._boxes_xywh):
             return None
         shares = np.mean([observation.shares for observation in self._recent], axis=0)
         earlier = next(each for each in self._recent if each.time_s >= time_s - SHAPE_CHANGE_S)
@@ -122,37 +125,6 @@ class Occupancy:
             boxes_xywh=self._boxes_xywh,
         )
 
-    def _living(
-        self, time_s: float, tracks: Sequence[Track], faces_xywh: Array
-    ) -> tuple[list[Person], list[Array]]:
-        """The people who count, and the living faces that none of them explains."""
-        people = self._tracker.people
-        people_xywh = stacked_xywh(person.box_xywh for person in people)
-        owners = face_owners(faces_xywh, people_xywh)
-        face_lives = {owner: tracks[face].has_moved for face, owner in owners.items()}
-        living = [
-            person
-            for at, person in enumerate(people)
-            if not person.is_on_screen
-            and (person.has_stirred or face_lives.get(at, person.is_presumed_alive(time_s)))
-        ]
-        self._owned_ids = {
-            each.id for at, each in enumerate(tracks) if at in owners or each.id in self._owned_ids
-        }
-        faces = [
-            at for at, each in enumerate(tracks) if each.has_moved and not self._screens.hold(faces_xywh[at])
-        ]
-        # A face that has lost both its sight and its person has been left behind.
-        is_on_somebody = intersections(faces_xywh, people_xywh).sum(axis=1) > 0
-        faces = [
-            at
-            for at in faces
-            if tracks[at].seen or is_on_somebody[at] or tracks[at].id not in self._owned_ids
-        ]
-        strays = [at for at in faces if at not in owners]
-        # And a box may miss its face, so only those count that outnumber the people.
-        return living, list(faces_xywh[strays[: max(len(faces) - len(living), 0)]])
-
     def _settle(
         self, time_s: float, changes: Changes, people: list[Person], strays_xywh: list[Array]
     ) -> None:
@@ -161,23 +133,23 @@ class Occupancy:
         was_empty = not self._boxes_xywh and time_s - self._occupied_s > WINDOW_S
         if boxes_xywh and was_empty and self._were_there(time_s, changes, boxes_xywh):
             self._corrected_s = time_s
-        were_pictures = all(
-            each.is_on_screen or not (each.has_stirred or each.was_foreground) for each in self._people
-        )
-        if self._people and were_pictures and not boxes_xywh:
+        if self._people and not boxes_xywh and all(person.seems_a_picture for person in self._people):
             self._corrected_s = time_s
         self._people, self._boxes_xywh = people, boxes_xywh
         self._occupied_s = time_s if boxes_xywh else self._occupied_s
 
     def _were_there(self, time_s: float, changes: Changes, boxes_xywh: list[Array]) -> bool:
         """Whether those who have just been found are part of the background, and so did not come in."""
-        if not any(within(changes.foreground, box_xywh).any() for box_xywh in boxes_xywh):
+        theirs = np.zeros_like(changes.foreground)
+        for box_xywh in boxes_xywh:
+            within(theirs, grown_xywh(box_xywh, _BOX_MARGIN))[:] = True
+        if not (theirs := theirs & changes.foreground).any():
             return True
         is_first = self._occupied_s < self._started_s and time_s < self._started_s + DISCOVERY_S
-        came_by_side = changes.moved_s[:, [0, -1]].max() > time_s - WINDOW_S
-        return (
-            is_first and not came_by_side and self._background.ghost_share(changes.foreground) > SHIFTED_SHARE
+        has_walked = any(
+            patch.travel > WALKED_SHARE for patch in self._patches.latest if theirs[patch.mask].any()
         )
+        return is_first and not has_walked and self._background.ghost_share(theirs) > SHIFTED_SHARE
 
     def _remember(self, observation: _Observation) -> None:
         self._recent.append(observation)

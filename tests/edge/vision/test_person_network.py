@@ -65,6 +65,17 @@ def test_somebody_seated_from_the_start_is_found_and_did_not_arrive(yamnet_start
     assert (history("people", sent), on("events/arrival", sent)) == ([None, 1], [])
 
 
+def test_the_first_to_come_through_a_door_arrives(each_starter, clip):
+    sent = messages(each_starter, played(clip("cdnet-office/composed-door.mp4", 18)))
+    assert [len(on(f"events/{name}", sent)) for name in ("arrival", "departure")] == [2, 2]
+
+
+def test_whoever_is_there_when_the_light_returns_is_never_an_empty_room_and_has_arrived(each_starter, clip):
+    sent = messages(each_starter, played(clip(VISIT, 11), lambda image, time_s: image * (not 3 < time_s < 7)))
+    assert history("occupied", sent) == [None, False, None, True]
+    assert on("events/arrival", sent)
+
+
 def test_a_class_is_counted(yamnet_starter, clip):
     assert history("people", messages(yamnet_starter, played(clip("intel-indoor/classroom.mp4", 3))))[-1] == 4
 

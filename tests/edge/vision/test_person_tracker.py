@@ -11,7 +11,7 @@ from roomseer_edge.vision.detections import Detections, stacked_xywh
 from roomseer_edge.vision.lens import shrink
 from roomseer_edge.vision.occupancy import Occupancy, Scenery
 from roomseer_edge.vision.people.person import SURE_SCORE
-from roomseer_edge.vision.people.tracker import NEVER_STIRRED_S, UNSURE_S, Scan
+from roomseer_edge.vision.people.tracker import FADED_S, NEVER_STIRRED_S, UNSURE_S, Scan
 from support.media import drawn_room
 from support.pipelines import filmed
 
@@ -34,7 +34,9 @@ def paste(image, box_xywh, seed):
 class Room:
     """`figures_at(time_s)` gives each figure's box in pixels, its score and the seed of its clothes."""
 
-    def __init__(self, figures_at, duration_s, behind=lambda image, time_s: image, step=1):
+    def __init__(
+        self, figures_at, duration_s, behind=lambda image, time_s: image, step=1, is_shown=lambda time_s: True
+    ):
         self.figures_at, self.scenery, self.occupants = figures_at, Scenery(), {}
 
         def draw(image, time_s):
@@ -46,6 +48,8 @@ class Room:
         background = Background()
         occupancy = Occupancy(background, self.scenery)
         for frame in list(filmed([], duration_s, draw, drawn_room()))[::step]:
+            if not is_shown(frame.time_s):
+                continue
             small = shrink(frame.image)
             changes = background.compare(small, np.ones(small.shape[:2], bool), frame.time_s)
             occupancy.follow(frame, changes, self)
@@ -88,10 +92,27 @@ def test_a_sway_of_a_pixel_is_life():
     assert Room(lambda time_s: [(standing(time_s, 1), 0.9, 0)], 70, step=5).history == [1]
 
 
-def test_clutter_that_inherits_a_person_is_let_go():
-    room = Room(lambda time_s: [(standing(min(time_s, 2), 3), 0.9 if time_s < 2 else 0.4, 0)], 130, step=10)
+def test_a_figure_that_is_only_weakly_seen_and_has_stopped_stirring_is_let_go():
+    room = Room(
+        lambda time_s: [(standing(time_s, 2 * (time_s < 2)), 0.9 if time_s < 2 else 0.4, 0)], 130, step=10
+    )
     assert room.history == [1, 0]
     assert room.counts[1][1] == pytest.approx(UNSURE_S, abs=5)
+
+
+def test_a_coat_that_inherits_a_visitor_is_soon_let_go():
+    def figures_at(time_s):
+        visitor = (standing(time_s, left_px=min(50 * time_s - 190, 70)), 0.9, 1)
+        return [(standing(0), 0.4, 0), *[visitor] * (3 < time_s < 7)]
+
+    room = Room(figures_at, 16)
+    assert room.history == [0, 1, 0]
+    assert room.counts[2][1] < 7 + FADED_S + 1
+
+
+def test_a_poster_that_the_camera_shook_does_not_stay_alive():
+    room = Room(lambda time_s: [(standing(0, left_px=60 + 2 * (time_s == 65)), 0.9, 0)], 72, step=5)
+    assert room.history[-1] == 0
 
 
 def test_a_passer_by_does_not_bring_a_doubtful_coat_to_life():
@@ -144,9 +165,28 @@ def test_somebody_small_who_walks_before_a_screen_or_sits_there_counts(left_px_a
     assert not room.scenery.screens.masks_xywh
 
 
-def test_a_figure_that_keeps_popping_up_is_a_picture():
-    room = Room(lambda time_s: [(standing(time_s, 1), 0.9, 0)] * (time_s % 6 >= 3), 24)
-    assert [room.occupants[time_s].count for time_s in (5.0, 17.0, 23.0)] == [1, 0, 0]
+def popping(time_s):
+    return [((60 + np.sin(2 * time_s), 50, 30, 70), 0.9, 0)] * (time_s % 6 >= 3)
+
+
+def test_a_figure_that_keeps_popping_up_is_a_picture_until_it_walks_off():
+    room = Room(
+        lambda time_s: popping(time_s) if time_s < 23 else [((60 + 30 * (time_s - 23), 50, 30, 70), 0.9, 0)],
+        27,
+    )
+    assert [room.occupants[time_s].count for time_s in (5.0, 17.0, 22.0, 26.0)] == [1, 0, 0, 1]
+    assert not room.scenery.screens.hold(popping(3)[0][0] / SIZE_XYWH)
+
+
+def test_people_who_come_and_go_while_no_frame_arrives_make_no_screen():
+    assert Room(popping, 24, is_shown=lambda time_s: time_s % 3 < 1.2).history == [1, *[0, 1] * 3]
+
+
+def test_after_a_gap_somebody_may_have_sat_down_before_a_screen():
+    def figures_at(time_s):
+        return [((215 + np.sin(3 * time_s), 30, 30, 50), 0.9, 0)] * (time_s > 6)
+
+    assert Room(figures_at, 14, call, is_shown=lambda time_s: not 5 < time_s < 8).history == [0, 1]
 
 
 def test_a_jerky_stream_makes_no_screen():

@@ -72,7 +72,7 @@ class CueReader:
         self._embeddings: deque[Array] = deque(maxlen=NOVELTY_TICKS)
         self._scores: deque[float] = deque(maxlen=TICKS_PER_S + 1)
         self._log_odds: deque[float] = deque(maxlen=cue.ticks)
-        self._read_s = self._sensed_s = -math.inf
+        self._sensed_s = -math.inf
 
     def read(self, moment: Moment) -> float | None:
         value = self._read_tick(moment)
@@ -88,16 +88,13 @@ class CueReader:
         reading = moment.reading(self.cue.task)
         if reading is None:
             self._embeddings.clear()
+            if self.cue.task == "sounds":  # whereas a room that was empty before the dark has had an arrival
+                self._scores.clear()
             if self._own_bank:
                 self._own_bank.forget()
             return None
-        # Scores reach over a short gap, so that a moment's blindness costs no arrival.
-        gap_s, self._read_s = moment.time_s - self._read_s, moment.time_s
-        is_correction = isinstance(reading, Presence) and reading.occupants.is_correction
-        if is_correction or gap_s > BRIDGED_GAP_S:
+        if isinstance(reading, Presence) and reading.occupants.is_correction:
             self._scores.clear()
-        if is_correction and self._own_bank:
-            self._own_bank.forget()
         if self._novelty:
             self._embeddings.append(self.cue.features(reading))
         if isinstance(reading, Heard) and reading.peak_dbfs < SILENCE_DBFS:

@@ -12,6 +12,8 @@ from roomseer_edge.tasks.parts import FrameReader, Sampler
 FEATURES = "occupants-1"
 NOBODY, ONE_STILL, ONE_ACTIVE, SEVERAL = LABELS = ("nobody", "one_still", "one_active", "several")
 MIN_VARIANCE = 0.01
+_STALE_AFTER_S = 1.5
+"""What was seen before a blind spell says nothing of the room after it."""
 _COUNT_WEIGHT = 3.0
 """So large that an unfamiliar room's densities, which lie between 0 and 1, can never outvote the tracker."""
 
@@ -33,6 +35,7 @@ class PresenceClassifier(FrameReader):
     """Judges the occupants of each frame with one HMM for each class."""
 
     def __init__(self, bundle: Bundle) -> None:
+        self._judged_s = 0.0
         self._bank: TrailingBank | None = None
         if "presence" in bundle.manifest.tasks:  # its first training needs only the occupants
             self._labels = bundle.task("presence", FEATURES).labels
@@ -41,6 +44,9 @@ class PresenceClassifier(FrameReader):
     def see(self, frame: Frame, seen: Seen) -> Presence | None:
         if (occupants := seen.occupants) is None or self._bank is None:
             return None
+        if frame.time_s - self._judged_s > _STALE_AFTER_S:
+            self._bank.forget()
+        self._judged_s = frame.time_s
         probabilities = posteriors(self._bank.log_likelihoods(presence_features(occupants)[None]))[0]
         scores = dict(zip(self._labels, probabilities.tolist(), strict=True))
         if scores.get(NOBODY, 0) > 0.5:

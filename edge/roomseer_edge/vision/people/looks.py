@@ -49,7 +49,8 @@ class LookSchedule:
     def next(
         self, frame: Frame, changes: Changes, patches: Sequence[Patch], people: Sequence[Person]
     ) -> Look | None:
-        if changes.is_view_new or any(patch.is_moving for patch in patches):
+        patches = [patch for patch in patches if patch.is_moving and patch.is_solid]
+        if changes.is_view_new or patches:
             self._moved_s = frame.time_s
         if frame.time_s < self._spent_until_s:
             return None
@@ -90,7 +91,7 @@ class LookSchedule:
 
     def _at_newcomer(self, frame: Frame, patches: Sequence[Patch], people: Sequence[Person]) -> Look | None:
         """The largest patch that has just begun to move, and that nobody explains."""
-        new = (patch for patch in patches if patch.is_moving and patch.moved_s < NEWS_S)
+        new = (patch for patch in patches if patch.moved_s < NEWS_S)
         strange = [patch for patch in new if are_unexplained(patch.box_xywh[None], people)]
         if not strange or frame.time_s - self._newcomer_s < NEWS_EVERY_S:
             return None

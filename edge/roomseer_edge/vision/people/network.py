@@ -18,6 +18,7 @@ from roomseer_edge.vision.people.yolox import Yolox
 
 _UNMASKED_SHARE = 0.2
 """Somebody who stands before a masked screen shows this much beyond it."""
+_TELEVISION_SCORE = 0.5
 _HIPS_SHARE = 0.6
 _CUT_MARGIN = 0.05
 
@@ -35,17 +36,18 @@ class NetworkDetector:
     ) -> Scan:
         if (look := self._schedule.next(frame, changes, patches, people)) is None:
             return Scan(Detections.empty())
-        found, pixels = self._network.detect(frame.image, look.region_xywh, look.side_px)
-        self._schedule.spend(frame.time_s, pixels)
-        found = _unmasked(_uncut(found, look.region_xywh), changes.watched)
+        seen = self._network.detect(frame.image, look.region_xywh, look.side_px)
+        self._schedule.spend(frame.time_s, seen.pixels)
+        found, televisions = (_in_view(each, look, changes) for each in (seen.people, seen.televisions))
         found = found[(found.scores >= SURE_SCORE) | ~self._clutter.explain(frame.image, found)]
         self._note_doubts(
             frame, look, found[(found.scores < SURE_SCORE) & are_unexplained(found.boxes_xywh, people)]
         )
-        if (person := look.subject) is None:
-            return Scan(found)
-        found = Detections.join([found, _fallen(person, found, changes, patches)])
-        return Scan(found, [person] if person.could_have_left(changes) else [])
+        sought = []
+        if person := look.subject:
+            found = Detections.join([found, _fallen(person, found, changes, patches)])
+            sought = [person] if person.could_have_left(changes) else []
+        return Scan(found, sought, list(televisions[televisions.scores >= _TELEVISION_SCORE].boxes_xywh))
 
     def _note_doubts(self, frame: Frame, look: Look, doubts: Detections) -> None:
         """What is still doubtful from close by is clutter, and gets no other look until it changes."""
@@ -56,10 +58,9 @@ class NetworkDetector:
                 self._clutter.add(Snapshot(frame.image, box_xywh))
 
 
-def _unmasked(found: Detections, watched: Array) -> Detections:
-    return found[
-        np.array([within(watched, box_xywh).mean() for box_xywh in found.boxes_xywh]) > _UNMASKED_SHARE
-    ]
+def _in_view(found: Detections, look: Look, changes: Changes) -> Detections:
+    unmasked = np.array([within(changes.watched, box_xywh).mean() for box_xywh in found.boxes_xywh])
+    return _uncut(found[unmasked > _UNMASKED_SHARE], look.region_xywh)
 
 
 def _uncut(found: Detections, region_xywh: Array) -> Detections:

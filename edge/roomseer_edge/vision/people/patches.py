@@ -1,5 +1,6 @@
 """Patches of foreground, and how each came to be there, which tells people from furniture and light."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -34,7 +35,8 @@ class Patch:
     box_xywh: Array
     centre_xy: Array
     moving_cells: int
-    """0 in a patch with hardly any foreground: that is noise in the dark, or a trembling plant."""
+    is_solid: bool
+    """Whether it holds foreground. Mere motion may be a seated person, but also noise or a plant."""
     origin_xy: Array = field(init=False)
     step_xy: Array = field(default_factory=lambda: np.zeros(2))
     """Since the frame before, unless it has split or merged."""
@@ -48,6 +50,11 @@ class Patch:
     @cached_property
     def area(self) -> int:
         return int(np.count_nonzero(self.mask))
+
+    @property
+    def travel(self) -> float:
+        """From where it began, as a share of the picture."""
+        return math.dist(self.centre_xy, self.origin_xy)
 
     @property
     def is_moving(self) -> bool:
@@ -86,8 +93,7 @@ class Patch:
         self.origin_xy, self.moved_s, self.still_s = earlier.origin_xy, earlier.moved_s, earlier.still_s
         is_whole = min(self.area, earlier.area) >= _SAME_PATCH_SHARE * max(self.area, earlier.area)
         self.step_xy = (self.centre_xy - earlier.centre_xy) * is_whole
-        distance = np.linalg.norm(self.centre_xy - self.origin_xy)
-        self.has_travelled = earlier.has_travelled or bool(distance > TRAVEL_SHARE)
+        self.has_travelled = earlier.has_travelled or self.travel > TRAVEL_SHARE
 
 
 class Patches:
@@ -95,24 +101,24 @@ class Patches:
 
     def __init__(self, background: Background) -> None:
         self._background = background
-        self._patches: list[Patch] = []
+        self.latest: list[Patch] = []
 
     def update(self, changes: Changes) -> list[Patch]:
         patches = _cut_out(changes)
         # The surest person comes last, so that it wins when two patches merge.
         for earlier in sorted(
-            self._patches, key=lambda patch: (patch.is_person, patch.has_travelled, patch.area)
+            self.latest, key=lambda patch: (patch.is_person, patch.has_travelled, patch.area)
         ):
             if successor := _successor(earlier, patches):
                 successor.succeed(earlier)
-        self._patches = []
+        self.latest = []
         for patch in patches:
             patch.age(changes.elapsed_s)
             if self._is_part_of_room(patch):
                 self._background.absorb(cv2.dilate(patch.mask.view(np.uint8), _REACH) > 0)
             else:
-                self._patches.append(patch)
-        return self._patches
+                self.latest.append(patch)
+        return self.latest
 
     def _is_part_of_room(self, patch: Patch) -> bool:
         if patch.still_s > patch.patience_s:
@@ -126,9 +132,9 @@ def _cut_out(changes: Changes) -> list[Patch]:
         return []
     count, labels, stats, centres = cv2.connectedComponentsWithStats(changed)
     moving_cells = np.bincount(labels[changes.motion], minlength=count)
-    moving_cells[
-        np.bincount(labels[changes.foreground], minlength=count) < stats[:, cv2.CC_STAT_AREA] * _SOLID_SHARE
-    ] = 0
+    are_solid = (
+        np.bincount(labels[changes.foreground], minlength=count) >= _SOLID_SHARE * stats[:, cv2.CC_STAT_AREA]
+    )
     size_wh = labels.shape[::-1]
     return [
         Patch(
@@ -136,6 +142,7 @@ def _cut_out(changes: Changes) -> list[Patch]:
             stats[label, :4] / np.tile(size_wh, 2),
             centres[label] / size_wh,
             int(moving_cells[label]),
+            bool(are_solid[label]),
         )
         for label in range(1, count)
         if stats[label, cv2.CC_STAT_AREA] >= MIN_AREA_SHARE * labels.size

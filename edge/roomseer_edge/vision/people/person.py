@@ -16,7 +16,7 @@ SURE_SCORE = 0.6
 CERTAIN_SCORE, PRESUMED_ALIVE_S = 0.7, 1.0
 """Such a figure need not stir to count. The wait lets a poster's face show that it never does."""
 
-_FOREGROUND_SHARE, _LEFT_SHARE = 0.2, 0.3
+_FOREGROUND_SHARE, _FADED_SHARE, _LEFT_SHARE = 0.2, 0.05, 0.3
 _SIDE_SHARE = 0.02
 _STIR_CHECK_S = 0.39
 
@@ -28,14 +28,14 @@ class Person:
         self.first_xywh, self.snapshot = box_xywh, Snapshot(frame.image, box_xywh)
         self.found_s = self.sure_s = self.stirred_s = self._checked_s = frame.time_s
         self.best_score = score
-        self.was_foreground = self.is_on_screen = False
+        self._was_foreground = self.is_on_screen = self.is_poster = False
         self.sight(frame.time_s, changes, box_xywh, score)
-        self.has_stirred = self.is_astir(changes)
+        self.has_stirred = self._came_in = self.is_astir(changes)
 
     def sight(self, time_s: float, changes: Changes, box_xywh: Array, score: float) -> None:
         self.box_xywh, self.best_score = box_xywh, max(self.best_score, score)
         self.sighted_s, self.is_missing = time_s, False
-        self.was_foreground |= self.is_foreground(changes)
+        self._was_foreground |= self.is_foreground(changes)
         self.sure_s = time_s if score >= SURE_SCORE else self.sure_s
 
     def watch_for_life(self, frame: Frame) -> None:
@@ -47,6 +47,11 @@ class Person:
 
     def is_presumed_alive(self, time_s: float) -> bool:
         return self.best_score >= CERTAIN_SCORE and time_s - self.found_s >= PRESUMED_ALIVE_S
+
+    @property
+    def seems_a_picture(self) -> bool:
+        """Such a figure makes no departure."""
+        return self.is_on_screen or self.is_poster or not (self.has_stirred or self._was_foreground)
 
     @property
     def is_at_side(self) -> bool:
@@ -61,14 +66,23 @@ class Person:
     def is_foreground(self, changes: Changes) -> bool:
         return bool(within(changes.foreground, self.box_xywh).mean() >= _FOREGROUND_SHARE)
 
+    def has_faded(self, changes: Changes) -> bool:
+        """Whether they came in, and all that is left is a weak sighting of what looks like the empty room."""
+        is_weak = self.sighted_s > self.sure_s
+        return (
+            self._came_in
+            and is_weak
+            and bool(within(changes.foreground, self.box_xywh).mean() < _FADED_SHARE)
+        )
+
     def moved_share(self, changes: Changes) -> float:
         """Of their box, since they were last sighted."""
         return float((within(changes.moved_s, self.box_xywh) > self.sighted_s).mean())
 
     def could_have_left(self, changes: Changes) -> bool:
         """Since they were last sighted. Nobody leaves without changing the picture."""
-        has_faded = self.was_foreground and not self.is_foreground(changes)
-        return has_faded or self.moved_share(changes) >= _LEFT_SHARE
+        is_less = self._was_foreground and not self.is_foreground(changes)
+        return is_less or self.moved_share(changes) >= _LEFT_SHARE
 
 
 def are_unexplained(boxes_xywh: Array, people: Sequence[Person]) -> Array:

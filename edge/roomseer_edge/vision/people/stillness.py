@@ -10,7 +10,7 @@ _SIZE_WH, _SHADING_WH = (32, 48), (7, 7)
 _STIRRING_PIXELS = 15
 """About a hand."""
 _MIN_CHANGE, _NOISE_MULTIPLE = 0.08, 6.0
-_SAME_PLACE_OVERLAP = 0.6
+SAME_PLACE_OVERLAP = 0.6
 _MAX_FIXTURES = 32
 
 
@@ -56,4 +56,4 @@ class Fixtures:
 
 
 def _share_a_place(boxes_xywh: Array, box_xywh: Array) -> Array:
-    return np.asarray(overlaps(boxes_xywh, box_xywh[None])[:, 0] >= _SAME_PLACE_OVERLAP)
+    return np.asarray(overlaps(boxes_xywh, box_xywh[None])[:, 0] >= SAME_PLACE_OVERLAP)

@@ -22,14 +22,15 @@ from roomseer_edge.vision.detections import (
 )
 from roomseer_edge.vision.people.patches import Patch
 from roomseer_edge.vision.people.person import SURE_SCORE, Person
-from roomseer_edge.vision.people.stillness import Fixtures
+from roomseer_edge.vision.people.stillness import SAME_PLACE_OVERLAP, Fixtures
 
 KEEP_SCORE = 0.15
 HIDDEN_S, LEAVING_S = 2.0, 0.5
 """How long somebody who has been missed is held while another covers them, or while their place still moves:
 in the room, and at the picture's side."""
-UNSURE_S = 120.0
-"""How long somebody is held without a sure sighting, or a weak one that stirs. A chair can pass till then."""
+UNSURE_S, FADED_S = 120.0, 5.0
+"""How long somebody who is no foreground is held without a sure sighting, or a weak one that stirs. The
+second is for those who came in, of whom only clutter can then be left."""
 NEVER_STIRRED_S, MAX_STILL_S = 60.0, 300.0
 """After this long, a figure that is part of the background is taken for a poster or a coat."""
 
@@ -45,6 +46,8 @@ class Scan:
     found: Detections
     sought: Sequence[Person] = ()
     """The people that it would have found, were they still there."""
+    screens_xywh: Sequence[Array] = ()
+    """The screens that it knew by their looks."""
     is_blind: bool = False
     """Whether it could have missed anybody."""
 
@@ -77,9 +80,9 @@ class PersonTracker:
         for person in scan.sought:
             person.is_missing = True
         if len(found := scan.found[scan.found.scores >= KEEP_SCORE]):
-            self._adopt(
-                frame, changes, distinct(found[~self._posters.explain(frame.image, found)], _SAME_BODY_SHARE)
-            )
+            are_posters = self._posters.explain(frame.image, found)
+            self._drop_posters(frame.time_s, found[are_posters])
+            self._adopt(frame, changes, distinct(found[~are_posters], _SAME_BODY_SHARE))
         passing_xywh = stacked_xywh(
             each.box_xywh for each in self.people if each.has_stirred and each.is_astir(changes)
         )
@@ -88,11 +91,21 @@ class PersonTracker:
             if person.has_stirred or not intersections(person.box_xywh[None], passing_xywh).any():
                 person.watch_for_life(frame)
         for person in self.people.copy():
-            if self._is_gone(person, frame.time_s, changes):
+            if double := self._double_of(person, frame.time_s):
+                double.has_stirred |= person.has_stirred
+                self.people.remove(person)
+            elif self._is_gone(person, frame.time_s, changes):
                 self.people.remove(person)
             elif _is_lifeless(person, frame.time_s, changes):
                 self.people.remove(person)
                 self._posters.add(person.snapshot)
+
+    def _drop_posters(self, time_s: float, posters: Detections) -> None:
+        """A passer-by or a trembling camera brings one to life, until its pixels are back at rest."""
+        for person in self.people:
+            is_there = (overlaps(person.box_xywh[None], posters.boxes_xywh) >= SAME_PLACE_OVERLAP).any()
+            person.is_poster = bool(is_there) and time_s - person.stirred_s > HIDDEN_S
+        self.people = [person for person in self.people if not person.is_poster]
 
     def _adopt(self, frame: Frame, changes: Changes, found: Detections) -> None:
         pairs = best_pairs(self._affinities(changes, found))
@@ -112,21 +125,26 @@ class PersonTracker:
         nearness = np.reshape(rows, (len(self.people), len(found)))
         return np.asarray((nearness >= _SAME_PERSON_OVERLAP) * nearness * found.scores)
 
+    def _double_of(self, person: Person, time_s: float) -> Person | None:
+        """Somebody who has long been sighted in this one's place."""
+        fresher = (each for each in self.people if each.sighted_s > person.sighted_s)
+        doubles = (
+            each for each in fresher if coincide(each.box_xywh[None], person.box_xywh[None], _SAME_BODY_SHARE)
+        )
+        return next(doubles, None) if time_s - person.sighted_s > HIDDEN_S else None
+
     def _is_gone(self, person: Person, time_s: float, changes: Changes) -> bool:
+        if not person.is_missing:
+            unproven_s = time_s - max(person.sure_s, min(person.sighted_s, person.stirred_s))
+            if unproven_s <= FADED_S or person.is_foreground(changes):
+                return False
+            return unproven_s > UNSURE_S or person.has_faded(changes)
         fresher_xywh = stacked_xywh(
             each.box_xywh for each in self.people if each.sighted_s > person.sighted_s
         )
-        unsighted_s = time_s - person.sighted_s
-        if not person.is_missing:
-            if (
-                unsighted_s > HIDDEN_S
-                and coincide(person.box_xywh[None], fresher_xywh, _SAME_BODY_SHARE).any()
-            ):
-                return True
-            return time_s - max(person.sure_s, min(person.sighted_s, person.stirred_s)) > UNSURE_S
         is_covered = (shares_inside(person.box_xywh[None], fresher_xywh) > 0.5).any()
         patience_s = LEAVING_S if person.is_at_side else HIDDEN_S
-        return unsighted_s > patience_s or not (is_covered or person.is_astir(changes))
+        return time_s - person.sighted_s > patience_s or not (is_covered or person.is_astir(changes))
 
 
 def _is_lifeless(person: Person, time_s: float, changes: Changes) -> bool:

@@ -1,6 +1,7 @@
-"""Megvii's YOLOX-Nano, of whose 80 classes only the first, `person`, is read."""
+"""Megvii's YOLOX-Nano, of whose 80 classes two are read: people and television screens."""
 
 import math
+from dataclasses import dataclass
 from functools import lru_cache
 
 import cv2
@@ -14,9 +15,19 @@ from roomseer_edge.vision.detections import Detections, clusters, within
 MIN_SCORE = 0.1
 MIN_HEIGHT_PX = 20
 """In the picture. Magnified from fewer, a bottle is as good a person as any."""
+_PERSON_COLUMN, _TELEVISION_COLUMN = 5, 67
 _STRIDES = (8, 16, 32)
 _PADDING_BGR = (114, 114, 114)
-_SAME_PERSON_OVERLAP = 0.45
+_SAME_THING_OVERLAP = 0.45
+
+
+@dataclass(frozen=True)
+class Sightings:
+    """What the network saw in a region, and how many pixels it read for that."""
+
+    people: Detections
+    televisions: Detections
+    pixels: int
 
 
 class Yolox:
@@ -25,22 +36,30 @@ class Yolox:
     def __init__(self, bundle: Bundle) -> None:
         self._graph = bundle.graph(YOLOX)
 
-    def detect(self, image_bgr: Array, region_xywh: Array, side_px: int) -> tuple[Detections, int]:
-        """The people in a region whose longer side is scaled to `side_px`, and how many pixels that took."""
+    def detect(self, image_bgr: Array, region_xywh: Array, side_px: int) -> Sightings:
+        """The region lies inside the picture, and its longer side is scaled to `side_px`."""
         pixels = _scaled(within(image_bgr, region_xywh), side_px)
         size_wh = pixels.shape[1::-1]
         right, below = (-length % _STRIDES[-1] for length in size_wh)
         pixels = cv2.copyMakeBorder(pixels, 0, below, 0, right, cv2.BORDER_CONSTANT, value=_PADDING_BGR)
         rows = self._graph(images=np.ascontiguousarray(pixels.transpose(2, 0, 1)[None], np.float32))[0][0]
-        scores = rows[:, 4] * rows[:, 5]
-        kept = np.flatnonzero(scores >= MIN_SCORE)
-        cells_xy, strides = np.hsplit(_cells(*pixels.shape[:2])[kept], [2])
-        centres, sizes = (rows[kept, :2] + cells_xy) * strides, np.exp(rows[kept, 2:4]) * strides
-        scale = region_xywh[2:] / size_wh
-        boxes_xywh = np.hstack([region_xywh[:2] + (centres - sizes / 2) * scale, sizes * scale])
-        found = Detections.upright(boxes_xywh, scores[kept])
-        groups = clusters(found[boxes_xywh[:, 3] * len(image_bgr) >= MIN_HEIGHT_PX], _SAME_PERSON_OVERLAP)
-        return Detections.join(group[:1] for group in groups), pixels.shape[0] * pixels.shape[1]
+        cells = _cells(*pixels.shape[:2])
+
+        def decoded(column: int) -> Detections:
+            scores = rows[:, 4] * rows[:, column]
+            kept = np.flatnonzero(scores >= MIN_SCORE)
+            strides = cells[kept, 2:]
+            centres, sizes = (rows[kept, :2] + cells[kept, :2]) * strides, np.exp(rows[kept, 2:4]) * strides
+            scale = region_xywh[2:] / size_wh
+            boxes_xywh = np.hstack([region_xywh[:2] + (centres - sizes / 2) * scale, sizes * scale])
+            found = Detections.upright(boxes_xywh, scores[kept])[
+                boxes_xywh[:, 3] * len(image_bgr) >= MIN_HEIGHT_PX
+            ]
+            return Detections.join(group[:1] for group in clusters(found, _SAME_THING_OVERLAP))
+
+        return Sightings(
+            decoded(_PERSON_COLUMN), decoded(_TELEVISION_COLUMN), pixels.shape[0] * pixels.shape[1]
+        )
 
 
 def _scaled(image: Array, side_px: int) -> Array:

@@ -1,0 +1,60 @@
+"""Who counts: the tracked people who are alive and no picture, and living faces that have no body."""
+
+import statistics
+from collections import deque
+from collections.abc import Sequence
+
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.readings import Track
+from roomseer_edge.vision.detections import intersections, stacked_xywh
+from roomseer_edge.vision.people.heads import face_owners
+from roomseer_edge.vision.people.person import Person
+from roomseer_edge.vision.people.screens import Screens
+
+STRAY_WINDOW_S = 1.5
+"""A face adds to the people only if it has had no body for most of this time."""
+
+
+class Census:
+    """Weighs the people against the faces, frame by frame."""
+
+    def __init__(self, screens: Screens) -> None:
+        self._screens = screens
+        self._owned_ids: set[int] = set()
+        """Of the faces that have been somebody's."""
+        self._stray_counts: deque[tuple[float, int]] = deque()
+
+    def take(
+        self, time_s: float, people: Sequence[Person], tracks: Sequence[Track], faces_xywh: Array
+    ) -> tuple[list[Person], list[Array]]:
+        """The people who count, and the boxes of the faces that count besides."""
+        people_xywh = stacked_xywh(person.box_xywh for person in people)
+        owners = face_owners(faces_xywh, people_xywh)
+        self._owned_ids = {
+            each.id for at, each in enumerate(tracks) if at in owners or each.id in self._owned_ids
+        }
+        face_lives = {people[owner]: tracks[face].has_moved for face, owner in owners.items()}
+        alive = (
+            each
+            for each in people
+            if each.has_stirred or face_lives.get(each, each.is_presumed_alive(time_s))
+        )
+        counted = [person for person in alive if not person.is_on_screen]
+        faces = [at for at, track in enumerate(tracks) if self._is_real(track, faces_xywh[at], people_xywh)]
+        # A box may miss its own face, so only those are strays that outnumber the people.
+        strays = [at for at in faces if at not in owners][: max(len(faces) - len(counted), 0)]
+        lasting = self._lasting(time_s, len(strays))
+        return counted, list(faces_xywh[strays[: lasting if counted else max(lasting, 1)]])
+
+    def _is_real(self, track: Track, face_xywh: Array, people_xywh: Array) -> bool:
+        """A track that has lost both its face and its person has been left behind."""
+        is_lost = track.id in self._owned_ids and not (
+            track.seen or intersections(face_xywh[None], people_xywh).any()
+        )
+        return track.has_moved and not is_lost and not self._screens.hold(face_xywh)
+
+    def _lasting(self, time_s: float, strays: int) -> int:
+        self._stray_counts.append((time_s, strays))
+        while self._stray_counts[0][0] < time_s - STRAY_WINDOW_S:
+            self._stray_counts.popleft()
+        return statistics.median_low(count for _, count in self._stray_counts)
