@@ -58,7 +58,7 @@ def largest_channel(picture: Array) -> Array:
 def _wide_steps(nats: Array, is_free: Array) -> Array | float:
     """Small medians are left out: applied frame after frame, they would feed on each other."""
     reach, window = _REACH_SAMPLES, 2 * _REACH_SAMPLES + 1
-    if np.mean(largest_channel(np.abs(nats)) > _SMALL_NATS) < WIDE_SHARE:
+    if np.count_nonzero(largest_channel(np.abs(nats)) > _SMALL_NATS) < WIDE_SHARE * is_free.size:
         return 0.0
     steps = np.rint(nats * _STEPS_PER_NAT + _NO_CHANGE).clip(0, 255).astype(np.uint8)
     # Mirrored: repeating the edge would pass whoever walks in there for light.

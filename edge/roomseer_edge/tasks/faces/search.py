@@ -18,7 +18,7 @@ WIDE_EVERY_S = 5.0
 FIRST_SWEEP_S, SWEEP_EVERY_S = 0.95, 60.0
 """The whole frame, for a face that no detector explains. In a new view, the wait doubles from the first."""
 
-_HEADS_PER_FRAME = 2
+_HEADS_AT_ONCE = 2
 _SAME_HEAD_OVERLAP = 0.3
 _MARGIN = 1.2
 _GAPS = np.ones((7, 7), np.uint8)
@@ -54,7 +54,8 @@ class SearchSchedule:
         if time_s - self._wide_s >= WIDE_EVERY_S:
             moved, self._wide_s = changes.foreground & (changes.moved_s > self._wide_s), time_s
             return [Search(patch_xywh, True, time_s) for patch_xywh in _patches_xywh(moved)]
-        return self._heads(time_s, changes, bodies)
+        is_soon = self._recent and time_s - self._recent[-1].time_s < HEAD_EVERY_S
+        return [] if is_soon else self._heads(time_s, changes, bodies)
 
     def _sweep_every_s(self, changes: Changes, knows_a_face: bool) -> float:
         if self._view_changed_s <= self._swept_s and (knows_a_face or changes.moved_s.max() <= self._swept_s):
@@ -74,9 +75,9 @@ class SearchSchedule:
         self._recent = [search for search in self._recent if time_s - search.time_s < WIDE_EVERY_S]
         thorough = time_s - self._thorough_s >= THOROUGH_EVERY_S
         due = [Search(head, thorough, time_s) for head in heads_xywh if self._is_due(time_s, changes, head)]
-        self._recent += due[:_HEADS_PER_FRAME]
+        self._recent += due[:_HEADS_AT_ONCE]
         self._thorough_s = time_s if thorough and due else self._thorough_s
-        return due[:_HEADS_PER_FRAME]
+        return due[:_HEADS_AT_ONCE]
 
     def _is_due(self, time_s: float, changes: Changes, head_xywh: Array) -> bool:
         nearness = overlaps(stacked_xywh(search.region_xywh for search in self._recent), head_xywh[None])

@@ -60,7 +60,8 @@ class FaceTracker(FrameReader):
             self._size_xywh, self._schedule, self._tracklets = size_xywh, SearchSchedule(), []
         heads = [tracklet for tracklet in self._tracklets if tracklet.has_moved]  # a poster is nobody's
         in_sight = [tracklet for tracklet in heads if tracklet.confidence.is_seen]
-        known, seen = (Bodies(_boxes_xywh(each) / size_xywh, people_xywh) for each in (heads, in_sight))
+        seen = Bodies(_boxes_xywh(in_sight) / size_xywh, people_xywh)
+        known = seen if heads == in_sight else Bodies(_boxes_xywh(heads) / size_xywh, people_xywh)
         for tracklet in self._tracklets:
             box_xywh = tracklet.box_xywh / size_xywh
             is_on_another = known.bear(box_xywh) or (tracklet not in in_sight and seen.hold(box_xywh))

@@ -42,7 +42,7 @@ def regions(mask: Array) -> Iterator[Region]:
 def cuts(before: Changes, cut: Changes, after: Changes) -> Iterator[Region]:
     """Where the middle one of three frames was cut: the picture changed at once, and not just its light."""
     changed = cut.motion & (before.foreground | cut.foreground)
-    if np.count_nonzero(changed) < _CUT_SHARE * _MIN_AREA_SHARE * changed.size:
+    if not cv2.erode((changed & ~after.motion).view(np.uint8), _GAPS[:3, :3]).any():  # as in most frames
         return
     for region in regions(changed):
         earlier, moved, later = (within(each.motion, region.box_xywh).mean() for each in (before, cut, after))
