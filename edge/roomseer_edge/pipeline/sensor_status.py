@@ -18,8 +18,9 @@ _UNSTEADY = (
 )
 _SCREEN = (
     "A screen shows people, who can be counted until the device has learned it, and after each restart. "
-    "Unless somebody sits wholly in front of it, add `screen_{} = {}` under [ignore_masks]."
+    "Unless somebody sits wholly in front of it, add `screen_{:.0f}_{:.0f} = {}` under [ignore_masks]."
 )
+"""The name comes from the place, so that it differs from those of the masks already adopted."""
 
 
 class SensorStatuses:
@@ -59,7 +60,7 @@ class SensorStatuses:
             for sensor, status in self.statuses.items()
             if status == "failed" or status in _VIEW_PROBLEMS
         ]
-        screens = [_SCREEN.format(number, region) for number, region in enumerate(self.screens, 1)]
+        screens = [_SCREEN.format(100 * region[0], 100 * region[1], region) for region in self.screens]
         return [*faults, *[_UNSTEADY] * self.seen.is_unsteady, *screens]
 
     @property

@@ -1,5 +1,6 @@
 """YOLOX under presence, on real clips."""
 
+import json
 from dataclasses import replace
 from functools import cache
 from itertools import islice
@@ -8,13 +9,15 @@ import cv2
 import numpy as np
 import pytest
 
+import roomseer
 from roomseer_edge.bundle.graph import Graph
 from roomseer_edge.bundle.networks import YOLOX
+from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.chunks import Frame
 from roomseer_edge.sources.recordings import Recording
+from roomseer_edge.tasks.presence.classifier import LABELS
 from roomseer_edge.vision.people.detectors import uses_network
 from roomseer_edge.vision.people.looks import PIXELS_PER_S, SAVED_S, WIDE_PX
-from roomseer_export.bundle import rebuild_bundle
 from roomseer_export.fitted import FittedTask
 from support.pipelines import Rig, filmed, history, messages, on
 
@@ -111,11 +114,26 @@ def test_a_video_call_is_learned_and_its_suggested_mask_hides_it_but_no_visitor(
     rig.push(*played(call))
     (region,), (problem,) = rig.pipeline.sensors.screens, rig.pipeline.sensors.problems
     assert history("people", rig.sent)[-1] == 0
-    assert f"screen_1 = {region}" in problem
-    masks = {"ignore_masks": {"screen_1": region}}
+    name, written = problem.split("`")[1].split(" = ")
+    assert json.loads(written) == region
+    masks = {"ignore_masks": {name: region}}
     assert history("people", messages(yamnet_starter, played(call), **masks)) == [None, 0]
     visit = played(clip("cdnet-office/composed-door.mp4", 13))
     assert history("people", messages(yamnet_starter, visit, **masks)) == [None, 0, 1]
+
+
+def test_a_television_is_reported_by_its_looks_but_hides_nobody(yamnet_starter, clip):
+    def on_the_wall(image, time_s):
+        room = clip(VISIT, 1)[0].copy()
+        room[26:169, 166:414] = 20
+        room[30:165, 170:410] = cv2.resize(image, (240, 135), interpolation=cv2.INTER_AREA)
+        return room
+
+    rig = Rig(yamnet_starter, ["presence"], [Frame])
+    talk = clip("grid-talking/s1/bbaf2n.mp4", 3)
+    rig.push(*played((talk + talk[::-1]) * 2, on_the_wall))
+    assert history("people", rig.sent) == [None, 1]
+    assert rig.pipeline.sensors.screens == [pytest.approx([0.22, 0.06, 0.54, 0.39], abs=0.05)]
 
 
 def test_the_network_never_sees_under_a_privacy_mask(yamnet_starter, clip, shown):
@@ -138,9 +156,12 @@ def test_the_network_keeps_to_its_budget_and_rests_in_a_calm_room(yamnet_starter
     assert len(shown) <= 10
 
 
-def test_a_presence_that_was_fitted_without_the_network_goes_on_without_it(yamnet_starter, released_starter):
+@pytest.mark.parametrize("labels", [["nobody"], list(LABELS)])
+def test_a_presence_that_was_fitted_without_the_network_goes_on_without_it(
+    yamnet_starter, released_starter, labels, tmp_path, caplog
+):
     old = FittedTask.from_bundle(released_starter, "presence")
-    nobody = replace(old, entry=old.entry.model_copy(update={"labels": ["nobody"]}))
-    assert uses_network(yamnet_starter)
-    for fitted in (old, nobody):
-        assert not uses_network(rebuild_bundle("2", yamnet_starter, [fitted]))
+    replace(old, entry=old.entry.model_copy(update={"labels": labels})).save(tmp_path / "fitted")
+    exported = Bundle.read(roomseer.export(tmp_path / "fitted", version="2", out=tmp_path / "2.zip"))
+    assert uses_network(yamnet_starter) and not uses_network(exported)
+    assert "trained without the person detector" in caplog.text
