@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
+from roomseer_edge.bundle.networks import YOLOX
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config.strict import Table
 
@@ -73,7 +74,8 @@ class Sample(Table):
 
 
 def feature_space(bundle: Bundle, task: str) -> str:
-    """The name of a task's features, with the embedding or the layering that shapes them."""
+    """The name of a task's features, with the embedding, the layering or the detector that shapes them."""
     entry = bundle.task(task)
-    variant = entry.settings.get("embedding") or entry.settings.get("model")
+    detector = entry.settings.get("person_detector") if bundle.has_graph(YOLOX) else None
+    variant = entry.settings.get("embedding") or entry.settings.get("model") or detector
     return f"{entry.features}/{variant}" if variant else entry.features

@@ -14,6 +14,7 @@ from roomseer_edge.bundle.graph import Graph
 from roomseer_edge.bundle.networks import YOLOX
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.chunks import Frame
+from roomseer_edge.samples.sample import feature_space
 from roomseer_edge.sources.recordings import Recording
 from roomseer_edge.tasks.presence.classifier import LABELS
 from roomseer_edge.vision.people.detectors import uses_network
@@ -165,3 +166,12 @@ def test_a_presence_that_was_fitted_without_the_network_goes_on_without_it(
     exported = Bundle.read(roomseer.export(tmp_path / "fitted", version="2", out=tmp_path / "2.zip"))
     assert uses_network(yamnet_starter) and not uses_network(exported)
     assert "trained without the person detector" in caplog.text
+
+
+def test_samples_of_the_foregrounds_counts_do_not_suit_the_networks(
+    yamnet_starter, starter, released_starter
+):
+    network, plain, released = (
+        feature_space(each, "presence") for each in (yamnet_starter, starter, released_starter)
+    )
+    assert network != plain == released
