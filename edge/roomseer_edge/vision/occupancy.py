@@ -26,8 +26,8 @@ MAX_GAP_S = 5.0
 """A longer one between two frames is blindness."""
 DISCOVERY_S = 300.0
 """For this long, the first person found may be one who kept still since the start."""
-SHIFTED_SHARE, WALKED_SHARE = 0.3, 0.06
-"""Such a person uncovers this much of their outline by moving, and gets less far across the picture."""
+SHIFTED_SHARE, EMERGING_GROWTH = 0.3, 3.0
+"""Such a person uncovers this much of their outline by moving. A newcomer's patch grows from a sliver."""
 WINDOW_S = 1.5
 BLIND_SHARE = 0.3
 """Of the window's frames. With more, the room is unknown."""
@@ -146,10 +146,9 @@ class Occupancy:
         if not (theirs := theirs & changes.foreground).any():
             return True
         is_first = self._occupied_s < self._started_s and time_s < self._started_s + DISCOVERY_S
-        has_walked = any(
-            patch.travel > WALKED_SHARE for patch in self._patches.latest if theirs[patch.mask].any()
-        )
-        return is_first and not has_walked and self._background.ghost_share(theirs) > SHIFTED_SHARE
+        patches = (patch for patch in self._patches.latest if theirs[patch.mask].any())
+        has_emerged = any(patch.area > EMERGING_GROWTH * patch.first_area for patch in patches)
+        return is_first and not has_emerged and self._background.ghost_share(theirs) > SHIFTED_SHARE
 
     def _remember(self, observation: _Observation) -> None:
         self._recent.append(observation)

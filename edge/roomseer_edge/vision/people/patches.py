@@ -38,6 +38,7 @@ class Patch:
     is_solid: bool
     """Whether it holds foreground. Mere motion may be a seated person, but also noise or a plant."""
     origin_xy: Array = field(init=False)
+    first_area: int = field(init=False)
     step_xy: Array = field(default_factory=lambda: np.zeros(2))
     """Since the frame before, unless it has split or merged."""
     moved_s: float = 0.0
@@ -45,16 +46,11 @@ class Patch:
     has_travelled: bool = False
 
     def __post_init__(self) -> None:
-        self.origin_xy = self.centre_xy
+        self.origin_xy, self.first_area = self.centre_xy, self.area
 
     @cached_property
     def area(self) -> int:
         return int(np.count_nonzero(self.mask))
-
-    @property
-    def travel(self) -> float:
-        """From where it began, as a share of the picture."""
-        return math.dist(self.centre_xy, self.origin_xy)
 
     @property
     def is_moving(self) -> bool:
@@ -91,9 +87,10 @@ class Patch:
 
     def succeed(self, earlier: "Patch") -> None:
         self.origin_xy, self.moved_s, self.still_s = earlier.origin_xy, earlier.moved_s, earlier.still_s
+        self.first_area = earlier.first_area
         is_whole = min(self.area, earlier.area) >= _SAME_PATCH_SHARE * max(self.area, earlier.area)
         self.step_xy = (self.centre_xy - earlier.centre_xy) * is_whole
-        self.has_travelled = earlier.has_travelled or self.travel > TRAVEL_SHARE
+        self.has_travelled = earlier.has_travelled or math.dist(self.centre_xy, self.origin_xy) > TRAVEL_SHARE
 
 
 class Patches:
