@@ -25,7 +25,7 @@ from roomseer_trainer.tasks.scenes import Scene, perceive
 
 @dataclass(frozen=True)
 class Screen:
-    """A screen that plays video all day, which the tracker takes for a person."""
+    """A screen that plays video all day, whose movement the foreground takes for a person."""
 
     def draw(self, image: Array, time_s: float) -> None:
         pixels = np.random.default_rng(round(10 * time_s)).integers(0, 256, (4, 3, 3), np.uint8)

@@ -15,6 +15,7 @@ from roomseer_edge.core.messages import ALERTS, EVENTS, STATE, Message, Payload
 from roomseer_edge.core.readings import TICKS_PER_S, Moment, Seen
 from roomseer_edge.tasks.expressions.reader import expressions_in
 from roomseer_edge.tasks.registry import STATE_FIELDS
+from roomseer_edge.vision.detections import scale_xywh
 
 WIDTH_PX = 960
 LINE_PX = 30
@@ -80,9 +81,9 @@ class AnnotatedVideo:
         picture = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
         scale = np.tile(np.divide(size, image.shape[1::-1]), 2)
         for box_xywh in seen.occupants.boxes_xywh if seen and seen.occupants else []:
-            cv2.rectangle(picture, np.rint(box_xywh * np.tile(size, 2)).astype(int).tolist(), _AMBER, 2)
+            cv2.rectangle(picture, np.rint(box_xywh * scale_xywh(picture)).astype(int).tolist(), _AMBER, 2)
         for box_xywh in seen.screens_xywh if seen else []:
-            cv2.rectangle(picture, np.rint(box_xywh * np.tile(size, 2)).astype(int).tolist(), _WHITE, 1)
+            cv2.rectangle(picture, np.rint(box_xywh * scale_xywh(picture)).astype(int).tolist(), _WHITE, 1)
         expressions = expressions_in(seen) or {}
         for track in seen.tracks or [] if seen else []:
             x, y, width, height = (round(value) for value in track.box_xywh * scale)

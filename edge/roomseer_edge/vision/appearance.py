@@ -16,7 +16,7 @@ _GREY_LEVELS = 16
 def picture_shares(changes: Changes, faces_xywh: Array) -> Array:
     """Of motion, foreground, skin and faces. Skin must differ from the room, as wood has its colour."""
     skin = cv2.inRange(cv2.cvtColor(changes.picture, cv2.COLOR_BGR2YCrCb), *_SKIN_YCRCB) > 0
-    masks = changes.motion, changes.foreground, skin & (changes.foreground | changes.motion)
+    masks = changes.motion, changes.foreground, skin & changes.changed
     return np.array(
         [*(np.count_nonzero(mask) / mask.size for mask in masks), faces_xywh[:, 2] @ faces_xywh[:, 3]]
     )

@@ -1,7 +1,7 @@
 """What the room looks like without anybody in it, and how a frame differs from that."""
 
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 
 import cv2
 import numpy as np
@@ -47,6 +47,11 @@ class Changes:
     """Since the frame before, up to `MAX_STEP_S`."""
     is_view_new: bool = False
     """The room is being learned anew, so whoever has just come is in neither mask."""
+
+    @cached_property
+    def changed(self) -> Array:
+        """True where either mask is."""
+        return np.asarray(self.foreground | self.motion)
 
 
 class Background:

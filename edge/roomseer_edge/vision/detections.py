@@ -73,6 +73,11 @@ def squares_xywh(centres: Array, sides: Array | float) -> Array:
     return np.concatenate([centres - sizes / 2, sizes], axis=-1)
 
 
+def scale_xywh(picture: Array) -> Array:
+    """What a box in shares of a picture or a mask is multiplied by, to be in its pixels."""
+    return np.tile(picture.shape[1::-1], 2)
+
+
 def stacked_xywh(boxes_xywh: Iterable[Array]) -> Array:
     """(n, 4), even of none."""
     return np.reshape(list(boxes_xywh), (-1, 4))
@@ -130,6 +135,11 @@ def clusters(detections: Detections, min_overlap: float) -> list[Detections]:
         found.append(rest[near])
         rest = rest[~near]
     return found
+
+
+def best_of_clusters(detections: Detections, min_overlap: float) -> Detections:
+    """Non-maximum suppression."""
+    return Detections.join(cluster[:1] for cluster in clusters(detections, min_overlap))
 
 
 def blend(cluster: Detections, weights: Array, score: float) -> Detections:

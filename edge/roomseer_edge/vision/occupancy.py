@@ -12,7 +12,7 @@ from roomseer_edge.core.chunks import Frame
 from roomseer_edge.core.readings import Occupants, Track
 from roomseer_edge.vision.appearance import Look, picture_shares, spread
 from roomseer_edge.vision.background import Background, Changes
-from roomseer_edge.vision.detections import grown_xywh, stacked_xywh, within
+from roomseer_edge.vision.detections import grown_xywh, scale_xywh, stacked_xywh, within
 from roomseer_edge.vision.people.census import Census
 from roomseer_edge.vision.people.patches import Patches
 from roomseer_edge.vision.people.person import Person
@@ -101,7 +101,7 @@ class Occupancy:
         self, frame: Frame, changes: Changes, tracks: Sequence[Track], with_look: bool
     ) -> Occupants | None:
         """None while the room may be empty or not."""
-        time_s, size_xywh = frame.time_s, np.tile(frame.image.shape[1::-1], 2)
+        time_s, size_xywh = frame.time_s, scale_xywh(frame.image)
         if not self._recent:
             self._started_s, self._unknown_until_s = time_s, time_s + WARM_UP_S
         elif time_s - self._recent[-1].time_s > MAX_GAP_S:

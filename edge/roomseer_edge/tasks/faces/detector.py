@@ -13,8 +13,8 @@ from roomseer_edge.tasks.faces.blazeface import BlazeFace
 from roomseer_edge.tasks.faces.cascade import MIN_FACE_PX, Cascade
 from roomseer_edge.vision.detections import (
     Detections,
+    best_of_clusters,
     centres_xy,
-    clusters,
     distinct,
     log_odds,
     overlaps,
@@ -119,7 +119,7 @@ class AidedDetector(FaceDetector):
             scanned = self._scan(image_bgr, region_xywh, min_face_px)
             candidates = Detections.join([scanned[scanned.scores > _UNSEEN_BY_CASCADE], candidates])
         # Only boxes that are alike share a look: a false one of another size must not hide a face.
-        return Detections.join(cluster[:1] for cluster in clusters(candidates, _SAME_LOOK_OVERLAP))
+        return best_of_clusters(candidates, _SAME_LOOK_OVERLAP)
 
 
 def _unknown(faces: Detections, known_xywh: Array) -> Detections:

@@ -8,7 +8,7 @@ import numpy as np
 
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.vision.background import Changes
-from roomseer_edge.vision.detections import WHOLE_XYWH, grown_xywh, overlaps, stacked_xywh, within
+from roomseer_edge.vision.detections import WHOLE_XYWH, grown_xywh, overlaps, scale_xywh, stacked_xywh, within
 from roomseer_edge.vision.people.heads import Bodies
 
 HEAD_EVERY_S, THOROUGH_EVERY_S = 0.19, 1.59
@@ -93,4 +93,4 @@ def _patches_xywh(mask: Array) -> list[Array]:
         cv2.dilate(mask.view(np.uint8), _GAPS), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
     )
     large = (outline for outline in outlines if cv2.contourArea(outline) >= 2 * _GAPS.size)
-    return [cv2.boundingRect(outline) / np.tile(mask.shape[::-1], 2) for outline in large]
+    return [cv2.boundingRect(outline) / scale_xywh(mask) for outline in large]

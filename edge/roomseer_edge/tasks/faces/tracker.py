@@ -14,7 +14,7 @@ from roomseer_edge.tasks.faces.search import Search, SearchSchedule
 from roomseer_edge.tasks.faces.tracklet import Tracklet
 from roomseer_edge.tasks.parts import FrameReader
 from roomseer_edge.vision.background import Changes
-from roomseer_edge.vision.detections import Detections, coincide, stacked_xywh
+from roomseer_edge.vision.detections import Detections, coincide, scale_xywh, stacked_xywh
 from roomseer_edge.vision.people.heads import Bodies
 
 MIN_FACE_PX = 22.0
@@ -56,7 +56,7 @@ class FaceTracker(FrameReader):
 
     def track(self, frame: Frame, changes: Changes, people_xywh: Array) -> list[Track]:
         """The confirmed faces."""
-        if ((size_xywh := np.tile(frame.image.shape[1::-1], 2)) != self._size_xywh).any():
+        if ((size_xywh := scale_xywh(frame.image)) != self._size_xywh).any():
             self._size_xywh, self._schedule, self._tracklets = size_xywh, SearchSchedule(), []
         heads = [tracklet for tracklet in self._tracklets if tracklet.has_moved]  # a poster is nobody's
         in_sight = [tracklet for tracklet in heads if tracklet.confidence.is_seen]
@@ -65,7 +65,7 @@ class FaceTracker(FrameReader):
         for tracklet in self._tracklets:
             box_xywh = tracklet.box_xywh / size_xywh
             is_on_another = known.bear(box_xywh) or (tracklet not in in_sight and seen.hold(box_xywh))
-            tracklet.advance(frame, changes.foreground | changes.motion, is_on_another)
+            tracklet.advance(frame, changes.changed, is_on_another)
         self._follow(frame)
         found = self._search(frame, self._schedule.due(frame.time_s, changes, seen))
         for box_xywh, score in zip(found.boxes_xywh, found.scores.tolist(), strict=True):

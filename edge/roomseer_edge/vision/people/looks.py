@@ -91,9 +91,10 @@ class LookSchedule:
 
     def _at_newcomer(self, frame: Frame, patches: Sequence[Patch], people: Sequence[Person]) -> Look | None:
         """The largest patch that has just begun to move, and that nobody explains."""
+        if frame.time_s - self._newcomer_s < NEWS_EVERY_S:
+            return None
         new = (patch for patch in patches if patch.moved_s < NEWS_S)
-        strange = [patch for patch in new if are_unexplained(patch.box_xywh[None], people)]
-        if not strange or frame.time_s - self._newcomer_s < NEWS_EVERY_S:
+        if not (strange := [patch for patch in new if are_unexplained(patch.box_xywh[None], people)]):
             return None
         self._newcomer_s = frame.time_s
         return Look(_around(frame, max(strange, key=lambda patch: patch.area).box_xywh), NEWS_PX)

@@ -9,6 +9,7 @@ import numpy as np
 
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.vision.background import Background, Changes
+from roomseer_edge.vision.detections import scale_xywh
 
 MIN_AREA_SHARE = 0.003
 MIN_MOVING_CELLS = 6
@@ -124,7 +125,7 @@ class Patches:
 
 
 def _cut_out(changes: Changes) -> list[Patch]:
-    changed = cv2.morphologyEx((changes.foreground | changes.motion).view(np.uint8), cv2.MORPH_CLOSE, _REACH)
+    changed = cv2.morphologyEx(changes.changed.view(np.uint8), cv2.MORPH_CLOSE, _REACH)
     if cv2.countNonZero(changed) < MIN_AREA_SHARE * changed.size:
         return []
     count, labels, stats, centres = cv2.connectedComponentsWithStats(changed)
@@ -136,7 +137,7 @@ def _cut_out(changes: Changes) -> list[Patch]:
     return [
         Patch(
             labels == label,
-            stats[label, :4] / np.tile(size_wh, 2),
+            stats[label, :4] / scale_xywh(labels),
             centres[label] / size_wh,
             int(moving_cells[label]),
             bool(are_solid[label]),

@@ -8,7 +8,7 @@ import numpy as np
 
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.vision.background import Changes
-from roomseer_edge.vision.detections import grown_xywh, within
+from roomseer_edge.vision.detections import grown_xywh, scale_xywh, within
 
 _MIN_AREA_SHARE, _MAX_AREA_SHARE = 0.005, 0.5
 _CUT_SHARE, _SUDDENNESS = 0.35, 2.0
@@ -35,7 +35,7 @@ def regions(mask: Array) -> Iterator[Region]:
         x, y, width, height = cv2.boundingRect(outline)
         if _MIN_AREA_SHARE <= width * height / mask.size <= _MAX_AREA_SHARE:
             is_rectangle = cv2.contourArea(outline) >= _RECTANGLE_SHARE * (width - 1) * (height - 1)
-            box_xywh = np.array([x, y, width, height]) / np.tile(mask.shape[::-1], 2)
+            box_xywh = np.array([x, y, width, height]) / scale_xywh(mask)
             yield Region(box_xywh, is_rectangle and width > height)
 
 

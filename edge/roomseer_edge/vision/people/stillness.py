@@ -10,7 +10,7 @@ _SIZE_WH, _SHADING_WH = (32, 48), (7, 7)
 _STIRRING_PIXELS = 15
 """About a hand."""
 _MIN_CHANGE, _NOISE_MULTIPLE = 0.08, 6.0
-SAME_PLACE_OVERLAP = 0.6
+_SAME_PLACE_OVERLAP = 0.6
 _MAX_FIXTURES = 32
 
 
@@ -42,18 +42,18 @@ class Fixtures:
         elsewhere = [
             each
             for each in self._snapshots
-            if not _share_a_place(each.box_xywh[None], snapshot.box_xywh).item()
+            if not share_a_place(each.box_xywh[None], snapshot.box_xywh).item()
         ]
         self._snapshots = [*elsewhere, snapshot][-_MAX_FIXTURES:]
 
     def explain(self, image_bgr: Array, found: Detections) -> Array:
         """For each detection, whether it is one of these."""
         places_xywh = stacked_xywh(snapshot.box_xywh for snapshot in self._snapshots)
-        candidates = (np.flatnonzero(_share_a_place(places_xywh, box_xywh)) for box_xywh in found.boxes_xywh)
+        candidates = (np.flatnonzero(share_a_place(places_xywh, box_xywh)) for box_xywh in found.boxes_xywh)
         return np.array(
             [any(not self._snapshots[at].differs_in(image_bgr) for at in each) for each in candidates], bool
         )
 
 
-def _share_a_place(boxes_xywh: Array, box_xywh: Array) -> Array:
-    return np.asarray(overlaps(boxes_xywh, box_xywh[None])[:, 0] >= SAME_PLACE_OVERLAP)
+def share_a_place(boxes_xywh: Array, box_xywh: Array) -> Array:
+    return np.asarray(overlaps(boxes_xywh, box_xywh[None])[:, 0] >= _SAME_PLACE_OVERLAP)

@@ -22,7 +22,7 @@ from roomseer_edge.vision.detections import (
 )
 from roomseer_edge.vision.people.patches import Patch
 from roomseer_edge.vision.people.person import SURE_SCORE, Person
-from roomseer_edge.vision.people.stillness import SAME_PLACE_OVERLAP, Fixtures
+from roomseer_edge.vision.people.stillness import Fixtures, share_a_place
 
 KEEP_SCORE = 0.15
 HIDDEN_S, LEAVING_S = 2.0, 0.5
@@ -103,7 +103,7 @@ class PersonTracker:
     def _drop_posters(self, time_s: float, posters: Detections) -> None:
         """A passer-by or a trembling camera brings one to life, until its pixels are back at rest."""
         for person in self.people:
-            is_there = (overlaps(person.box_xywh[None], posters.boxes_xywh) >= SAME_PLACE_OVERLAP).any()
+            is_there = share_a_place(posters.boxes_xywh, person.box_xywh).any()
             person.is_poster = bool(is_there) and time_s - person.stirred_s > HIDDEN_S
         self.people = [person for person in self.people if not person.is_poster]
 

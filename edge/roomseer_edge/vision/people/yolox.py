@@ -10,7 +10,7 @@ import numpy as np
 from roomseer_edge.bundle.networks import YOLOX
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
-from roomseer_edge.vision.detections import Detections, clusters, within
+from roomseer_edge.vision.detections import Detections, best_of_clusters, within
 
 MIN_SCORE = 0.1
 MIN_HEIGHT_PX = 20
@@ -55,7 +55,7 @@ class Yolox:
             found = Detections.upright(boxes_xywh, scores[kept])[
                 boxes_xywh[:, 3] * len(image_bgr) >= MIN_HEIGHT_PX
             ]
-            return Detections.join(group[:1] for group in clusters(found, _SAME_THING_OVERLAP))
+            return best_of_clusters(found, _SAME_THING_OVERLAP)
 
         return Sightings(
             decoded(_PERSON_COLUMN), decoded(_TELEVISION_COLUMN), pixels.shape[0] * pixels.shape[1]
