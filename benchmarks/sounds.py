@@ -25,7 +25,7 @@ from roomseer_edge.core.chunks import SAMPLE_RATE_HZ, Sound
 from roomseer_edge.core.readings import TICKS_PER_S
 from roomseer_edge.core.spreadsheet import read_records
 from roomseer_edge.sources.recordings import read_samples
-from roomseer_edge.tasks.sounds.listener import score_clip
+from roomseer_edge.tasks.sounds.clip import score_clip
 from roomseer_export.bundle import rebuild_bundle
 from roomseer_trainer.compose.clips import Clip
 from roomseer_trainer.compose.rooms import Rng, Rooms, amplitude, excerpt, pick

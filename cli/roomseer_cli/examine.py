@@ -62,7 +62,7 @@ def listen(
     """
     from roomseer.bundles import load_bundle
     from roomseer_edge.sources.recordings import read_samples
-    from roomseer_edge.tasks.sounds.listener import score_clip
+    from roomseer_edge.tasks.sounds.clip import score_clip
 
     _check_present(clips)
     models = load_bundle(bundle)

@@ -13,6 +13,7 @@ from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import write_atomically
 from roomseer_edge.tasks.registry import TASKS
+from roomseer_edge.tasks.sounds.generations import generations_of
 from roomseer_export.fitted import FittedTask, pack_arrays
 from roomseer_export.graphs.builder import ExportedGraph
 from roomseer_export.tasks import exporter_for
@@ -34,7 +35,12 @@ def build_bundle(
     members[MODEL_CARD] = "\n".join([f"# Model card: {version}\n", *sections]).encode()
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in members.items()}
     entries = {task.name: task.entry for task in ordered}
-    return Bundle(Manifest(version=version, room=room, tasks=entries, sha256=hashes), members)
+    # Older software must refuse generations: it would overlook them, and let a new class silence an alarm.
+    format_version = 2 if any(map(generations_of, entries.values())) else 1
+    manifest = Manifest(
+        format_version=format_version, version=version, room=room, tasks=entries, sha256=hashes
+    )
+    return Bundle(manifest, members)
 
 
 def rebuild_bundle(

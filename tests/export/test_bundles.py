@@ -60,7 +60,7 @@ def test_a_bundle_survives_writing(starter, tmp_path):
         ("sounds/bank.onnx", lambda content: None, "sounds/bank.onnx does not match"),
         ("manifest.json", lambda content: None, "damaged"),
         ("manifest.json", lambda content: b"[]", "damaged"),
-        ("manifest.json", lambda content: json.dumps({"format_version": 2}), "too new"),
+        ("manifest.json", lambda content: json.dumps({"format_version": 3}), "too new"),
         ("manifest.json", lambda content: content + b" " * 2**22, "over 4 MB"),
         ("MODEL_CARD.md", lambda content: bytes(129 * 2**20), "over 128 MB"),
     ],

@@ -15,7 +15,7 @@ from roomseer_trainer.extraction import cache, extract
 from roomseer_trainer.extraction.encoding import decode, encode
 from roomseer_trainer.extraction.models import Models
 from roomseer_trainer.software import software_versions
-from roomseer_trainer.tasks import sounds
+from roomseer_trainer.tasks.sounds import evaluation
 from support.in_process import json_lines, roomseer
 from support.media import smoke_alarm, write_wav, zipper
 
@@ -48,7 +48,7 @@ def test_an_interrupted_run_does_only_the_rest_and_gives_the_same(tmp_path, monk
         write_wav(tmp_path / f"data/other/{seed}.wav", zipper(seed))
     write_wav(tmp_path / "data/alarm/a.wav", smoke_alarm())
     command = ("evaluate", STARTER_PATH, "sounds", tmp_path / "data", "--json", "--jobs", 1)
-    score_clip, scored = sounds.score_clip, []
+    score_clip, scored = evaluation.score_clip, []
 
     def interrupted_once(bundle, samples):
         scored.append(samples)
@@ -56,7 +56,7 @@ def test_an_interrupted_run_does_only_the_rest_and_gives_the_same(tmp_path, monk
             raise KeyboardInterrupt
         return score_clip(bundle, samples)
 
-    monkeypatch.setattr(sounds, "score_clip", interrupted_once)
+    monkeypatch.setattr(evaluation, "score_clip", interrupted_once)
     roomseer(*command, status=130)
     resumed = json_lines(*command)
     assert len(scored) == 4 + 2

@@ -42,8 +42,8 @@ class SoundBatcher:
     def note_heard(self, readings: Iterable[Heard]) -> None:
         for heard in readings:
             self._heard_s = heard.time_s
-            ordinary = sum(heard.scores.get(label, 0.0) for label in ORDINARY_SOUNDS)
-            if ordinary < 0.5 and heard.peak_dbfs >= SILENCE_DBFS:
+            notable = sum(score for label, score in heard.scores.items() if label not in ORDINARY_SOUNDS)
+            if notable > 0.5 and heard.peak_dbfs >= SILENCE_DBFS:
                 self._hurry(heard.time_s)
 
     def release(self, time_s: float = math.inf) -> list[Sound]:

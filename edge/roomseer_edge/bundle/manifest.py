@@ -4,7 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""The newest that can be read. It adds generations of sounds, and a bundle without those is written as 1."""
 MANIFEST = "manifest.json"
 MODEL_CARD = "MODEL_CARD.md"
 GRAPH_SUFFIX = ".onnx"
@@ -29,7 +30,7 @@ class Manifest(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     version: str
     room: str | None = None
     """The one device that it was adapted to, if it is not for all."""

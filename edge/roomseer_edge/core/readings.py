@@ -16,13 +16,14 @@ class Heard:
 
     time_s: float
     scores: dict[str, float]
+    """A class that was added later lowers no other's, so together they can exceed one."""
     peak_dbfs: float
     level_dbfs: float
     """Of the last instant."""
     features: Array
     """The embedding, for events that have their own audio HMM."""
     log_likelihood: float
-    """Under the bank's best model."""
+    """Under the bank's best model, of those that were not added later."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from roomseer_edge.config.rules import Rule
@@ -39,6 +39,17 @@ class Situation:
     """Of the states that have one."""
     events: Mapping[str, OngoingEvent] = field(default_factory=dict)
     """By type."""
+    alternatives: Mapping[str, Mapping[object, float]] = field(default_factory=dict)
+    """By state, further values that it may be taken to have, each with its confidence."""
+
+    def as_seen_by(self, rule: Rule) -> "Situation":
+        """With the rule's state at the surest of its alternatives that meets the rule, if any does."""
+        name = rule.state or ""
+        met = [item for item in self.alternatives.get(name, {}).items() if rule.accepts(item[0])]
+        if not met:
+            return self
+        value, confidence = max(met, key=lambda item: item[1])
+        return replace(self, state=self.state | {name: value}, confidences={name: confidence})
 
 
 @dataclass(frozen=True)
@@ -105,6 +116,7 @@ class _Watch:
         event = now.events.get(self.rule.event or "")
         if self.rule.event and event is None:
             return None
+        now = now.as_seen_by(self.rule)
         obstacle = self._event_obstacle(event, in_zone_s) if event else self._state_obstacle(now)
         if obstacle is None and self.rule.hours and now.local_time not in self.rule.hours:
             obstacle = f"{now.local_time:%a %H:%M} is outside {self.rule.hours.text}"

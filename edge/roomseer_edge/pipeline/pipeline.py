@@ -133,7 +133,8 @@ class Pipeline:
             for reporter in self._reporters.values()
             for event in reporter.open_events
         }
-        now = Situation(time_s, self.local_time, self._state.fields, self._state.confidences, events)
+        state = self._state
+        now = Situation(time_s, self.local_time, state.fields, state.confidences, events, state.alternatives)
         return [
             Message(ALERTS, self._stamped(alert.time_s, {"id": self._new_id(), **alert.fields}))
             for alert in self.alerts.check(now)

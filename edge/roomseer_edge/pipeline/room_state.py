@@ -22,15 +22,18 @@ class RoomState:
         """Empty before the first tick."""
         self.confidences: dict[str, float] = {}
         """Of the fields that have one."""
+        self.alternatives: dict[str, Mapping[object, float]] = {}
+        """As in `Reporter`."""
         self._sent_fields: Payload = {}
         self._sent_s = -math.inf
 
     def update(self, moment: Moment, reporters: Iterable[Reporter], device_fields: Payload) -> bool:
         """True if the new state is to be sent: on a change, but not too often, and as a heartbeat."""
-        self.fields, self.confidences = dict.fromkeys(STATE_FIELDS), {}
+        self.fields, self.confidences, self.alternatives = dict.fromkeys(STATE_FIELDS), {}, {}
         for reporter in reporters:
             self.fields |= reporter.describe(moment)
             self.confidences |= reporter.confidences
+            self.alternatives |= reporter.alternatives
         self.fields["zones"] = {name: _people_in(zone, moment.presence) for name, zone in self._zones.items()}
         self.fields |= device_fields
         wait_s = HEARTBEAT_S if self.fields == self._sent_fields else MIN_INTERVAL_S

@@ -84,6 +84,8 @@ class Reporter:
 
     confidences: Mapping[str, float] = MappingProxyType({})
     """Of the fields that `describe` last gave, where they have one."""
+    alternatives: Mapping[str, Mapping[object, float]] = MappingProxyType({})
+    """By field, further values that a rule may take it to have, each with its confidence."""
     open_events: Sequence[OpenEvent] = ()
     """For the rules."""
     reads_look = False

@@ -1,13 +1,14 @@
 """`sounds`: an embedding under `embedding/`, and HMMs under `bank/<index>/`, each standing for one class."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from roomseer_edge.audio.classes import OTHER, SILENCE
 from roomseer_edge.audio.extractors import NETWORKS_OF_FEATURES
 from roomseer_edge.bundle.manifest import TaskEntry
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.errors import InputError
+from roomseer_edge.tasks.sounds.generations import GENERATIONS, Generations, generations_of
 from roomseer_export.fitted import FittedTask, Tables, nest, under
 from roomseer_export.graphs.builder import ExportedGraph
 from roomseer_export.graphs.embedding import embedding_graph
@@ -17,13 +18,21 @@ Model = tuple[str, Tables]
 """A class, and the tables of an HMM for it."""
 
 
-def assemble(features: str, embedding: Mapping[str, Array], models: Sequence[Model], card: str) -> FittedTask:
+def assemble(
+    features: str,
+    embedding: Mapping[str, Array],
+    models: Sequence[Model],
+    card: str,
+    generations: Generations | None = None,
+) -> FittedTask:
     """`features` names the extractor that the embedding reads."""
     fingerprint = hashlib.sha256(b"".join(embedding[name].tobytes() for name in sorted(embedding)))
     if NETWORKS_OF_FEATURES[features]:  # their name holds the network's hash
         fingerprint.update(features.encode())
     classes = [label for label, _ in models]
-    settings = {"models": classes, "embedding": fingerprint.hexdigest()[:16]}
+    settings: dict[str, object] = {"models": classes, "embedding": fingerprint.hexdigest()[:16]}
+    if generations:
+        settings[GENERATIONS] = dict(generations)
     tables = nest("embedding", embedding)
     for index, (_, model) in enumerate(models):
         tables |= nest(f"bank/{index}", model)
@@ -44,7 +53,15 @@ def merge(base: FittedTask, trained: FittedTask) -> FittedTask:
         raise InputError("sounds", "was trained on another embedding than the base's", remedy)
     kept = kept_models(base, trained.entry.settings["models"])
     card = f"{trained.card}\n\nThe remaining classes come from the base:\n\n{base.card}"
-    return assemble(base.entry.features, under("embedding", base.tables), kept + models(trained), card)
+    embedding, generations = under("embedding", base.tables), with_added(base.entry, trained.entry.labels)
+    return assemble(base.entry.features, embedding, kept + models(trained), card, generations)
+
+
+def with_added(base: TaskEntry, classes: Iterable[str]) -> Generations:
+    """The base's generations, and one more for those of the classes that it lacks."""
+    generations = generations_of(base)
+    newest = max(generations.values(), default=0) + 1
+    return {**generations, **{label: newest for label in classes if label not in base.labels}}
 
 
 def kept_models(base: FittedTask, trained_classes: Sequence[str]) -> list[Model]:

@@ -127,7 +127,7 @@ def test_a_replayed_instruction_is_refused(room):
 
 
 def test_a_bundle_that_is_too_new_is_refused(room):
-    assert "too new" in failure(room, b"unread", format_version=2)
+    assert "too new" in failure(room, b"unread", format_version=3)
     assert "too new" in refusal(room, json.dumps({"v": 2}).encode())
 
 

@@ -5,7 +5,8 @@ from scipy import linalg, signal
 from roomseer_edge.audio.frames import LPC_ORDER, PITCH_RANGE_HZ, frame_features
 from roomseer_edge.core.chunks import Sound
 from roomseer_edge.sources.recordings import read_samples
-from roomseer_edge.tasks.sounds.listener import Listener, score_clip
+from roomseer_edge.tasks.sounds.clip import score_clip
+from roomseer_edge.tasks.sounds.listener import Listener
 from support.media import RATE, mixed, room_noise, smoke_alarm, write_wav
 
 ALARM = mixed(room_noise(4), (1, smoke_alarm()))

@@ -1,6 +1,6 @@
 import numpy as np
 
-from roomseer_edge.tasks.sounds.listener import score_clip
+from roomseer_edge.tasks.sounds.clip import score_clip
 from roomseer_export.bundle import rebuild_bundle
 from roomseer_export.fitted import FittedTask
 from roomseer_export.tasks.sounds import models

@@ -1,4 +1,4 @@
-"""Score a stream of sound, or a clip, with a bundle's HMM bank."""
+"""Score a stream of sound with a bundle's HMM bank."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -14,8 +14,9 @@ from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.chunks import SAMPLE_RATE_HZ, Sound
 from roomseer_edge.core.readings import Heard
-from roomseer_edge.tasks.banks import TrailingBank, posteriors
+from roomseer_edge.tasks.banks import TrailingBank
 from roomseer_edge.tasks.parts import Sampler
+from roomseer_edge.tasks.sounds.generations import generations_of, model_scores
 
 INAUDIBLE_DBFS = -75.0
 """Whatever its shape, a sound below this level is `silence`."""
@@ -69,7 +70,9 @@ class Listener:
         entry = bundle.task("sounds")
         self._open_stream = partial(open_stream, fitted_features(bundle), bundle)
         self._labels = entry.labels
-        self._label_of_model = np.array(entry.settings["models"])[:, None] == np.array(entry.labels)
+        self._classes, self._generations = entry.settings["models"], generations_of(entry)
+        self._label_of_model = np.array(self._classes)[:, None] == np.array(entry.labels)
+        self._first_models = np.flatnonzero([label not in self._generations for label in self._classes])
         self._embed = bundle.graph("sounds/embedding")
         self._bank = TrailingBank(bundle.graph("sounds/bank"))
         self._stretch = _Stretch(0.0, self._open_stream())
@@ -90,10 +93,11 @@ class Listener:
         for descriptors in batches:
             (embeddings,) = self._embed(vectors=descriptors.vectors)
             log_likelihoods = self._bank.log_likelihoods(embeddings)
+            by_model = model_scores(log_likelihoods, self._classes, self._generations)
             for embedding, probabilities, best, peak_dbfs, level_dbfs, swell_db in zip(
                 embeddings,
-                (posteriors(log_likelihoods) @ self._label_of_model).tolist(),
-                log_likelihoods.max(axis=1).tolist(),
+                (by_model @ self._label_of_model).tolist(),
+                log_likelihoods[:, self._first_models].max(axis=1).tolist(),
                 descriptors.peak_dbfs.tolist(),
                 descriptors.level_dbfs.tolist(),
                 descriptors.swell_db.tolist(),
@@ -117,13 +121,3 @@ class Listener:
 
 def sampler(bundle: Bundle) -> Sampler:
     return lambda moment: (moment.heard.features, moment.heard.scores) if moment.heard else None
-
-
-def score_clip(bundle: Bundle, samples: Array) -> dict[str, float]:
-    """How well each class describes a whole clip. Loud moments count most, and its first instant least."""
-    listener = Listener(bundle)
-    readings = listener.push(Sound(0.0, samples)) + listener.finish()
-    readings = readings[min(5, len(readings) - 1) :]
-    weights = 10 ** (np.array([heard.peak_dbfs for heard in readings]) / 10)
-    scores = np.average([list(heard.scores.values()) for heard in readings], axis=0, weights=weights)
-    return dict(zip(readings[0].scores, scores.tolist(), strict=True))

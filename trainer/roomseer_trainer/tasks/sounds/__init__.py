@@ -1,37 +1,27 @@
 """Train and evaluate `sounds` on labelled clips."""
 
 from collections import Counter
-from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from roomseer_edge.audio.classes import SILENCE
-from roomseer_edge.audio.extractors import NETWORKS_OF_FEATURES, best_features, fitted_features
-from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.core.arrays import Array
-from roomseer_edge.core.chunks import SAMPLE_RATE_HZ
+from roomseer_edge.audio.extractors import best_features, fitted_features
 from roomseer_edge.core.errors import InputError
-from roomseer_edge.sources.recordings import read_samples
-from roomseer_edge.tasks.sounds.listener import score_clip
 from roomseer_export.fitted import FittedTask, under
 from roomseer_export.tasks.sounds import assemble, kept_models
-from roomseer_trainer.compose.clips import Clip
 from roomseer_trainer.compose.rooms import Rooms
-from roomseer_trainer.examples import read_examples
-from roomseer_trainer.extraction import extract
-from roomseer_trainer.extraction.models import Models
 from roomseer_trainer.learn.embedding import Embedding
-from roomseer_trainer.progress import with_progress
 from roomseer_trainer.tasks import TrainOptions
-from roomseer_trainer.tasks.figures import classification_figures
 from roomseer_trainer.tasks.sounds.bank import convincing, fit_bank, fit_embedding, report_on_takes
+from roomseer_trainer.tasks.sounds.clips import read_clips
+from roomseer_trainer.tasks.sounds.evaluation import evaluate
 from roomseer_trainer.tasks.sounds.refinement import refined
 from roomseer_trainer.tasks.sounds.takes import record_takes
+
+__all__ = ["evaluate", "train"]
 
 MODELS = ("hmm", "cem", "tandem")
 """`hmm` fits HMMs on the base's embedding, to join its classes. `cem` then refines them against each other
 and the base's. `tandem` fits a new embedding too."""
-MIN_CLIP_S = 0.05
 TAKES_PER_CLIP = 10
 MIN_TAKES, MAX_TAKES = 150, 1000
 """Of a class."""
@@ -43,7 +33,7 @@ _CAVEATS = {
 
 def train(data: Path, options: TrainOptions) -> FittedTask:
     model = options.chosen_model(MODELS)
-    clips = _read_clips(data)
+    clips = read_clips(data)
     for clip in clips:
         if clip.label != SILENCE and not clip.samples.any():
             raise InputError(clip.origin, "is silent throughout", "Remove it, or record it again")
@@ -69,31 +59,3 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
     if options.on_report:
         options.on_report(report_on_takes(takes, embedding, options.seed, card + _CAVEATS.get(model, "")))
     return assemble(features, embedding.tables, models, card)
-
-
-def evaluate(bundle: Bundle, data: Path) -> dict[str, Any]:
-    clips = _read_clips(data)
-    models = Models.of(bundle, ["sounds", *NETWORKS_OF_FEATURES[fitted_features(bundle)]])
-    scores = extract(_scores, [(models, clip.samples) for clip in clips], "Listening")
-    return classification_figures(
-        [clip.label for clip in clips], [max(row, key=row.__getitem__) for row in scores]
-    )
-
-
-def _scores(models: Models, samples: Array) -> dict[str, float]:
-    return score_clip(models.bundle, samples)
-
-
-def _read_clips(data: Path) -> list[Clip]:
-    read = lru_cache(maxsize=4)(read_samples)  # rows of one recording usually stand together
-    clips = []
-    for example in with_progress(read_examples(data), "Reading clips"):
-        if example.label is None:
-            continue
-        samples = read(example.path)
-        start_s, end_s = example.span_s(len(samples) / SAMPLE_RATE_HZ)
-        if end_s - start_s < MIN_CLIP_S:
-            raise InputError(example.origin, f"is shorter than {MIN_CLIP_S} s", "Remove it, or lengthen it")
-        part = samples[round(start_s * SAMPLE_RATE_HZ) : round(end_s * SAMPLE_RATE_HZ)].copy()
-        clips.append(Clip(part, example.label, example.label, example.group, example.origin))
-    return clips
