@@ -7,6 +7,7 @@ import numpy as np
 
 from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.findings import Findings
+from roomseer_trainer.report.chance import why_no_better_than_chance
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class HeldOut:
     """(samples, classes) Log-probabilities, give or take a constant for each sample. The highest wins."""
     method: str
     """A sentence on how the samples were held out."""
+    groups: Sequence[str] | Array | None = None
+    """Each sample's subject or recording. Without them, every sample stands alone."""
 
     @property
     def answers(self) -> Array:
@@ -103,3 +106,11 @@ class Report:
     network: NetworkDiagram | None = None
     curve: LearningCurve | None = None
     worth_labelling: Sequence[Doubt] = ()
+
+    @property
+    def failure(self) -> str | None:
+        """Why the held-out result is no better than chance, and what to do; None if better, or unknown."""
+        if not (held_out := self.held_out):
+            return None
+        groups = np.arange(len(held_out.truths)) if held_out.groups is None else np.array(held_out.groups)
+        return why_no_better_than_chance(np.array(held_out.truths), held_out.answers, groups)

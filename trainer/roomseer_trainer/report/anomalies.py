@@ -17,8 +17,9 @@ def cross_validated_anomalies(learner: MedAnomalyDetector, samples: Samples) -> 
     if not folds:
         return None
     scores = in_parallel(_fold_scores, [(learner, samples, rows) for rows in folds], "Cross-validating")
-    truths = samples.labels[np.concatenate(folds)].tolist()
-    return HeldOut([ORDINARY, UNUSUAL], truths, np.vstack(scores), folds_method(samples, folds))
+    tested = np.concatenate(folds)
+    truths, groups = samples.labels[tested].tolist(), samples.groups_of(tested)
+    return HeldOut([ORDINARY, UNUSUAL], truths, np.vstack(scores), folds_method(samples, folds), groups)
 
 
 def alarm_rates(held_out: HeldOut) -> dict[str, float]:

@@ -54,9 +54,11 @@ def cross_validated(learner: Classifier, samples: Samples) -> HeldOut | None:
     folds = samples.folds(learner.seed)
     if not folds:
         return None
-    truths = samples.labels[np.concatenate(folds)].tolist()
+    rows, classes = np.concatenate(folds), np.unique(samples.labels).tolist()
     scores = held_out_scores(learner, samples, folds, "Cross-validating")
-    return HeldOut(np.unique(samples.labels).tolist(), truths, scores, folds_method(samples, folds))
+    return HeldOut(
+        classes, samples.labels[rows].tolist(), scores, folds_method(samples, folds), samples.groups_of(rows)
+    )
 
 
 def doubts(

@@ -28,7 +28,10 @@ from roomseer_trainer.report.markup import cells, html_page, paragraph, table, t
 
 
 def write_report(path: Path, title: str, report: Report) -> Path:
-    parts = [paragraph(note) for note in report.notes]
+    parts = []
+    if failure := report.failure:
+        parts += [tag("h2", "No better than chance"), paragraph(failure)]
+    parts += [paragraph(note) for note in report.notes]
     if report.held_out:
         parts += _held_out(report.held_out)
     if report.held_out_numbers:

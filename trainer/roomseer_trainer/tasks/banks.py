@@ -64,7 +64,5 @@ def report_on(runs: Sequence[Run], fit: Fit, states: Mapping[str, int], card: st
     refitted = in_parallel(fit, [(kept[label], states[label]) for label in states], "Validating")
     scores = [hmm.log_likelihoods([run.observations for run in held]) for hmm in refitted]
     method = "Scored on a third of each class's recordings, by HMMs fitted without them."
-    return Report(
-        notes=[card],
-        held_out=HeldOut(list(states), [run.label for run in held], np.transpose(scores), method),
-    )
+    truths, sources = [run.label for run in held], [run.group for run in held]
+    return Report(notes=[card], held_out=HeldOut(list(states), truths, np.transpose(scores), method, sources))

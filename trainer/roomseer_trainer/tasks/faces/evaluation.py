@@ -64,7 +64,8 @@ def judge_held_out(bundle: Bundle, album: Album) -> HeldOut:
         "They trained no table, but they did set the thresholds."
     )
     truths = np.repeat(LABELS, [len(faces), len(others)]).tolist()
-    return HeldOut(LABELS, truths, _log_scores(_for_each(_best_score, bundle, [*faces, *others])), method)
+    scores = _log_scores(_for_each(_best_score, bundle, [*faces, *others]))
+    return HeldOut(LABELS, truths, scores, method, [example.group for example in (*faces, *others)])
 
 
 def worth_labelling(bundle: Bundle, unlabelled: Sequence[Example]) -> list[Doubt]:

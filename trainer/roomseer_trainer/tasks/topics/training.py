@@ -55,8 +55,9 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
     fitted = assemble(topics, vocabulary, counts, sharpness, prompts, card)
     if options.on_report:
         truths = [passage.topic for passage in passages if passage.topic]
+        files = [str(passage.path) for passage in passages if passage.topic]
         method = f"Passages of up to {PASSAGE_WORDS} words, cross-validated by file."
-        held_out = HeldOut(topics, truths, sharpness * whole[~is_guessed], method)
+        held_out = HeldOut(topics, truths, sharpness * whole[~is_guessed], method, files)
         options.on_report(Report(notes=[card, *_prompt_notes(fitted)], held_out=held_out))
     return fitted
 
