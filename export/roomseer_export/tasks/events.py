@@ -50,6 +50,8 @@ def graphs(task: FittedTask) -> dict[str, ExportedGraph]:
 def merge(base: FittedTask, trained: FittedTask) -> FittedTask:
     _check_senses(_events(base), _events(trained))
     kept = {name: event for name, event in _events(base).items() if name not in trained.entry.labels}
+    if not kept:
+        return trained
     parts = (assemble(kept, base.sound_embedding, base.card), trained)
     embeddings = {part.sound_embedding for part in parts} - {None}
     if len(embeddings) > 1:

@@ -13,6 +13,7 @@ from roomseer_export.fitted import FittedTask, Tables, nest, under
 from roomseer_export.graphs.builder import ExportedGraph
 from roomseer_export.graphs.embedding import embedding_graph
 from roomseer_export.graphs.hmm_bank import hmm_bank_graph
+from roomseer_export.tasks.banks import is_same_training
 
 Model = tuple[str, Tables]
 """A class, and the tables of an HMM for it."""
@@ -51,10 +52,19 @@ def merge(base: FittedTask, trained: FittedTask) -> FittedTask:
     if base.sound_embedding != trained.sound_embedding:
         remedy = "Train with --base set to the same bundle, or export with --replace"
         raise InputError("sounds", "was trained on another embedding than the base's", remedy)
-    kept = kept_models(base, trained.entry.settings["models"])
+    present = models(base)
+    fresh = [
+        (label, model)
+        for label, model in models(trained)
+        if not any(label == owner and is_same_training(tables, model) for owner, tables in present)
+    ]
+    if not fresh:  # the base has them all from an earlier export, with whatever they have learned since
+        return base
+    if not (kept := kept_models(base, [label for label, _ in fresh])):
+        return trained
     card = f"{trained.card}\n\nThe remaining classes come from the base:\n\n{base.card}"
     embedding, generations = under("embedding", base.tables), with_added(base.entry, trained.entry.labels)
-    return assemble(base.entry.features, embedding, kept + models(trained), card, generations)
+    return assemble(base.entry.features, embedding, kept + fresh, card, generations)
 
 
 def with_added(base: TaskEntry, classes: Iterable[str]) -> Generations:
