@@ -113,7 +113,52 @@ def test_two_columns_for_one_thing_are_refused(tmp_path):
         table(tmp_path, "file,label,Label\na.wav,knock,alarm\n")
 
 
-def test_minutes_that_a_spreadsheet_took_for_hours_are_explained(tmp_path):
-    (example,) = table(tmp_path, "file,label,start_s,end_s\na.wav,knock,01:05:00,01:20:00\n")
-    with pytest.raises(InputError, match="a spreadsheet saves 1:05 as 01:05:00"):
-        example.span_s(100)
+def timed(folder, times):
+    return table(folder, "file,label,start_s,end_s\n" + "".join(f"a.wav,knock,{row}\n" for row in times))
+
+
+@pytest.mark.parametrize(
+    ("times", "cause"),
+    [
+        (["00:30:00,00:32:00"], "row 2: '00:30:00' is ambiguous: it may be 1800 s, or 30 s"),
+        (["0:00:00,0:32:00"], "row 2: '0:32:00' is ambiguous"),
+        (["0:30,0:32", "25:30:00,25:32:00"], "row 3: '25:30:00' is ambiguous"),
+        (["00:30.5,00:32:00"], "'00:32:00' is ambiguous"),
+        (["00:30:00,00:31.5"], "'00:30:00' is ambiguous"),
+        (["12.5,14", "01:05:00,01:20:00"], "row 3: '01:05:00' is ambiguous"),
+        (["01:02:15,01:02:20", "00:30:00,00:32:00"], "row 3: '00:30:00' is ambiguous"),
+        (["00:30:00,01:02:15"], "'00:30:00' is ambiguous"),
+        (["59:58:00,01:00:02"], "'59:58:00' is ambiguous"),
+        (["0:00:05,0:00:07", "00:30.5,00:32:00"], "row 3: '00:32:00' is ambiguous"),
+        (["12:30:00 AM,1:05:00 AM"], "'12:30:00 AM' is a time of day"),
+        (["1:05\u202fa.m.,1:20\u202fa.m."], "is a time of day"),
+        (["1899-12-30 00:30:00,1899-12-30 00:32:00"], "is a time of day"),
+        (["0.020833333,0.0625"], "'0.020833333' looks like a share of a day"),
+    ],
+)
+def test_times_that_a_spreadsheet_may_have_changed_are_refused(tmp_path, times, cause):
+    with pytest.raises(InputError, match=f"{cause}.* a spreadsheet .*Write seconds"):
+        timed(tmp_path, times)
+
+
+@pytest.mark.parametrize(
+    ("times", "last_s"),
+    [
+        (["0:00:45,0:00:50", "00:30:00,00:32:00"], (1800, 1920)),
+        (["0:00:00,0:00:02.5"], (0, 2.5)),
+        (["0:30,0:32", "1:00:00,1:00:05"], (3600, 3605)),
+        (["00:30:00.000,00:32:00.000"], (1800, 1920)),
+        (["30:00,90:00"], (1800, 5400)),
+        (["0.1234567,1.5"], (0.1234567, 1.5)),
+    ],
+)
+def test_plain_times_are_taken_as_written(tmp_path, times, last_s):
+    last = timed(tmp_path, times)[-1]
+    assert (last.start_s, last.end_s) == last_s
+
+
+def test_a_label_file_is_refused_for_such_times_too(tmp_path):
+    (tmp_path / "a.wav").touch()
+    (tmp_path / "a.txt").write_text("00:30:00\t00:32:00\tknock\n")
+    with pytest.raises(InputError, match=r"a\.txt, row 1: '00:30:00' is ambiguous"):
+        read_examples(tmp_path)

@@ -1,0 +1,98 @@
+"""The starts and ends that people write beside their labels, and what spreadsheets make of them.
+
+A spreadsheet takes `0:30` for half an hour, and saves it as `00:30:00`, `12:30:00 AM` or `0.020833333`. It
+leaves `0:30.5` and `1:02:15` as they were meant, so those prove nothing about the cells around them.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.spreadsheet import parse_seconds
+
+HOUR_S, DAY_S = 3600, 86_400
+_KEEP_AS_TEXT = "Write seconds, or format the columns as text before you type mm:ss"
+
+
+@dataclass(frozen=True)
+class Time:
+    """A time within a recording, as one cell gives it."""
+
+    text: str
+    seconds: float
+    origin: str
+    """The file and row."""
+
+    @classmethod
+    def read(cls, text: str, origin: str) -> "Time | None":
+        """None for an empty cell."""
+        try:
+            return cls(text, parse_seconds(text), origin) if text else None
+        except ValueError:
+            if re.search(r"\d:\d\d\s*[ap]\.?\s?m|\d[-/.]\d+[ T]\d+:\d\d", text, re.IGNORECASE):
+                cause = f"{text!r} is a time of day, which is what a spreadsheet makes of mm:ss"
+                raise InputError(origin, cause, _KEEP_AS_TEXT) from None
+            raise InputError(origin, f"{text!r} is not a time", "Write seconds, or mm:ss") from None
+
+    @property
+    def fields(self) -> int:
+        return self.text.count(":") + 1
+
+    @property
+    def may_be_stretched(self) -> bool:
+        """Whether a spreadsheet could have made it of mm:ss, by adding `:00`."""
+        return self.fields == 3 and self.text.endswith(":00") and self.seconds > 0
+
+    @property
+    def is_plainly_hours(self) -> bool:
+        return self.fields == 3 and self.seconds % 60 > 0
+
+
+Interval = tuple[Time | None, Time | None]
+
+
+def check_unambiguous(intervals: Sequence[Interval]) -> None:
+    """Refuse a table's times if they can be read in two ways."""
+    times = [time for interval in intervals for time in interval if time]
+    _check_commas(times)
+    _check_days(times)
+    # Whoever writes `0:01:15` gives hours even where there are none.
+    always_has_hours = all(time.fields != 2 for time in times) and any(
+        time.is_plainly_hours and time.seconds < HOUR_S for time in times
+    )
+    if not always_has_hours:
+        for interval in intervals:
+            _check_hours(*interval)
+
+
+def _check_commas(times: Sequence[Time]) -> None:
+    """Any time such as `1,5` or `0,250` shows that the table has decimal commas."""
+    marked = [time for time in times if "," in time.text]
+    if marked and all(re.fullmatch(r"[1-9]\d?,\d{3}", time.text) for time in marked):
+        cause = f"the comma in {marked[0].text!r} may mark decimals or thousands"
+        raise InputError(marked[0].origin, cause, "Write it with a point, or with no mark")
+
+
+def _check_days(times: Sequence[Time]) -> None:
+    """Without its format, a spreadsheet's time is a fraction of a day, which gives whole seconds."""
+    recurring = [time for time in times if re.fullmatch(r"\d[.,]\d{5,}[1-9]", time.text)]
+    as_days_s = [time.seconds * DAY_S for time in times]
+    if recurring and all(abs(each - round(each)) < 0.05 and each < 60 * HOUR_S for each in as_days_s):
+        cause = f"{recurring[0].text!r} looks like a share of a day, which a spreadsheet makes of mm:ss"
+        raise InputError(recurring[0].origin, cause, _KEEP_AS_TEXT)
+
+
+def _check_hours(start: Time | None, end: Time | None) -> None:
+    """One end that is plainly in hours vouches for the other, if that is near it."""
+    is_near = start and end and start.seconds < end.seconds < 2 * start.seconds
+    if is_near and any(time and time.is_plainly_hours for time in (start, end)):
+        return
+    for time in (start, end):
+        if time and time.may_be_stretched:
+            typed = time.text.removesuffix(":00")
+            cause = (
+                f"{time.text!r} is ambiguous: it may be {time.seconds:.0f} s, or {time.seconds / 60:.0f} s, "
+                f"since a spreadsheet saves {typed} as {time.text}"
+            )
+            raise InputError(time.origin, cause, _KEEP_AS_TEXT)
