@@ -66,7 +66,7 @@ def graphs(task: FittedTask) -> dict[str, ExportedGraph]:
     """`features` (faces, FEATURE_COUNT) -> `probabilities` (faces, classes)."""
     graph = GraphBuilder(TASK)
     features = graph.input("features", np.float32, ["faces", FEATURE_COUNT])
-    first, *others = _parts(task)
+    first, *others = parts_of(task)
     labels, scores = first.labels, _add_part(graph, "part0", first, features)
     for number, part in enumerate(others, 1):
         own_scores = _add_part(graph, f"part{number}", part, features)
@@ -92,7 +92,7 @@ def graphs(task: FittedTask) -> dict[str, ExportedGraph]:
 
 
 def merge(base: FittedTask, trained: FittedTask) -> FittedTask:
-    first, *waiting = _parts(trained) + _parts(base)
+    first, *waiting = parts_of(trained) + parts_of(base)
     chain, known = [first], set(first.labels)
     while waiting := [part for part in waiting if not known.issuperset(part.labels)]:
         link = next((part for part in waiting if known.intersection(part.labels)), None)
@@ -117,7 +117,8 @@ def _claims_a_trained_class(part: Part, trained: FittedTask, known: set[str]) ->
     return any(part.labels[answer] not in known for answer in answers)
 
 
-def _parts(task: FittedTask) -> list[Part]:
+def parts_of(task: FittedTask) -> list[Part]:
+    """The chain, first part first."""
     if task.entry.features != FEATURES:
         cause = f"was fitted on features {task.entry.features}, and this roomseer computes {FEATURES}"
         raise InputError(TASK, cause, "Train it with this release, and export with --replace")
