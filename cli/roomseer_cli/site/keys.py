@@ -21,7 +21,7 @@ def backup(
     passphrase_file: PassphraseOption = None,
     site: SiteOption = Path(),
 ) -> None:
-    """Write the site's keys and settings to one encrypted file.
+    """Write the site's keys, settings, bundles, samples and verdicts to one encrypted file.
 
     Example: roomseer site backup --out /media/usb/hq.backup
     """

@@ -1,10 +1,14 @@
 """Whether alerts were right, in the judgement of whoever looked at them."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from roomseer_deploy.dashboard.database import history_file, open_history
 from roomseer_deploy.site.folder import Site
+
+VerdictRow = tuple[str, str, bool, str | None, float]
+"""The device, the alert's id, whether it was right, its label, and when the verdict was given."""
 
 
 @dataclass(frozen=True)
@@ -18,11 +22,25 @@ class Verdict:
 
 def read_verdicts(site: Site) -> dict[tuple[str, str], Verdict]:
     """By device and alert id."""
+    return {
+        (device, alert): Verdict(is_right, label) for device, alert, is_right, label, _ in verdict_rows(site)
+    }
+
+
+def verdict_rows(site: Site) -> list[VerdictRow]:
+    """As of one moment, even while a dashboard runs."""
     if not history_file(site).exists():
-        return {}
+        return []
     with open_history(site) as history:
-        rows = history.execute("SELECT device, id, is_right, label FROM verdicts")
-        return {(device, alert): Verdict(bool(is_right), label) for device, alert, is_right, label in rows}
+        rows = history.execute("SELECT device, id, is_right, label, given_s FROM verdicts")
+        return [(device, alert, bool(right), label, given_s) for device, alert, right, label, given_s in rows]
+
+
+def add_verdict_rows(site: Site, rows: Sequence[VerdictRow]) -> None:
+    """They replace none that is there."""
+    if rows:
+        with open_history(site) as history:
+            history.executemany("INSERT OR IGNORE INTO verdicts VALUES (?, ?, ?, ?, ?)", rows)
 
 
 def record_verdict(site: Site, device: str, alert_id: str, is_right: bool, label: str | None = None) -> None:

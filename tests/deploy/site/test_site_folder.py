@@ -147,7 +147,7 @@ def test_an_unknown_device_gets_a_suggestion(tmp_path):
 
 
 def test_secrets_are_private_and_git_does_not_see_them(tmp_path, monkeypatch):
-    monkeypatch.setattr("roomseer_deploy.site.backup.SCRYPT_COST", 2)
+    monkeypatch.setattr("roomseer_deploy.site.backup_file.SCRYPT_COST", 2)
     monkeypatch.setenv("ROOMSEER_PASSPHRASE", "several words")
     umask = os.umask(0)
     try:

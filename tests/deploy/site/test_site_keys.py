@@ -1,6 +1,7 @@
 """Keys over the years, with the broker and its clients on shifted clocks, and in backups."""
 
 import json
+import os
 import shutil
 import socket
 import ssl
@@ -11,9 +12,12 @@ from unittest import mock
 
 import pytest
 
-from roomseer_deploy.site import authority, backup, renewal
+from roomseer_deploy.dashboard.database import history_file, open_history
+from roomseer_deploy.dashboard.verdicts import record_verdict, verdict_rows
+from roomseer_deploy.site import authority, backup, backup_file, renewal
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.retained import read_retained
+from roomseer_deploy.site.storage import write_private
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.mqtt.check import check_broker
 from roomseer_edge.updates.trust import newest_key
@@ -26,7 +30,7 @@ PASSPHRASE = "café au lait"
 
 @pytest.fixture
 def site(tmp_path, monkeypatch):
-    monkeypatch.setattr(backup, "SCRYPT_COST", 2)
+    monkeypatch.setattr(backup_file, "SCRYPT_COST", 2)
     return make_site(tmp_path / "hq", ["a"])
 
 
@@ -135,8 +139,9 @@ def test_a_backup_restores_to_a_working_site_elsewhere(site, tmp_path):
     [
         (lambda content: content, "another one", "passphrase is wrong"),
         (lambda content: content[:-1], PASSPHRASE, "damaged"),
+        (lambda content: content[: len(content) // 2], PASSPHRASE, "damaged"),
         (lambda content: content[:20], PASSPHRASE, "damaged"),
-        (lambda content: content.replace(b"backup 1", b"backup 2"), PASSPHRASE, "newer"),
+        (lambda content: content.replace(b"backup 2", b"backup 3"), PASSPHRASE, "newer"),
         (lambda content: b"", PASSPHRASE, "no backup"),
     ],
 )
@@ -151,13 +156,53 @@ def test_a_backup_that_cannot_be_read_writes_nothing(site, tmp_path, spoil, pass
 
 @pytest.mark.parametrize("name", ["../outside", "{tmp}/outside", "link/outside"])
 def test_restore_refuses_a_path_outside_the_folder(site, tmp_path, name):
-    contents = {"date": "2026-01-01", "private": {name.format(tmp=tmp_path): ""}, "public": {}}
-    (tmp_path / "odd.backup").write_bytes(backup.encrypted(json.dumps(contents).encode(), PASSPHRASE))
+    files = [{"name": name.format(tmp=tmp_path), "is_private": True}]
+    index = json.dumps({"date": "2026-01-01", "files": files, "verdicts": []})
+    backup_file.write_records(tmp_path / "odd.backup", PASSPHRASE, [index.encode(), b""])
     (tmp_path / "new").mkdir()
     (tmp_path / "new/link").symlink_to(tmp_path)
     with pytest.raises(InputError, match="outside the site"):
         backup.restore_backup(tmp_path / "odd.backup", tmp_path / "new", PASSPHRASE)
     assert not (tmp_path / "outside").exists()
+
+
+def test_a_backup_that_ends_between_two_files_is_damaged(site, tmp_path):
+    backup.write_backup(site, file := tmp_path / "hq.backup", PASSPHRASE)
+    last_record_bytes = 4 + (site.folder / "site.toml").stat().st_size + 16
+    file.write_bytes(file.read_bytes()[:-last_record_bytes])
+    with pytest.raises(InputError, match="damaged"):
+        backup.restore_backup(file, tmp_path / "new", PASSPHRASE)
+    assert not (tmp_path / "new").exists()
+
+
+def test_a_backup_holds_models_lessons_and_verdicts_with_their_ages_but_no_occupancy(site, tmp_path):
+    names = [
+        "shipped.json",
+        "bundles/1.zip",
+        "retrained/2.zip",
+        "retrained/memory/m.npz",
+        "samples/labels.csv",
+    ]
+    for day, name in enumerate(names):
+        write_private(site.folder / name, name)
+        os.utime(site.folder / name, (0, day * 86_400))
+    record_verdict(site, "a", "1", is_right=False, label="kettle")
+    with open_history(site) as history:  # as a dashboard in the middle of a transaction
+        history.execute("INSERT INTO spans VALUES ('a', 0, 1, 'occupied', 1, NULL)")
+        history.commit()
+        history.execute("DELETE FROM verdicts")
+        backup.write_backup(site, tmp_path / "hq.backup", PASSPHRASE)
+        history.rollback()
+
+    restored = backup.restore_backup(tmp_path / "hq.backup", tmp_path / "new", PASSPHRASE)
+
+    for day, path in enumerate(restored.folder / name for name in names):
+        assert (path.read_text(), path.stat().st_mtime) == (names[day], day * 86_400)
+    for path in (*(restored.folder / name for name in names), history_file(restored)):
+        assert path.stat().st_mode & 0o077 == 0
+    assert verdict_rows(restored) == verdict_rows(site) != []
+    with open_history(restored) as history:
+        assert not history.execute("SELECT * FROM spans").fetchall()
 
 
 def test_neither_backup_nor_restore_overwrites_a_site(site, tmp_path):

@@ -22,7 +22,7 @@ A, B = "roomseer/hq/a/", "roomseer/hq/b/"
 
 @pytest.fixture
 def site(tmp_path, monkeypatch):
-    monkeypatch.setattr("roomseer_deploy.site.backup.SCRYPT_COST", 2)
+    monkeypatch.setattr("roomseer_deploy.site.backup_file.SCRYPT_COST", 2)
     return make_site(tmp_path / "hq", ["a", "b"], wifi_ssid="Office", wifi_password="wifi-secret")
 
 
