@@ -61,15 +61,15 @@ def listen(
     Example: roomseer listen knock.wav --json
     """
     from roomseer.bundles import load_bundle
-    from roomseer_edge.sources.recordings import read_samples
-    from roomseer_edge.tasks.sounds.clip import score_clip
+    from roomseer_edge.sources.recordings import stream_samples
+    from roomseer_edge.tasks.sounds.clip import score_blocks
 
     _check_present(clips)
     models = load_bundle(bundle)
     models.task("sounds")
 
     def hear(path: Path) -> tuple[dict[str, Any], str]:
-        scores = score_clip(models, read_samples(path))
+        scores = score_blocks(models, stream_samples(path))
         label = max(scores, key=scores.__getitem__)
         rounded = {name: round(score, 4) for name, score in scores.items()}
         return {"label": label, "scores": rounded}, f"{label} ({scores[label]:.2f})"

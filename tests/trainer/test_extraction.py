@@ -48,15 +48,15 @@ def test_an_interrupted_run_does_only_the_rest_and_gives_the_same(tmp_path, monk
         write_wav(tmp_path / f"data/other/{seed}.wav", zipper(seed))
     write_wav(tmp_path / "data/alarm/a.wav", smoke_alarm())
     command = ("evaluate", STARTER_PATH, "sounds", tmp_path / "data", "--json", "--jobs", 1)
-    score_clip, scored = evaluation.score_clip, []
+    score_blocks, scored = evaluation.score_blocks, []
 
-    def interrupted_once(bundle, samples):
-        scored.append(samples)
+    def interrupted_once(bundle, blocks):
+        scored.append(blocks)
         if len(scored) == 4:
             raise KeyboardInterrupt
-        return score_clip(bundle, samples)
+        return score_blocks(bundle, blocks)
 
-    monkeypatch.setattr(evaluation, "score_clip", interrupted_once)
+    monkeypatch.setattr(evaluation, "score_blocks", interrupted_once)
     roomseer(*command, status=130)
     resumed = json_lines(*command)
     assert len(scored) == 4 + 2

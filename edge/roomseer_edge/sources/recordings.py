@@ -3,7 +3,7 @@
 import heapq
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,14 @@ import av
 import numpy as np
 
 from roomseer_edge.core.arrays import Array
-from roomseer_edge.core.chunks import ANALYSED_FPS, Chunk, Frame, Sound
+from roomseer_edge.core.chunks import ANALYSED_FPS, SAMPLE_RATE_HZ, Chunk, Frame, Sound
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.sources import damage
 from roomseer_edge.sources.channels import Downmix, Resampler
 
 logger = logging.getLogger(__name__)
 
+BLOCK_SAMPLES = 10 * SAMPLE_RATE_HZ
 MAX_DRIFT_S = 0.25
 """Sound is timed by counting samples, until the file's own timestamps are this far ahead: a gap."""
 MAX_FRAME_PIXELS = 36_000_000
@@ -177,9 +178,29 @@ def _mixed_down(block: av.AudioFrame) -> av.AudioFrame:
     return mono
 
 
-def read_samples(path: Path) -> Array:
-    """All of a file's sound, as mono float32 at `SAMPLE_RATE_HZ`."""
-    blocks = [sound.samples for sound in Recording(path).sounds()]
-    if not blocks:
+def stream_samples(path: Path) -> Iterator[Array]:
+    """A file's sound in blocks of `BLOCK_SAMPLES`, as mono float32 at `SAMPLE_RATE_HZ`."""
+    blocks = in_blocks((sound.samples for sound in Recording(path).sounds()), BLOCK_SAMPLES)
+    if (first := next(blocks, None)) is None:
         raise InputError(path, "has no sound", "Give a sound file, or a video with a sound track")
-    return np.concatenate(blocks)
+    yield first
+    yield from blocks
+
+
+def read_samples(path: Path) -> Array:
+    """All of a file's sound at once, which takes 230 MB an hour."""
+    return np.concatenate(list(stream_samples(path)))
+
+
+def in_blocks(parts: Iterable[Array], size: int) -> Iterator[Array]:
+    """The same samples in blocks of this size. The last may be shorter."""
+    held, count = [], 0
+    for part in parts:
+        held.append(part)
+        count += len(part)
+        if count >= size:
+            *blocks, rest = np.split(np.concatenate(held), range(size, count + 1, size))
+            held, count = [rest], len(rest)
+            yield from (block.copy() for block in blocks)  # a view would keep its neighbours in memory
+    if count:
+        yield np.concatenate(held)
