@@ -11,9 +11,10 @@ from roomseer.analysis import Message, analyse
 from roomseer.learners import make_classifier, make_regressor
 from roomseer.training import Trained, evaluate, export, train
 from roomseer_edge import __version__
-from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.errors import FailureError, InputError
 
 __all__ = [
+    "FailureError",
     "InputError",
     "Message",
     "Trained",

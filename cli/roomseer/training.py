@@ -2,15 +2,20 @@
 
 import logging
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from roomseer.analysis import PathLike
 from roomseer.installs import workstation_needed
-from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.errors import FailureError, InputError
 from roomseer_edge.core.files import check_writable
 from roomseer_edge.tasks.registry import TASKS
+
+if TYPE_CHECKING:
+    from roomseer_trainer.comparison import Comparison
 
 logger = logging.getLogger(__name__)
 
@@ -42,14 +47,17 @@ def train(
     seed: int = 0,
     jobs: int | None = None,
     scheduler: str | None = None,
+    site: PathLike | None = None,
 ) -> Trained:
-    """Fit one task to labelled pictures, clips or recordings, and write it into the folder `out`.
+    """Fit one task to labelled pictures, clips or recordings, and add it to the folder `out`.
 
     `data` is a folder for each class, or a folder with labels.csv. `model` names a learner. `base` is the
-    bundle that supplies the lower tasks, by default the starter. The work uses `jobs` cores, by default all,
-    or the Dask cluster at the address `scheduler`.
+    bundle that supplies the lower tasks: by default what `site` last pushed, or else the starter. The work
+    uses `jobs` cores, by default all, or the Dask cluster at the address `scheduler`. A result that is no
+    better than chance raises `FailureError`, and only its report is written.
     """
-    from roomseer.bundles import load_bundle
+    from roomseer.descent import chosen_base, site_at
+    from roomseer_export.folder import add_to_folder
     from roomseer_trainer.parallel import workers
     from roomseer_trainer.report import Report
     from roomseer_trainer.report.page import write_report
@@ -60,10 +68,13 @@ def train(
     _check_range("seed", seed, 0, MAX_SEED)
     reports = [Report()]  # for a task that makes none
     with workers(_checked_jobs(jobs), scheduler):
-        options = TrainOptions(load_bundle(None if base is None else Path(base)), model, seed, reports.append)
-        fitted = trainer.train(Path(data), options).save(folder)
+        lower = chosen_base(_path(base), site_at(_path(site)), room=None)
+        task_as_fitted = trainer.train(Path(data), TrainOptions(lower, model, seed, reports.append))
     report = reports[-1]
     page = write_report(folder / f"{task}.report.html", f"Training report: {task}", report)
+    if report.failure:
+        raise FailureError(f"{report.failure} Nothing was written but the report, {page}.")
+    fitted = add_to_folder(task_as_fitted, folder)
     held_out = report.held_out
     return Trained(fitted, page, held_out.accuracy if held_out else None, held_out.method if held_out else "")
 
@@ -76,30 +87,52 @@ def export(
     base: PathLike | None = None,
     replace: bool = False,
     room: str | None = None,
+    site: PathLike | None = None,
 ) -> Path:
-    """Write a bundle to `out`, from the fitted tasks in `folders` and the `base`, by default the starter.
+    """Write a bundle to `out`, from the fitted tasks in `folders` and a `base`.
 
-    Trained classes replace or join the base's, and the others stay; `replace` swaps whole tasks instead.
-    Devices report the bundle as `version`. With `room`, it can be pushed only to that device.
+    That is by default what `site` last pushed, or else the starter. Trained classes replace or join the
+    base's, and the others stay; `replace` swaps whole tasks instead. Devices report the bundle as `version`.
+    With `room`, it can be pushed only to that device. What rooms would lose by it is logged as a warning.
     """
-    from roomseer.bundles import load_bundle, starter_under
+    comparison = export_and_compare(folders, version, Path(out), _path(base), replace, room, _path(site))
+    logger.log(logging.WARNING if comparison.losses else logging.INFO, "%s", comparison.described())
+    return Path(out)
+
+
+def export_and_compare(
+    folders: Sequence[PathLike],
+    version: str,
+    out: Path,
+    base: Path | None,
+    replace: bool,
+    room: str | None,
+    site_folder: Path | None,
+) -> "Comparison":
+    """As `export`. The comparison is with what the site last pushed, or else with the base."""
+    from roomseer.descent import chosen_base, last_pushed, rules_of, site_at
     from roomseer_edge.bundle.networks import YOLOX
     from roomseer_edge.vision.people.detectors import uses_network
     from roomseer_export.bundle import rebuild_bundle, write_bundle
     from roomseer_export.fitted import FittedTask
+    from roomseer_trainer.comparison import compare
 
     check_version(version)
+    site = site_at(site_folder)
     trained = [task for folder in folders for task in FittedTask.load_all(Path(folder))]
     embeddings = {task.sound_embedding for task in trained if task.sound_embedding}
-    base_bundle = starter_under(embeddings) if base is None else load_bundle(Path(base))
+    replaced = base_bundle = chosen_base(base, site, room, embeddings)
     bundle = rebuild_bundle(version, base_bundle, trained, replace, room)
     if bundle.has_graph(YOLOX) and not uses_network(bundle):
         logger.warning(
             "Some of `presence` was trained without the person detector, so this bundle finds people by "
             "their movement alone. Train it again, or leave it out."
         )
-    write_bundle(bundle, Path(out))
-    return Path(out)
+    write_bundle(bundle, out)
+    if site:
+        with suppress(InputError):  # its copy is gone, and so the base was named
+            replaced = last_pushed(site, room) or base_bundle
+    return compare(replaced, bundle, rules_of(site, [room] if room else None))
 
 
 @workstation_needed("roomseer evaluate")
@@ -130,6 +163,10 @@ def check_version(version: str) -> None:
         raise InputError(
             f"--version {version}", "is not a version", "Use a text of up to 64 letters, digits and . + - _"
         )
+
+
+def _path(path: PathLike | None) -> Path | None:
+    return None if path is None else Path(path)
 
 
 def _known_task(task: str) -> str:

@@ -43,8 +43,10 @@ def flash(
     from roomseer_deploy.flash.cards import Flasher
     from roomseer_deploy.flash.packing import RoomSetup
     from roomseer_deploy.flash.ssh import RemoteError
+    from roomseer_deploy.site.emotions import check_no_emotions
     from roomseer_deploy.site.folder import Site
     from roomseer_deploy.site.settings import is_loopback
+    from roomseer_deploy.site.shipped import note_flash
     from roomseer_edge.pipeline.selection import enabled_tasks
 
     if [bool(image), bool(boot), bool(ssh)].count(True) != 1 or bool(image) != bool(out):
@@ -56,6 +58,7 @@ def flash(
     config = opened.device_config(name)
     models = load_bundle(bundle or config.bundle)
     enabled_tasks(config, models)  # refuses here what would not start there
+    check_no_emotions(opened, models)
     bundle = Path(str(models.origin))
     if (broker := config.broker_address()) and is_loopback(broker.host):
         logger.warning(
@@ -69,12 +72,14 @@ def flash(
             running.install(opened, name, bundle, ssh)
         except RemoteError as error:
             raise FailureError(f"{ssh}: {error}") from error
+        note_flash(opened, name, bundle)
         print(f"{name} is running on {ssh}, with the bundle {models.version}.")
         return
     flasher = Flasher(
         opened, RoomSetup.read(opened, name, bundle), (lambda _: None) if yes else _confirm, _show_progress
     )
     system = flasher.write_image(image, out) if image and out else flasher.write_boot_folder(boot or Path())
+    note_flash(opened, name, bundle)
     print(
         f"{out or boot} is {name}: {system}, with the bundle {models.version}. It holds the room's secrets."
     )

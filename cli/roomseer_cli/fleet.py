@@ -13,7 +13,7 @@ from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.messages import printable
 
 if TYPE_CHECKING:
-    from roomseer_deploy.fleet.plans import Step
+    from roomseer_deploy.fleet.rollout import Display
     from roomseer_deploy.fleet.session import Fleet
     from roomseer_edge.updates.instructions import Instruction
 
@@ -37,27 +37,35 @@ def push(
 ) -> None:
     """Send a bundle or settings to the devices, signed, to a canary first. It exits 1 if one fails.
 
+    It shows how the bundle differs from those that it replaces, and asks before any loss.
+
     Example: roomseer push office.zip --soak 30m
     """
+    from roomseer_cli.losses import agreed, check_bundle
     from roomseer_deploy.fleet import plans, shelf
-    from roomseer_deploy.fleet.rollout import Rollout
+    from roomseer_deploy.fleet.claim import held
     from roomseer_deploy.fleet.terminal import terminal_display
+    from roomseer_deploy.site.emotions import check_no_emotions
+    from roomseer_deploy.site.folder import Site
+    from roomseer_edge.bundle.reader import Bundle
 
     if settings == (bundle is not None):
         raise InputError("roomseer push", "takes a bundle or --settings", "Give one of them")
     soak_s, patience_s = duration_s(soak, "--soak"), max(duration_s(patience, "--patience"), 1)
     parcel, content = shelf.read_parcel(bundle) if bundle else (None, b"")
-    with surveyed_fleet(site) as fleet:
-        steps = (
-            plans.push_bundle(fleet, to, parcel, soak_s)
-            if parcel
-            else plans.push_settings(fleet, to, patience_s)
-        )
-        instructions = _agreed(steps, yes)
+    opened, models = Site.open(site), Bundle.read(bundle) if bundle else None
+    if models:
+        check_no_emotions(opened, models)
+    with held(opened, f"bundle {parcel.version}" if parcel else "settings") as fleet:
+        if parcel and models:
+            instructions = agreed(plans.push_bundle(fleet, to, parcel, soak_s), yes)
+            check_bundle(fleet, [each.device for each in instructions], models, yes)
+        else:
+            instructions = agreed(plans.push_settings(fleet, to, patience_s), yes)
         with terminal_display() as display:
             if parcel:
                 shelf.upload(fleet, parcel, content, display)
-            Rollout(fleet, instructions, display).run(soak_s)
+            _roll_out(fleet, instructions, display, soak_s)
         shelf.clear_unused(fleet)
 
 
@@ -73,8 +81,8 @@ def rollback(
 
     Example: roomseer rollback --to room-101
     """
+    from roomseer_cli.losses import agreed
     from roomseer_deploy.fleet import plans
-    from roomseer_deploy.fleet.rollout import Rollout
     from roomseer_deploy.fleet.terminal import terminal_display
 
     with surveyed_fleet(site) as fleet:
@@ -84,9 +92,9 @@ def rollback(
                 "there is no push of settings to take back" if settings else "no device runs a pushed bundle"
             )
             raise InputError("roomseer rollback", cause, "See `roomseer status`")
-        instructions = _agreed(steps, yes)
+        instructions = agreed(steps, yes)
         with terminal_display() as display:
-            Rollout(fleet, instructions, display).run()
+            _roll_out(fleet, instructions, display)
     if settings:
         print("The files under devices/ are unchanged: mend them before the next push.")
 
@@ -142,14 +150,14 @@ def surveyed_fleet(folder: Path) -> AbstractContextManager["Fleet"]:
     return surveyed(Site.open(folder))
 
 
-def _agreed(steps: list["Step"], is_all_agreed: bool) -> list["Instruction"]:
-    """A room that would lose something is left as it is, unless somebody says yes."""
-    losses = [printable(f"{step.instruction.device} would lose {step.loss}.") for step in steps if step.loss]
-    if losses and not is_all_agreed:
-        print(*losses, "Go ahead there too? [y/N] ", sep="\n", end="", flush=True)
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            print("\nLeft as they are. To go ahead without asking, add --yes.")
-            steps = [step for step in steps if not step.loss]
-    if not steps:
-        raise typer.Exit(1)
-    return [step.instruction for step in steps]
+def _roll_out(
+    fleet: "Fleet", instructions: list["Instruction"], display: "Display", soak_s: float | None = None
+) -> None:
+    from roomseer_deploy.fleet import plans
+    from roomseer_deploy.fleet.rollout import Rollout
+
+    try:
+        Rollout(fleet, instructions, display).run(soak_s)
+    finally:  # one that has stopped may still have reached some rooms
+        if instructions[0].name == plans.BUNDLE:
+            plans.note_pushes(fleet)

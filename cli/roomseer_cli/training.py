@@ -7,14 +7,21 @@ from typing import Annotated
 import typer
 
 import roomseer
-from roomseer.training import MAX_SEED
+from roomseer.training import MAX_SEED, export_and_compare
 from roomseer_cli.options import JobsOption, JsonOption, SchedulerOption
 from roomseer_edge.tasks.registry import TASKS
 
 TaskArgument = Annotated[str, typer.Argument(help=f"One of {', '.join(TASKS)}.")]
 DataArgument = Annotated[Path, typer.Argument(help="A folder per class, or a folder with labels.csv.")]
 BaseOption = Annotated[
-    Path | None, typer.Option(metavar="BUNDLE", help="What to build on. Default: the starter.")
+    Path | None,
+    typer.Option(
+        metavar="BUNDLE",
+        help="What to build on, or `starter`. Default: the site's last push, or the starter.",
+    ),
+]
+OptionalSiteOption = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The site's folder. Default: this one, if it holds a site.")
 ]
 
 
@@ -29,13 +36,14 @@ def train(
     seed: Annotated[int, typer.Option(min=0, max=MAX_SEED, help="The same seed gives the same model.")] = 0,
     jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
+    site: OptionalSiteOption = None,
 ) -> None:
-    """Fit one task to labelled pictures, clips or recordings.
+    """Fit one task to labelled pictures, clips or recordings. It exits 1 if that is no better than chance.
 
     Example: roomseer train sounds my-clips --out fitted
     """
     trained = roomseer.train(
-        task, data, out, model=model, base=base, seed=seed, jobs=jobs, scheduler=scheduler
+        task, data, out, model=model, base=base, seed=seed, jobs=jobs, scheduler=scheduler, site=site
     )
     if trained.accuracy is not None:
         print(f"{trained.accuracy:.1%} right on held-out examples. {trained.method}")
@@ -56,6 +64,7 @@ def export(
         str | None,
         typer.Option(metavar="NAME", help="The one device that it is adapted to, and is pushed to."),
     ] = None,
+    site: OptionalSiteOption = None,
 ) -> None:
     """Make a bundle: trained classes replace or join the base's, and the others stay.
 
@@ -63,10 +72,11 @@ def export(
     """
     from roomseer_edge.bundle.reader import Bundle
 
-    roomseer.export(*folders or [], version=version, out=out, base=base, replace=replace, room=room)
+    comparison = export_and_compare(folders or [], version, out, base, replace, room, site)
     print(f"Wrote {out}, version {version}, {out.stat().st_size / 1e6:.1f} MB")
     for name, entry in Bundle.read(out).manifest.tasks.items():
         print(f"  {name}: {' '.join(entry.labels)}")
+    print(comparison.described())
 
 
 def evaluate(

@@ -14,25 +14,31 @@ from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import write_atomically
 from roomseer_edge.tasks.registry import TASKS
 from roomseer_edge.tasks.sounds.generations import generations_of
+from roomseer_export import lineage
 from roomseer_export.fitted import FittedTask, pack_arrays
 from roomseer_export.graphs.builder import ExportedGraph
 from roomseer_export.tasks import exporter_for
 
 
 def build_bundle(
-    version: str, tasks: Iterable[FittedTask], networks: Mapping[str, bytes], room: str | None = None
+    version: str,
+    tasks: Iterable[FittedTask],
+    networks: Mapping[str, bytes],
+    room: str | None = None,
+    parent: Bundle | None = None,
 ) -> Bundle:
     """`networks` are the members that hold the borrowed networks; it may be empty."""
     ordered = sorted(tasks, key=_place_in_registry)
     _check_layers({task.name: task for task in ordered})
-    members = dict(networks)
+    members = {**networks, **(lineage.member_for_child(parent) if parent else {})}
     for task in ordered:
         members[f"{task.name}/tables.npz"] = pack_arrays(task.tables)
         members[f"{task.name}/card.md"] = task.card.encode()
         for name, graph in exporter_for(task.name).graphs(task).items():
             members |= graph_members(f"{task.name}/{name}", graph)
     sections = [f"## {task.name}\n\n{task.card.strip()}\n" for task in ordered]
-    members[MODEL_CARD] = "\n".join([f"# Model card: {version}\n", *sections]).encode()
+    descent = [f"Built on {parent.version}.\n"] if parent else []
+    members[MODEL_CARD] = "\n".join([f"# Model card: {version}\n", *descent, *sections]).encode()
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in members.items()}
     entries = {task.name: task.entry for task in ordered}
     # Older software must refuse generations: it would overlook them, and let a new class silence an alarm.
@@ -56,7 +62,7 @@ def rebuild_bundle(
             replaced.add(task.name)
         else:
             tasks[task.name] = exporter_for(task.name).merge(tasks[task.name], task)
-    return build_bundle(version, tasks.values(), network_members(base), room or base.manifest.room)
+    return build_bundle(version, tasks.values(), network_members(base), room or base.manifest.room, base)
 
 
 def network_members(bundle: Bundle) -> dict[str, bytes]:

@@ -33,15 +33,19 @@ class FittedTask:
     card: str
     """Markdown for the model card: what the task was trained on, and its limits."""
 
+    @staticmethod
+    def path_in(folder: Path, name: str) -> Path:
+        """One file, named after the task, so that several tasks can share a folder."""
+        return folder / f"{name}{SUFFIX}"
+
     def save(self, folder: Path) -> Path:
-        """Write one file, named after the task, so that several tasks can share a folder."""
         header = {
             "format_version": FORMAT_VERSION,
             "task": self.name,
             "entry": self.entry.model_dump(),
             "card": self.card,
         }
-        path = folder / f"{self.name}{SUFFIX}"
+        path = self.path_in(folder, self.name)
         write_atomically(path, pack_arrays({_HEADER: np.array(json.dumps(header)), **self.tables}))
         return path
 
@@ -54,7 +58,9 @@ class FittedTask:
                 raise InputError(path, f"format {header['format_version']} is too new", "Upgrade roomseer")
             return cls(header["task"], TaskEntry.model_validate(header["entry"]), tables, header["card"])
         except (OSError, EOFError, LookupError, ValueError, zipfile.BadZipFile) as error:
-            raise InputError(path, "not a fitted task, or a damaged one", "Train it again") from error
+            raise InputError(
+                path, "not a fitted task, or a damaged one", "Delete it, and train again"
+            ) from error
 
     @classmethod
     def load_all(cls, folder: Path) -> list["FittedTask"]:

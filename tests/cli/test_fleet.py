@@ -51,8 +51,8 @@ def test_from_site_init_to_push_status_and_rollback(tmp_path, monkeypatch):
         command("push 3.zip")
         assert command("push 2.zip").splitlines() == [
             "b would lose its own adaptation, 3.",
-            "Go ahead there too? [y/N] ",
             "Left as they are. To go ahead without asking, add --yes.",
+            "Not compared in a: this workstation has no copy of that bundle.",
             "a: done, running 2",
             "c: offline; it catches up when it returns",
         ]

@@ -14,10 +14,16 @@ import pytest
 from roomseer_cli.main import main
 
 
-def printed(*arguments, status=0):
-    """Its standard output and its standard error. Its input is empty."""
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+def printed(*arguments, status=0, typed=None):
+    """Its standard output and its standard error. Its input is empty, or a terminal with this typed in."""
+    stdin = io.StringIO() if typed is None else Terminal(typed)
     with (
-        mock.patch.multiple(sys, argv=["roomseer", *map(str, arguments)], stdin=io.StringIO()),
+        mock.patch.multiple(sys, argv=["roomseer", *map(str, arguments)], stdin=stdin),
         mock.patch("logging.basicConfig"),
         mock.patch("signal.signal"),
         mock.patch("gc.freeze"),
@@ -34,9 +40,9 @@ def printed(*arguments, status=0):
     return output.getvalue(), errors.getvalue()
 
 
-def roomseer(*arguments, status=0):
+def roomseer(*arguments, **options):
     """Its standard output."""
-    return printed(*arguments, status=status)[0]
+    return printed(*arguments, **options)[0]
 
 
 def json_lines(*arguments):

@@ -42,7 +42,7 @@ def retrain(
 
     Example: roomseer retrain --room room-101
     """
-    from roomseer_cli.retrain.base import deployed_bundle
+    from roomseer_cli.retrain.base import comparisons, deployed_bundle
     from roomseer_deploy.samples import collected
     from roomseer_deploy.site.folder import Site
     from roomseer_deploy.site.storage import make_private_folder, write_private
@@ -74,6 +74,7 @@ def retrain(
     folder, labelled = opened.folder / "retrained", labels.with_labels(samples, labels_path, classes)
     make_private_folder(folder)
     result = trainer.retrain(deployed, labelled, room, seed, folder / "memory")
+    compared = []
     if result.refusal:
         conclusion = f"Not better than {deployed.version}, so no bundle was written: {result.refusal}."
         if out and out.exists():
@@ -86,7 +87,12 @@ def retrain(
             write_private(folder / "memory" / name, content)
         bundle = rebuild_bundle(version, deployed, result.tasks, replace=True, room=room)
         write_atomically(out, _zipped(bundle), 0o600)
-        conclusion = f"Better than {deployed.version}. Wrote version {version}. Next: roomseer push {out}"
+        compared = comparisons(opened, deployed, bundle)
+        worse = ", ".join(each.old_version for each in compared if each.losses)
+        caveat = f" on these samples, but rooms that run {worse} would lose something" if worse else ""
+        conclusion = (
+            f"Better than {deployed.version}{caveat}. Wrote version {version}. Next: roomseer push {out}"
+        )
     page = out.with_name(f"{out.stem}.report.html")
     write_atomically(page, report_page(result, conclusion, labels_path).encode(errors="replace"), 0o600)
 
@@ -94,11 +100,15 @@ def retrain(
         written = (
             {"bundle": None, "version": None} if result.refusal else {"bundle": str(out), "version": version}
         )
-        print(
-            json.dumps({**written, "base": deployed.version, "report": str(page), **summary.as_json(result)})
-        )
+        losses = {each.old_version: [change.text for change in each.losses] for each in compared}
+        context = {"base": deployed.version, "report": str(page), "losses_against": losses}
+        print(json.dumps(written | context | summary.as_json(result)))
     else:
-        print(*map(printable, summary.lines(result, labels_path)), f"Report: {page}", sep="\n", flush=True)
+        lines = [
+            *map(printable, summary.lines(result, labels_path)),
+            *(each.described() for each in compared),
+        ]
+        print(*lines, f"Report: {page}", sep="\n", flush=True)
     if result.refusal:
         raise FailureError(conclusion)
     if not as_json:

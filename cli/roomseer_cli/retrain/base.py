@@ -1,54 +1,63 @@
-"""Which bundle a retraining starts from, unless one is named."""
+"""Which bundle a retraining starts from, unless one is named, and which others its result would replace."""
 
 import logging
+from contextlib import suppress
 
-from roomseer.bundles import every_starter, load_bundle
+from roomseer.descent import NAME_THE_BASE, known_bundle, last_pushed, rules_of
 from roomseer_deploy.fleet.session import surveyed
 from roomseer_deploy.samples import record_versions, recorded_versions
 from roomseer_deploy.site.folder import Site
-from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
+from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.errors import InputError
+from roomseer_export.lineage import Ancestor, descends_from
+from roomseer_trainer.comparison import Comparison, compare
+from roomseer_trainer.comparison.change import some_of
 
 logger = logging.getLogger(__name__)
 
-_NAME_THE_BASE = "Name the bundle to start from with --base"
-
 
 def deployed_bundle(site: Site, room: str | None) -> Bundle:
-    """The bundle that the devices run. Another room's own bundle is not the fleet's."""
-    pushed = [Bundle.read(path) for path in sorted(site.bundles_folder.glob("[!.]*.zip"))]
-    adaptations = {(bundle.manifest.room, bundle.version) for bundle in pushed}
-    devices: dict[str, list[str]] = {}
-    for name, running in sorted(_running_versions(site).items()):
-        if name == room or (room is None and (name, running) not in adaptations):
-            devices.setdefault(running, []).append(name)
-    if not devices:
-        cause = f"{room} has not said what it runs" if room else "no device is known to run a shared bundle"
-        raise InputError(site.folder, cause, _NAME_THE_BASE)
-    if len(devices) > 1:
-        runs = (
-            f"{each!r} in {', '.join(names[:3])}{' and more' * (len(names) > 3)}"
-            for each, names in devices.items()
-        )
-        raise InputError(site.folder, f"its devices run different bundles: {'; '.join(runs)}", _NAME_THE_BASE)
-    (version,) = devices
-    suitable = [bundle for bundle in pushed if bundle.manifest.room in (None, room)]
-    named = [bundle for bundle in [*suitable, Bundle.read(STARTER_PATH)] if bundle.version == version]
-    if len({bundle.manifest.model_dump_json() for bundle in named}) > 1:
-        raise InputError(site.bundles_folder, f"several bundles have the version {version!r}", _NAME_THE_BASE)
-    candidates = named or every_starter(load_bundle(None))
-    bundle = next((bundle for bundle in candidates if bundle.version == version), None)
-    if bundle is None:
-        raise InputError(
-            site.bundles_folder, f"has no bundle {version!r}, which the devices run", _NAME_THE_BASE
-        )
-    return bundle
-
-
-def _running_versions(site: Site) -> dict[str, str]:
+    """The bundle that the devices run, or the newest if they are at several steps of one line of descent."""
     try:
         with surveyed(site) as fleet:
             record_versions(fleet)
     except InputError as error:
         logger.warning("%s Going by what the devices ran when they were last asked.", error)
-    return recorded_versions(site)
+    running = _running(site, room)
+    if not running:
+        cause = f"{room} has not said what it runs" if room else "no device is known to run a shared bundle"
+        raise InputError(site.folder, cause, NAME_THE_BASE)
+    bundles = [bundle for bundle, _ in running.values()]
+    for bundle in filter(None, bundles):
+        if all(other and descends_from(bundle, other) for other in bundles):
+            return bundle
+    if len(running) > 1:
+        runs = "; ".join(f"{version!r} in {some_of(names)}" for version, (_, names) in running.items())
+        raise InputError(site.folder, f"its devices run different bundles: {runs}", NAME_THE_BASE)
+    cause = f"has no bundle {next(iter(running))!r}, which the devices run"
+    raise InputError(site.bundles_folder, cause, NAME_THE_BASE)
+
+
+def comparisons(site: Site, base: Bundle, retrained: Bundle) -> list[Comparison]:
+    """With its base, and with whatever else the rooms are known to run, or were last pushed."""
+    room = retrained.manifest.room
+    replaced: list[Bundle | None] = [base]
+    with suppress(InputError):  # `push` asks the devices themselves
+        replaced.append(last_pushed(site, room))
+        replaced += [bundle for bundle, _ in _running(site, room).values()]
+    distinct = {Ancestor.of(bundle).fingerprint: bundle for bundle in filter(None, replaced)}
+    return [compare(old, retrained, rules_of(site, [room] if room else None)) for old in distinct.values()]
+
+
+def _running(site: Site, room: str | None) -> dict[str, tuple[Bundle | None, list[str]]]:
+    """By version: the bundle if it is here, and its devices. Another room's own bundle is not the fleet's."""
+    devices: dict[str, list[str]] = {}
+    for name, version in sorted(recorded_versions(site).items()):
+        if room in (None, name):
+            devices.setdefault(version, []).append(name)
+    running = {version: (known_bundle(site, names[0], version), names) for version, names in devices.items()}
+    return {
+        version: (bundle, names)
+        for version, (bundle, names) in running.items()
+        if not bundle or bundle.manifest.room in (None, room)
+    }

@@ -11,6 +11,7 @@ from typing import Any
 from roomseer_deploy.fleet.device import Device
 from roomseer_deploy.fleet.session import Fleet
 from roomseer_deploy.fleet.shelf import read_parcel
+from roomseer_deploy.site import shipped
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.sources.opening import is_live, open_source
 from roomseer_edge.updates.instructions import (
@@ -41,7 +42,7 @@ def push_bundle(fleet: Fleet, names: Sequence[str] | None, parcel: Parcel, soak_
         raise InputError(f"bundle {parcel.version}", f"is adapted to {parcel.room}", "Leave out --to")
     serial, steps = fleet.next_serial(BUNDLE), []
     for device in fleet.chosen([parcel.room] if parcel.room else names):
-        stack = _parcels(fleet, device)[: -1 if _has_failed(fleet, device, BUNDLE) else None]
+        stack = _history(fleet, device)
         earlier = [each for each in stack if each.id != parcel.id][1 - KEPT_BUNDLES :]
         instruction = BundleInstruction(
             **_heading(fleet, device, serial),
@@ -106,6 +107,11 @@ def roll_back_settings(fleet: Fleet, names: Sequence[str] | None) -> list[Step]:
     ]
 
 
+def note_pushes(fleet: Fleet) -> None:
+    """Record in the site's folder where the bundles now stand, for `train` and `export` to start from."""
+    shipped.note_pushes(fleet.site, [_history(fleet, device) for device in fleet.devices.values()])
+
+
 def _named_or_last(serials: Mapping[str, int], names: Sequence[str] | None) -> list[str]:
     """Unless some are named, only the devices that got the last push: a rollout may have stopped early."""
     last = max(serials.values(), default=0)
@@ -122,11 +128,16 @@ def _has_failed(fleet: Fleet, device: Device, name: str) -> bool:
     )
 
 
+def _history(fleet: Fleet, device: Device) -> list[Parcel]:
+    """Without a last push that failed."""
+    return _parcels(fleet, device)[: -1 if _has_failed(fleet, device, BUNDLE) else None]
+
+
 def _parcels(fleet: Fleet, device: Device) -> list[Parcel]:
     """What the device was pushed, oldest first. If the broker has forgotten, what the device says it has."""
     if isinstance(last := fleet.instruction(device, BUNDLE), BundleInstruction):
         return last.parcels
-    copies = [(kept, fleet.site.bundles_folder / f"{kept.id}.zip") for kept in device.updates.kept]
+    copies = [(kept, shipped.pushed_path(fleet.site, kept.id)) for kept in device.updates.kept]
     return [
         read_parcel(path)[0].model_copy(update={"serial": kept.serial})
         for kept, path in copies

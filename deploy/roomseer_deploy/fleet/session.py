@@ -38,7 +38,7 @@ from roomseer_edge.updates.instructions import MAX_ENVELOPE_BYTES, Instruction
 ANSWER_S = 8.0
 """For a device to report when it is asked."""
 BROKER_S = 60.0
-INDEX, _ECHO = "index", "echo"
+INDEX, ECHO = "index", "echo"
 _POLL_S = 0.05
 _FOLLOWED = (AVAILABILITY, HEALTH, f"{REPLY}/+", *(f"{SET}/{name}" for name in UPDATES))
 
@@ -68,7 +68,7 @@ class Fleet:
         shelf = shelf_topic(self.site.name)
         for number, connection in enumerate(self._connections):
             try:
-                for event in up_to_echo(connection, f"{shelf}{secrets.token_hex(8)}/{_ECHO}"):
+                for event in up_to_echo(connection, f"{shelf}{secrets.token_hex(8)}/{ECHO}"):
                     self._note(number, event)
             except BrokerError:
                 cause = f"this account cannot read and write {shelf}#"
@@ -221,7 +221,7 @@ class Fleet:
 def surveyed(site: Site) -> Iterator[Fleet]:
     """The fleet as the brokers have it, and as the devices that are online say they are."""
     prefix, shelf = topic_prefix(site.name, "+"), shelf_topic(site.name)
-    filters = [*(prefix + topic for topic in _FOLLOWED), f"{shelf}+/{INDEX}", f"{shelf}+/{_ECHO}"]
+    filters = [*(prefix + topic for topic in _FOLLOWED), f"{shelf}+/{INDEX}", f"{shelf}+/{ECHO}"]
     with ExitStack() as stack:
         connections = [
             stack.enter_context(closing(Connection(address, filters, is_quiet=True)))

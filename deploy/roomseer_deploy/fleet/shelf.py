@@ -3,15 +3,21 @@
 import hashlib
 import re
 import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from roomseer_deploy.fleet.rollout import Display
-from roomseer_deploy.fleet.session import INDEX, Fleet
+from roomseer_deploy.fleet.session import ECHO, INDEX, Fleet
+from roomseer_deploy.site.retained import BrokerError, read_retained
+from roomseer_deploy.site.shipped import pushed_path
 from roomseer_deploy.site.storage import write_private
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.errors import InputError
-from roomseer_edge.updates.chunks import chunk_count, encrypted_chunks, shelf_topic
-from roomseer_edge.updates.instructions import MAX_BUNDLE_BYTES, BundleInstruction, Parcel
+from roomseer_edge.updates.chunks import Download, chunk_count, encrypted_chunks, shelf_topic
+from roomseer_edge.updates.instructions import MAX_BUNDLE_BYTES, BundleInstruction, Parcel, RefusedError
 
 KEPT_S = 86_400
 """A bundle that nothing names yet may be one that another workstation is rolling out."""
@@ -36,12 +42,37 @@ def read_parcel(path: Path) -> tuple[Parcel, bytes]:
 
 def upload(fleet: Fleet, parcel: Parcel, content: bytes, display: Display) -> None:
     """The index goes first, so that the chunks of an upload that is cut short can be found and cleared."""
-    write_private(fleet.site.bundles_folder / f"{parcel.id}.zip", content)  # for `retrain` to start from
+    write_private(pushed_path(fleet.site, parcel.id), content)
     topic = f"{shelf_topic(fleet.site.name)}{parcel.id}/"
     fleet.publish([(topic + INDEX, f"{chunk_count(parcel)} {int(time.time())}".encode())], retain=True)
     for number, chunk in enumerate(encrypted_chunks(parcel, content)):
         fleet.publish([(f"{topic}{number}", chunk)], retain=True)
         display.show_progress(number + 1, chunk_count(parcel), "uploading")
+
+
+def fetch_missing(fleet: Fleet, parcel: Parcel) -> None:
+    """Get a copy of a bundle that another workstation pushed, if the broker still has it."""
+    site, path = fleet.site, pushed_path(fleet.site, parcel.id)
+    if path.exists() or parcel.id not in fleet.shelves[0]:
+        return
+    topic = f"{shelf_topic(site.name)}{parcel.id}/"
+    with TemporaryDirectory() as folder, suppress(BrokerError, RefusedError):
+        chunks = _Chunks(read_retained(site.operator_addresses()[0], [f"{topic}+"], f"{topic}{ECHO}"))
+        download = Download(site.name, parcel, partial := Path(folder, path.name), chunks)
+        while not download.advance():
+            pass
+        write_private(path, partial.read_bytes())
+
+
+@dataclass(frozen=True)
+class _Chunks:
+    """Stands in for the broker in a `Download`, which checks and decrypts them."""
+
+    by_topic: Mapping[str, bytes]
+    is_up = True
+
+    def fetch(self, topic: str, receive: Callable[[bytes], None]) -> None:
+        receive(self.by_topic.get(topic, b""))
 
 
 def clear_unused(fleet: Fleet) -> None:

@@ -55,6 +55,9 @@ class SiteSettings(Table):
     time_zone: Annotated[str, AfterValidator(known_time_zone)] | None = None
     wifi_country: Annotated[str, AfterValidator(country_code)] | None = None
 
+    workplace_or_school: bool = True
+    """If so, no bundle that infers emotions is sent to its devices."""
+
     restored_from: datetime.date | None = None
     """The date of the backup that this copy came from."""
 

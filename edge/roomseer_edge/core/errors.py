@@ -13,7 +13,7 @@ class InputError(Exception):
 
 
 class FailureError(Exception):
-    """The input was good, but a device let the work down. The message is one line."""
+    """The input was good, but the work did not succeed. The message is one line."""
 
 
 class CommandError(Exception):

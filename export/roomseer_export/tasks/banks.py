@@ -27,16 +27,20 @@ def graphs(task: FittedTask) -> dict[str, ExportedGraph]:
 def merge(base: FittedTask, trained: FittedTask) -> FittedTask:
     """A class that the base has from this very training stays, with whatever it has learned since."""
     present = models(base)
+    is_same_kind = (base.entry.features, base.entry.settings) == (
+        trained.entry.features,
+        trained.entry.settings,
+    )
     fresh = {
         label: model
         for label, model in models(trained).items()
-        if not (label in present and is_same_training(present[label], model))
+        if not (is_same_kind and label in present and is_same_training(present[label], model))
     }
     if present.keys() <= fresh.keys():
         return trained
     if not fresh:
         return base
-    if (base.entry.features, base.entry.settings) != (trained.entry.features, trained.entry.settings):
+    if not is_same_kind:
         remedy = "Train with the base's --model, or export with --replace"
         raise InputError(base.name, "cannot join classes of another kind of model", remedy)
     card = f"{trained.card}\n\nThe remaining classes come from the base:\n\n{base.card}"

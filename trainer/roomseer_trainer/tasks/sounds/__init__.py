@@ -1,6 +1,8 @@
 """Train and evaluate `sounds` on labelled clips."""
 
+import logging
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from roomseer_edge.audio.classes import SILENCE
@@ -13,11 +15,14 @@ from roomseer_trainer.learn.embedding import Embedding
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.sounds.bank import convincing, fit_bank, fit_embedding, report_on_takes
 from roomseer_trainer.tasks.sounds.clips import read_clips
+from roomseer_trainer.tasks.sounds.confusion import confusion_notes
 from roomseer_trainer.tasks.sounds.evaluation import evaluate
 from roomseer_trainer.tasks.sounds.refinement import refined
 from roomseer_trainer.tasks.sounds.takes import record_takes
 
 __all__ = ["evaluate", "train"]
+
+logger = logging.getLogger(__name__)
 
 MODELS = ("hmm", "cem", "tandem")
 """`hmm` fits HMMs on the base's embedding, to join its classes. `cem` then refines them against each other
@@ -57,5 +62,13 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
         models = refined(models, rivals, takes, embedding, options.seed)
         card += " Conditional EM then moved their means, to tell the classes apart."
     if options.on_report:
-        options.on_report(report_on_takes(takes, embedding, options.seed, card + _CAVEATS.get(model, "")))
+        report = report_on_takes(takes, embedding, options.seed, card + _CAVEATS.get(model, ""))
+        notes = (
+            []
+            if model == "tandem"
+            else [*confusion_notes(options.base, models, takes, embedding, options.seed)]
+        )
+        for note in notes:
+            logger.info(note)
+        options.on_report(replace(report, notes=[*report.notes, *notes]))
     return assemble(features, embedding.tables, models, card)

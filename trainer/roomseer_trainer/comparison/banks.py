@@ -1,0 +1,83 @@
+"""Test a bank of HMMs on readings that are drawn from the old one, and on what retraining taught it."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.samples.pooler import poolable_tasks
+from roomseer_edge.samples.sample import feature_space
+from roomseer_edge.tasks.banks import SEQUENCE_TICKS
+from roomseer_edge.tasks.sounds.generations import generations_of, model_scores
+from roomseer_export.fitted import FittedTask
+from roomseer_trainer.comparison.change import Change, quoted
+from roomseer_trainer.retrain.bank import Bank
+from roomseer_trainer.retrain.memory import Memory
+
+DRAWS = 500
+MAX_FORGOTTEN = 0.25
+"""Of a class's lessons. Each retraining fits them all anew, and so moves some."""
+
+
+def is_comparable(old: Bundle, new: Bundle, task: str) -> bool:
+    """Whether both have a bank for the task, and a reading means the same to both, as do those below it."""
+    if not all(poolable_tasks(bundle, [task]) for bundle in (old, new)):
+        return False
+    read = old.task(task).inputs.keys() & old.manifest.tasks.keys() & new.manifest.tasks.keys()
+    return all(feature_space(old, each) == feature_space(new, each) for each in (task, *read))
+
+
+def memory_of(bundle: Bundle, task: str) -> Memory:
+    return Memory.of(FittedTask.from_bundle(bundle, task))
+
+
+def draws(bank: Bank) -> dict[str, Array]:
+    """By class, and always the same."""
+    return {label: bank.draw(label, DRAWS, np.random.default_rng(0)) for label in bank.labels}
+
+
+def scored(bundle: Bundle, task: str, readings: Array) -> tuple[dict[str, Array], Array]:
+    """Each class's scores for readings that last, by the device's graph, and `Heard.log_likelihood`."""
+    entry = bundle.task(task)
+    classes, generations = np.array(entry.settings.get("models", entry.labels)), generations_of(entry)
+    sequences = np.repeat(readings[:, None], SEQUENCE_TICKS, axis=1).astype(np.float32)
+    log_likelihoods, _ = bundle.graph(f"{task}/bank")(sequences=sequences)
+    by_model = model_scores(log_likelihoods, classes.tolist(), generations)
+    best = log_likelihoods[:, ~np.isin(classes, list(generations))].max(axis=1)
+    return {label: by_model[:, classes == label].sum(axis=1) for label in entry.labels}, best
+
+
+def recognition(old: Bundle, new: Bundle, task: str) -> dict[str, tuple[float, float]]:
+    """For each class of both, the share of its draws that the old and the new bank give to it."""
+    return _shares(old, new, task, draws(memory_of(old, task).original))
+
+
+def lesson_changes(old: Bundle, new: Bundle, task: str) -> Iterator[Change]:
+    """A lesson is the Gaussians that retraining added to a class. It is kept if their centres are."""
+    for verb, having, lacking in (("gains", new, old), ("loses", old, new)):
+        if poolable_tasks(having, [task]) and (labels := _lessons_beyond(having, lacking, task)):
+            yield Change(f"`{task}` {verb} what retraining taught it of {quoted(labels)}", having is old)
+
+
+def _lessons_beyond(having: Bundle, lacking: Bundle, task: str) -> list[str]:
+    centres = memory_of(having, task).learned_centres
+    if not is_comparable(having, lacking, task):
+        return list(centres)
+    shares = _shares(having, lacking, task, centres)
+    kept = [label for label, (own, other) in shares.items() if own - other <= MAX_FORGOTTEN]
+    return [
+        label
+        for label in centres
+        if not (label in kept and label in memory_of(lacking, task).learned_centres)
+    ]
+
+
+def _shares(
+    first: Bundle, second: Bundle, task: str, readings: Mapping[str, Array]
+) -> dict[str, tuple[float, float]]:
+    def share(bundle: Bundle, label: str) -> float:
+        return float(np.mean(scored(bundle, task, readings[label])[0][label] > 0.5))
+
+    labels = [label for label in readings if label in second.task(task).labels]
+    return {label: (share(first, label), share(second, label)) for label in labels}

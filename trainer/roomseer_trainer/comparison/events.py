@@ -1,0 +1,139 @@
+"""Test the events that are heard, with the detector that a device runs.
+
+Each gets readings that are drawn from its class and from the others. The alarm also gets generated signals as
+sound, which is the one test that is the same even for bundles that hear differently.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.chunks import SAMPLE_RATE_HZ, Sound
+from roomseer_edge.core.readings import TICKS_PER_S, Heard, Moment
+from roomseer_edge.samples.sample import SOUNDS
+from roomseer_edge.tasks.banks import SEQUENCE_TICKS
+from roomseer_edge.tasks.events.cues import Cue, CueReader
+from roomseer_edge.tasks.events.detector import EventDetector, event_models
+from roomseer_edge.tasks.sounds.listener import Listener
+from roomseer_export.fitted import under
+from roomseer_trainer.comparison.banks import draws, is_comparable, memory_of, scored
+from roomseer_trainer.comparison.change import Change
+from roomseer_trainer.compose.rooms import Rng
+from roomseer_trainer.retrain.bank import Bank
+from roomseer_trainer.starter import generated_sounds
+
+MAX_SHIFT = 0.02
+"""Of the draws, that an alerting event may come to miss, or to be raised by wrongly."""
+MAX_SHIFT_ON_OWN_DRAWS = 0.25
+"""Bundles that hear differently are not tested on the same examples, so only a gross change shows."""
+HELD_TICKS = 3 * TICKS_PER_S
+LEVEL_DBFS = -20.0
+ALARM = "alarm"
+ALARM_SIGNALS = (
+    *[generated_sounds.three_pulses] * 10,
+    *[generated_sounds.four_pulses, generated_sounds.beeper] * 3,
+    *[generated_sounds.slow_whoop, generated_sounds.sounder] * 2,
+)
+
+
+def event_changes(old: Bundle, new: Bundle, alerting: Collection[str]) -> Iterator[Change]:
+    """An event that does not alert is mentioned only if it changes."""
+    names = sorted(event_models(old).keys() & event_models(new).keys())
+    yield from _on_draws(old, new, names, alerting)
+    if ALARM in names:
+        signals = [_played(signal, seed) for seed, signal in enumerate(ALARM_SIGNALS)]
+        before, after = (sum(_alarms(bundle, signal) for signal in signals) for bundle in (old, new))
+        earlier = "as" if before == after else f"against {before}"
+        text = f"`{ALARM}` is raised by {after} of {len(signals)} generated alarms, {earlier} before"
+        yield Change(text, ALARM in alerting and after < before)
+
+
+def _on_draws(old: Bundle, new: Bundle, names: Sequence[str], alerting: Collection[str]) -> Iterator[Change]:
+    """Both get the old bundle's draws. If those mean nothing to the new one, it gets its own."""
+    is_fair = is_comparable(old, new, SOUNDS)
+    source, allowed = (old, MAX_SHIFT) if is_fair else (new, MAX_SHIFT_ON_OWN_DRAWS)
+    before, after = _shares_raising(old, old, names), _shares_raising(new, source, names)
+    for name in (name for name in names if name in before and name in after):
+        found, false = zip(before[name], after[name], strict=True)
+        if (is_fair and name in alerting) or max(np.ptp(found), np.ptp(false)) > allowed:
+            text = f"`{name}` is raised by {_shift(found, 'its tests')}; by {_shift(false, 'others')}"
+            yield Change(text, name in alerting and max(found[0] - found[1], false[1] - false[0]) > allowed)
+
+
+def _shares_raising(bundle: Bundle, source: Bundle, names: Sequence[str]) -> dict[str, tuple[float, float]]:
+    """By event: of the source's draws of its own class, and of those of the others."""
+    labels, own_models = {}, []
+    for name in names:
+        cue = _sound_cue(source, name)
+        if cue and cue.has_own_hmm:
+            labels[name] = name
+            own_models.append((name, under(f"{name}/{SOUNDS}/event", source.tables("events"))))
+        elif cue and not cue.has_own_graph:
+            labels[name] = cue.label
+    heard = _heard(bundle, draws(memory_of(source, SOUNDS).original) | draws(Bank(own_models)))
+    return {name: _raising(bundle, name, label, heard) for name, label in labels.items() if label in heard}
+
+
+def _shift(shares: Sequence[float], whole: str) -> str:
+    before, after = (f"{share:.1%}" for share in shares)
+    return f"{after} of {whole}, {'as' if before == after else f'against {before}'} before"
+
+
+def _sound_cue(bundle: Bundle, name: str) -> Cue | None:
+    return next((cue for cue in event_models(bundle)[name].cues if cue.task == SOUNDS), None)
+
+
+def _heard(bundle: Bundle, drawn: Mapping[str, Array]) -> dict[str, list[Heard]]:
+    """What the listener would make of each reading, if it lasted."""
+    heard = {}
+    for label, readings in drawn.items():
+        scores, best = scored(bundle, SOUNDS, readings)
+        rows = np.transpose(list(scores.values())).tolist()
+        heard[label] = [
+            Heard(0.0, dict(zip(scores, row, strict=True)), LEVEL_DBFS, LEVEL_DBFS, features, top)
+            for row, features, top in zip(rows, readings.astype(np.float32), best.tolist(), strict=True)
+        ]
+    return heard
+
+
+def _raising(bundle: Bundle, name: str, label: str, heard: Mapping[str, list[Heard]]) -> tuple[float, float]:
+    """The share of the label's readings that raise the event when they are held, and that of the others."""
+    cue = _sound_cue(bundle, name)
+    if cue is None:
+        return 0.0, 0.0
+    graph = bundle.graph(f"events/{name}/{SOUNDS}") if cue.has_own_graph else None
+    reader = CueReader(cue.model_copy(update={"ticks": 1}), graph)
+    # The detector sees only a cue's symbol, so one reading answers for all that have the same.
+    outcomes: dict[int, bool] = {}
+    raised = defaultdict(list)
+    for source, readings in heard.items():
+        for reading in readings:
+            for _ in range(SEQUENCE_TICKS if graph else 1):
+                symbol = cue.symbol(reader.read(Moment(0.0, reading, None)))
+            if symbol not in outcomes:
+                outcomes[symbol] = name in _events(bundle, [reading] * HELD_TICKS)
+            raised[source == label].append(outcomes[symbol])
+    return float(np.mean(raised[True])), float(np.mean(raised[False]))
+
+
+def _played(signal: Callable[[Rng], Array], seed: int) -> Sound:
+    rng = np.random.default_rng(seed)
+    samples = np.pad(signal(rng), SAMPLE_RATE_HZ // 2)
+    samples = 0.2 * samples / np.abs(samples).max() + 0.002 * rng.standard_normal(len(samples))
+    return Sound(0.0, samples.astype(np.float32))
+
+
+def _alarms(bundle: Bundle, sound: Sound) -> bool:
+    listener = Listener(bundle)
+    return ALARM in _events(bundle, listener.push(sound) + listener.finish())
+
+
+def _events(bundle: Bundle, readings: Iterable[Heard]) -> set[str]:
+    detector = EventDetector(bundle)
+    moments = (Moment(tick / TICKS_PER_S, heard, None) for tick, heard in enumerate(readings))
+    return {event.type for moment in moments for event in detector.push(moment)} | {
+        event.type for event in detector.finish()
+    }
