@@ -16,12 +16,11 @@ from roomseer_edge.pipeline.selection import enabled_tasks, usable_tasks
 from roomseer_edge.samples.keeper import Keeper
 from roomseer_edge.samples.store import SampleStore
 from roomseer_edge.updates import bundles, settings
+from roomseer_edge.updates.boots import BootRecord
 from roomseer_edge.updates.ledger import Ledger, Outcome
 from roomseer_edge.updates.updater import Updater
 
 logger = logging.getLogger(__name__)
-
-_CRASHED = "the device crashed or lost power during its trial"
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ class Provision:
 
 @contextmanager
 def provisioned(installed: Config, load_installed_bundle: Callable[[], Bundle]) -> Iterator[Provision]:
-    """Unless this is left in good order, the next start takes back whatever was on trial."""
+    """After a crash, the next start takes back whatever was on trial. After a power cut, it does not."""
     with ExitStack() as stack:
         state_dir = installed.resolved_state_dir()
         try:
@@ -81,14 +80,19 @@ def provisioned(installed: Config, load_installed_bundle: Callable[[], Bundle]) 
             ) from None
         except OSError:
             pass  # the outbox says what is wrong with the disk, and sensing goes on
-        ledger = Ledger(state_dir)
-        if ledger.entries.is_running:
+        ledger, boots = Ledger(state_dir), BootRecord(state_dir)
+        if ledger.entries.is_running and (reason := boots.blame(ledger.trial_name)):
             if ledger.bundle_trial_s is not None:
-                bundles.drop_bundle(ledger, _CRASHED)
+                bundles.drop_bundle(ledger, reason)
             if ledger.settings_trial_s is not None:
-                settings.drop_settings(ledger, installed, _CRASHED)
+                settings.drop_settings(ledger, installed, reason)
         if installed.flashed_serial > ledger.outcome(settings.NAME).serial:
             ledger.settle(settings.NAME, Outcome(serial=installed.flashed_serial), settings=[])
+        boots.note_start()
         ledger.note(is_running=True)
-        yield Provision(installed, load_installed_bundle, ledger)
+        try:
+            yield Provision(installed, load_installed_bundle, ledger)
+        except Exception:
+            boots.note_exception()
+            raise
         ledger.note(is_running=False)

@@ -31,6 +31,7 @@ from roomseer_edge.device.throttle import Throttle
 from roomseer_edge.mqtt import home_assistant
 from roomseer_edge.pipeline.output import Observer, Output
 from roomseer_edge.pipeline.pipeline import Pipeline
+from roomseer_edge.pipeline.rule_needs import DeadRule, dead_rules
 from roomseer_edge.pipeline.selection import enabled_tasks, read_sensors, usable_tasks
 from roomseer_edge.sources.live import LiveSource
 from roomseer_edge.sources.replay import Replay
@@ -122,6 +123,7 @@ class Device:
         with self._notifier.busy():
             stream = secrets.token_hex(6)
             self._pipeline = Pipeline(job.bundle, job.tasks, job.source, stream, job.config)
+        self._dead_rules = dead_rules(job.config, job.bundle, job.tasks)
         self._feeds = stack.enter_context(closing(Feeds(self._pipeline, job.config)))
 
         self._updater = None
@@ -135,6 +137,14 @@ class Device:
     @property
     def bundle(self) -> Bundle:
         return self._pipeline.bundle
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return self._pipeline
+
+    def start_shadow(self, bundle: Bundle, tasks: Collection[str]) -> Pipeline:
+        with self._notifier.busy():
+            return self._pipeline.fork(bundle, tasks)
 
     def start_self_test(self, path: Path) -> "SelfTest":
         from roomseer_edge.device.self_test import SelfTest
@@ -154,6 +164,7 @@ class Device:
         job = self._job = replace(self._job, bundle=bundle, tasks=tasks)
         with self._notifier.busy():
             self._begin_anew(self._pipeline.set_bundle(bundle, tasks))
+        self._dead_rules = dead_rules(job.config, bundle, tasks)
         if self._publisher:
             self._publisher.announce(_announcements(job))
 
@@ -184,18 +195,16 @@ class Device:
     def _push(self, chunk: Chunk) -> None:
         pipeline = self._pipeline
         self._feeds.serve(chunk)
-        before_s, alerts_before = pipeline.time_s, pipeline.alerts.episodes_due
-        before_wall_s, before_cpu_s = time.monotonic(), time.thread_time()
+        before_s, before_wall_s, before_cpu_s = pipeline.time_s, time.monotonic(), time.thread_time()
         output = pipeline.push(chunk)
         cpu_s = time.thread_time() - before_cpu_s
+        if self._updater:  # the throttle allows for this time, and the bundle is not charged with it
+            self._updater.bundles.compare(chunk)
         if self._is_paced:  # otherwise a file waits for the analysis
             self._throttle.note(chunk, time.monotonic() - before_wall_s)
         self._emit(output)
         if self._updater and not pipeline.is_paused:
-            alerts = pipeline.alerts.episodes_due - alerts_before
-            self._updater.bundles.note(
-                Work(pipeline.time_s - before_s, cpu_s, isinstance(chunk, Frame), alerts)
-            )
+            self._updater.bundles.note(Work(pipeline.time_s - before_s, cpu_s, isinstance(chunk, Frame)))
 
     def _emit(self, output: Output) -> None:
         output.show_to(self._observers)
@@ -243,15 +252,17 @@ class Device:
             self._reopened_s = time_s
             source.reopen("camera", "it repeats one picture")
 
-    def _condition(self) -> Payload:
+    def _faults(self) -> list[str]:
         faults = [self._publisher.fault, self._publisher.outbox.fault] if self._publisher else []
-        problems = [*self._pipeline.sensors.problems, *faults]
-        problems += [*self._clock.problems, *self._pause.problems, *self._throttle.problems]
+        problems = [*self._pipeline.sensors.problems, *filter(None, faults)]
+        return [*problems, *self._clock.problems, *self._pause.problems, *self._throttle.problems]
+
+    def _condition(self) -> Payload:
         return {
             "sensors": self._pipeline.sensors.statuses,
             "fps_limit": self._throttle.fps_limit,
             "preview": self._preview.is_read or self._preview.was_read,
-            "problems": [problem for problem in problems if problem],
+            "problems": [*self._faults(), *(dead.problem for dead in self._dead_rules if dead.is_missed)],
             "screens": self._pipeline.sensors.screens,
             "bundle": self.bundle.version,
             "updates": self._updater.report() if self._updater else None,
@@ -259,9 +270,10 @@ class Device:
 
     def _send_health(self, condition: Payload) -> None:
         outbox = self._publisher.outbox if self._publisher else None
+        unfit = {dead.rule.name: f"it {dead.explanation}" for dead in self._dead_rules}
         details = {
             "provider": self._pipeline.bundle.provider,
-            "rules": self._pipeline.alerts.explanations(),
+            "rules": self._pipeline.alerts.explanations() | unfit,
             "muted": self._pipeline.alerts.mutes_s(self._pipeline.time_s),
             "outbox_depth": 0 if outbox is None else len(outbox),
             "outbox_dropped": 0 if outbox is None else outbox.dropped,
@@ -271,7 +283,13 @@ class Device:
         )
         if condition["preview"]:
             self._preview.was_read = False
-        self._notifier.status(" ".join(condition["problems"]) or "All is well.")
+        self._notifier.status(_service_status(self._faults(), self._dead_rules))
+
+
+def _service_status(faults: list[str], dead: list[DeadRule]) -> str:
+    """An upgrade fails if this gains a sentence. Dead rules get none, since 0.1.0 left them unsaid."""
+    names = ", ".join(each.rule.name for each in dead if each.is_missed)
+    return " ".join([*faults, f"Rules that cannot fire: {names}"] if names else faults) or "All is well."
 
 
 def _announcements(job: Job) -> dict[str, str]:

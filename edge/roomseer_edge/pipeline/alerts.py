@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -73,7 +73,9 @@ class Alerts:
     """Applies a device's rules at each tick, and remembers their episodes, cooldowns and mutes."""
 
     def __init__(self, rules: Sequence[Rule]) -> None:
-        self._watches = [_Watch(rule) for rule in rules]
+        self.newly_due: list[str] = []
+        """A rule's name for each episode since this was cleared, whether or not it raised an alert."""
+        self._watches = [_Watch(rule, self.newly_due.append) for rule in rules]
         self._in_zone_s: dict[str, float] = {}
 
     def check(self, now: Situation) -> list[Alert]:
@@ -81,11 +83,6 @@ class Alerts:
             if people:
                 self._in_zone_s[zone] = now.time_s
         return [alert for watch in self._watches if (alert := watch.check(now, self._in_zone_s))]
-
-    @property
-    def episodes_due(self) -> int:
-        """Since the start, whether or not they raised an alert."""
-        return sum(watch.episodes_due for watch in self._watches)
 
     def mute(self, rule_name: str, until_s: float) -> None:
         """Like a cooldown, so the next alert counts what was suppressed."""
@@ -105,12 +102,13 @@ class Alerts:
 
 
 class _Watch:
-    def __init__(self, rule: Rule) -> None:
+    def __init__(self, rule: Rule, on_due: Callable[[str], None]) -> None:
         self.rule = rule
         self.explanation = f"no {rule.event} so far" if rule.event else "nothing is known yet"
         self._episode: _Episode | None = None
         self._quiet_until_s = self.muted_until_s = -math.inf
-        self._suppressed = self.episodes_due = 0
+        self._suppressed = 0
+        self._on_due = on_due
 
     def check(self, now: Situation, in_zone_s: Mapping[str, float]) -> Alert | None:
         event = now.events.get(self.rule.event or "")
@@ -149,7 +147,8 @@ class _Watch:
             return "it raised its alert"
         if episode.duration_s < self.rule.min_duration_s - 1e-6:
             return f"it has lasted {episode.duration_s:.1f} of {self.rule.min_duration_s:g} s"
-        self.episodes_due += not episode.is_due
+        if not episode.is_due:
+            self._on_due(self.rule.name)
         episode.is_due = True
         if time_s < self.muted_until_s:
             return "it is muted"

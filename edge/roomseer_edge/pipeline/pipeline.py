@@ -1,6 +1,7 @@
 """The pure core. It reads no clock, file or network, so a recording replays just as a camera would run."""
 
 from collections.abc import Collection
+from copy import deepcopy
 from datetime import datetime
 from itertools import count
 
@@ -35,6 +36,7 @@ class Pipeline:
     ) -> None:
         self.bundle = bundle
         self.tasks = tasks
+        self.config = config
         self.is_paused = False
         self.local_time = datetime.min
         """For rules that have hours. Whoever pushes chunks keeps it current."""
@@ -42,7 +44,6 @@ class Pipeline:
         self.alerts = Alerts(config.active_rules)
         self._source = source
         self._stream = stream
-        self._config = config
         self._masks = Masks.of(config)
         self._memory = RoomMemory()
         self._state = RoomState(config.zones)
@@ -54,6 +55,7 @@ class Pipeline:
         return self._senses.clock_s
 
     def push(self, chunk: Chunk) -> Output:
+        self.alerts.newly_due.clear()
         if self.is_paused:
             chunk = Idle(chunk.time_s)
         frame = self._masks.blanked(chunk) if isinstance(chunk, Frame) else None
@@ -86,6 +88,13 @@ class Pipeline:
         self._begin(self.time_s + RESTART_GAP_S)
         return output
 
+    def fork(self, bundle: Bundle, tasks: Collection[str]) -> "Pipeline":
+        """Another, to be given the same chunks from now on. It starts with what is known of the room."""
+        fork = Pipeline(bundle, tasks, self._source, self._stream, self.config)
+        fork._memory = deepcopy(self._memory)
+        fork._begin(self.time_s + RESTART_GAP_S)
+        return fork
+
     def test_alert(self, test_id: str | None) -> Message:
         fields = {"rule": "test", "message": "This is a test", "test": test_id, "state": self._state.fields}
         return self.message(ALERTS, {"id": self._new_id(), **fields})
@@ -106,7 +115,7 @@ class Pipeline:
         self._senses = Senses(
             self.bundle, tasks, source.has_video, source.has_sound, self._masks, self._memory, start_s
         )
-        context = Context(self.bundle, self._config, self._new_id)
+        context = Context(self.bundle, self.config, self._new_id)
         self._reporters: dict[str, Reporter] = {
             task.name: task.create(task.reporter, context) for task in declared(tasks) if task.reporter
         }

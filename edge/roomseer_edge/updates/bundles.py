@@ -9,6 +9,7 @@ from typing import Protocol
 
 from roomseer_edge.bundle.manifest import FORMAT_VERSION
 from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.core.chunks import Chunk
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import sync_folder
 from roomseer_edge.core.messages import Payload
@@ -21,6 +22,7 @@ from roomseer_edge.updates.instructions import (
 )
 from roomseer_edge.updates.ledger import KEPT_BUNDLES, KeptBundle, Ledger, Outcome, State
 from roomseer_edge.updates.probation import Performance, Work
+from roomseer_edge.updates.storms import Host, StormWatch
 from roomseer_edge.updates.verification import TOO_NEW
 
 logger = logging.getLogger(__name__)
@@ -39,7 +41,7 @@ class RunningTest(Protocol):
     def close(self) -> None: ...
 
 
-class Models(Protocol):
+class Models(Host, Protocol):
     """What an update needs of the running device: to test a bundle, and to change to it."""
 
     @property
@@ -83,6 +85,7 @@ class BundleUpdates:
         self._download: Download | None = None
         self._self_test: RunningTest | None = None
         self._performance = Performance()
+        self._storms = StormWatch(models, self._load_previous)
 
     @property
     def progress(self) -> Payload:
@@ -104,6 +107,7 @@ class BundleUpdates:
             self._incoming = instruction, parcel
 
     def advance(self) -> None:
+        self._storms.tend()
         if self._incoming is None:
             return
         instruction, parcel = self._incoming
@@ -113,16 +117,22 @@ class BundleUpdates:
             self._adopt(instruction, parcel)
             self.close()
 
+    def compare(self, chunk: Chunk) -> None:
+        """Call it with each chunk that the pipeline has just taken. The previous bundle may run on it."""
+        if self._ledger.bundle_trial_s is not None:
+            self._storms.follow(chunk)
+
     def note(self, work: Work) -> None:
         self._performance.note(work)
         if (trial_s := self._ledger.bundle_trial_s) is None:
             return
         *earlier, running = self._ledger.entries.bundles
-        if reason := self._performance.regression_from(running.before):
+        if reason := self._storms.storm or self._performance.regression_from(running.before):
             drop_bundle(self._ledger, reason)
             self._switch(current_bundle(self._ledger, self._load_installed))
         elif self._performance.sensed_s >= trial_s:
             self._ledger.end_trial(NAME, bundles=[*earlier, running.model_copy(update={"trial_s": None})])
+            self._storms = StormWatch(self._models, self._load_previous)  # lets the previous bundle go
 
     def close(self) -> None:
         if self._self_test:
@@ -168,8 +178,13 @@ class BundleUpdates:
     def _switch(self, bundle: Bundle) -> None:
         self._models.switch_to(bundle)
         self._performance = Performance()
+        self._storms = StormWatch(self._models, self._load_previous)
         self._ledger.sweep(spared=self._incoming[1].id if self._incoming else "")
         logger.info("Bundle %s is running.", bundle.version)
+
+    def _load_previous(self) -> Bundle:
+        earlier = self._ledger.entries.bundles[:-1]
+        return Bundle.read(self._ledger.bundle_path(earlier[-1].id)) if earlier else self._load_installed()
 
     def _partial(self, parcel: Parcel) -> Path:
         return self._ledger.folder / f"{parcel.id}.part"

@@ -16,7 +16,7 @@ from roomseer_edge.config.strict import Table
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import write_atomically
 from roomseer_edge.updates.certificates import with_certificate
-from roomseer_edge.updates.instructions import digest
+from roomseer_edge.updates.instructions import BundleInstruction, SettingsInstruction, digest
 from roomseer_edge.updates.probation import Baseline
 from roomseer_edge.updates.sealing import NEVER_PUSHED, pushable_fields
 
@@ -92,6 +92,14 @@ class Ledger:
     @property
     def settings_trial_s(self) -> float | None:
         return self.entries.settings[-1].trial_s if self.entries.settings else None
+
+    @property
+    def trial_name(self) -> str:
+        """It changes with every push of a bundle or of settings, and when a bundle is taken back."""
+        serials = (
+            str(self.outcome(kind.topic_name).serial) for kind in (BundleInstruction, SettingsInstruction)
+        )
+        return " ".join([*serials, *(kept.id for kept in self.entries.bundles[-1:])])
 
     def save(self, **changes: Any) -> None:
         """If the disk refuses, this raises and nothing has changed."""

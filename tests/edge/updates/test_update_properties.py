@@ -175,7 +175,7 @@ class Protocol(RuleBasedStateMachine):
 
     @rule()
     def pass_probation(self):
-        self.updater.bundles.note(Work(elapsed_s=2, cpu_s=0, frames=20, alerts=0))
+        self.updater.bundles.note(Work(elapsed_s=2, cpu_s=0, frames=20))
 
     @rule(cause=st.sampled_from(["power cut", "crash", "stop"]))
     def restart(self, cause):

@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 import sys
+import uuid
 from contextlib import contextmanager, suppress
 
 import pytest
@@ -12,8 +13,9 @@ from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.messages import Command
 from roomseer_edge.device import self_test
 from roomseer_edge.device.provision import provisioned
-from roomseer_edge.updates import chunks
+from roomseer_edge.updates import boots, chunks
 from roomseer_edge.updates.instructions import BundleInstruction, Parcel
+from roomseer_edge.updates.ledger import KeptSettings, Ledger, Outcome
 from roomseer_edge.updates.probation import Performance, Work
 from support.fleet import PASSED_SELF_TEST, write_bundle
 from support.sites import make_site
@@ -67,10 +69,9 @@ class Bench:
             self.updater.advance()
         return reply
 
-    def work(self, from_s, until_s, cpu_share=0.1, fps=10, alerts_every_s=None):
-        for time_s in range(from_s + 1, until_s + 1):
-            alerts = bool(alerts_every_s and time_s % alerts_every_s == 0)
-            self.updater.bundles.note(Work(1, cpu_share, fps, alerts))
+    def work(self, from_s, until_s, cpu_share=0.1, fps=10):
+        for _ in range(from_s, until_s):
+            self.updater.bundles.note(Work(1, cpu_share, fps))
 
     @property
     def outcome(self):
@@ -85,6 +86,16 @@ class Crash(BaseException):
 @pytest.fixture
 def bench(tmp_path):
     return Bench(tmp_path)
+
+
+@pytest.fixture
+def reboot(tmp_path, monkeypatch):
+    def new_boot_id():
+        (tmp_path / "boot_id").write_text(f"{uuid.uuid4()}\n")
+
+    monkeypatch.setattr(boots, "BOOT_ID_FILE", tmp_path / "boot_id")
+    new_boot_id()
+    return new_boot_id
 
 
 @contextmanager
@@ -145,7 +156,7 @@ def test_a_download_resumes_where_it_stopped_and_starts_again_if_that_part_is_sp
             assert (bench.outcome, bench.fetched) == (("2", "probation", ""), fetched)
 
 
-def test_a_crash_on_probation_reverts_for_good_and_a_clean_stop_does_not(bench):
+def test_a_crash_on_probation_reverts_for_good_and_a_clean_stop_does_not(bench, reboot):
     push = bench.instruction("2")
     with bench.started():
         bench.take(push)
@@ -154,23 +165,66 @@ def test_a_crash_on_probation_reverts_for_good_and_a_clean_stop_does_not(bench):
         raise Crash
     with bench.started():
         bench.take(push)
-        assert bench.outcome == ("1", "reverted", "2: the device crashed or lost power during its trial")
+        assert bench.outcome == ("1", "reverted", "2: the device crashed during its trial")
+
+
+def killed(bench, *commands, by=Crash):
+    """Returns the outcome with which it had started."""
+    with suppress(by), bench.started():
+        outcome = bench.outcome
+        for command in commands:
+            bench.take(command)
+        raise by
+    return outcome
+
+
+def test_power_cuts_leave_a_bundle_on_probation_unless_they_keep_coming(bench, reboot):
+    killed(bench, bench.instruction("2"))
+    for _ in range(boots.MAX_POWER_CUTS):
+        reboot()
+        assert killed(bench) == ("2", "probation", "")
+    reboot()
+    reverted = killed(bench, bench.instruction("2"))
+    assert reverted == ("1", "reverted", "2: the board went down 6 times during its trial")
+    reboot()
+    assert killed(bench) == ("2", "probation", "")  # the second push is a new trial
+    assert killed(bench)[:2] == ("1", "reverted")
+
+
+def test_a_power_cut_does_not_excuse_the_exception_before_it(bench, reboot):
+    killed(bench, bench.instruction("2"), by=ValueError)
+    reboot()
+    assert killed(bench) == ("1", "reverted", "2: the device crashed during its trial")
+
+
+@pytest.mark.parametrize("lacking", ["boot_id", "state/boot.json"])
+def test_without_evidence_of_a_power_cut_it_counts_as_a_crash(bench, reboot, lacking):
+    killed(bench, bench.instruction("2"))
+    reboot()
+    (bench.folder / lacking).unlink()
+    assert killed(bench) == ("1", "reverted", "2: the device crashed or lost power during its trial")
+
+
+def test_settings_stay_on_trial_after_a_power_cut_and_not_after_a_crash(bench, reboot):
+    ledger = Ledger(bench.folder / "state")
+    on_trial = KeptSettings(fields={}, installed_fields={}, trial_s=120)
+    ledger.record("settings", Outcome(serial=1, state="connecting"), settings=[on_trial])
+    killed(bench)
+    reboot()
+    for state in ("connecting", "reverted"):
+        killed(bench)
+        assert bench.updater.report()["settings"]["state"] == state
 
 
 @pytest.mark.parametrize(
     ("before", "after", "outcome"),
     [
-        ({}, {"alerts_every_s": 20}, ("1", "reverted", "2: an alert storm, of 10 within 5 minutes")),
-        ({}, {"alerts_every_s": 60}, ("2", "active", "")),
-        ({"alerts_every_s": 25}, {"alerts_every_s": 20}, ("2", "active", "")),
         ({}, {"cpu_share": 0.99, "fps": 0.5}, ("1", "reverted", "2: it was too slow for this board")),
         ({}, {"cpu_share": 0.99, "fps": 4}, ("2", "active", "")),
         ({"cpu_share": 2}, {"cpu_share": 2}, ("2", "active", "")),
     ],
 )
-def test_probation_reverts_on_an_alert_storm_or_slowness_that_the_old_bundle_did_not_show(
-    bench, before, after, outcome
-):
+def test_probation_reverts_on_slowness_that_the_old_bundle_did_not_show(bench, before, after, outcome):
     with bench.started():
         bench.work(0, 600, **before)
         bench.take(bench.instruction("2"))
@@ -178,22 +232,10 @@ def test_probation_reverts_on_an_alert_storm_or_slowness_that_the_old_bundle_did
         assert bench.outcome == outcome
 
 
-@pytest.mark.parametrize(
-    ("old_s", "old_every_s", "new_every_s", "is_storm"),
-    [(20, 20, 20, False), (100, 20, 20, False), (100, 20, 5, True), (5, 5, 8, True), (5, 60, 20, True)],
-)
-def test_a_bundle_that_ran_briefly_is_compared_by_its_rate(old_s, old_every_s, new_every_s, is_storm):
-    old, new = Performance(), Performance()
-    for conduct, for_s, every_s in ((old, old_s, old_every_s), (new, 300, new_every_s)):
-        for time_s in range(1, for_s + 1):
-            conduct.note(Work(1, 0.1, 10, time_s % every_s == 0))
-    assert bool(new.regression_from(old.baseline)) == is_storm
-
-
 def test_a_board_that_was_swamped_from_its_start_is_not_held_against_the_new_bundle():
     old, new = Performance(), Performance()
-    old.note(Work(elapsed_s=20, cpu_s=40, frames=5, alerts=0))
-    new.note(Work(elapsed_s=30, cpu_s=60, frames=8, alerts=0))
+    old.note(Work(elapsed_s=20, cpu_s=40, frames=5))
+    new.note(Work(elapsed_s=30, cpu_s=60, frames=8))
     assert new.regression_from(old.baseline) is None
 
 
@@ -223,12 +265,12 @@ def test_a_damaged_bundle_or_ledger_on_the_card_does_not_stop_the_device(bench):
         assert bench.outcome[:2] == ("3", "probation")
 
 
-def test_a_restart_on_probation_does_not_forget_how_noisy_the_room_was(bench):
+def test_a_restart_on_probation_does_not_forget_how_slow_the_board_was(bench):
     with bench.started():
-        bench.work(0, 600, alerts_every_s=25)
+        bench.work(0, 600, cpu_share=2)
         bench.take(bench.instruction("2"))
     with bench.started():
-        bench.work(0, 3600, alerts_every_s=25)
+        bench.work(0, 3600, cpu_share=2)
         assert bench.outcome == ("2", "active", "")
 
 
