@@ -36,7 +36,7 @@ def starter_under(sound_embeddings: Set[str]) -> Bundle:
     """The starter that tasks were trained on, by the embeddings of sound that they read; or else today's."""
     latest = load_bundle(None)
     for starter in every_starter(latest):
-        if sound_embeddings <= {starter.task("sounds").settings["embedding"]}:
+        if hears_with(starter, sound_embeddings):
             if starter is not latest:
                 logger.warning(
                     "This was trained on %s, so the bundle is built on that. Train it again for the better "
@@ -46,6 +46,12 @@ def starter_under(sound_embeddings: Set[str]) -> Bundle:
                 )
             return starter
     return latest
+
+
+def hears_with(bundle: Bundle, sound_embeddings: Set[str]) -> bool:
+    """Whether tasks that were trained on these embeddings can join it."""
+    sounds = bundle.manifest.tasks.get("sounds")
+    return sounds is None or sound_embeddings <= {sounds.settings["embedding"]}
 
 
 def every_starter(latest: Bundle) -> Iterator[Bundle]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress
 from pathlib import Path
 
-from roomseer.bundles import every_starter, load_bundle, starter_under
+from roomseer.bundles import every_starter, hears_with, load_bundle, starter_under
 from roomseer_deploy.site import shipped
 from roomseer_deploy.site.folder import SITE_FILE, Site
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
@@ -28,16 +28,22 @@ def site_at(folder: Path | None) -> Site | None:
 def chosen_base(
     named: Path | None, site: Site | None, room: str | None, sound_embeddings: Set[str] = frozenset()
 ) -> Bundle:
-    """The named bundle, or else the last pushed or a starter: the first that has these embeddings."""
+    """The named bundle, or else the last pushed, or else a starter.
+
+    Tasks that were trained on these embeddings of sound may fit only a starter, which then comes first.
+    """
     if named is not None and (named != STARTER or named.is_file()):
         return Bundle.read(named)
-    if named is None and site and (pushed := last_pushed(site, room)):
-        sounds = pushed.manifest.tasks.get("sounds")
-        if not sounds or sound_embeddings <= {sounds.settings["embedding"]}:
-            logger.info("Building on %s, which this site last pushed.", pushed.version)
-            return pushed
-        logger.warning("This was not trained on %s, which this site last pushed.", pushed.version)
-    return starter_under(sound_embeddings) if sound_embeddings else load_bundle(None)
+    pushed = last_pushed(site, room) if site and named is None else None
+    if pushed is None:
+        return starter_under(sound_embeddings)
+    if not hears_with(pushed, sound_embeddings):
+        starter = starter_under(sound_embeddings)
+        if hears_with(starter, sound_embeddings):
+            logger.warning("This was not trained on %s, which this site last pushed.", pushed.version)
+            return starter
+    logger.info("Building on %s, which this site last pushed.", pushed.version)
+    return pushed
 
 
 def last_pushed(site: Site, room: str | None) -> Bundle | None:

@@ -42,6 +42,7 @@ def retrain(
 
     Example: roomseer retrain --room room-101
     """
+    from roomseer.descent import chosen_base
     from roomseer_cli.retrain.base import comparisons, deployed_bundle
     from roomseer_deploy.samples import collected
     from roomseer_deploy.site.folder import Site
@@ -62,7 +63,7 @@ def retrain(
             opened.device_config_path(room)  # raises, with a suggestion
         cause = f"holds no samples from {room}" if room else "holds no samples"
         raise InputError(opened.samples_folder, cause, "Run `roomseer collect` first")
-    deployed = Bundle.read(base) if base else deployed_bundle(opened, room)
+    deployed = chosen_base(base, opened, room) if base else deployed_bundle(opened, room)
     if deployed.manifest.room not in (None, room):
         remedy = f"Give --room {deployed.manifest.room}, or another --base"
         raise InputError(deployed.origin, f"is for {deployed.manifest.room} alone", remedy)
