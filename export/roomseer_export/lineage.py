@@ -15,12 +15,12 @@ class Ancestor(BaseModel):
 
     version: str
     fingerprint: str
-    """Of its members, since anybody can use a version twice."""
+    """Of its manifest, since anybody can use a version twice."""
 
     @classmethod
     def of(cls, bundle: Bundle) -> "Ancestor":
-        hashes = repr(sorted(bundle.manifest.sha256.items())).encode()
-        return cls(version=bundle.version, fingerprint=hashlib.sha256(hashes).hexdigest()[:16])
+        manifest = bundle.manifest.model_dump_json().encode()
+        return cls(version=bundle.version, fingerprint=hashlib.sha256(manifest).hexdigest()[:16])
 
 
 _Ancestors = TypeAdapter(list[Ancestor])

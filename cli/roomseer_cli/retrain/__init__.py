@@ -47,7 +47,6 @@ def retrain(
     from roomseer_deploy.samples import collected
     from roomseer_deploy.site.folder import Site
     from roomseer_deploy.site.storage import make_private_folder, write_private
-    from roomseer_edge.bundle.reader import Bundle
     from roomseer_edge.core.messages import printable
     from roomseer_export.bundle import rebuild_bundle
     from roomseer_trainer import retrain as trainer

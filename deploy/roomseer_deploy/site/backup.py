@@ -22,7 +22,7 @@ from roomseer_edge.core.files import check_writable, write_atomically
 
 MIN_PASSPHRASE_LENGTH = 8
 _KEYS_AND_SETTINGS = ("secrets/**/*", "broker/**/*", "devices/**/*", "known_hosts", "*.csv")
-_MODELS_AND_LESSONS = ("shipped.json", "bundles/**/*", "retrained/**/*", "samples/**/*")
+_MODELS_AND_LESSONS = ("bundles/**/*", "retrained/**/*", "samples/**/*")
 _PUBLIC = ("rules/**/*", CA_FILE, SITE_FILE)
 
 

@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from roomseer_edge.core.errors import InputError
-from roomseer_edge.core.files import sync_folder
+from roomseer_edge.core.files import write_atomically
 
 SCRYPT_COST = 2**17
 _MAGIC = b"roomseer backup "
@@ -29,25 +29,16 @@ def is_backup(path: Path) -> bool:
 
 
 def write_records(path: Path, passphrase: str, records: Iterable[bytes]) -> None:
-    """A failure never costs the old file."""
-    salt, partial = os.urandom(_SALT_BYTES), path.parent / f".{path.name}.{os.getpid()}.partial"
+    write_atomically(path, _sealed(records, passphrase), 0o600)
+
+
+def _sealed(records: Iterable[bytes], passphrase: str) -> Iterator[bytes]:
+    salt = os.urandom(_SALT_BYTES)
     cipher = _cipher(passphrase, salt)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                file.write(_HEADER + salt)
-                for number, record in enumerate(records):
-                    sealed = cipher.encrypt(_nonce(number), record, _HEADER)
-                    file.writelines([len(sealed).to_bytes(_LENGTH_BYTES, "big"), sealed])
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-            sync_folder(path.parent)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(path, f"cannot write ({error.strerror})", "Choose another place") from error
+    yield _HEADER + salt
+    for number, record in enumerate(records):
+        sealed = cipher.encrypt(_nonce(number), record, _HEADER)
+        yield from (len(sealed).to_bytes(_LENGTH_BYTES, "big"), sealed)
 
 
 class BackupFile:

@@ -1,6 +1,7 @@
 """Reading and writing users' files, with errors that they can act on."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from roomseer_edge.core.errors import InputError
@@ -21,14 +22,14 @@ def read_text(path: Path) -> str:
     return text
 
 
-def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
+def write_atomically(path: Path, content: bytes | Iterable[bytes], mode: int = 0o666) -> None:
     """A failure never costs the old file."""
     partial = path.parent / f".{path.name}.{os.getpid()}.partial"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-                file.write(content)
+                file.writelines([content] if isinstance(content, bytes) else content)
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(path)
