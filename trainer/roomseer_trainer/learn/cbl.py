@@ -4,7 +4,6 @@ import bisect
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import xlogy
 
 from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.em import SemiSupervised
@@ -19,6 +18,7 @@ from roomseer_trainer.learn.structure import (
     is_affordable,
     likeliest_neighbours,
     maximum_spanning_tree,
+    shared_nats,
     table_cells,
 )
 
@@ -106,10 +106,9 @@ class EMChengBellLiu(SemiSupervised):
 
 def _information(counts: Array) -> float:
     """The information between the last two axes given the others, less what chance alone would show."""
-    rows, columns, totals = (counts.sum(axis=axes) for axes in (-1, -2, (-1, -2)))
-    nats = sum(sign * xlogy(n, n).sum() for sign, n in ((1, counts), (-1, rows), (-1, columns), (1, totals)))
+    rows, columns = counts.sum(axis=-1), counts.sum(axis=-2)
     freedom = np.maximum((rows >= 1).sum(axis=-1) - 1, 0) * np.maximum((columns >= 1).sum(axis=-1) - 1, 0)
-    return float((nats - freedom.sum() / 2) / max(counts.sum(), 1))
+    return float((shared_nats(counts) - freedom.sum() / 2) / max(counts.sum(), 1))
 
 
 def _affordable_part(edges: list[Edge], sizes: list[int]) -> Structure:

@@ -41,9 +41,15 @@ def entropy_cuts(values: Array, labels: Array, max_cuts: int | None = None) -> A
 
 
 def category_cuts(values: Array) -> Array:
-    """Cuts that give each distinct value a bin of its own."""
+    """Cuts that give each distinct code a bin of its own.
+
+    The codes in a gap get an empty one, or else they would pass for their neighbours.
+    """
     values = np.asarray(values, np.float32)
-    return _cuts_between(np.unique(values[~np.isnan(values)]))
+    codes = np.unique(values[~np.isnan(values)])
+    is_gap = np.diff(codes) >= 2
+    cuts = _cuts_between(codes)
+    return np.sort(np.concatenate([cuts[~is_gap], codes[:-1][is_gap] + 0.5, codes[1:][is_gap] - 0.5]))
 
 
 def with_more_cuts(cuts: Array, values: Array, count: int) -> Array:

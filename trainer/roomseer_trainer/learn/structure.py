@@ -13,7 +13,7 @@ from roomseer_export.graphs.lookup import MAX_CELLS, plan_marginalising
 from roomseer_trainer.learn.discretise import MISSING
 
 MAX_TABLE_CELLS = 2**12
-"""Searches give no feature a larger table, per class."""
+"""No feature gets parents that would make its table larger, per class."""
 _NEGLIGIBLE_WEIGHT = 1e-9
 _ROWS_PER_BATCH = 4096
 
@@ -62,8 +62,30 @@ def count_family(bins: Array, sizes: Sequence[int], memberships: Array, family: 
 def conditional_mutual_information(bins: Array, sizes: Sequence[int], memberships: Array) -> Array:
     """I(X_i; X_j | C) in nats, (features, features), each pair from the rows that have both (Box 7.2).
 
-    One product of indicator matrices per class counts all the pairs at once.
+    It is -inf for a pair whose table would exceed `MAX_TABLE_CELLS`.
     """
+    is_narrow = np.square(sizes) <= MAX_TABLE_CELLS
+    narrow, information = np.flatnonzero(is_narrow), np.full((len(sizes), len(sizes)), -np.inf)
+    if len(narrow):
+        own_sizes = [sizes[feature] for feature in narrow]
+        information[np.ix_(narrow, narrow)] = _of_all_pairs(bins[:, narrow], own_sizes, memberships)
+    for wide in np.flatnonzero(~is_narrow).tolist():
+        for other in np.flatnonzero(np.multiply(sizes, sizes[wide]) <= MAX_TABLE_CELLS).tolist():
+            counts = count_family(bins, sizes, memberships, (wide, other))
+            information[wide, other] = information[other, wide] = shared_nats(counts) / max(counts.sum(), 1)
+    return information
+
+
+def shared_nats(counts: Array) -> float:
+    """The information between the last two axes given the others, summed over the samples."""
+    rows, columns, totals = (counts.sum(axis=axes) for axes in (-1, -2, (-1, -2)))
+    return float(
+        sum(sign * xlogy(n, n).sum() for sign, n in ((1, counts), (-1, rows), (-1, columns), (1, totals)))
+    )
+
+
+def _of_all_pairs(bins: Array, sizes: Sequence[int], memberships: Array) -> Array:
+    """One product of indicator matrices per class counts all the pairs at once."""
     owner = np.repeat(np.arange(len(sizes)), sizes)  # the feature of each indicator column
     starts = np.cumsum([0, *sizes[:-1]])
     level = np.arange(len(owner)) - starts[owner]
@@ -85,7 +107,17 @@ def conditional_mutual_information(bins: Array, sizes: Sequence[int], membership
 
 
 def maximum_spanning_tree(weights: Array) -> list[Parents]:
-    """The tree of greatest total weight, pointing away from feature 0, with the class as a parent of all."""
-    costs = np.triu(weights.max() + 1 - weights, 1)  # positive, since SciPy reads zero as "no edge"
-    _, parents = csgraph.breadth_first_order(csgraph.minimum_spanning_tree(costs), 0, directed=False)
-    return [Parents(), *(Parents((int(parent),)) for parent in parents[1:])]
+    """The tree of greatest total weight, pointing away from feature 0, with the class as a parent of all.
+
+    A weight of -inf forbids an edge. That may leave several trees, each rooted at its first feature.
+    """
+    is_allowed = np.isfinite(weights)
+    costs = np.zeros(weights.shape)  # SciPy reads zero as "no edge"
+    costs[is_allowed] = weights.max() + 1 - weights[is_allowed]
+    forest, structure = csgraph.minimum_spanning_tree(np.triu(costs, 1)), [Parents()] * len(weights)
+    _, tree_of = csgraph.connected_components(forest, directed=False)
+    for root in np.unique(tree_of, return_index=True)[1]:
+        members, parents = csgraph.breadth_first_order(forest, root, directed=False)
+        for member in members[1:]:
+            structure[member] = Parents((int(parents[member]),))
+    return structure

@@ -18,7 +18,7 @@ from roomseer_trainer.report import HeldOut, HeldOutNumbers, Report
 from roomseer_trainer.report.anomalies import alarm_rates, cross_validated_anomalies
 from roomseer_trainer.report.classifiers import cross_validated, describe, doubts, findings_of
 from roomseer_trainer.report.regressors import cross_validated_numbers
-from roomseer_trainer.tabular.learners import answer_kind, learner_for
+from roomseer_trainer.tabular.learners import answer_kind, is_dense_classifier, learner_for
 from roomseer_trainer.tabular.scales import warn_if_swamped
 from roomseer_trainer.tabular.schema import AnswerKind, Schema
 from roomseer_trainer.tabular.sheet import Sheet, read_sheet
@@ -33,9 +33,11 @@ class Table:
     unlabelled_origins: list[str]
 
     @classmethod
-    def read(cls, path: Path, kind: AnswerKind | None = None, ordinary: str | None = None) -> "Table":
+    def read(
+        cls, path: Path, kind: AnswerKind | None = None, ordinary: str | None = None, is_dense: bool = False
+    ) -> "Table":
         sheet = read_sheet(path)
-        schema = Schema.of(sheet, kind, ordinary)
+        schema = Schema.of(sheet, kind, ordinary, is_dense)
         values, labels, groups = schema.values(sheet), schema.labels(sheet), schema.groups(sheet)
         known = schema.is_labelled(sheet)
         both_groups = () if groups is None else (groups[known], groups[~known])
@@ -57,6 +59,8 @@ class Table:
             cause = f"no answer in the column {self.schema.answer!r} is a class of the training table"
             raise InputError(path, cause, "Label its rows as in that table")
         self._check_subjects(sheet)
+        for feature in self.schema.features:
+            feature.warn_of_unknown(sheet)
         return values[known], labels[known]
 
     def _check_subjects(self, sheet: Sheet) -> None:
@@ -139,7 +143,9 @@ def fit_table(
     **options: Any,
 ) -> TableFit:
     """`options` are parameters of the learner. Every mistake in the input is found before the first fit."""
-    table = Table.read(train, answer_kind(model_name, answer, ordinary), ordinary)
+    table = Table.read(
+        train, answer_kind(model_name, answer, ordinary), ordinary, is_dense_classifier(model_name)
+    )
     learner = learner_for(table.schema, model_name, seed, options)
     if isinstance(learner, DenseLearner):
         _warn_of_swamped_columns(train, table)

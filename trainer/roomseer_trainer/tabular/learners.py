@@ -7,6 +7,7 @@ from roomseer_edge.core.errors import InputError
 from roomseer_trainer.learn.auto import Auto
 from roomseer_trainer.learn.base import Learner
 from roomseer_trainer.learn.classifiers import CLASSIFIERS
+from roomseer_trainer.learn.dense import DenseLearner
 from roomseer_trainer.learn.med.anomaly import MedAnomalyDetector
 from roomseer_trainer.learn.regressors import DEFAULT_REGRESSOR, REGRESSORS
 from roomseer_trainer.tabular.schema import AnswerKind, Schema
@@ -26,6 +27,10 @@ def answer_kind(name: str, asked: AnswerKind | None, ordinary: str | None) -> An
     if asked == "number":
         raise InputError("--answer number", f"does not suit {name}", "Leave it out")
     return "anomaly"
+
+
+def is_dense_classifier(name: str) -> bool:
+    return name in _OF_CLASSES and issubclass(_OF_CLASSES[name], DenseLearner)
 
 
 def learner_for(schema: Schema, name: str, seed: int, options: Mapping[str, Any]) -> Learner:

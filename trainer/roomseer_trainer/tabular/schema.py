@@ -11,8 +11,15 @@ from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.spreadsheet import folded
 from roomseer_trainer.learn.med.anomaly import ORDINARY, UNUSUAL
-from roomseer_trainer.tabular.numbers import is_number, plain, read_numbers
-from roomseer_trainer.tabular.scales import warn_if_rounded
+from roomseer_trainer.tabular.features import (
+    FEW_VALUES,
+    MAX_CATEGORIES,
+    MAX_DENSE_CATEGORIES,
+    Feature,
+    are_numbers,
+    keys_of,
+)
+from roomseer_trainer.tabular.numbers import plain, read_numbers
 from roomseer_trainer.tabular.sheet import Sheet
 
 logger = logging.getLogger(__name__)
@@ -20,29 +27,8 @@ logger = logging.getLogger(__name__)
 SUBJECT = "subject"
 MIN_LABELLED_ROWS = 6
 MAX_CLASSES = 200
-MAX_CATEGORIES = 64
-"""Of a column with more, the rarest count as missing."""
-FEW_VALUES = 12
-"""Up to this many distinct numbers may well be the names of categories."""
 
 AnswerKind = Literal["class", "number", "anomaly"]
-
-
-@dataclass(frozen=True)
-class Feature:
-    """A column that a model reads, of numbers or of categories."""
-
-    name: str
-    categories: list[str] | None
-    """A category's code is its place in this list. None for a column of numbers."""
-
-    def values(self, sheet: Sheet) -> Array:
-        if self.categories is None:
-            numbers = read_numbers(sheet, self.name)
-            warn_if_rounded(sheet.path, self.name, numbers)
-            return numbers
-        codes = {category: code for code, category in enumerate(self.categories)}
-        return np.array([codes.get(key, np.nan) for key in _keys(sheet.column(self.name))])
 
 
 @dataclass(frozen=True)
@@ -58,10 +44,12 @@ class Schema:
     """Whether `classes` holds just the ordinary one, and every other is unusual."""
 
     @classmethod
-    def of(cls, sheet: Sheet, kind: AnswerKind | None = None, ordinary: str | None = None) -> "Schema":
-        """Without a `kind`, the answers show theirs."""
+    def of(
+        cls, sheet: Sheet, kind: AnswerKind | None = None, ordinary: str | None = None, is_dense: bool = False
+    ) -> "Schema":
+        """Without a `kind`, the answers show theirs. A dense classifier takes fewer categories."""
         *names, answer = sheet.columns
-        counts = Counter(filter(None, _keys(sheet.columns[answer])))
+        counts = Counter(filter(None, keys_of(sheet.columns[answer])))
         if counts.total() < MIN_LABELLED_ROWS:
             cause = f"too few rows have an answer in the last column, {answer!r} ({counts.total()})"
             raise InputError(sheet.path, cause, f"Label {MIN_LABELLED_ROWS} or more")
@@ -71,7 +59,10 @@ class Schema:
         elif kind == "class" or not (kind or _is_measurement(answer, counts)):
             classes = _classes(sheet, answer, counts)
         subject = next((name for name in names if folded(name) == SUBJECT), None)
-        features = [feature for name in names if name != subject and (feature := _feature(sheet, name))]
+        most = MAX_DENSE_CATEGORIES if is_dense or classes is None else MAX_CATEGORIES
+        features = [
+            feature for name in names if name != subject and (feature := Feature.of(sheet, name, most))
+        ]
         if not features:
             raise InputError(
                 sheet.path, "has no column to learn from", "Add columns of numbers or categories"
@@ -90,50 +81,26 @@ class Schema:
         """Empty or NaN for an unlabelled row."""
         if self.classes is None:
             return read_numbers(sheet, self.answer)
-        keys = _keys(sheet.column(self.answer))
+        keys = keys_of(sheet.column(self.answer))
         return np.array(
             [self.classes.get(key, UNUSUAL if key and self.is_one_class else key) for key in keys]
         )
 
     def is_labelled(self, sheet: Sheet) -> Array:
-        return np.array([bool(key) for key in _keys(sheet.column(self.answer))])
+        return np.array([bool(key) for key in keys_of(sheet.column(self.answer))])
 
     def groups(self, sheet: Sheet) -> Array | None:
         """A row without a subject stands alone."""
         if self.subject is None:
             return None
         return np.array(
-            [key or sheet.origin(row) for row, key in enumerate(_keys(sheet.column(self.subject)))]
+            [key or sheet.origin(row) for row, key in enumerate(keys_of(sheet.column(self.subject)))]
         )
-
-
-def _keys(cells: list[str]) -> list[str]:
-    keys = {cell: folded(plain(cell)) for cell in set(cells)}
-    return [keys[cell] for cell in cells]
-
-
-def _feature(sheet: Sheet, name: str) -> Feature | None:
-    """None for a column that no model could use."""
-    counts = Counter(filter(None, _keys(sheet.column(name))))
-    if _are_numbers(counts):
-        return Feature(name, None)
-    if not counts or len(counts) > max(FEW_VALUES, counts.total() / 2):
-        cause = "holds text that seldom repeats" if counts else "is empty"
-        logger.warning("%s: the column %r %s, and is left out.", sheet.path, name, cause)
-        return None
-    return Feature(name, sorted(key for key, _ in counts.most_common(MAX_CATEGORIES)))
-
-
-def _are_numbers(counts: Counter[str]) -> bool:
-    numbers = [key for key in counts if is_number(key)]
-    number_share = sum(counts[key] for key in numbers) / max(counts.total(), 1)
-    # A stray word among numbers is a mistake, which reading them will name; in `2, 3, 4, more` it is not.
-    return number_share > (0.5 if len(numbers) > FEW_VALUES else 0.9)
 
 
 def _is_measurement(answer: str, counts: Counter[str]) -> bool:
     """Many different numbers, unless they are whole and all repeat, like codes, or count the rows."""
-    if len(counts) <= FEW_VALUES or not _are_numbers(counts):
+    if len(counts) <= FEW_VALUES or not are_numbers(counts):
         return False
     if not all(key.isdecimal() for key in counts):
         return True
@@ -149,7 +116,7 @@ def _is_measurement(answer: str, counts: Counter[str]) -> bool:
 
 
 def _ordinary_class(sheet: Sheet, answer: str, counts: Counter[str], named: str | None) -> str:
-    key = counts.most_common(1)[0][0] if named is None else _keys([named])[0]
+    key = counts.most_common(1)[0][0] if named is None else keys_of([named])[0]
     if counts[key] < MIN_LABELLED_ROWS:
         cause = f"too few rows have the ordinary class, {key!r}, in the column {answer!r} ({counts[key]})"
         raise InputError(
@@ -162,7 +129,7 @@ def _ordinary_class(sheet: Sheet, answer: str, counts: Counter[str], named: str 
 
 def _classes(sheet: Sheet, answer: str, counts: Counter[str]) -> dict[str, str]:
     cells = sheet.columns[answer]
-    keys = _keys(cells)
+    keys = keys_of(cells)
     _check_classes(sheet, answer, counts)
     for key in (key for key, count in counts.items() if count == 1):
         logger.warning("%s: no other row has the class %r.", sheet.origin(keys.index(key)), key)
@@ -180,5 +147,5 @@ def _check_classes(sheet: Sheet, answer: str, counts: Counter[str]) -> None:
         )
     if len(counts) > min(MAX_CLASSES, counts.total() / 2):
         cause = f"{column} has {len(counts):,} different values in {counts.total():,} rows, like an ID"
-        or_number = ", or add --answer number" if _are_numbers(counts) else ""
+        or_number = ", or add --answer number" if are_numbers(counts) else ""
         raise InputError(sheet.path, cause, f"Put the column of answers last{or_number}")
