@@ -6,8 +6,10 @@ import pytest
 from roomseer_edge.bundle.reader import STARTER_PATH
 from roomseer_edge.core.chunks import SAMPLE_RATE_HZ as RATE
 from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.readings import Moment
 from roomseer_edge.sources.recordings import Recording, read_samples
 from roomseer_edge.tasks.sounds.clip import score_blocks, score_clip
+from roomseer_trainer.tasks import packed, recorded
 from roomseer_trainer.tasks.sounds import clips, evaluation
 from roomseer_trainer.tasks.sounds.clips import read_clips
 from support.in_process import json_lines
@@ -115,3 +117,23 @@ def test_listening_for_longer_takes_no_more_memory(tmp_path):
 
     peak(1)
     assert peak(70) < peak(30) + 2**20
+
+
+def test_a_recording_is_played_no_further_than_its_labels_need(tmp_path, starter, monkeypatch):
+    monkeypatch.setattr(recorded, "_STOP_STEP_S", 4)
+    write_wav(tmp_path / "a.wav", noise(16))
+    recordings = recorded.read_recordings(label(tmp_path, [("a.wav", "b", 0.5, 1), ("a.wav", "a", 0, 0.5)]))
+    (whole,), (part,) = (recorded.play(starter, ["sounds"], recordings, [], only) for only in (False, True))
+    assert [span.label for span in part.spans] == ["a", "b"]
+    assert len(part.moments) < 130 < len(whole.moments)
+    assert repr(part.moments[:50]) == repr(whole.moments[:50])
+
+
+def test_packed_moments_read_like_a_list_and_are_never_all_open(monkeypatch):
+    monkeypatch.setattr(packed, "PAGE_TICKS", 50)
+    moments = [Moment(tick / 10, None, None) for tick in range(10_025)]
+    found = packed.PackedMoments(*packed.pack(moments), [Moment])
+    assert (len(found), found[-1], found[45:120]) == (len(moments), moments[-1], moments[45:120])
+    assert found[10_000:20_000] == moments[10_000:]
+    assert peak_bytes(lambda: sum(1 for _ in found)) < peak_bytes(lambda: list(found)) / 4
+    assert list(found) == moments

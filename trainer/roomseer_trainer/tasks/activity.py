@@ -27,7 +27,7 @@ _LOWER_TASKS = ("faces", "presence", "sounds")
 
 def train(data: Path, options: TrainOptions) -> FittedTask:
     model = options.chosen_model(get_args(Layering))
-    scenes = play(options.base, _LOWER_TASKS, read_recordings(data, needs_video=True, needs_sound=True))
+    scenes = _play(options.base, data)
     return fit_scenes(scenes, options, f"Layered HMMs ({model}), from {len(scenes)} recordings.")
 
 
@@ -47,9 +47,7 @@ def fit_scenes(scenes: Sequence[Scene], options: TrainOptions, card: str) -> Fit
 
 
 def evaluate(bundle: Bundle, data: Path) -> dict[str, Any]:
-    return score_scenes(
-        bundle, play(bundle, _LOWER_TASKS, read_recordings(data, needs_video=True, needs_sound=True))
-    )
+    return score_scenes(bundle, _play(bundle, data))
 
 
 def score_scenes(bundle: Bundle, scenes: Sequence[Scene]) -> dict[str, Any]:
@@ -63,6 +61,11 @@ def score_scenes(bundle: Bundle, scenes: Sequence[Scene]) -> dict[str, Any]:
             truths += [span.label] * len(known)
             answers += known
     return classification_figures(truths, answers)
+
+
+def _play(bundle: Bundle, data: Path) -> list[Scene]:
+    recordings = read_recordings(data, needs_video=True, needs_sound=True)
+    return play(bundle, _LOWER_TASKS, recordings, labelled_only=True)
 
 
 def _fit_hmm(layering: Layering, seed: int, sequences: Sequence[Array], states: int) -> HMM:

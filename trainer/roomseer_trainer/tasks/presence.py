@@ -32,7 +32,7 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
     options.chosen_model(["hmm"])
     recordings = read_recordings(data, needs_video=True, classes=LABELS)
     # Without the base's own `presence`, which may be tied to the lesser detector.
-    scenes = play(options.base, ["faces"], recordings)
+    scenes = play(options.base, ["faces"], recordings, labelled_only=True)
     return fit_scenes(scenes, options, f"Gaussian HMMs, from {len(scenes)} recording(s).")
 
 
@@ -61,7 +61,7 @@ def fit_scenes(
 def evaluate(bundle: Bundle, data: Path) -> dict[str, Any]:
     """Tick by tick, wherever presence is known."""
     recordings = read_recordings(data, needs_video=True, classes=LABELS)
-    scenes = play(bundle, ["faces", "presence"], recordings)
+    scenes = play(bundle, ["faces", "presence"], recordings, labelled_only=True)
     ticks = [
         (span.label, moment.presence)
         for scene in scenes

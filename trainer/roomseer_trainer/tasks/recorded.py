@@ -1,23 +1,28 @@
 """Users' labelled recordings, played through the lower tasks."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.readings import Heard, Moment, Occupants, Presence, Seen, Track
 from roomseer_edge.pipeline.senses import Senses
 from roomseer_edge.sources.recordings import Recording
-from roomseer_trainer.examples import by_file, read_examples
+from roomseer_trainer.examples import by_file, in_order, read_examples
 from roomseer_trainer.extraction import extract
 from roomseer_trainer.extraction.models import NETWORKS, Models
 from roomseer_trainer.spans import Span
-from roomseer_trainer.tasks.scenes import Scene, perceive
+from roomseer_trainer.tasks.packed import PackedMoments, pack
+from roomseer_trainer.tasks.scenes import Scene, stream_moments
 
 _MOMENT_KINDS = (Moment, Heard, Seen, Presence, Occupants, Track)
 _WORK_PER_VIDEO_S = 0.1
 """Roughly, in seconds."""
+_SETTLING_S, _STOP_STEP_S = 10, 300
 
 
 @dataclass(frozen=True)
@@ -28,13 +33,20 @@ class Labelled:
     spans: list[Span]
     group: str
 
+    @property
+    def stop_s(self) -> float:
+        """A time safely past the last label. It is round, so that the cache outlasts most changes to them."""
+        last_s = max((span.end_s for span in self.spans), default=0.0) + _SETTLING_S
+        stop_s = math.ceil(last_s / _STOP_STEP_S) * _STOP_STEP_S
+        return stop_s if stop_s < (self.recording.duration_s or math.inf) else math.inf
+
 
 def read_recordings(
     data: Path, needs_video: bool = False, needs_sound: bool = False, classes: Sequence[str] = ()
 ) -> list[Labelled]:
     """Quick, so that every fault of the labels shows before the long work. No `classes` allows any."""
     labelled = []
-    for examples in by_file(read_examples(data)):
+    for examples in by_file(in_order(read_examples(data))):
         path = examples[0].path
         if examples[0].is_picture:
             raise InputError(examples[0].origin, f"{path.name} is a picture", "This task needs recordings")
@@ -55,17 +67,31 @@ def read_recordings(
 
 
 def play(
-    bundle: Bundle, tasks: Collection[str], recordings: Sequence[Labelled], kinds: Sequence[type] = ()
+    bundle: Bundle,
+    tasks: Collection[str],
+    recordings: Sequence[Labelled],
+    kinds: Sequence[type] = (),
+    labelled_only: bool = False,
 ) -> list[Scene]:
-    """Each recording as these tasks' readers perceive it. `kinds` are any dataclasses of their own."""
+    """Each recording as these tasks' readers perceive it. `kinds` are any dataclasses of their own.
+
+    With `labelled_only`, a recording is left soon after its last label.
+    """
     models = Models.of(bundle, {*tasks, NETWORKS})
-    calls = [(labelled.recording.path.absolute(), models, sorted(tasks)) for labelled in recordings]
-    video_s = sum(each.recording.duration_s or 0 for each in recordings if each.recording.has_video)
+    calls, video_s = [], 0.0
+    for each in recordings:
+        until_s = each.stop_s if labelled_only else math.inf
+        calls.append((each.recording.path.absolute(), models, sorted(tasks), until_s))
+        video_s += min(each.recording.duration_s or 0, until_s) if each.recording.has_video else 0
     each_s = _WORK_PER_VIDEO_S * video_s / len(recordings)
-    played = extract(_perceived, calls, "Playing recordings", [*_MOMENT_KINDS, *kinds], each_s)
-    return [Scene(moments, each.spans, each.group) for moments, each in zip(played, recordings, strict=True)]
+    played = extract(_perceived, calls, "Playing recordings", each_s=each_s)
+    return [
+        Scene(PackedMoments(*packed, [*_MOMENT_KINDS, *kinds]), each.spans, each.group)
+        for packed, each in zip(played, recordings, strict=True)
+    ]
 
 
-def _perceived(path: Path, models: Models, tasks: Collection[str]) -> list[Moment]:
+def _perceived(path: Path, models: Models, tasks: Collection[str], until_s: float) -> tuple[list[Array], int]:
     recording = Recording(path)
-    return perceive(Senses(models.bundle, tasks, recording.has_video, recording.has_sound), recording)
+    senses = Senses(models.bundle, tasks, recording.has_video, recording.has_sound)
+    return pack(stream_moments(senses, takewhile(lambda chunk: chunk.time_s < until_s, recording)))

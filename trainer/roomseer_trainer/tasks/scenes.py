@@ -1,6 +1,6 @@
 """A scene is a recording as the lower tasks perceived it, with its timed labels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,8 +43,21 @@ class Scene:
 
     def read(self, reader: CueReader) -> Array:
         """The cue at each tick, NaN where its sensor is missing."""
-        return np.array([reader.read(moment) for moment in self.moments], float)
+        return self.read_each([reader])[0]
+
+    def read_each(self, readers: Sequence[CueReader]) -> list[Array]:
+        """Several cues in one pass, since the moments may have to be unpacked."""
+        values = np.empty((len(readers), len(self.moments)))
+        for tick, moment in enumerate(self.moments):
+            values[:, tick] = [reader.read(moment) for reader in readers]
+        return list(values)
 
 
 def perceive(senses: Senses, chunks: Iterable[Chunk]) -> list[Moment]:
-    return [moment for chunk in chunks for moment in senses.push(chunk)] + senses.finish()
+    return list(stream_moments(senses, chunks))
+
+
+def stream_moments(senses: Senses, chunks: Iterable[Chunk]) -> Iterator[Moment]:
+    for chunk in chunks:
+        yield from senses.push(chunk)
+    yield from senses.finish()

@@ -52,9 +52,8 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
     recordings = read_recordings(data, needs_video=True, needs_sound=True, classes=LABELS)
     if len({span.label for labelled in recordings for span in labelled.spans}) < 2:
         raise InputError(data, "has only one class", f"Label both {SPEAKING} and {NOT_SPEAKING}")
-    return fit_scenes(
-        play(options.base, _LOWER_TASKS, recordings, [Mouth]), options, f"From {len(recordings)} recordings."
-    )
+    scenes = play(options.base, _LOWER_TASKS, recordings, [Mouth], labelled_only=True)
+    return fit_scenes(scenes, options, f"From {len(recordings)} recordings.")
 
 
 def fit_scenes(scenes: Sequence[Scene], options: TrainOptions, card: str) -> FittedTask:
@@ -88,7 +87,7 @@ def fit_scenes(scenes: Sequence[Scene], options: TrainOptions, card: str) -> Fit
 
 def evaluate(bundle: Bundle, data: Path) -> dict[str, Any]:
     recordings = read_recordings(data, needs_video=True, needs_sound=True, classes=LABELS)
-    return score_scenes(bundle, play(bundle, _LOWER_TASKS, recordings, [Mouth]))
+    return score_scenes(bundle, play(bundle, _LOWER_TASKS, recordings, [Mouth], labelled_only=True))
 
 
 def largest_face(moment: Moment) -> int:

@@ -42,8 +42,8 @@ def best_cues(
     found = []
     if _has_examples(label, "sounds", scenes):
         if label in sound_classes:
-            scores = (Cue(task="sounds", kind="score", label=label, ticks=ticks) for ticks in AVERAGED_TICKS)
-            found.append(_best(_named(cue, label, scenes) for cue in scores))
+            scores = [Cue(task="sounds", kind="score", label=label, ticks=ticks) for ticks in AVERAGED_TICKS]
+            found.append(_best(_named(scores, label, scenes)))
         else:
             found += _own_hmm(Cue(task="sounds", kind="own_hmm", label=label), scenes, seed)
     if _has_examples(label, "presence", scenes):
@@ -52,7 +52,7 @@ def best_cues(
             for name in (NOBODY, SEVERAL)
             for kind in ("rise", "fall")
         ]
-        visual = [_named(cue, label, scenes) for cue in changes]
+        visual = _named(changes, label, scenes)
         if _best(visual).separation < SURE_ENOUGH:
             for kind in ("own_hmm", "look_hmm"):
                 visual += _own_hmm(Cue(task="presence", kind=kind, label=label), scenes, seed)
@@ -71,9 +71,12 @@ def _has_examples(label: str, task: str, scenes: Sequence[Scene]) -> bool:
     return any(moment.reading(task) for moment in moments)
 
 
-def _named(cue: Cue, label: str, scenes: Sequence[Scene]) -> Candidate:
-    values = [scene.read(CueReader(cue)) for scene in scenes]
-    return Candidate(cue, values, *_separation(label, scenes, values))
+def _named(cues: Sequence[Cue], label: str, scenes: Sequence[Scene]) -> list[Candidate]:
+    by_scene = [scene.read_each([CueReader(cue) for cue in cues]) for scene in scenes]
+    return [
+        Candidate(cue, values, *_separation(label, scenes, values))
+        for cue, *values in zip(cues, *by_scene, strict=True)
+    ]
 
 
 def _own_hmm(cue: Cue, scenes: Sequence[Scene], seed: int) -> list[Candidate]:

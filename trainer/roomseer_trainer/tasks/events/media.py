@@ -48,11 +48,11 @@ def cross_fit_media_hmms(
 
 def _ticks(cue: Cue, scenes: Sequence[Scene]) -> tuple[Array, Array, Array]:
     """Over all scenes end to end: the features, the ticks of the event, and those well clear of it."""
-    readings = [moment.reading(cue.task) for scene in scenes for moment in scene.moments]
-    present = np.array([reading is not None for reading in readings])
-    known = np.array([cue.features(reading) for reading in readings if reading], float)
-    features = np.zeros((len(readings), known.shape[1]))
-    features[present] = known
+    readings = (moment.reading(cue.task) for scene in scenes for moment in scene.moments)
+    known = {tick: cue.features(reading) for tick, reading in enumerate(readings) if reading}
+    present = np.isin(np.arange(sum(len(scene.moments) for scene in scenes)), list(known))
+    features = np.zeros((len(present), len(next(iter(known.values())))))
+    features[present] = list(known.values())
     during = np.concatenate([scene.ticks_with(cue.label, early_s=-0.1, late_s=0.3) for scene in scenes])
     clear = np.concatenate([scene.ticks_without(cue.label) for scene in scenes])
     return features, during & present, clear & present

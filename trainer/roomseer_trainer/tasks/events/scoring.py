@@ -25,9 +25,11 @@ def detect_live(bundle: Bundle, scene: Scene) -> list[Span]:
 
 def detect_offline(bundle: Bundle, scene: Scene) -> list[Span]:
     spans, tables = [], bundle.tables("events")
-    for name, model in event_models(bundle).items():
-        values = [scene.read(reader) for reader in cue_readers(bundle, name, model)]
-        symbols = symbol_pairs(model.cues, values)
+    models = event_models(bundle)
+    readers = [reader for name, model in models.items() for reader in cue_readers(bundle, name, model)]
+    values = iter(scene.read_each(readers))
+    for name, model in models.items():
+        symbols = symbol_pairs(model.cues, [next(values) for _ in model.cues])
         is_sensed = (symbols != MISSING).any(axis=1)
         on_ticks = np.flatnonzero(viterbi(tables[f"{name}/transitions"], symbols) * is_sensed)
         for ticks in np.split(on_ticks, 1 + np.flatnonzero(np.diff(on_ticks) > BRIDGED_GAP_S * TICKS_PER_S)):
