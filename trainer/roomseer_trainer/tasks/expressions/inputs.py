@@ -13,8 +13,8 @@ from roomseer_trainer.learn.discriminants import Discriminants, Folds, cross_fit
 from roomseer_trainer.learn.samples import Samples
 from roomseer_trainer.learn.validation import SURE_LEAD, held_out_hits, lead
 
-MAX_CONCEDED_ACCURACY = 0.03
-"""What a view that guards identity may give up, to do without the motion units."""
+MAX_CONCEDED_ACCURACY = 0.05
+"""What a view that guards identity may give up, to lean less on the motion units."""
 
 
 @dataclass(frozen=True)
@@ -89,11 +89,13 @@ def _choose_columns(
     hits = {name: held_out_hits(probe, samples.with_columns(own), folds) for name, own in choices.items()}
     best = max(hits, key=lambda name: hits[name].mean())
     is_sure = lead(hits[best], hits[plain], samples.groups_of(np.concatenate(folds))) > SURE_LEAD
-    # Among a few subjects no lead is ever sure, however large.
-    is_clear = is_sure or hits[best].mean() - hits[plain].mean() > MAX_CONCEDED_ACCURACY
     choice = best
-    if view.guards_identity and not is_clear and best != plain:
-        best, choice = plain, f"{plain}, since the gap is small and chance could explain it"
+    if view.guards_identity and not is_sure:
+        # Among a few subjects no lead is ever sure, so a large one counts all the same.
+        enough = hits[best].mean() - MAX_CONCEDED_ACCURACY
+        safest = next(name for name in (plain, "both", best) if hits[name].mean() >= enough)
+        if safest != best:
+            best, choice = safest, f"{safest}, since the gap is small and chance could explain it"
     figures = ", ".join(f"{hits[name].mean():.1%} with {name}" for name in reversed(choices))
     finding = f"On held-out subjects or files, {probe.name} scored {figures}. The model uses {choice}."
     return choices[best], finding
