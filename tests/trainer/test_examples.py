@@ -133,7 +133,7 @@ def timed(folder, times):
         (["12:30:00 AM,1:05:00 AM"], "'12:30:00 AM' is a time of day"),
         (["1:05\u202fa.m.,1:20\u202fa.m."], "is a time of day"),
         (["1899-12-30 00:30:00,1899-12-30 00:32:00"], "is a time of day"),
-        (["0.020833333,0.0625"], "'0.020833333' looks like a share of a day"),
+        (["0.020833333,0.022222222"], "'0.022222222' looks like a share of a day"),
     ],
 )
 def test_times_that_a_spreadsheet_may_have_changed_are_refused(tmp_path, times, cause):
@@ -149,7 +149,7 @@ def test_times_that_a_spreadsheet_may_have_changed_are_refused(tmp_path, times, 
         (["0:30,0:32", "1:00:00,1:00:05"], (3600, 3605)),
         (["00:30:00.000,00:32:00.000"], (1800, 1920)),
         (["30:00,90:00"], (1800, 5400)),
-        (["0.1234567,1.5"], (0.1234567, 1.5)),
+        (["0.333333333,0.366666667"], (0.333333333, 0.366666667)),
     ],
 )
 def test_plain_times_are_taken_as_written(tmp_path, times, last_s):

@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.spreadsheet import parse_seconds
 
-HOUR_S, DAY_S = 3600, 86_400
+HOUR_S, DAY_MINUTES = 3600, 1440
+_BRIEF_S = 0.03
+"""Less than a frame of video."""
 _KEEP_AS_TEXT = "Write seconds, or format the columns as text before you type mm:ss"
 
 
@@ -56,14 +58,14 @@ def check_unambiguous(intervals: Sequence[Interval]) -> None:
     """Refuse a table's times if they can be read in two ways."""
     times = [time for interval in intervals for time in interval if time]
     _check_commas(times)
-    _check_days(times)
     # Whoever writes `0:01:15` gives hours even where there are none.
     always_has_hours = all(time.fields != 2 for time in times) and any(
         time.is_plainly_hours and time.seconds < HOUR_S for time in times
     )
-    if not always_has_hours:
-        for interval in intervals:
-            _check_hours(*interval)
+    for start, end in intervals:
+        _check_days(start, end)
+        if not always_has_hours:
+            _check_hours(start, end)
 
 
 def _check_commas(times: Sequence[Time]) -> None:
@@ -74,13 +76,14 @@ def _check_commas(times: Sequence[Time]) -> None:
         raise InputError(marked[0].origin, cause, "Write it with a point, or with no mark")
 
 
-def _check_days(times: Sequence[Time]) -> None:
-    """Without its format, a spreadsheet's time is a fraction of a day, which gives whole seconds."""
-    recurring = [time for time in times if re.fullmatch(r"\d[.,]\d{5,}[1-9]", time.text)]
-    as_days_s = [time.seconds * DAY_S for time in times]
-    if recurring and all(abs(each - round(each)) < 0.05 and each < 60 * HOUR_S for each in as_days_s):
-        cause = f"{recurring[0].text!r} looks like a share of a day, which a spreadsheet makes of mm:ss"
-        raise InputError(recurring[0].origin, cause, _KEEP_AS_TEXT)
+def _check_days(start: Time | None, end: Time | None) -> None:
+    """Without its format, a spreadsheet's time is a share of a day: far too brief as seconds."""
+    if not (start and end and start.seconds < end.seconds < start.seconds + _BRIEF_S):
+        return
+    typed_s = [time.seconds * DAY_MINUTES for time in (start, end)]  # its minutes were meant as seconds
+    if all(abs(each - round(each)) < 1e-5 and each < HOUR_S for each in typed_s):
+        cause = f"{end.text!r} looks like a share of a day, which a spreadsheet makes of mm:ss"
+        raise InputError(end.origin, cause, _KEEP_AS_TEXT)
 
 
 def _check_hours(start: Time | None, end: Time | None) -> None:

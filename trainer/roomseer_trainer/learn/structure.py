@@ -67,7 +67,7 @@ def conditional_mutual_information(bins: Array, sizes: Sequence[int], membership
     is_narrow = np.square(sizes) <= MAX_TABLE_CELLS
     narrow, information = np.flatnonzero(is_narrow), np.full((len(sizes), len(sizes)), -np.inf)
     if len(narrow):
-        own_sizes = [sizes[feature] for feature in narrow]
+        own_sizes = np.take(sizes, narrow).tolist()
         information[np.ix_(narrow, narrow)] = _of_all_pairs(bins[:, narrow], own_sizes, memberships)
     for wide in np.flatnonzero(~is_narrow).tolist():
         for other in np.flatnonzero(np.multiply(sizes, sizes[wide]) <= MAX_TABLE_CELLS).tolist():
