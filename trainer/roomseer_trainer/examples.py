@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -84,17 +84,13 @@ class Example:
 
 
 def read_examples(folder: Path) -> list[Example]:
+    """By file and time, so that nothing depends on how a table's rows were sorted."""
     if not folder.is_dir():
         raise InputError(folder, "is not a folder", _LAYOUTS)
     tables = [path for path in folder.iterdir() if path.name.lower() == LABELS_FILE]
     examples = _from_table(tables[0]) if tables else _from_label_tracks(folder) or _from_folders(folder)
     if not any(example.label for example in examples):
         raise InputError(folder, "holds no labelled examples", _LAYOUTS)
-    return examples
-
-
-def in_order(examples: Iterable[Example]) -> list[Example]:
-    """By file and time, so that nothing depends on how a table's rows were sorted."""
     return sorted(
         examples,
         key=lambda each: (each.path, each.start_s or 0, each.end_s or math.inf, each.label or "", each.group),

@@ -12,7 +12,7 @@ from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.readings import Heard, Moment, Occupants, Presence, Seen, Track
 from roomseer_edge.pipeline.senses import Senses
 from roomseer_edge.sources.recordings import Recording
-from roomseer_trainer.examples import by_file, in_order, read_examples
+from roomseer_trainer.examples import by_file, read_examples
 from roomseer_trainer.extraction import extract
 from roomseer_trainer.extraction.models import NETWORKS, Models
 from roomseer_trainer.spans import Span
@@ -46,7 +46,7 @@ def read_recordings(
 ) -> list[Labelled]:
     """Quick, so that every fault of the labels shows before the long work. No `classes` allows any."""
     labelled = []
-    for examples in by_file(in_order(read_examples(data))):
+    for examples in by_file(read_examples(data)):
         path = examples[0].path
         if examples[0].is_picture:
             raise InputError(examples[0].origin, f"{path.name} is a picture", "This task needs recordings")

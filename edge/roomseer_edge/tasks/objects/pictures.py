@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import cv2
@@ -38,8 +39,8 @@ def read_pictures(path: Path, start_s: float = 0.0, end_s: float = math.inf) -> 
         return [Picture.reduced(read_picture(path), path)]
     pictures = sparse(
         Picture.reduced(frame.image, f"{path} at {frame.time_s:.1f} s")
-        for frame in Recording(path, VIDEO_FPS).frames()
-        if start_s <= frame.time_s <= end_s
+        for frame in takewhile(lambda frame: frame.time_s <= end_s, Recording(path, VIDEO_FPS).frames())
+        if frame.time_s >= start_s
     )
     if not pictures:
         raise InputError(path, "has no pictures to learn from", "Give a picture or a video")

@@ -10,7 +10,7 @@ from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.chunks import SAMPLE_RATE_HZ
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.sources.recordings import BLOCK_SAMPLES, stream_samples
-from roomseer_trainer.examples import Example, by_file, in_order, read_examples
+from roomseer_trainer.examples import Example, by_file, read_examples
 
 MIN_CLIP_S = 0.05
 MAX_OVERLAP_S = 120
@@ -19,7 +19,7 @@ MAX_OVERLAP_S = 120
 
 def labelled_files(data: Path) -> list[list[Example]]:
     """Each file's labelled examples, in time order."""
-    return by_file(in_order(example for example in read_examples(data) if example.label))
+    return by_file([example for example in read_examples(data) if example.label])
 
 
 def for_workers(examples: list[Example]) -> list[Example]:
