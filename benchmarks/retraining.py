@@ -3,7 +3,8 @@
 python -m benchmarks.retraining DATA [--bundle FILE]
 """
 
-import time
+import zlib
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +14,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from benchmarks.common import data_and_bundle, report
+from benchmarks.common import data_and_bundle, print_header, print_row, report
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config.device import Config
 from roomseer_edge.core.arrays import Array
@@ -25,20 +26,19 @@ from roomseer_edge.samples.sample import Sample
 from roomseer_edge.sources.recordings import read_samples
 from roomseer_export.bundle import rebuild_bundle
 from roomseer_trainer.compose.clips import Clip, loud_excerpt
-from roomseer_trainer.compose.rooms import Rooms, amplitude, excerpt, trimmed
+from roomseer_trainer.compose.rooms import Rng, Rooms, amplitude, excerpt, trimmed
 from roomseer_trainer.retrain import retrain
 from roomseer_trainer.starter.sound_library import load_library
 
-DISHES = ("219218", "439584")
-"""Kitchen20's recordings of washing up and of plates that the starter takes for glass."""
-ROOM_SEEDS = range(100, 130)
-ROOMS_PER_SOUND = 2
-MARKED = 10
-TAKES = 32
-TRUE_TAKES = 100
+EVENTS = ("alarm", "door_slam", "glass_break", "knock")
+DISHES = ("clean-dishes", "cutlery", "plates")
+SCREENING_SEEDS, ROOM_SEEDS, ELSEWHERE_SEEDS = range(90, 94), range(100, 120), range(40)
+RECURRING_PER_ROOM = 4
+MARKED, MAX_ROUNDS = 10, 4
+TAKES, TRUE_TAKES = 24, 40
 SHUFFLES = 15
 TASKS = ["sounds", "events"]
-SLOT_S = 5
+SLOT_S, MARKED_SLOT_S = 5, 8
 
 
 @dataclass(frozen=True)
@@ -52,112 +52,167 @@ class Room:
     def background(self) -> Array:
         return self.rooms.background(20 * SAMPLE_RATE_HZ, np.random.default_rng(self.seed + 1000))
 
-    def play(self, clips: Sequence[Array], count: int, slot_s: int = SLOT_S) -> Array:
-        rng, slots, length = np.random.default_rng(self.seed), [], slot_s * SAMPLE_RATE_HZ
-        for index in range(count):
-            part = loud_excerpt(clips[index % len(clips)], 2 * SAMPLE_RATE_HZ, rng)
+    def play(self, clips: Sequence[Array], count: int, rng: Rng, slot_s: int = SLOT_S) -> Array:
+        """The clips in turn, each take with its own excerpt, level, timing and noise."""
+        slots, length = [], slot_s * SAMPLE_RATE_HZ
+        for clip in islice(cycle(clips), count):
+            part = loud_excerpt(trimmed(clip), 2 * SAMPLE_RATE_HZ, rng)
             sound = self.rooms.play(part, np.random.default_rng(self.seed))
-            sound = sound / trimmed(sound, range_db=20).std() * amplitude(rng.uniform(12, 30))
-            slot = np.pad(sound, (SAMPLE_RATE_HZ + int(rng.integers(1600)), length))[:length]
+            sound = sound / (trimmed(sound, range_db=20).std() + 1e-12) * amplitude(rng.uniform(12, 30))
+            slot = np.pad(sound, (int(rng.uniform(1, 1.5) * SAMPLE_RATE_HZ), length))[:length]
             slots.append((slot + excerpt(self.background, length, rng)) * amplitude(-50))
         return np.concatenate(slots)
 
 
-def listen(bundle: Bundle, track: Array, event: str, lesson: str | None = None) -> list[Sample]:
-    """The samples that a device keeps of that event's alerts, or of the lesson."""
-    config = Config.model_validate({"rules": [{"name": event, "event": event, "cooldown_s": 0}]})
-    pooler = Pooler(bundle, TASKS, f"{event}-{lesson}", config.active_rules)
+@dataclass(frozen=True)
+class Nuisance:
+    """A sound that is taken for an event: the clips whose alerts are marked, and those that come later."""
+
+    name: str
+    event: str
+    earlier: Sequence[Array]
+    later: Sequence[Array]
+
+
+def listen(bundle: Bundle, track: Array, *events: str, lesson: str | None = None) -> list[Sample]:
+    """The samples that a device keeps of those events' alerts, or of the lesson."""
+    rules = [{"name": event, "event": event, "cooldown_s": 0} for event in events]
+    config, stream = Config.model_validate({"rules": rules}), f"{zlib.crc32(track.tobytes()):x}"
+    pooler = Pooler(bundle, TASKS, stream, config.active_rules)
     if lesson:
         pooler.teach(lesson, "sounds", lesson, len(track) / SAMPLE_RATE_HZ)
-    source = SimpleNamespace(has_video=False, has_sound=True)
-    pipeline = Pipeline(bundle, TASKS, source, str(len(track)), config)
+    pipeline = Pipeline(bundle, TASKS, SimpleNamespace(has_video=False, has_sound=True), stream, config)
     pipeline.push(Sound(0, track)).show_to([pooler])
     pipeline.finish().show_to([pooler])
     pooler.finish()
-    return [each for each in pooler.take() if (each.reason == "taught" if lesson else each.event == event)]
+    return [each for each in pooler.take() if (each.reason == "taught" if lesson else each.event in events)]
 
 
-def found(bundle: Bundle, takes: Sequence[Array], event: str) -> int:
-    return sum(bool(listen(bundle, take, event)) for take in takes)
+def take_of(alert: Sample) -> int:
+    return int((alert.t - 1) // SLOT_S)
+
+
+def found(bundle: Bundle, tracks: Sequence[Array], event: str) -> int:
+    """How many takes raise its alert."""
+    return sum(len({take_of(alert) for alert in listen(bundle, track, event)}) for track in tracks)
 
 
 def marked(samples: Sequence[Sample], verdicts: Sequence[str]) -> list[Sample]:
-    return [
-        each.model_copy(update={"verdict": verdict}) for each, verdict in zip(samples, verdicts, strict=False)
+    pairs = zip(samples, verdicts, strict=True)
+    return [each.model_copy(update={"verdict": verdict}) for each, verdict in pairs]
+
+
+def wrong_alerts(bundle: Bundle, room: Room, clips: Sequence[Array], event: str, rng: Rng) -> list[Sample]:
+    """The first ten alerts, marked wrong. None at all if forty takes, or the first ten, raise too few."""
+    alerts: list[Sample] = []
+    for _ in range(MAX_ROUNDS):
+        alerts += listen(bundle, room.play(shuffled(clips, rng), MARKED, rng, MARKED_SLOT_S), event)
+        if not 0 < len(alerts) < MARKED:
+            break
+    return marked(alerts[:MARKED], ["wrong"] * MARKED) if len(alerts) >= MARKED else []
+
+
+def shuffled(clips: Sequence[Array], rng: Rng) -> list[Array]:
+    return [clips[index] for index in rng.permutation(len(clips))]
+
+
+def mistaken(bundle: Bundle, clips: Sequence[Clip], rooms: Rooms) -> list[tuple[Clip, str]]:
+    """The clips that raise an alert in any of a few rooms that serve for nothing else, with its event."""
+    sounds, rng = [clip.samples for clip in clips], np.random.default_rng(0)
+    tracks = (Room(rooms, seed).play(sounds, len(sounds), rng) for seed in SCREENING_SEEDS)
+    hits = {(take_of(alert), alert.event) for track in tracks for alert in listen(bundle, track, *EVENTS)}
+    return [(clips[take], str(event)) for take, event in sorted(hits)]
+
+
+def trials(bundle: Bundle, ordinary: Sequence[Clip], rooms: Rooms) -> Iterator[tuple[Room, Nuisance]]:
+    """Every room gets the three kinds of sound, and the next few of the single clips."""
+    confused = mistaken(bundle, ordinary, rooms)
+    report("Ordinary clips that raise an alert", f"{len(confused)} of {len(ordinary)}")
+    dishes = [clip.samples for clip, event in confused if clip.kind in DISHES and event == "glass_break"]
+    drawers, chopping = (
+        [c.samples for c in ordinary if c.kind == kind] for kind in ("desk_drawer", "chopping")
+    )
+    kinds = [
+        Nuisance("Dishes", "glass_break", dishes, dishes),  # too few are mistaken to hold some out
+        Nuisance("Other drawers", "door_slam", drawers[::2], drawers[1::2]),
+        Nuisance("Other chopping", "knock", chopping[::2], chopping[1::2]),
     ]
-
-
-def troubled_rooms(bundle: Bundle, clips: Sequence[Array], event: str, rooms: Rooms) -> Iterator[tuple]:
-    """Rooms in which even-numbered clips raise alerts, each with the samples of up to ten of them."""
+    recurring = cycle(Nuisance("One clip", event, [c.samples], [c.samples]) for c, event in confused)
     for room in (Room(rooms, seed) for seed in ROOM_SEEDS):
-        if len(listen(bundle, room.play(clips[::2], 6), event)) >= 2:
-            samples = listen(bundle, room.play(clips[::2], TAKES, slot_s=8), event)[:MARKED]
-            if len(samples) >= MARKED / 2:
-                yield room, samples
+        yield from ((room, each) for each in [*kinds, *islice(recurring, RECURRING_PER_ROOM)] if each.earlier)
 
 
 def false_alerts(
-    bundle: Bundle, clips: Sequence[Array], event: str, test: Sequence[Clip], rooms: Rooms
-) -> Iterator[str]:
-    true_clips = [clip.samples for clip in test if clip.label == event]
-    elsewhere = true_events(true_clips, [Room(rooms, seed) for seed in range(TRUE_TAKES)])
-    found_elsewhere = found(bundle, elsewhere, event)
-    for room, samples in islice(troubled_rooms(bundle, clips, event, rooms), ROOMS_PER_SOUND):
-        started_s = time.process_time()
-        result = retrain(bundle, marked(samples, ["wrong"] * MARKED))
-        if result.refusal:
-            yield f"{len(samples)} marked; refused: {result.refusal}"
-            continue
-        adapted = rebuild_bundle("adapted", bundle, result.tasks, replace=True)
-        taken_s, others = time.process_time() - started_s, room.play(clips[1::2], TAKES)
-        before, after = (len(listen(each, others, event)) for each in (bundle, adapted))
-        here = true_events(true_clips, [room] * len(true_clips))
-        yield (
-            f"{len(samples)} marked; {TAKES} other takes raise {before} alerts, then {after}; "
-            f"of {TRUE_TAKES} true events in other rooms {found_elsewhere} are found, "
-            f"then {found(adapted, elsewhere, event)}; "
-            f"of {len(here)} in this room {found(bundle, here, event)}, then {found(adapted, here, event)}; "
-            f"{taken_s:.1f} s of CPU"
-        )
-
-
-def bad_labels(
-    bundle: Bundle, dishes: Sequence[Array], pages: Sequence[Array], test: Sequence[Clip], rooms: Rooms
+    bundle: Bundle, ordinary: Sequence[Clip], real: dict[str, list[Array]], rooms: Rooms
 ) -> None:
-
-    def clips(label: str) -> list[Array]:
-        return [clip.samples for clip in test if clip.label == label]
-
-    def acceptance(field: str, samples: Sequence[Sample], values: Sequence[str], seed: int = 0) -> bool:
-        relabelled = [
-            each.model_copy(update={field: value}) for each, value in zip(samples, values, strict=True)
-        ]
-        return retrain(bundle, relabelled, seed=seed).refusal is None
-
-    def shuffles(field: str, samples: Sequence[Sample], values: Sequence[str]) -> str:
-        orders = (np.random.default_rng(seed).permutation(values).tolist() for seed in range(SHUFFLES))
-        accepted = sum(acceptance(field, samples, order, seed) for seed, order in enumerate(orders))
-        return f"{accepted} of {SHUFFLES} accepted (unshuffled: {acceptance(field, samples, values)})"
-
-    room, false = next(troubled_rooms(bundle, dishes, "glass_break", rooms))
-    real = listen(bundle, room.play(clips("glass_break"), 15, slot_s=8), "glass_break")
-    for count in (2, 6):
-        verdicts = ["wrong"] * len(false) + ["right"] * len(real[:count])
-        report(
-            f"Shuffled verdicts, {count} of them right", shuffles("verdict", false + real[:count], verdicts)
+    rng, totals = np.random.default_rng(1), defaultdict[str, Counter[str]](Counter)
+    others = [Room(rooms, seed) for seed in ELSEWHERE_SEEDS]
+    elsewhere = {
+        event: [room.play([clip], 1, rng) for room, clip in zip(others, cycle(shuffled(real[event], rng)))]
+        for event in EVENTS
+    }
+    found_elsewhere = {event: found(bundle, elsewhere[event], event) for event in EVENTS}
+    for room, nuisance in trials(bundle, ordinary, rooms):
+        event, counts = nuisance.event, Counter(tried=1)
+        if samples := wrong_alerts(bundle, room, nuisance.earlier, event, rng):
+            later = [room.play(shuffled(nuisance.later, rng), TAKES, rng)]
+            here = [room.play(shuffled(real[event], rng), TRUE_TAKES, rng)]
+            before = {"false": found(bundle, later, event), "here": found(bundle, here, event)}
+            counts.update(before, troubled=1, elsewhere=found_elsewhere[event])
+            if (result := retrain(bundle, samples)).refusal:
+                counts["refused"] = 1
+            else:
+                adapted = rebuild_bundle("adapted", bundle, result.tasks, replace=True)
+                for name, tracks in (("false", later), ("here", here), ("elsewhere", elsewhere[event])):
+                    counts[f"{name} gone"] = counts[name] - found(adapted, tracks, event)
+        for name in (f"{nuisance.name}, for `{event}`", *{"One clip"} & {nuisance.name}, "Together"):
+            totals[name].update(counts)
+    print_header(
+        "Sound", "Rooms with ten alerts", "Refused", "False alerts removed", "Lost here", "Elsewhere"
+    )
+    for name, each in sorted(totals.items()):
+        takes = max(each["troubled"], 1)
+        print_row(
+            name,
+            f"{each['troubled']} of {each['tried']}",
+            str(each["refused"]),
+            f"{each['false gone']} of {each['false']} ({each['false gone'] / max(each['false'], 1):.1%})",
+            f"{100 * each['here gone'] / (takes * TRUE_TAKES):.2f}",
+            f"{100 * each['elsewhere gone'] / (takes * len(others)):.2f}",
         )
-    taught = {"pages": pages, "speech": clips("speech"), "typing": clips("typing")}
-    lessons = [
-        part
-        for label, own in taught.items()
-        for part in listen(bundle, room.play(own, 30, 4), "alarm", label)
-    ]
-    report("Shuffled taught labels", shuffles("label", lessons, [each.label or "" for each in lessons]))
-    outcomes = []
-    for seed in ROOM_SEEDS[10:18]:
-        real = listen(bundle, Room(rooms, seed).play(clips("glass_break"), 12, slot_s=8), "glass_break")
-        outcomes.append(acceptance("verdict", real, ["wrong"] * len(real)))
-    report("Real glass marked wrong", f"accepted in {sum(outcomes)} of {len(outcomes)} rooms")
+
+
+def real_events_marked_wrong(bundle: Bundle, clips: Sequence[Array], event: str, rooms: Rooms) -> None:
+    rng = np.random.default_rng(2)
+    for name, count in (("different clips", len(clips)), ("one clip again and again", 1)):
+        plays = ((Room(rooms, seed), shuffled(clips, rng)[:count]) for seed in ROOM_SEEDS)
+        alerts = (wrong_alerts(bundle, room, own, event, rng) for room, own in plays)
+        refused = [retrain(bundle, samples).refusal is not None for samples in alerts if samples]
+        report(f"Real {event} marked wrong, {name}", f"refused in {sum(refused)} of {len(refused)} rooms")
+
+
+def shuffled_labels(
+    bundle: Bundle, ordinary: Sequence[Clip], real: dict[str, list[Array]], rooms: Rooms
+) -> None:
+    def shuffles(field: str, samples: Sequence[Sample]) -> str:
+        def is_accepted(values: Sequence[str], seed: int) -> bool:
+            changed = [each.model_copy(update={field: x}) for each, x in zip(samples, values, strict=True)]
+            return retrain(bundle, changed, seed=seed).refusal is None
+
+        values = [getattr(each, field) for each in samples]
+        accepted = sum(is_accepted(rng.permutation(values).tolist(), seed) for seed in range(SHUFFLES))
+        return f"{accepted} of {SHUFFLES} accepted (unshuffled: {is_accepted(values, 0)})"
+
+    rng, chopping = np.random.default_rng(3), [clip.samples for clip in ordinary if clip.kind == "chopping"]
+    every_room = (Room(rooms, seed) for seed in ROOM_SEEDS)
+    room, false = next((r, s) for r in every_room if (s := wrong_alerts(bundle, r, chopping, "knock", rng)))
+    knocks = listen(bundle, room.play(shuffled(real["knock"], rng), 15, rng, MARKED_SLOT_S), "knock")
+    for count in (3, 6):
+        right = marked(knocks[:count], ["right"] * count)
+        report(f"Shuffled verdicts, {count} of them right", shuffles("verdict", false + right))
+    tracks = {label: room.play(real[label], 30, rng, 4) for label in ("pages", "speech", "typing")}
+    lessons = [part for label, track in tracks.items() for part in listen(bundle, track, lesson=label)]
+    report("Shuffled taught labels", shuffles("label", lessons))
 
 
 def read_clips(folder: Path, label: str) -> list[Array]:
@@ -165,35 +220,20 @@ def read_clips(folder: Path, label: str) -> list[Array]:
     return [read_samples(folder / row["file"]) for row in rows if row["label"] == label]
 
 
-def true_events(clips: Sequence[Array], rooms: Sequence[Room]) -> list[Array]:
-    """One take in each room."""
-    return [room.play([clip], 1, slot_s=4) for clip, room in zip(cycle(clips), rooms, strict=False)]
-
-
 def main() -> None:
     data, bundle = data_and_bundle(__doc__)
-    library = load_library(data)
-    test, rooms = library.test, library.test_rooms
-    unheard, office = [*library.calibration, *test], data / "dcase2016-office"
-    # Too few clips of dishes are mistaken to hold some out, so each is both marked and played again.
-    mistaken = [
-        clip.samples
-        for clip in unheard
-        if clip.group in DISHES
-        and found(
-            bundle, true_events([clip.samples], [Room(rooms, seed) for seed in range(5)]), "glass_break"
-        )
-    ]
-    dishes = [samples for samples in mistaken for _ in range(2)]
-    nuisances = [
-        ("Dishes", dishes, "glass_break"),
-        ("Drawers", read_clips(office, "drawer"), "door_slam"),
-        ("Chopping", [clip.samples for clip in unheard if clip.kind == "chopping"], "knock"),
-    ]
-    for name, clips, event in nuisances:
-        for figure in list(false_alerts(bundle, clips, event, test, rooms)) or ["too few alerts in any room"]:
-            report(f"{name} as {event}", figure)
-    bad_labels(bundle, dishes, read_clips(office, "pageturn"), test, rooms)
+    library, office = load_library(data), data / "dcase2016-office"
+    recorded = [clip for clip in library.test if not clip.kind.startswith(("derived", "generated"))]
+    ordinary = [clip for clip in recorded if clip.label == "other"]
+    ordinary += [Clip(samples, "other", "desk_drawer", "") for samples in read_clips(office, "drawer")]
+    real = {"pages": read_clips(office, "pageturn")}
+    for clip in library.test:
+        real.setdefault(clip.label, []).append(clip.samples)
+    false_alerts(bundle, ordinary, real, library.test_rooms)
+    for event in ("glass_break", "alarm", "door_slam"):
+        clips = [clip.samples for clip in recorded if clip.label == event]
+        real_events_marked_wrong(bundle, clips, event, library.test_rooms)
+    shuffled_labels(bundle, ordinary, real, library.test_rooms)
 
 
 if __name__ == "__main__":

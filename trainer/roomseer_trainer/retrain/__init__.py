@@ -23,6 +23,7 @@ from roomseer_trainer.retrain.examples import focus_of, label_of
 from roomseer_trainer.retrain.memory import Memory, file_name, packed
 
 MAX_QUESTIONS = 10
+_FOREIGN = "made with other features of `{}` than the base has"
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,10 @@ class Retraining:
     skipped: dict[str, int]
     """How many samples, by the reason."""
     questions: list[Question]
+    foreign_samples: list[Sample]
+    """Those of the skipped that were made with other features than the base has."""
+    foreign_pools: dict[str, int]
+    """By task, how many pools in the memory folder were learned on other features."""
 
     @property
     def tasks(self) -> list[FittedTask]:
@@ -55,7 +60,7 @@ class Retraining:
     def memories(self) -> dict[str, bytes]:
         """The files that the next retraining of `tasks` looks for in its `memory_folder`. They hold pools."""
         return {
-            file_name(adaptation.fitted): packed(adaptation.exemplars)
+            file_name(adaptation.fitted): packed(adaptation.fitted, adaptation.exemplars)
             for adaptation in self.adaptations
             if adaptation.fitted
         }
@@ -72,6 +77,11 @@ class Retraining:
         ]
         if failures:
             return why_not_learned(max(failures, key=lambda finding: finding.mistakes))
+        if self.foreign_samples and not self.used:
+            return (
+                f"no sample can serve, as {len(self.foreign_samples)} were made with other features than the "
+                f"base has. {foreign_remedy(self.foreign_samples)}"
+            )
         return "no new labelled sample shows a mistake. Mark alerts wrong, or teach, and then collect again"
 
 
@@ -88,14 +98,28 @@ def retrain(
     own = sorted((each for each in samples if room in (None, each.device)), key=_order)
     obstacles = [_obstacle(each, base, widths) for each in own]
     used = [each for each, obstacle in zip(own, obstacles, strict=True) if obstacle is None]
-    adaptations, questions = [], []
+    foreign = [each for each, why in zip(own, obstacles, strict=True) if why == _FOREIGN.format(each.task)]
+    adaptations, questions, foreign_pools = [], [], {}
     for task in tasks:
+        fitted = FittedTask.from_bundle(base, task)
         if of_task := [each for each in used if each.task == task]:
-            memory = Memory.of(FittedTask.from_bundle(base, task), memory_folder)
-            adaptations.append(adapt_task(memory, of_task, _event_scores(base, task), seed))
+            adaptations.append(
+                adapt_task(Memory.of(fitted, memory_folder), of_task, _event_scores(base, task), seed)
+            )
             questions += _questions(of_task, adaptations[-1])
+        if memory_folder and (count := Memory.of(fitted).foreign_pools(memory_folder)):
+            foreign_pools[task] = count
     questions.sort(key=lambda question: question.probability)
-    return Retraining(adaptations, used, dict(Counter(filter(None, obstacles))), questions[:MAX_QUESTIONS])
+    skipped = dict(Counter(filter(None, obstacles)))
+    return Retraining(adaptations, used, skipped, questions[:MAX_QUESTIONS], foreign, foreign_pools)
+
+
+def foreign_remedy(samples: Sequence[Sample]) -> str:
+    versions = " or ".join(sorted({each.bundle for each in samples}))
+    return (
+        f"They are kept, and serve with the bundle that made them ({versions}) as --base. "
+        "For this base, mark its own alerts or teach it, and collect again"
+    )
 
 
 def why_not_learned(finding: Finding) -> str:
@@ -138,7 +162,7 @@ def _obstacle(sample: Sample, base: Bundle, widths: dict[str, int]) -> str | Non
         return "too short to pool"
     is_same_size = all(len(pool.means) == widths[sample.task] for pool in statistics.pools)
     if statistics.features != feature_space(base, sample.task) or not is_same_size:
-        return f"made with other features of `{sample.task}` than the base has"
+        return _FOREIGN.format(sample.task)
     return None
 
 

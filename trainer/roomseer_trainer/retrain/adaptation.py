@@ -9,17 +9,15 @@ import numpy as np
 from roomseer_edge.samples.sample import Sample
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.retrain.bank import Bank
-from roomseer_trainer.retrain.consistency import scrambling
+from roomseer_trainer.retrain.consistency import is_stray, scrambling
 from roomseer_trainer.retrain.corrections import adapt
-from roomseer_trainer.retrain.examples import Example, examples_of, rare_labels, unlabelled_of
-from roomseer_trainer.retrain.folds import deal, deal_episodes
-from roomseer_trainer.retrain.guard import CONFIRMED_LOSS, Guard
+from roomseer_trainer.retrain.examples import Example, examples_of, label_of, rare_labels, unlabelled_of
+from roomseer_trainer.retrain.folds import deal
+from roomseer_trainer.retrain.guard import CONFIRMED_LOSS, EMERGENCIES, Guard
 from roomseer_trainer.retrain.memory import Exemplar, Memory, within_capacity
 
 MIN_MENDED = 3
-MIN_MENDED_SHARE = 0.5
-RECHECK_FOLDS = 12
-"""Samples that cross-validation did not mend are tried again in this many folds, with more data."""
+MIN_MENDED_SHARE, EMERGENCY_MENDED_SHARE = 0.5, 0.7
 CHANCE_DEVIATIONS = 4
 """By this many standard errors, fresh draws may lose more than those that set the limits."""
 
@@ -49,7 +47,8 @@ class Finding:
     def is_learned(self) -> bool:
         """One mended sample may be luck, unless the deployed model was taught that very mistake."""
         least = min(self.retracted or MIN_MENDED, MIN_MENDED)
-        return not self.is_real_thing and self.mended >= max(least, MIN_MENDED_SHARE * self.mistakes)
+        share = EMERGENCY_MENDED_SHARE if self.denied in EMERGENCIES else MIN_MENDED_SHARE
+        return not self.is_real_thing and self.mended >= max(least, share * self.mistakes)
 
     @property
     def is_harmed(self) -> bool:
@@ -92,11 +91,12 @@ def adapt_task(
     adaptation = Adaptation(
         memory.task.name, memory.deployed, memory.is_lost, sorted(rare_labels(samples, classes))
     )
-    guard = Guard.of(memory.original, event_scores, rng)
+    original = memory.original_for(filter(None, (label_of(each, classes) for each in samples)))
+    guard = Guard.of(original, event_scores, rng)
     examples = examples_of(samples, guard, classes)
 
-    labels = {each.key: each.label for example in examples for each in example.exemplars}
-    remembered = [each for each in memory.exemplars if labels.get(each.key, each.label) == each.label]
+    labels = {each.key: each.meaning for example in examples for each in example.exemplars}
+    remembered = [each for each in memory.exemplars if labels.get(each.key, each.meaning) == each.meaning]
     known = {each.key for each in remembered}
     fresh = [example for example in examples if known.isdisjoint(each.key for each in example.exemplars)]
     taught = {each.key for each in memory.exemplars if each.rival}
@@ -109,7 +109,7 @@ def adapt_task(
         return adaptation
 
     exemplars, adapted = learner.fit(taken)
-    fresh_guard = Guard.of(memory.original, event_scores, rng)
+    fresh_guard = Guard.of(original, event_scores, rng)
     adaptation.losses = fresh_guard.losses(adapted)
     earlier = set(examples) - set(fresh)
     adaptation.relapsed = sum(
@@ -139,7 +139,7 @@ def _learnable(fresh: list[Example], learner: "_Learner", adaptation: Adaptation
     false_alerts = [
         each for each in missed if each.topic in learned and each.denied in learner.guard.event_scores
     ]
-    outliers, taken = learner.outliers(false_alerts, fresh), fresh
+    outliers, taken = [each for each in false_alerts if is_stray(each, fresh)], fresh
     adaptation.to_check = [each.sample for each in outliers]
     while learned:
         for finding in adaptation.findings:
@@ -172,11 +172,6 @@ class _Learner:
     def teaches_nothing(self, example: Example) -> bool:
         """Whether it only confirms what the deployed or the first-trained model already does."""
         return example.is_right(self.deployed) or not any(each.rival for each in example.exemplars)
-
-    def outliers(self, missed: Sequence[Example], teaching: Sequence[Example]) -> list[Example]:
-        """Those of `missed` that stay wrong even after learning from nearly all the other samples."""
-        folds = deal_episodes([each.sample for each in missed], RECHECK_FOLDS) if missed else []
-        return self._missed(teaching, dict(zip(missed, folds, strict=True)))
 
     def judge(
         self, teaching: Sequence[Example], judged: Sequence[Example]
@@ -262,12 +257,13 @@ def _harm(adaptation: Adaptation, guard: Guard) -> str | None:
 
 def _forgetting(remembered: Sequence[Exemplar], deployed: Bank, adapted: Bank, guard: Guard) -> str | None:
     """An objection if mistakes that earlier retrainings mended would come back."""
-    for label, rival in sorted(
-        {(each.label, each.rival) for each in remembered if each.rival in adapted.labels}
+    for label, rival, also_other in sorted(
+        {each.mistake for each in remembered if each.rival in adapted.labels}
     ):
-        means = np.array([each.mean for each in remembered if (each.label, each.rival) == (label, rival)])
+        means = np.array([each.mean for each in remembered if each.mistake == (label, rival, also_other)])
+        judged = Bank.scores if also_other or adapted.can_lower(label, rival) else Bank.shares
         before, after = (
-            np.mean(bank.scores(means)[rival] < guard.bar(rival)) for bank in (deployed, adapted)
+            np.mean(judged(bank, means)[rival] < guard.bar(rival)) for bank in (deployed, adapted)
         )
         if before - after > 2 * CONFIRMED_LOSS:
             return f"it would take an earlier `{label}` for `{rival}` again. Check the labels"

@@ -1,13 +1,14 @@
 """A task's class HMMs, as retraining sees them: they score steady readings, and can be drawn from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from roomseer_edge.core.arrays import Array
-from roomseer_edge.tasks.banks import SEQUENCE_TICKS, posteriors
+from roomseer_edge.tasks.banks import SEQUENCE_TICKS
+from roomseer_edge.tasks.sounds.generations import Generations, model_scores, namings
 from roomseer_export.tasks.sounds import Model
 from roomseer_trainer.learn.emissions import GaussianMixtures
 from roomseer_trainer.learn.numerics import log_sum_exp
@@ -26,6 +27,7 @@ class Bank:
     """A class may have several."""
     spread: float = 1.0
     """The standard deviation of the readings of one kind of sound, where an embedding has set it."""
+    generations: Generations = field(default_factory=dict)
 
     @cached_property
     def labels(self) -> list[str]:
@@ -41,11 +43,23 @@ class Bank:
         return np.transpose([_steady_log_likelihood(tables, readings) for _, tables in self.models])
 
     def scores(self, readings: Array) -> dict[str, Array]:
+        """By class, what events and rules read."""
         return self.scores_from(self.log_likelihoods(readings))
 
     def scores_from(self, log_likelihoods: Array) -> dict[str, Array]:
-        owners, shares = np.array([label for label, _ in self.models]), posteriors(log_likelihoods)
-        return {label: shares[:, owners == label].sum(axis=1) for label in self.labels}
+        owners = [label for label, _ in self.models]
+        by_model = model_scores(log_likelihoods, owners, self.generations)
+        return {label: by_model[:, np.array(owners) == label].sum(axis=1) for label in self.labels}
+
+    def shares(self, readings: Array) -> dict[str, Array]:
+        """By class, what the state is named by. Unlike scores, they sum to one over all generations."""
+        rows = np.transpose(list(self.scores(readings).values()))
+        named = [namings(dict(zip(self.labels, row, strict=True)), self.generations)[0] for row in rows]
+        return {label: np.array([each[label] for each in named]) for label in self.labels}
+
+    def can_lower(self, label: str, rival: str) -> bool:
+        """Whether the likelihood of one class counts against the score of another."""
+        return self.generations.get(label, 0) <= self.generations.get(rival, 0)
 
     def centre(self, label: str) -> Array:
         weights, means, _ = self._gaussians(label)

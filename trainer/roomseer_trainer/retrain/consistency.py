@@ -1,9 +1,10 @@
-"""A permutation test: do the labels follow the samples any better than shuffled ones would?"""
+"""Do the labels follow the samples better than shuffled ones would, and does any sample stand apart?"""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from roomseer_edge.core.arrays import Array
 from roomseer_trainer.retrain.bank import Bank
@@ -14,6 +15,17 @@ MAX_CHANCE = 0.05
 MIN_SEPARATED = 0.8
 MIN_MINORITY = 3
 """With fewer samples outside the commonest label, even true labels could not beat the shuffles."""
+STRAY_DISTANCE = 1.6
+"""From the nearest other sample of a topic, in units of what is usual in that topic."""
+
+
+def is_stray(example: Example, examples: Sequence[Example]) -> bool:
+    """Whether it is unlike the others of its topic, as a real event is that was marked wrong by a slip."""
+    own = [each for each in examples if each.topic == example.topic]
+    if len(own) == 1:
+        return False
+    gaps = [cdist(each.means, np.vstack([x.means for x in own if x is not each])).min() for each in own]
+    return bool(gaps[own.index(example)] > STRAY_DISTANCE * np.median(gaps))
 
 
 def scrambling(

@@ -46,7 +46,7 @@ class Example:
 
     def is_right(self, bank: Bank) -> bool:
         """One second is enough to raise an alert. A lesson is right if half of it is."""
-        scores = bank.scores(self.means)
+        scores = _judged(self.sample, bank, self.means)
         score = scores.get(self.denied or self.label, np.zeros(len(self.bars)))
         reached = score >= self.bars
         if self.sample.reason == "taught":  # `state` shows the best class, even if it has less than half
@@ -125,8 +125,13 @@ def _is_quiet(pool: Pool) -> bool:
     return pool.scores.get(AMBIENT, 0) + pool.scores.get(SILENCE, 0) > 0.5
 
 
+def _judged(sample: Sample, bank: Bank, means: Array) -> dict[str, Array]:
+    """A lesson is about the name that a sound gets, and an alert about its class's score."""
+    return bank.shares(means) if sample.reason == "taught" else bank.scores(means)
+
+
 def _example(sample: Sample, label: str, pools: Sequence[Pool], guard: Guard) -> Example:
-    scores = guard.original.scores(np.array([pool.means for pool in pools]))
+    scores = _judged(sample, guard.original, np.array([pool.means for pool in pools]))
     thought = sample.thought or ""
     denied = thought if thought != label and thought in scores else None
     bars = np.full(len(pools), guard.bar(denied or label))
@@ -134,12 +139,12 @@ def _example(sample: Sample, label: str, pools: Sequence[Pool], guard: Guard) ->
         # The alert did go out, though a pool's mean may score less than its best readings did.
         bar = guard.bar(thought) if sample.event else 0.5
         bars = np.clip(scores[thought] - _BAR_SLACK, _LOWEST_BAR, bar)
+    also_other = denied not in (None, OTHER) and not guard.original.can_lower(label, thought)
     exemplars = []
     for index, pool in enumerate(pools):
         rivals = {name: score[index] for name, score in scores.items() if name != label}
         is_known = not denied and label in scores and scores[label][index] >= bars[index]
         rival = "" if is_known else denied or max(rivals, key=rivals.__getitem__)
-        exemplars.append(
-            Exemplar(pool_key(sample, pool), label, rival, np.array(pool.means), np.array(pool.variances))
-        )
+        moments = np.array(pool.means), np.array(pool.variances)
+        exemplars.append(Exemplar(pool_key(sample, pool), label, rival, *moments, also_other))
     return Example(sample, label, denied, exemplars, bars)

@@ -17,11 +17,7 @@ def deal(samples: Sequence[Sample]) -> tuple[str, list[int]]:
     for unit, groups in (("days", days), ("rooms", rooms)):
         if max(Counter(groups).values()) <= MAX_GROUP_SHARE * len(samples):
             return unit, _dealt(groups)
-    return "episodes", deal_episodes(samples)
-
-
-def deal_episodes(samples: Sequence[Sample], count: int = FOLDS) -> list[int]:
-    return _dealt(_episodes(samples), count)
+    return "episodes", _dealt(_episodes(samples))
 
 
 def _episodes(samples: Sequence[Sample]) -> list[tuple[str, str, float]]:
@@ -35,6 +31,6 @@ def _episodes(samples: Sequence[Sample]) -> list[tuple[str, str, float]]:
     return [episodes[place] for place in places]
 
 
-def _dealt(groups: Sequence[Hashable], count: int = FOLDS) -> list[int]:
-    folds = {group: index % count for index, group in enumerate(dict.fromkeys(groups))}
+def _dealt(groups: Sequence[Hashable]) -> list[int]:
+    folds = {group: index % FOLDS for index, group in enumerate(dict.fromkeys(groups))}
     return [folds[group] for group in groups]

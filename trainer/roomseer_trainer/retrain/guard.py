@@ -22,8 +22,12 @@ FALSE_EVENT_LOSS = 0.003
 """What any class may lose to one that an event reads: each such reading is a false alert."""
 CONFIRMED_LOSS = 0.1
 """Of the pools that people confirmed. One in ten may be a slip."""
-TYPICAL_DISTANCE = 3.0
-TYPICAL_RANK = 0.6
+EMERGENCIES = ("alarm", "glass_break")
+"""To miss one of these is far worse than a false alert, so less doubt suffices to refuse to silence them."""
+TYPICAL_DISTANCE = 4.5
+"""In standard deviations from a class's centre. Nothing further off is taken for the real thing."""
+TYPICAL_RANK, EMERGENCY_RANK = 0.14, 0.07
+"""For each standard deviation, the share of a class's draws that the real thing is surer than."""
 
 
 @dataclass(frozen=True)
@@ -72,23 +76,19 @@ class Guard:
                 )
         return [each for each in found if len(each.readings)]
 
-    def allowed_loss(self, protected: ProtectedReadings, taker: str) -> float:
-        return FALSE_EVENT_LOSS if taker in self.event_scores else protected.allowed_loss
-
     def is_typical(self, readings: Array, label: str) -> bool:
-        """Whether readings lie round the centre of an event's class, and are likelier than most of its draws.
+        """Whether readings are too near the centre of an event's class, and too sure of it, to be a mistake.
 
         One room's real glass is a small part of all glass, so it could be silenced within the allowed loss.
         """
-        draws = next((each.readings for each in self.drawn if each.label == label), None)
-        if draws is None or label not in self.event_scores:
+        if label not in self.event_scores:
             return False
+        draws = self.original.draw(label, DRAWS, np.random.default_rng(0))
         away = readings.mean(axis=0) - self.original.centre(label)
-        if away @ np.linalg.solve(self.original.covariance(label), away) > TYPICAL_DISTANCE**2:
-            return False
-        own = Bank([model for model in self.original.models if model[0] == label])
-        found, drawn = (own.log_likelihoods(each).max(axis=1) for each in (readings, draws))
-        return bool(np.mean(drawn < np.median(found)) > TYPICAL_RANK)
+        distance = np.sqrt(away @ np.linalg.solve(self.original.covariance(label), away))
+        found, drawn = (self.original.scores(each)[label] for each in (readings, draws))
+        least_rank = distance * (EMERGENCY_RANK if label in EMERGENCIES else TYPICAL_RANK)
+        return bool(distance < TYPICAL_DISTANCE and np.mean(drawn < np.median(found)) > least_rank)
 
     def losses(self, adapted: Bank) -> dict[str, float]:
         """The share of each class's draws that no longer counts as that class."""
@@ -98,9 +98,13 @@ class Guard:
         }
 
     def _protected(self, label: str, readings: Array, allowed_loss: float) -> ProtectedReadings:
-        log_likelihoods = self.original.log_likelihoods(readings)
-        surplus = self.original.scores_from(log_likelihoods)[label] / self.bar(label) - 1
+        original = self.original
+        log_likelihoods = original.log_likelihoods(readings)
+        surplus = original.scores_from(log_likelihoods)[label] / self.bar(label) - 1
         is_right = surplus > 0
-        log_total = log_sum_exp(log_likelihoods[is_right] / TEMPERATURE, axis=1) if is_right.any() else 0
+        rivals = log_likelihoods[is_right][
+            :, [original.can_lower(owner, label) for owner, _ in original.models]
+        ]
+        log_total = log_sum_exp(rivals / TEMPERATURE, axis=1) if is_right.any() else 0
         headroom = (log_total + np.log(surplus[is_right])) * TEMPERATURE / SEQUENCE_TICKS
         return ProtectedReadings(label, readings[is_right], headroom, allowed_loss)

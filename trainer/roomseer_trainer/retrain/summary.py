@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from roomseer_edge.samples.sample import Sample
-from roomseer_trainer.retrain import Retraining, why_not_learned
+from roomseer_trainer.retrain import Retraining, foreign_remedy, why_not_learned
 from roomseer_trainer.retrain.adaptation import Adaptation, Finding
 from roomseer_trainer.retrain.labels import HEADER
 
@@ -49,6 +49,14 @@ def inputs(retraining: Retraining) -> Iterator[str]:
     reasons = Counter(sample.reason for sample in retraining.used)
     yield f"Samples: {reasons['alert']} of alerts, {reasons['taught']} taught, {reasons['doubt']} doubtful."
     yield from (f"Skipped {count}: {reason}." for reason, count in retraining.skipped.items())
+    if retraining.foreign_samples:
+        count = len(retraining.foreign_samples)
+        yield f"The {count} with other features cannot serve. {foreign_remedy(retraining.foreign_samples)}."
+    for task, count in retraining.foreign_pools.items():
+        yield (
+            f"{count} pools of `{task}` in retrained/memory/ cannot serve: another bundle learned them, "
+            "on other features. They are kept, and serve with it as --base. Teach this base those anew."
+        )
     if rare := [f"`{label}`" for adaptation in retraining.adaptations for label in adaptation.rare_labels]:
         yield f"Too rare for a class of their own, and taken as `other`: {', '.join(rare)}."
 
@@ -122,6 +130,7 @@ def as_json(retraining: Retraining) -> dict[str, Any]:
         "reason": retraining.refusal,
         "samples": len(retraining.used),
         "skipped": retraining.skipped,
+        "skipped_memory": retraining.foreign_pools,
         "tasks": tasks,
         "verdicts_to_check": [
             each.model_dump(include={"device", "id", "time"}) for each in to_check(retraining)
