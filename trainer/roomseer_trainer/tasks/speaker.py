@@ -176,7 +176,10 @@ def _held_out(runs: Sequence[_Run], is_discrete: bool, alpha: float) -> HeldOut:
     chance = reweighted(np.concatenate(chances), _speaking_weight(runs))
     truths = np.where(np.concatenate(is_speaking), SPEAKING, NOT_SPEAKING).tolist()
     scores = np.log(np.column_stack([chance, 1 - chance]).clip(1e-9))
-    return HeldOut(LABELS, truths, scores, "Tick by tick, cross-validated by subject or recording.")
+    sources = [
+        groups[index] for _, test_indices in splits for index in test_indices for _ in runs[index].states
+    ]
+    return HeldOut(LABELS, truths, scores, "Tick by tick, cross-validated by subject or recording.", sources)
 
 
 def _validate(runs: Sequence[_Run], is_discrete: bool, alpha: float) -> float:
