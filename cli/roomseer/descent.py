@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from roomseer.bundles import every_starter, hears_with, load_bundle, starter_under
+from roomseer_deploy.fleet.session import surveyed
+from roomseer_deploy.fleet.shelf import fetch_missing
 from roomseer_deploy.site import shipped
 from roomseer_deploy.site.folder import SITE_FILE, Site
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
@@ -47,10 +49,17 @@ def chosen_base(
 
 
 def last_pushed(site: Site, room: str | None) -> Bundle | None:
-    path = shipped.last_pushed(site, room)
-    if path and not path.is_file():
-        raise InputError(site.bundles_folder, "lacks the bundle that was last pushed", NAME_THE_BASE)
-    return Bundle.read(path) if path else None
+    """If another workstation pushed it, it is fetched from the broker."""
+    if (parcel := shipped.newest_parcel(site, room)) is None:
+        return None
+    if not (path := shipped.pushed_path(site, parcel.id)).exists():
+        with suppress(InputError), surveyed(site) as fleet:
+            fetch_missing(fleet, parcel)
+    if not path.exists():
+        raise InputError(
+            site.bundles_folder, f"lacks {parcel.version!r}, which was last pushed", NAME_THE_BASE
+        )
+    return Bundle.read(path)
 
 
 def known_bundle(site: Site, device: str, version: str) -> Bundle | None:
@@ -64,7 +73,7 @@ def known_bundle(site: Site, device: str, version: str) -> Bundle | None:
 
 
 def _copies(site: Site, device: str) -> Iterator[Bundle]:
-    for path in filter(None, [*shipped.pushed_paths(site), shipped.last_flashed(site, device), STARTER_PATH]):
+    for path in filter(None, [*shipped.pushed_paths(site), shipped.flashed_path(site, device), STARTER_PATH]):
         with suppress(InputError):  # as if it were not here
             if (bundle := Bundle.read(path)).manifest.room in (None, device):
                 yield bundle

@@ -13,9 +13,7 @@ from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.messages import printable
 
 if TYPE_CHECKING:
-    from roomseer_deploy.fleet.rollout import Display
     from roomseer_deploy.fleet.session import Fleet
-    from roomseer_edge.updates.instructions import Instruction
 
 YesOption = Annotated[bool, typer.Option("--yes", help="Do not ask, even if a room would lose something.")]
 
@@ -44,6 +42,7 @@ def push(
     from roomseer_cli.losses import agreed, check_bundle
     from roomseer_deploy.fleet import plans, shelf
     from roomseer_deploy.fleet.claim import held
+    from roomseer_deploy.fleet.rollout import Rollout
     from roomseer_deploy.fleet.terminal import terminal_display
     from roomseer_deploy.site.emotions import check_no_emotions
     from roomseer_deploy.site.folder import Site
@@ -65,7 +64,7 @@ def push(
         with terminal_display() as display:
             if parcel:
                 shelf.upload(fleet, parcel, content, display)
-            _roll_out(fleet, instructions, display, soak_s)
+            Rollout(fleet, instructions, display).run(soak_s)
         shelf.clear_unused(fleet)
 
 
@@ -83,6 +82,7 @@ def rollback(
     """
     from roomseer_cli.losses import agreed
     from roomseer_deploy.fleet import plans
+    from roomseer_deploy.fleet.rollout import Rollout
     from roomseer_deploy.fleet.terminal import terminal_display
 
     with surveyed_fleet(site) as fleet:
@@ -94,7 +94,7 @@ def rollback(
             raise InputError("roomseer rollback", cause, "See `roomseer status`")
         instructions = agreed(steps, yes)
         with terminal_display() as display:
-            _roll_out(fleet, instructions, display)
+            Rollout(fleet, instructions, display).run()
     if settings:
         print("The files under devices/ are unchanged: mend them before the next push.")
 
@@ -148,16 +148,3 @@ def surveyed_fleet(folder: Path) -> AbstractContextManager["Fleet"]:
     from roomseer_deploy.site.folder import Site
 
     return surveyed(Site.open(folder))
-
-
-def _roll_out(
-    fleet: "Fleet", instructions: list["Instruction"], display: "Display", soak_s: float | None = None
-) -> None:
-    from roomseer_deploy.fleet import plans
-    from roomseer_deploy.fleet.rollout import Rollout
-
-    try:
-        Rollout(fleet, instructions, display).run(soak_s)
-    finally:  # one that has stopped may still have reached some rooms
-        if instructions[0].name == plans.BUNDLE:
-            plans.note_pushes(fleet)

@@ -7,18 +7,18 @@ from pathlib import Path
 
 import typer
 
-from roomseer.descent import known_bundle, rules_of
+from roomseer.descent import known_bundle, last_pushed, rules_of
 from roomseer_deploy.fleet import shelf
 from roomseer_deploy.fleet.device import Device
-from roomseer_deploy.fleet.plans import BUNDLE, Step
-from roomseer_deploy.fleet.session import Fleet
+from roomseer_deploy.fleet.plans import Step
+from roomseer_deploy.fleet.session import BUNDLE, Fleet
 from roomseer_deploy.site import shipped
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.errors import FailureError, InputError
 from roomseer_edge.core.messages import printable
-from roomseer_edge.updates.instructions import BundleInstruction, Instruction
+from roomseer_edge.updates.instructions import Instruction
 from roomseer_trainer.comparison import compare
-from roomseer_trainer.comparison.change import some_of
+from roomseer_trainer.comparison.change import first_few
 
 
 def agreed(steps: Sequence[Step], is_all_agreed: bool) -> list[Instruction]:
@@ -45,33 +45,36 @@ def check_bundle(fleet: Fleet, names: Sequence[str], bundle: Bundle, is_all_agre
             comparison = compare(old, bundle, rules_of(fleet.site, own))
             print(comparison.described(own), flush=True)
             losing += own if comparison.losses else []
-        elif replaced:
-            print(printable(f"Not compared in {some_of(own)}: this workstation has no copy of that bundle."))
+        else:
+            print(
+                printable(
+                    f"Not compared in {first_few(own)}: the bundle there is not known to this workstation."
+                )
+            )
     if losing and not is_all_agreed and not _says_yes("Push it all the same?"):
         raise FailureError(
-            f"Nothing was sent, since {some_of(losing)} would lose something. To go ahead, add --yes."
+            f"Nothing was sent, since {first_few(losing)} would lose something. To go ahead, add --yes."
         )
 
 
 def _replaced(fleet: Fleet, device: Device) -> Path | str | None:
     """The bundle that waits for the device, or else the one that it runs: its copy, or only its version."""
-    waiting, kept = fleet.waiting(device, BUNDLE), device.updates.kept
-    pushed = waiting.parcel if isinstance(waiting, BundleInstruction) else kept[-1] if kept else None
-    if pushed:
-        last = fleet.instruction(device, BUNDLE)
-        for parcel in last.parcels if isinstance(last, BundleInstruction) else ():
-            if parcel.id == pushed.id:
+    parcels, kept = fleet.parcels(device), device.updates.kept
+    is_settled = device.report.bundle and not fleet.waiting(device, BUNDLE)
+    if pushed := kept if is_settled else parcels:
+        for parcel in parcels:
+            if parcel.id == pushed[-1].id:
                 shelf.fetch_missing(fleet, parcel)
-        return shipped.pushed_path(fleet.site, pushed.id)
-    return (None if kept else device.report.bundle) or shipped.last_flashed(fleet.site, device.name)
+        return shipped.pushed_path(fleet.site, pushed[-1].id)
+    return (None if kept else device.report.bundle) or shipped.flashed_path(fleet.site, device.name)
 
 
 def _opened(fleet: Fleet, device: str, replaced: Path | str | None) -> Bundle | None:
+    """A device of which nothing at all is known may have what the site last pushed."""
     with suppress(InputError):
         if isinstance(replaced, str):
             return known_bundle(fleet.site, device, replaced)
-        if replaced:
-            return Bundle.read(replaced)
+        return Bundle.read(replaced) if replaced else last_pushed(fleet.site, None)
     return None
 
 

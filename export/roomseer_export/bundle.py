@@ -18,6 +18,7 @@ from roomseer_export import lineage
 from roomseer_export.fitted import FittedTask, pack_arrays
 from roomseer_export.graphs.builder import ExportedGraph
 from roomseer_export.tasks import exporter_for
+from roomseer_export.tasks.sounds import with_released_additions
 
 
 def build_bundle(
@@ -54,6 +55,8 @@ def rebuild_bundle(
 ) -> Bundle:
     """The base with each trained task merged in by class, or swapped in whole."""
     tasks = FittedTask.all_of(base)
+    if "sounds" in tasks:
+        tasks["sounds"] = with_released_additions(tasks["sounds"])
     replaced: set[str] = set()
     for task in trained:
         _check_networks(task, base)

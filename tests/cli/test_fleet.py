@@ -52,7 +52,8 @@ def test_from_site_init_to_push_status_and_rollback(tmp_path, monkeypatch):
         assert command("push 2.zip").splitlines() == [
             "b would lose its own adaptation, 3.",
             "Left as they are. To go ahead without asking, add --yes.",
-            "Not compared in a: this workstation has no copy of that bundle.",
+            "Not compared in a: the bundle there is not known to this workstation.",
+            "Not compared in c: the bundle there is not known to this workstation.",
             "a: done, running 2",
             "c: offline; it catches up when it returns",
         ]

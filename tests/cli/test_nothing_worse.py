@@ -8,10 +8,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from roomseer_deploy.fleet import plans
 from roomseer_deploy.fleet.claim import held
-from roomseer_deploy.fleet.session import surveyed
-from roomseer_deploy.site.shipped import note_flash
+from roomseer_deploy.fleet.session import BUNDLE, surveyed
+from roomseer_deploy.site.shipped import note_flash, parcel_of, pushed_path
 from roomseer_deploy.site.storage import write_private
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
 from roomseer_export.bundle import build_bundle
@@ -84,7 +83,7 @@ def office(tmp_path, trained, monkeypatch):
 
 def waiting(site):
     with surveyed(site) as fleet:
-        sent = {name: fleet.instruction(device, plans.BUNDLE) for name, device in fleet.devices.items()}
+        sent = {name: fleet.instruction(device, BUNDLE) for name, device in fleet.devices.items()}
     return {name: each.parcel.version for name, each in sent.items() if each and each.parcel}
 
 
@@ -169,11 +168,9 @@ def test_training_and_export_build_on_the_last_push(office):
 
 
 def test_a_released_site_builds_on_its_newest_copy_and_a_room_on_its_own(office):
-    (office.site.bundles_folder / "shipped.json").unlink()
     for age_s, (version, room) in enumerate([("8", "b"), ("7", None), ("9", None)]):
-        os.utime(
-            write_bundle(office.site.bundles_folder / f"{version}.zip", version, room=room), (0, 9 - age_s)
-        )
+        path = write_bundle(office.site.folder / "copy.zip", version, room=room)
+        os.utime(path.rename(pushed_path(office.site, parcel_of(path).id)), (0, 9 - age_s))
     assert "Compared with 7:" in office.export(None, "x")
     assert "Compared with 8:" in office.export(None, "x", "--room", "b")
     office.export(None, "x", "--base", "starter")
@@ -201,6 +198,31 @@ def test_a_second_workstation_compares_with_what_the_first_pushed(office, tmp_pa
     office.export("zipper", "2", "--base", office.base)
     roomseer("push", "2.zip")
     assert "LOSS: `sounds` loses `zipper`" in roomseer("push", office.base, "--site", second, status=1)
+    shutil.rmtree(second / "bundles")
+    roomseer("status", "--site", second)
+    assert "Compared with 2:" in office.export(None, "3", "--site", second)
+
+
+def test_a_broker_that_has_forgotten_costs_neither_the_comparison_nor_the_line(office):
+    office.export("zipper", "2", "--base", office.base)
+    roomseer("push", "2.zip")
+    with surveyed(office.site) as fleet:
+        fleet.publish([(fleet.command_topic(name, BUNDLE), b"") for name in "ab"], retain=True)
+    assert "LOSS: `sounds` loses `zipper`" in roomseer("push", office.base, status=1)
+    office.export(None, "3", "--room", "a")
+    roomseer("push", "3.zip")
+    assert "Compared with 2:" in office.export(None, "4")
+
+
+def test_a_push_that_a_device_refused_is_not_built_on(office):
+    roomseer("push", write_bundle(office.site.folder / "2.zip", "2"))
+    with office.site.device_config_path("a").open("a") as config:
+        config.write('[[rules]]\nname = "visitor"\nevent = "knock"\n')
+    with office.run("a") as a:
+        a.wait_for("health", bundle="2")
+        faulty = write_bundle(office.site.folder / "3.zip", "3", tasks=["sounds"])
+        assert "Stopped at a" in printed("push", faulty, "--yes", status=1)[1]
+    assert "Compared with 2:" in office.export(None, "4")
 
 
 def test_one_push_holds_a_site_at_a_time(office, tmp_path):

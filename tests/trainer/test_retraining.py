@@ -11,51 +11,24 @@ import pytest
 from roomseer_cli.retrain import retrain as retrain_command
 from roomseer_cli.retrain.base import deployed_bundle
 from roomseer_deploy.fleet.device import Device, Report
-from roomseer_edge.bundle.reader import RELEASED_STARTER_PATHS, STARTER_PATH, Bundle
+from roomseer_edge.bundle.reader import RELEASED_STARTER_PATHS, Bundle
 from roomseer_edge.core.errors import FailureError, InputError
-from roomseer_edge.samples.sample import Pool, Sample, Statistics, feature_space
+from roomseer_edge.samples.sample import Sample
 from roomseer_edge.tasks.banks import posteriors
 from roomseer_export.bundle import rebuild_bundle
 from roomseer_export.bundle import write_bundle as save_bundle
-from roomseer_export.fitted import FittedTask
 from roomseer_trainer.retrain import consistency, guard, memory, retrain, summary
 from roomseer_trainer.retrain.folds import deal
 from roomseer_trainer.retrain.labels import with_labels
-from roomseer_trainer.retrain.memory import Exemplar, Memory
+from roomseer_trainer.retrain.memory import Exemplar
 from support.fleet import write_bundle
+from support.pools import BASE, RATTLE, SOUNDS, glass_alerts, samples_round
 from support.sites import make_site
-
-BASE = Bundle.read(STARTER_PATH)
-SOUNDS = Memory.of(FittedTask.from_bundle(BASE, "sounds")).original
-RATTLE = SOUNDS.centre("glass_break") + 2.5 * (np.arange(43) % 12 == 1) * (np.arange(43) > 23)
-"""Nearer to glass than to any other class, but off to one side."""
 
 
 @pytest.fixture(autouse=True)
 def few_draws(monkeypatch):
     monkeypatch.setattr(guard, "DRAWS", 400)
-
-
-def samples_round(centres, task="sounds", first=0, spread=0.3 * SOUNDS.spread, **fields):
-    rng, samples = np.random.default_rng(first), []
-    for number, centre in enumerate(centres, first):
-        means = centre + rng.normal(0, spread, len(centre))
-        pool = Pool(start_s=20 * number, count=10, means=means.tolist(), variances=[spread**2] * len(means))
-        statistics = {task: Statistics(features=feature_space(BASE, task), pools=[pool])}
-        origin = {
-            "id": f"s-{number}",
-            "device": "a",
-            "time": "2020-01-01T12:00:00.000Z",
-            "t": 20 * number + 1,
-        }
-        fields = {"reason": "taught", "bundle": BASE.version, **fields}
-        samples.append(Sample(task=task, statistics=statistics, **origin | fields))
-    return samples
-
-
-def glass_alerts(centres, verdict, first=0, **fields):
-    about = {"reason": "alert", "event": "glass_break", "thought": "glass_break"}
-    return samples_round(centres, first=first, verdict=verdict, **about | fields)
 
 
 def real_glass(count, verdict):

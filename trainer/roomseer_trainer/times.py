@@ -44,7 +44,7 @@ class Time:
     @property
     def may_be_stretched(self) -> bool:
         """Whether a spreadsheet could have made it of mm:ss, by adding `:00`."""
-        return self.fields == 3 and self.text.endswith(":00") and self.seconds > 0
+        return self.fields == 3 and self.seconds % 60 == 0 and self.seconds > 0
 
     @property
     def is_plainly_hours(self) -> bool:
@@ -93,7 +93,7 @@ def _check_hours(start: Time | None, end: Time | None) -> None:
         return
     for time in (start, end):
         if time and time.may_be_stretched:
-            typed = time.text.removesuffix(":00")
+            typed = time.text.rpartition(":")[0]
             cause = (
                 f"{time.text!r} is ambiguous: it may be {time.seconds:.0f} s, or {time.seconds / 60:.0f} s, "
                 f"since a spreadsheet saves {typed} as {time.text}"

@@ -9,9 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from roomseer_deploy.fleet.device import Device
-from roomseer_deploy.fleet.session import Fleet
-from roomseer_deploy.fleet.shelf import read_parcel
-from roomseer_deploy.site import shipped
+from roomseer_deploy.fleet.session import BUNDLE, Fleet
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.sources.opening import is_live, open_source
 from roomseer_edge.updates.instructions import (
@@ -25,7 +23,7 @@ from roomseer_edge.updates.ledger import KEPT_BUNDLES
 from roomseer_edge.updates.privacy import protections
 from roomseer_edge.updates.sealing import PackedSettings
 
-BUNDLE, SETTINGS = BundleInstruction.topic_name, SettingsInstruction.topic_name
+SETTINGS = SettingsInstruction.topic_name
 MIN_PROBATION_S = 3600.0
 
 
@@ -42,7 +40,7 @@ def push_bundle(fleet: Fleet, names: Sequence[str] | None, parcel: Parcel, soak_
         raise InputError(f"bundle {parcel.version}", f"is adapted to {parcel.room}", "Leave out --to")
     serial, steps = fleet.next_serial(BUNDLE), []
     for device in fleet.chosen([parcel.room] if parcel.room else names):
-        stack = _history(fleet, device)
+        stack = fleet.history(device)
         earlier = [each for each in stack if each.id != parcel.id][1 - KEPT_BUNDLES :]
         instruction = BundleInstruction(
             **_heading(fleet, device, serial),
@@ -56,7 +54,7 @@ def push_bundle(fleet: Fleet, names: Sequence[str] | None, parcel: Parcel, soak_
 
 def roll_back_bundle(fleet: Fleet, names: Sequence[str] | None) -> list[Step]:
     """It takes back a push. A device that has already gone back by itself stays where it is."""
-    stacks = {device.name: stack for device in fleet.chosen(names) if (stack := _parcels(fleet, device))}
+    stacks = {device.name: stack for device in fleet.chosen(names) if (stack := fleet.parcels(device))}
     serial, steps = fleet.next_serial(BUNDLE), []
     for name in _named_or_last({name: stack[-1].serial for name, stack in stacks.items()}, names):
         left, heading = stacks[name][:-1], _heading(fleet, fleet.devices[name], serial)
@@ -78,7 +76,7 @@ def push_settings(fleet: Fleet, names: Sequence[str] | None, patience_s: float) 
             raise InputError(path, "is over 30 KB with the files that it names", "Make them smaller")
         last, before = fleet.instruction(device, SETTINGS), None
         if isinstance(last, SettingsInstruction):
-            before = last.before if _has_failed(fleet, device, SETTINGS) else last.sealed
+            before = last.before if fleet.has_failed(device, SETTINGS) else last.sealed
         lost = {
             key: text for key, text in device.updates.protections.items() if key not in protections(config)
         }
@@ -107,11 +105,6 @@ def roll_back_settings(fleet: Fleet, names: Sequence[str] | None) -> list[Step]:
     ]
 
 
-def note_pushes(fleet: Fleet) -> None:
-    """Record in the site's folder where the bundles now stand, for `train` and `export` to start from."""
-    shipped.note_pushes(fleet.site, [_history(fleet, device) for device in fleet.devices.values()])
-
-
 def _named_or_last(serials: Mapping[str, int], names: Sequence[str] | None) -> list[str]:
     """Unless some are named, only the devices that got the last push: a rollout may have stopped early."""
     last = max(serials.values(), default=0)
@@ -120,29 +113,6 @@ def _named_or_last(serials: Mapping[str, int], names: Sequence[str] | None) -> l
 
 def _heading(fleet: Fleet, device: Device, serial: int) -> dict[str, Any]:
     return {"site": fleet.site.name, "device": device.name, "serial": serial}
-
-
-def _has_failed(fleet: Fleet, device: Device, name: str) -> bool:
-    return bool(
-        device.updates.of(name).reason and fleet.instruction(device, name) and not fleet.waiting(device, name)
-    )
-
-
-def _history(fleet: Fleet, device: Device) -> list[Parcel]:
-    """Without a last push that failed."""
-    return _parcels(fleet, device)[: -1 if _has_failed(fleet, device, BUNDLE) else None]
-
-
-def _parcels(fleet: Fleet, device: Device) -> list[Parcel]:
-    """What the device was pushed, oldest first. If the broker has forgotten, what the device says it has."""
-    if isinstance(last := fleet.instruction(device, BUNDLE), BundleInstruction):
-        return last.parcels
-    copies = [(kept, shipped.pushed_path(fleet.site, kept.id)) for kept in device.updates.kept]
-    return [
-        read_parcel(path)[0].model_copy(update={"serial": kept.serial})
-        for kept, path in copies
-        if path.exists()
-    ]
 
 
 def _adaptation(stack: list[Parcel]) -> str:

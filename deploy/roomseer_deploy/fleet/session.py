@@ -5,9 +5,11 @@ import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cache
 
 from roomseer_deploy.fleet.board import MAX_DEVICES
 from roomseer_deploy.fleet.device import WAITING, Device
+from roomseer_deploy.site import shipped
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.mosquitto import with_advice
 from roomseer_deploy.site.retained import BrokerError, up_to_echo
@@ -33,11 +35,12 @@ from roomseer_edge.mqtt.connection import (
     Received,
 )
 from roomseer_edge.updates.chunks import shelf_topic
-from roomseer_edge.updates.instructions import MAX_ENVELOPE_BYTES, Instruction
+from roomseer_edge.updates.instructions import MAX_ENVELOPE_BYTES, BundleInstruction, Instruction, Parcel
 
 ANSWER_S = 8.0
 """For a device to report when it is asked."""
 BROKER_S = 60.0
+BUNDLE = BundleInstruction.topic_name
 INDEX, ECHO = "index", "echo"
 _POLL_S = 0.05
 _FOLLOWED = (AVAILABILITY, HEALTH, f"{REPLY}/+", *(f"{SET}/{name}" for name in UPDATES))
@@ -61,6 +64,8 @@ class Fleet:
         self._replies: dict[tuple[str, str], Payload | None] = {}
         """To the commands that are awaited, by device and id."""
         self._revoked = site.revoked_names
+        self._recorded = shipped.read_histories(site)
+        self._parcel_of = cache(shipped.parcel_of)
         self.poll()  # takes the first `Connected`, which would otherwise count as a reconnection
 
     def survey(self) -> None:
@@ -78,6 +83,7 @@ class Fleet:
         asked = [device for device in self.devices.values() if any(device.claims_online.values())]
         self.publish([(self.command_topic(device.name, REPORT), b"{}") for device in asked], retain=False)
         self._wait_while_falling(lambda: sum(not device.heard_at for device in asked), ANSWER_S)
+        self.record_histories()
 
     def is_answering(self, device: Device, patience_s: float) -> bool:
         device.heard_at = None
@@ -119,6 +125,39 @@ class Fleet:
         is_open = progress.state in (WAITING, "downloading", "testing")
         return instruction if instruction and instruction.serial == progress.serial and is_open else None
 
+    def has_failed(self, device: Device, name: str) -> bool:
+        """Whether its last instruction of this kind did."""
+        return bool(
+            device.updates.of(name).reason
+            and self.instruction(device, name)
+            and not self.waiting(device, name)
+        )
+
+    def parcels(self, device: Device) -> list[Parcel]:
+        """What it was pushed, oldest first, as the broker says, or else the device, or else the record."""
+        if isinstance(last := self.instruction(device, BUNDLE), BundleInstruction):
+            return last.parcels
+        if device.report.updates is None:
+            return self._recorded.get(device.name, [])
+        copies = [(kept, shipped.pushed_path(self.site, kept.id)) for kept in device.updates.kept]
+        return [
+            self._parcel_of(path).model_copy(update={"serial": kept.serial})
+            for kept, path in copies
+            if path.exists()
+        ]
+
+    def history(self, device: Device) -> list[Parcel]:
+        """The same, without a last push that failed."""
+        return self.parcels(device)[: -1 if self.has_failed(device, BUNDLE) else None]
+
+    def record_histories(self) -> None:
+        """For `train` and `export` to start from, and for a broker that has forgotten."""
+        with suppress(InputError, OSError):  # a folder that cannot be written must not stop `status`
+            histories = {name: self.history(device) for name, device in self.devices.items()}
+            if self._recorded or any(map(self.parcels, self.devices.values())):
+                shipped.write_histories(self.site, histories)
+                self._recorded = histories
+
     def next_serial(self, name: str) -> int:
         """A serial above any that a device has seen, whichever workstation sent it and whatever the time."""
         seen = [device.updates.of(name).serial for device in self.devices.values()]
@@ -139,6 +178,7 @@ class Fleet:
             envelope = self.devices[each.device].envelopes[each.name] = each.signed_by(self.signer)
             publications.append((self.command_topic(each.device, each.name), envelope))
         self.publish(publications, retain=True)
+        self.record_histories()
 
     def publish(self, publications: Iterable[Publication], retain: bool) -> None:
         """Returns when every broker has taken them all."""
@@ -233,7 +273,10 @@ def surveyed(site: Site) -> Iterator[Fleet]:
             raise with_advice(broker_error(connections[0]), site)
         fleet = Fleet(site, [connection for connection in connections if connection.is_up])
         fleet.survey()
-        yield fleet
+        try:
+            yield fleet
+        finally:
+            fleet.record_histories()
 
 
 def broker_error(connection: Connection) -> InputError:

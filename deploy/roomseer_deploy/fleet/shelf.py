@@ -1,6 +1,5 @@
 """The "shelf": the retained topics on the broker from which devices download bundles."""
 
-import hashlib
 import re
 import time
 from collections.abc import Callable, Mapping
@@ -12,7 +11,7 @@ from tempfile import TemporaryDirectory
 from roomseer_deploy.fleet.rollout import Display
 from roomseer_deploy.fleet.session import ECHO, INDEX, Fleet
 from roomseer_deploy.site.retained import BrokerError, read_retained
-from roomseer_deploy.site.shipped import pushed_path
+from roomseer_deploy.site.shipped import parcel_of, pushed_path
 from roomseer_deploy.site.storage import write_private
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.errors import InputError
@@ -27,17 +26,8 @@ def read_parcel(path: Path) -> tuple[Parcel, bytes]:
     """A bundle that fails here is never sent."""
     if path.is_file() and path.stat().st_size > MAX_BUNDLE_BYTES:
         raise InputError(path, f"is over {MAX_BUNDLE_BYTES // 10**6} MB", "Export smaller models")
-    bundle = Bundle.read(path)
-    bundle.self_test()
-    content, manifest = path.read_bytes(), bundle.manifest
-    parcel = Parcel(
-        sha256=hashlib.sha256(content).hexdigest(),
-        size_bytes=len(content),
-        format_version=manifest.format_version,
-        version=manifest.version,
-        room=manifest.room,
-    )
-    return parcel, content
+    Bundle.read(path).self_test()
+    return parcel_of(path), path.read_bytes()
 
 
 def upload(fleet: Fleet, parcel: Parcel, content: bytes, display: Display) -> None:

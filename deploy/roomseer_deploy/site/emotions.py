@@ -23,17 +23,13 @@ def check_no_emotions(site: Site, bundle: Bundle) -> None:
         label
         for task, entry in bundle.manifest.tasks.items()
         for label in entry.labels
-        if task not in _TASKS_OF_THINGS and _names_an_emotion(task, label)
+        if task not in _TASKS_OF_THINGS and any(map(_EMOTION.fullmatch, re.findall("[a-z]+", label)))
     }
     if classes and site.settings.workplace_or_school:
         raise InputError(
             bundle.origin,
             f"has classes that are emotions ({', '.join(sorted(classes))}), and the EU AI Act, Art. 5(1)(f), "
             "forbids inferring those at work and in education",
-            f"If this site is neither, write workplace_or_school = false at the top of {SITE_FILE}",
+            f"If this site is neither, write workplace_or_school = false at the top of {SITE_FILE}. "
+            "Rename a class that is no emotion",
         )
-
-
-def _names_an_emotion(task: str, label: str) -> bool:
-    """A face that is `very_happy` is an emotion, and the sound of `happy_birthday` is not."""
-    return any(map(_EMOTION.fullmatch, label.split("_") if task == "expressions" else [label]))

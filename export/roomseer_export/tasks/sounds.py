@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from roomseer_edge.audio.classes import OTHER, SILENCE
 from roomseer_edge.audio.extractors import NETWORKS_OF_FEATURES
 from roomseer_edge.bundle.manifest import TaskEntry
+from roomseer_edge.bundle.reader import RELEASED_STARTER_PATHS, Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.tasks.sounds.generations import GENERATIONS, Generations, generations_of
@@ -13,7 +14,7 @@ from roomseer_export.fitted import FittedTask, Tables, nest, under
 from roomseer_export.graphs.builder import ExportedGraph
 from roomseer_export.graphs.embedding import embedding_graph
 from roomseer_export.graphs.hmm_bank import hmm_bank_graph
-from roomseer_export.tasks.banks import is_same_training
+from roomseer_export.tasks.banks import FIRST_TRAINED, is_same_training
 
 Model = tuple[str, Tables]
 """A class, and the tables of an HMM for it."""
@@ -72,6 +73,21 @@ def with_added(base: TaskEntry, classes: Iterable[str]) -> Generations:
     generations = generations_of(base)
     newest = max(generations.values(), default=0) + 1
     return {**generations, **{label: newest for label in classes if label not in base.labels}}
+
+
+def with_released_additions(task: FittedTask) -> FittedTask:
+    """roomseer 0.1.0 added classes to its starter without a generation, and they may have silenced an alarm.
+
+    Those that its retraining added are left, since they may be meant to silence a false alert.
+    """
+    starter = Bundle.read(RELEASED_STARTER_PATHS[0]).task("sounds")
+    is_on_it = task.sound_embedding == starter.settings["embedding"] and {*starter.labels} <= {
+        *task.entry.labels
+    }
+    if generations_of(task.entry) or not is_on_it:
+        return task
+    added = with_added(starter, [label for label, tables in models(task) if not under(FIRST_TRAINED, tables)])
+    return assemble(task.entry.features, under("embedding", task.tables), models(task), task.card, added)
 
 
 def kept_models(base: FittedTask, trained_classes: Sequence[str]) -> list[Model]:

@@ -177,7 +177,7 @@ def test_a_backup_that_ends_between_two_files_is_damaged(site, tmp_path):
 
 def test_a_backup_holds_models_lessons_and_verdicts_with_their_ages_but_no_occupancy(site, tmp_path):
     names = [
-        "bundles/shipped.json",
+        "bundles/pushed.json",
         "bundles/1.zip",
         "retrained/2.zip",
         "retrained/memory/m.npz",

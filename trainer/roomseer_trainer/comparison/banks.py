@@ -11,6 +11,7 @@ from roomseer_edge.samples.sample import feature_space
 from roomseer_edge.tasks.banks import SEQUENCE_TICKS
 from roomseer_edge.tasks.sounds.generations import generations_of, model_scores
 from roomseer_export.fitted import FittedTask
+from roomseer_export.tasks.banks import is_same_training
 from roomseer_trainer.comparison.change import Change, quoted
 from roomseer_trainer.retrain.bank import Bank
 from roomseer_trainer.retrain.memory import Memory
@@ -51,6 +52,16 @@ def scored(bundle: Bundle, task: str, readings: Array) -> tuple[dict[str, Array]
 def recognition(old: Bundle, new: Bundle, task: str) -> dict[str, tuple[float, float]]:
     """For each class of both, the share of its draws that the old and the new bank give to it."""
     return _shares(old, new, task, draws(memory_of(old, task).original))
+
+
+def replaced(old: Bundle, new: Bundle, task: str) -> list[str]:
+    """The classes that have lost a first-trained model to another."""
+    after = memory_of(new, task).original
+    return [
+        label
+        for label, tables in memory_of(old, task).original.models
+        if label in after.labels and not any(is_same_training(tables, other) for _, other in after.models)
+    ]
 
 
 def lesson_changes(old: Bundle, new: Bundle, task: str) -> Iterator[Change]:

@@ -30,14 +30,14 @@ class Comparison:
 
     def described(self, rooms: Sequence[str] = ()) -> str:
         """For the terminal. `rooms` are those that have the old bundle."""
-        where = f", in {some_of(rooms)}" if rooms else ""
+        where = f", in {first_few(rooms)}" if rooms else ""
         lines = sorted(self.changes, key=lambda change: change.is_loss) or [Change("nothing changes")]
         return "\n  ".join([printable(f"Compared with {self.old_version}{where}:"), *map(str, lines)])
 
 
 def quoted(names: Iterable[str]) -> str:
-    return ", ".join(f"`{name}`" for name in sorted(names))
+    return ", ".join(f"`{name}`" for name in sorted({*names}))
 
 
-def some_of(names: Sequence[str], most: int = 3) -> str:
+def first_few(names: Sequence[str], most: int = 3) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

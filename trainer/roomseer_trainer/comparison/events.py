@@ -6,6 +6,7 @@ sound, which is the one test that is the same even for bundles that hear differe
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,8 +18,9 @@ from roomseer_edge.samples.sample import SOUNDS
 from roomseer_edge.tasks.banks import SEQUENCE_TICKS
 from roomseer_edge.tasks.events.cues import Cue, CueReader
 from roomseer_edge.tasks.events.detector import EventDetector, event_models
+from roomseer_edge.tasks.sounds.generations import generations_of
 from roomseer_edge.tasks.sounds.listener import Listener
-from roomseer_export.fitted import under
+from roomseer_export.fitted import pack_arrays, under
 from roomseer_trainer.comparison.banks import draws, is_comparable, memory_of, scored
 from roomseer_trainer.comparison.change import Change
 from roomseer_trainer.compose.rooms import Rng
@@ -29,6 +31,7 @@ MAX_SHIFT = 0.02
 """Of the draws, that an alerting event may come to miss, or to be raised by wrongly."""
 MAX_SHIFT_ON_OWN_DRAWS = 0.25
 """Bundles that hear differently are not tested on the same examples, so only a gross change shows."""
+MAX_THRESHOLD_DROP = 0.1
 HELD_TICKS = 3 * TICKS_PER_S
 LEVEL_DBFS = -20.0
 ALARM = "alarm"
@@ -39,10 +42,24 @@ ALARM_SIGNALS = (
 )
 
 
+def replaced(old: Bundle, new: Bundle) -> list[str]:
+    """The events that both have, but from different trainings."""
+    before, after = (
+        {
+            name: (model, pack_arrays(under(name, bundle.tables("events"))))
+            for name, model in event_models(bundle).items()
+        }
+        for bundle in (old, new)
+    )
+    return [name for name in before if name in after and before[name] != after[name]]
+
+
 def event_changes(old: Bundle, new: Bundle, alerting: Collection[str]) -> Iterator[Change]:
     """An event that does not alert is mentioned only if it changes."""
     names = sorted(event_models(old).keys() & event_models(new).keys())
     yield from _on_draws(old, new, names, alerting)
+    if is_comparable(old, new, SOUNDS):
+        yield from _thresholds(old, new, alerting)
     if ALARM in names:
         signals = [_played(signal, seed) for seed, signal in enumerate(ALARM_SIGNALS)]
         before, after = (sum(_alarms(bundle, signal) for signal in signals) for bundle in (old, new))
@@ -55,7 +72,8 @@ def _on_draws(old: Bundle, new: Bundle, names: Sequence[str], alerting: Collecti
     """Both get the old bundle's draws. If those mean nothing to the new one, it gets its own."""
     is_fair = is_comparable(old, new, SOUNDS)
     source, allowed = (old, MAX_SHIFT) if is_fair else (new, MAX_SHIFT_ON_OWN_DRAWS)
-    before, after = _shares_raising(old, old, names), _shares_raising(new, source, names)
+    added = {label for bundle in (old, new) for label in generations_of(bundle.task(SOUNDS))}
+    before, after = _shares_raising(old, old, names, added), _shares_raising(new, source, names, added)
     for name in (name for name in names if name in before and name in after):
         found, false = zip(before[name], after[name], strict=True)
         if (is_fair and name in alerting) or max(np.ptp(found), np.ptp(false)) > allowed:
@@ -63,8 +81,31 @@ def _on_draws(old: Bundle, new: Bundle, names: Sequence[str], alerting: Collecti
             yield Change(text, name in alerting and max(found[0] - found[1], false[1] - false[0]) > allowed)
 
 
-def _shares_raising(bundle: Bundle, source: Bundle, names: Sequence[str]) -> dict[str, tuple[float, float]]:
-    """By event: of the source's draws of its own class, and of those of the others."""
+def _thresholds(old: Bundle, new: Bundle, alerting: Collection[str]) -> Iterator[Change]:
+    """Real sounds fall between the classes more often than draws do. A lower threshold lets them in."""
+    for name in replaced(old, new):
+        before, after = _lowest_score(old, name), _lowest_score(new, name)
+        if before is not None and after is not None and before - after > MAX_THRESHOLD_DROP:
+            text = f"`{name}` starts at a score of {after:.2f}, not {before:.2f}: expect more false alerts"
+            yield Change(text, name in alerting)
+
+
+def _lowest_score(bundle: Bundle, name: str) -> float | None:
+    """That raises an event which reads a class's score."""
+    cue = _sound_cue(bundle, name)
+    if cue and cue.kind == "score":
+        (typical,) = _heard(bundle, {name: memory_of(bundle, SOUNDS).original.centre(cue.label)[None]})[name]
+        for cut in cue.cuts:
+            heard = replace(typical, scores=typical.scores | {cue.label: cut + 1e-3})
+            if name in _events(bundle, [heard] * HELD_TICKS):
+                return cut
+    return None
+
+
+def _shares_raising(
+    bundle: Bundle, source: Bundle, names: Sequence[str], added: Collection[str]
+) -> dict[str, tuple[float, float]]:
+    """By event: of the source's draws of its own class, and of the others but for the `added`."""
     labels, own_models = {}, []
     for name in names:
         cue = _sound_cue(source, name)
@@ -74,7 +115,13 @@ def _shares_raising(bundle: Bundle, source: Bundle, names: Sequence[str]) -> dic
         elif cue and not cue.has_own_graph:
             labels[name] = cue.label
     heard = _heard(bundle, draws(memory_of(source, SOUNDS).original) | draws(Bank(own_models)))
-    return {name: _raising(bundle, name, label, heard) for name, label in labels.items() if label in heard}
+    return {
+        name: _raising(
+            bundle, name, label, {each: heard[each] for each in heard if each == label or each not in added}
+        )
+        for name, label in labels.items()
+        if label in heard
+    }
 
 
 def _shift(shares: Sequence[float], whole: str) -> str:

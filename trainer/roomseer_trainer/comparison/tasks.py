@@ -18,8 +18,8 @@ MAX_DROP = 0.1
 MIN_SHOWN = 0.02
 MIN_RECOGNISED = 0.5
 """Examples that their own model mostly gets wrong say little of another."""
-_OF_NO_ROOM = (SOUNDS, "expressions")
-"""Their classes are the same everywhere. The others' are meant to change when a room's own are trained."""
+_SAME_IN_EVERY_ROOM = (SOUNDS, "expressions")
+"""The classes of the other tasks are meant to change when a room's own are trained."""
 
 
 def task_changes(old: Bundle, new: Bundle, changed: Sequence[str], rules: Sequence[Rule]) -> Iterator[Change]:
@@ -27,6 +27,8 @@ def task_changes(old: Bundle, new: Bundle, changed: Sequence[str], rules: Sequen
     untested = []
     for task in changed:
         yield from banks.lesson_changes(old, new, task)
+        if labels := _replaced_classes(old, new, task):
+            yield Change(f"`{task}` has other models of {quoted(labels)}")
         if (shares := _recognition(old, new, task)) is not None:
             yield from _naming(task, shares, _alerting(old, task, rules))
         elif task != "events":
@@ -35,6 +37,13 @@ def task_changes(old: Bundle, new: Bundle, changed: Sequence[str], rules: Sequen
         yield Change(f"only `roomseer evaluate` can measure the change in {quoted(untested)}")
     if {SOUNDS, "events"} & {*changed} and {SOUNDS, "events"} <= runnable_tasks(old) & runnable_tasks(new):
         yield from events.event_changes(old, new, {rule.event for rule in rules if rule.event})
+
+
+def _replaced_classes(old: Bundle, new: Bundle, task: str) -> list[str]:
+    """Those that both have, but from different trainings, in a task whose classes are trained one by one."""
+    if task == "events":
+        return events.replaced(old, new)
+    return banks.replaced(old, new, task) if banks.is_comparable(old, new, task) else []
 
 
 def _recognition(old: Bundle, new: Bundle, task: str) -> Mapping[str, tuple[float, float]] | None:
@@ -49,7 +58,7 @@ def _naming(
 ) -> Iterator[Change]:
     for label, (before, after) in shares.items():
         if before >= MIN_RECOGNISED and abs(after - before) >= MIN_SHOWN:
-            is_halved = task in _OF_NO_ROOM and label != OTHER and after < before / 2
+            is_halved = task in _SAME_IN_EVERY_ROOM and label != OTHER and after < before / 2
             text = f"`{task}` recognises {after:.0%} of its tests of `{label}`, against {before:.0%} before"
             yield Change(text, is_halved or (label in alerting and before - after > MAX_DROP))
 
