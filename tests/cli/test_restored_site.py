@@ -37,7 +37,7 @@ def test_after_a_restore_retraining_has_the_same_lessons_and_rollback_works(tmp_
     def lessons():
         """With no broker running, and nothing left to learn."""
         report = json.loads(roomseer("retrain", "--json", *at_site, status=1))
-        return report, read_verdicts(site), files_of(retrained / "memory"), last_pushed(site).read_bytes()
+        return report, read_verdicts(site), files_of(retrained / "memory"), last_pushed(site, None).manifest
 
     with running_broker(site):
         for alert in payloads(run_messages(nuisance, *options, "--bundle", installed), "alerts"):
