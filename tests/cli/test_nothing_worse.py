@@ -10,7 +10,7 @@ import pytest
 
 from roomseer_deploy.fleet.claim import held
 from roomseer_deploy.fleet.session import BUNDLE, surveyed
-from roomseer_deploy.site.shipped import note_flash, parcel_of, pushed_path
+from roomseer_deploy.site.shipped import newest_parcel, note_flash, parcel_of, pushed_path
 from roomseer_deploy.site.storage import write_private
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
 from roomseer_export.bundle import build_bundle
@@ -212,6 +212,14 @@ def test_a_broker_that_has_forgotten_costs_neither_the_comparison_nor_the_line(o
     office.export(None, "3", "--room", "a")
     roomseer("push", "3.zip")
     assert "Compared with 2:" in office.export(None, "4")
+
+
+def test_a_released_site_does_not_build_on_what_it_rolled_back(office):
+    roomseer("push", write_bundle(office.site.folder / "2.zip", "2"))
+    roomseer("rollback")
+    (office.site.bundles_folder / "pushed.json").unlink()
+    roomseer("status")
+    assert newest_parcel(office.site) is None
 
 
 def test_a_push_that_a_device_refused_is_not_built_on(office):

@@ -64,6 +64,7 @@ class Fleet:
         self._replies: dict[tuple[str, str], Payload | None] = {}
         """To the commands that are awaited, by device and id."""
         self._revoked = site.revoked_names
+        self._instructions: dict[tuple[str, str, bytes | None], Instruction | None] = {}
         self._recorded = shipped.read_histories(site)
         self._parcel_of = cache(shipped.parcel_of)
         self.poll()  # takes the first `Connected`, which would otherwise count as a reconnection
@@ -116,7 +117,11 @@ class Fleet:
         return f"{topic_prefix(self.site.name, device)}{SET}/{name}"
 
     def instruction(self, device: Device, name: str) -> Instruction | None:
-        return device.instruction(name, self.own_keys)
+        """Its signature is checked once, since a large fleet's are read at every wave."""
+        key = device.name, name, device.envelopes.get(name)
+        if key not in self._instructions:
+            self._instructions[key] = device.instruction(name, self.own_keys)
+        return self._instructions[key]
 
     def waiting(self, device: Device, name: str) -> Instruction | None:
         """The instruction that the device has yet to carry out."""
@@ -154,7 +159,8 @@ class Fleet:
         """For `train` and `export` to start from, and for a broker that has forgotten."""
         with suppress(InputError, OSError):  # a folder that cannot be written must not stop `status`
             histories = {name: self.history(device) for name, device in self.devices.items()}
-            if self._recorded or any(map(self.parcels, self.devices.values())):
+            is_instructed = any(BUNDLE in device.envelopes for device in self.devices.values())
+            if self._recorded or is_instructed or any(histories.values()):
                 shipped.write_histories(self.site, histories)
                 self._recorded = histories
 
