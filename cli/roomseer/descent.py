@@ -6,8 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from roomseer.bundles import every_starter, hears_with, load_bundle, starter_under
-from roomseer_deploy.fleet.session import surveyed
-from roomseer_deploy.fleet.shelf import fetch_missing
 from roomseer_deploy.site import shipped
 from roomseer_deploy.site.folder import SITE_FILE, Site
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
@@ -53,6 +51,9 @@ def last_pushed(site: Site, room: str | None) -> Bundle | None:
     if (parcel := shipped.newest_parcel(site, room)) is None:
         return None
     if not (path := shipped.pushed_path(site, parcel.id)).exists():
+        from roomseer_deploy.fleet.session import surveyed
+        from roomseer_deploy.fleet.shelf import fetch_missing
+
         with suppress(InputError), surveyed(site) as fleet:
             fetch_missing(fleet, parcel)
     if not path.exists():

@@ -4,6 +4,7 @@ import logging
 from pathlib import Path
 
 from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.names import quoted
 from roomseer_export.fitted import FittedTask
 from roomseer_export.tasks import exporter_for
 
@@ -16,7 +17,7 @@ def add_to_folder(trained: FittedTask, folder: Path) -> Path:
     if not path.exists():
         return trained.save(folder)
     earlier = FittedTask.load(path)
-    kept = ", ".join(f"`{label}`" for label in sorted({*earlier.entry.labels} - {*trained.entry.labels}))
+    kept = quoted({*earlier.entry.labels} - {*trained.entry.labels})
     try:
         merged = exporter_for(trained.name).merge(earlier, trained)
     except InputError as error:

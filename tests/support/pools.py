@@ -1,10 +1,12 @@
-"""Samples whose pools are made up from the starter's own class models."""
+"""Samples whose pools are made up from the starter's own class models, and retraining on them."""
 
 import numpy as np
 
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
 from roomseer_edge.samples.sample import Pool, Sample, Statistics, feature_space
+from roomseer_export.bundle import rebuild_bundle
 from roomseer_export.fitted import FittedTask
+from roomseer_trainer.retrain import retrain
 from roomseer_trainer.retrain.memory import Memory
 
 BASE = Bundle.read(STARTER_PATH)
@@ -33,3 +35,14 @@ def samples_round(centres, task="sounds", first=0, spread=0.3 * SOUNDS.spread, *
 def glass_alerts(centres, verdict, first=0, **fields):
     about = {"reason": "alert", "event": "glass_break", "thought": "glass_break"}
     return samples_round(centres, first=first, verdict=verdict, **about | fields)
+
+
+def adapted(result, base=BASE, memory_folder=None):
+    assert result.refusal is None
+    for name, content in result.memories.items() if memory_folder else ():
+        (memory_folder / name).write_bytes(content)
+    return rebuild_bundle("new", base, result.tasks, replace=True)
+
+
+def retrained(base, samples, folder):
+    return adapted(retrain(base, samples, memory_folder=folder), base, folder)

@@ -15,14 +15,13 @@ from roomseer_edge.bundle.reader import RELEASED_STARTER_PATHS, Bundle
 from roomseer_edge.core.errors import FailureError, InputError
 from roomseer_edge.samples.sample import Sample
 from roomseer_edge.tasks.banks import posteriors
-from roomseer_export.bundle import rebuild_bundle
 from roomseer_export.bundle import write_bundle as save_bundle
 from roomseer_trainer.retrain import consistency, guard, memory, retrain, summary
 from roomseer_trainer.retrain.folds import deal
 from roomseer_trainer.retrain.labels import with_labels
 from roomseer_trainer.retrain.memory import Exemplar
 from support.fleet import write_bundle
-from support.pools import BASE, RATTLE, SOUNDS, glass_alerts, samples_round
+from support.pools import BASE, RATTLE, SOUNDS, adapted, glass_alerts, samples_round
 from support.sites import make_site
 
 
@@ -35,13 +34,6 @@ def real_glass(count, verdict):
     draws = SOUNDS.draw("glass_break", 10 * count, np.random.default_rng(1))
     sure = draws[np.argsort(-SOUNDS.log_likelihoods(draws).max(axis=1))][:count]
     return glass_alerts(sure, verdict, first=100, spread=0.05)
-
-
-def adapted(result, base=BASE, memory_folder=None):
-    assert result.refusal is None
-    for name, content in result.memories.items() if memory_folder else ():
-        (memory_folder / name).write_bytes(content)
-    return rebuild_bundle("new", base, result.tasks, replace=True)
 
 
 def answer(bundle, task, reading, ticks=3):

@@ -11,9 +11,9 @@ from roomseer_edge.config.device import Config
 from roomseer_edge.core.chunks import Sound
 from roomseer_edge.pipeline.pipeline import Pipeline
 from roomseer_edge.tasks.sounds.generations import generations_of
-from roomseer_export.bundle import rebuild_bundle
-from roomseer_trainer.retrain import guard, retrain
+from roomseer_trainer.retrain import guard
 from support.media import RATE, mixed, room_noise, smoke_alarm, zipper
+from support.pools import retrained
 
 BASE = Bundle.read(STARTER_PATH)
 
@@ -37,14 +37,6 @@ def heard(bundle, track):
     messages = pipeline.push(Sound(0, track)).messages + pipeline.finish().messages
     names = {each.payload["sound"] for each in messages if each.topic == "state"}
     return names, sum(each.topic == "alerts" and each.payload["rule"] == "alarm" for each in messages)
-
-
-def retrained(base, samples, folder):
-    result = retrain(base, samples, memory_folder=folder)
-    assert result.refusal is None
-    for name, content in result.memories.items():
-        (folder / name).write_bytes(content)
-    return rebuild_bundle("new", base, result.tasks, replace=True)
 
 
 def denied(samples):

@@ -17,6 +17,7 @@ from roomseer_export.tasks.banks import first_trained
 from roomseer_trainer.retrain import guard, retrain, summary
 from roomseer_trainer.retrain.memory import Memory
 from support.in_process import printed
+from support.pools import retrained
 
 BASE = Bundle.read(STARTER_PATH)
 
@@ -50,14 +51,6 @@ def lesson(label, axis):
         origin = {"id": f"{label}-{number}", "t": 100 * axis + 20 * number, "bundle": BASE.version}
         samples.append(Sample(reason="taught", task="sounds", label=label, statistics=statistics, **origin))
     return samples
-
-
-def retrained(base, samples, folder):
-    result = retrain(base, samples, memory_folder=folder)
-    assert result.refusal is None
-    for name, content in result.memories.items():
-        (folder / name).write_bytes(content)
-    return rebuild_bundle("retrained", base, result.tasks, replace=True)
 
 
 def exported(base, label):

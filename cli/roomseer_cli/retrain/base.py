@@ -46,7 +46,8 @@ def comparisons(site: Site, base: Bundle, retrained: Bundle) -> list[Comparison]
         replaced.append(last_pushed(site, room))
         replaced += [bundle for bundle, _ in _running(site, room).values()]
     distinct = {Ancestor.of(bundle).fingerprint: bundle for bundle in filter(None, replaced)}
-    return [compare(old, retrained, rules_of(site, [room] if room else None)) for old in distinct.values()]
+    rules = rules_of(site, [room] if room else None)
+    return [compare(old, retrained, rules) for old in distinct.values()]
 
 
 def _running(site: Site, room: str | None) -> dict[str, tuple[Bundle | None, list[str]]]:

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from roomseer_deploy.fleet.rollout import Display
 from roomseer_deploy.fleet.session import ECHO, INDEX, Fleet
 from roomseer_deploy.site.retained import BrokerError, read_retained
-from roomseer_deploy.site.shipped import parcel_of, pushed_path
+from roomseer_deploy.site.shipped import parcel_for, pushed_path
 from roomseer_deploy.site.storage import write_private
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.errors import InputError
@@ -26,8 +26,10 @@ def read_parcel(path: Path) -> tuple[Parcel, bytes]:
     """A bundle that fails here is never sent."""
     if path.is_file() and path.stat().st_size > MAX_BUNDLE_BYTES:
         raise InputError(path, f"is over {MAX_BUNDLE_BYTES // 10**6} MB", "Export smaller models")
-    Bundle.read(path).self_test()
-    return parcel_of(path), path.read_bytes()
+    bundle = Bundle.read(path)
+    bundle.self_test()
+    content = path.read_bytes()
+    return parcel_for(content, bundle.manifest), content
 
 
 def upload(fleet: Fleet, parcel: Parcel, content: bytes, display: Display) -> None:

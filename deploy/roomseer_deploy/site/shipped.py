@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.storage import write_private
+from roomseer_edge.bundle.manifest import Manifest
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config.strict import Table
 from roomseer_edge.core.errors import InputError
@@ -25,7 +26,10 @@ class _Record(Table):
 
 
 def parcel_of(path: Path) -> Parcel:
-    content, manifest = path.read_bytes(), Bundle.read(path).manifest
+    return parcel_for(path.read_bytes(), Bundle.read(path).manifest)
+
+
+def parcel_for(content: bytes, manifest: Manifest) -> Parcel:
     return Parcel(
         sha256=hashlib.sha256(content).hexdigest(),
         size_bytes=len(content),

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from roomseer_edge.core.errors import InputError
 
@@ -14,3 +15,8 @@ def class_name(text: str, origin: object) -> str:
             origin, f"{text[:70]!r} cannot name a class", "Use up to 64 letters, digits and underscores"
         )
     return name
+
+
+def quoted(names: Iterable[str]) -> str:
+    """For a sentence or a model card: each once, in order, and in backticks."""
+    return ", ".join(f"`{name}`" for name in sorted({*names}))

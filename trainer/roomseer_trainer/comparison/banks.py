@@ -6,13 +6,14 @@ import numpy as np
 
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.names import quoted
 from roomseer_edge.samples.pooler import poolable_tasks
 from roomseer_edge.samples.sample import feature_space
 from roomseer_edge.tasks.banks import SEQUENCE_TICKS
 from roomseer_edge.tasks.sounds.generations import generations_of, model_scores
 from roomseer_export.fitted import FittedTask
 from roomseer_export.tasks.banks import is_same_training
-from roomseer_trainer.comparison.change import Change, quoted
+from roomseer_trainer.comparison.change import Change
 from roomseer_trainer.retrain.bank import Bank
 from roomseer_trainer.retrain.memory import Memory
 
@@ -76,12 +77,8 @@ def _lessons_beyond(having: Bundle, lacking: Bundle, task: str) -> list[str]:
     if not is_comparable(having, lacking, task):
         return list(centres)
     shares = _shares(having, lacking, task, centres)
-    kept = [label for label, (own, other) in shares.items() if own - other <= MAX_FORGOTTEN]
-    return [
-        label
-        for label in centres
-        if not (label in kept and label in memory_of(lacking, task).learned_centres)
-    ]
+    held = {label for label, (own, other) in shares.items() if own - other <= MAX_FORGOTTEN}
+    return list(centres.keys() - (held & memory_of(lacking, task).learned_centres.keys()))
 
 
 def _shares(

@@ -1,6 +1,6 @@
 """The findings of a comparison, in words."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from roomseer_edge.core.messages import printable
@@ -33,10 +33,6 @@ class Comparison:
         where = f", in {first_few(rooms)}" if rooms else ""
         lines = sorted(self.changes, key=lambda change: change.is_loss) or [Change("nothing changes")]
         return "\n  ".join([printable(f"Compared with {self.old_version}{where}:"), *map(str, lines)])
-
-
-def quoted(names: Iterable[str]) -> str:
-    return ", ".join(f"`{name}`" for name in sorted({*names}))
 
 
 def first_few(names: Sequence[str], most: int = 3) -> str:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from roomseer_edge.audio.extractors import NETWORKS_OF_FEATURES
 from roomseer_edge.bundle.networks import NETWORKS, YAMNET, YOLOX
 from roomseer_edge.bundle.reader import Bundle
+from roomseer_edge.core.names import quoted
 from roomseer_edge.vision.people.detectors import uses_network
-from roomseer_trainer.comparison.change import Change, quoted
+from roomseer_trainer.comparison.change import Change
 
 
 def content_changes(old: Bundle, new: Bundle) -> Iterator[Change]:

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from roomseer_edge.audio.classes import OTHER
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config.rules import Rule
+from roomseer_edge.core.names import quoted
 from roomseer_edge.pipeline.selection import runnable_tasks
 from roomseer_edge.samples.sample import SOUNDS
 from roomseer_edge.tasks.events.detector import event_models
 from roomseer_edge.tasks.registry import TASK_OF_STATE
 from roomseer_trainer.comparison import banks, events
-from roomseer_trainer.comparison.change import Change, quoted
+from roomseer_trainer.comparison.change import Change
 from roomseer_trainer.tasks.expressions import probes
 
 MAX_DROP = 0.1

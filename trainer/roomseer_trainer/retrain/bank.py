@@ -8,7 +8,7 @@ import numpy as np
 
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.tasks.banks import SEQUENCE_TICKS
-from roomseer_edge.tasks.sounds.generations import Generations, model_scores, namings
+from roomseer_edge.tasks.sounds.generations import Generations, model_scores
 from roomseer_export.tasks.sounds import Model
 from roomseer_trainer.learn.emissions import GaussianMixtures
 from roomseer_trainer.learn.numerics import log_sum_exp
@@ -53,9 +53,7 @@ class Bank:
 
     def shares(self, readings: Array) -> dict[str, Array]:
         """By class, what the state is named by. Unlike scores, they sum to one over all generations."""
-        rows = np.transpose(list(self.scores(readings).values()))
-        named = [namings(dict(zip(self.labels, row, strict=True)), self.generations)[0] for row in rows]
-        return {label: np.array([each[label] for each in named]) for label in self.labels}
+        return Bank(self.models).scores(readings)
 
     def can_lower(self, label: str, rival: str) -> bool:
         """Whether the likelihood of one class counts against the score of another."""

@@ -17,6 +17,7 @@ import numpy as np
 from roomseer_edge.audio.classes import OTHER
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.names import quoted
 from roomseer_edge.samples.sample import SOUNDS
 from roomseer_edge.tasks.sounds.generations import generations_of
 from roomseer_export.fitted import FittedTask, nest, pack_arrays, under
@@ -120,7 +121,7 @@ class Memory:
             original = originals[index] if index < len(originals) else no_states
             history = {} if tables is original else nest(FIRST_TRAINED, original) | {_DIGEST: digest}
             models.append((label, tables | history))
-        labels = ", ".join(f"`{label}`" for label in sorted({each.label for each in exemplars}))
+        labels = quoted(each.label for each in exemplars)
         card = f"{self.task.card.partition(_CARD_HEADING)[0].rstrip()}{_CARD_HEADING}{labels or 'none'}."
         if self.task.name == SOUNDS:
             added = {

@@ -29,7 +29,7 @@ def confusion_notes(
     if not labels:
         return
     memory, rng = Memory.of(FittedTask.from_bundle(base, "sounds")), np.random.default_rng(seed)
-    before, after = Bank(memory.deployed.models), Bank([*memory.deployed.models, *trained])
+    before, after = memory.deployed, Bank([*memory.deployed.models, *trained])
     named = {
         label: _names(after, memory.original.draw(label, DRAWS, rng)) for label in memory.original.labels
     }
@@ -53,8 +53,8 @@ def confusion_notes(
 
 
 def _names(bank: Bank, readings: Array) -> Array:
-    scores = bank.scores(readings.astype(float))
-    return np.asarray(np.array(list(scores))[np.argmax(list(scores.values()), axis=0)])
+    shares = bank.shares(readings.astype(float))
+    return np.asarray(np.array(list(shares))[np.argmax(list(shares.values()), axis=0)])
 
 
 def _heard_events(base: Bundle) -> dict[str, str]:
