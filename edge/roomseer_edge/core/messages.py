@@ -13,6 +13,7 @@ CONVERSATION = "conversation"
 SET, REPLY = "set", "reply"
 PAUSE, MUTE, KEYBOARD, TEACH, COLLECT = "pause", "mute", "keyboard", "teach", "collect"
 LIVE, REPORT, TEST_ALERT = "live", "report", "test-alert"
+JOURNAL, BOOKMARK = "journal", "bookmark"
 UPDATES = ("bundle", "settings", "credentials")
 ONLINE, OFFLINE = "online", "offline"
 

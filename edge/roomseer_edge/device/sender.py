@@ -39,4 +39,6 @@ class Sender:
             payload["late"] = False  # until the outbox knows better
         if message.topic == ALERTS:
             payload["sample"] = self.has_sample(payload)
+            if self.publisher:
+                payload["previous"] = self.publisher.outbox.last_alert_id
         return replace(message, payload=payload)

@@ -24,8 +24,11 @@ _IS_ON = "{{ {true: 'ON', false: 'OFF'}.get(value_json.get('%s'), 'None') }}"
 _START = """{% if value_json.phase == 'start' %}{{ {'event_type': value_json.type, 'id': value_json.id,
 'confidence': value_json.confidence, 'time': value_json.time, 'late': value_json.late}
 | tojson }}{% endif %}"""
-_ALERT = """{{ {'event_type': 'alert', 'id': value_json.id, 'rule': value_json.rule,
-'message': value_json.message, 'time': value_json.time, 'late': value_json.late} | tojson }}"""
+# A repeat counts only if it follows the alert that was shown last, for then it was certainly missed.
+_ALERT = """{% set shown = this.attributes.get('id') if this is defined else none %}
+{%- if not value_json.get('repeat') or (shown and shown == value_json.get('previous')) -%}
+{{ {'event_type': 'alert', 'id': value_json.id, 'rule': value_json.rule, 'message': value_json.message,
+'time': value_json.time, 'late': value_json.late} | tojson }}{% endif %}"""
 
 
 def discovery_topic(site: str, device: str) -> str:

@@ -4,12 +4,13 @@ import json
 import logging
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.messages import Payload
+from roomseer_edge.mqtt.journal import Delivery, Journal
 from roomseer_edge.mqtt.outbox_file import (
     FILE_ERRORS,
     Contents,
@@ -36,11 +37,12 @@ class Outbox:
     """A queue of undelivered events and alerts that survives a restart.
 
     The letters are in memory and the file is their copy, so a disk that fails during a run loses none. When
-    it is full the oldest event goes, and an alert only if no event is left.
+    it is full the oldest event goes, and an alert only if no event is left. The file also holds the journal.
     """
 
     def __init__(self, state_dir: Path, max_letters: int = MAX_LETTERS) -> None:
         self.path = state_dir / "outbox.sqlite"
+        self.journal = Journal()
         self._max_letters = max_letters
         self._letters: dict[int, Letter] = {}
         self._notes, self._saved_notes = Notes(), Notes()
@@ -49,6 +51,7 @@ class Outbox:
         self._has_inherited = False
         self._unsaved: set[int] = set()
         self._removed: set[int] = set()
+        self._is_journal_saved = True
         self._save_at_s = math.inf
         self._disk_fault: str | None = None
         self._incident, self._incident_ends_s = "", -math.inf
@@ -70,6 +73,11 @@ class Outbox:
     def fault(self) -> str | None:
         return self._disk_fault or (self._incident if time.monotonic() < self._incident_ends_s else None)
 
+    @property
+    def last_alert_id(self) -> str | None:
+        waiting = next((letter for letter in reversed(self._letters.values()) if letter.is_alert), None)
+        return json.loads(waiting.payload)["id"] if waiting else self.journal.last_id
+
     def add(self, topic: str, payload: Payload) -> Letter:
         """Unless the disk has failed, the letter is safe against a power cut when this returns."""
         self._last_number += 1
@@ -84,15 +92,28 @@ class Outbox:
             self._save()
         return letter
 
+    def confirm(self, number: int, was_late: bool) -> None:
+        """The broker has taken a letter. An alert is saved as taken at once, or a crash would renew it."""
+        letter = self._letters.get(number)
+        self.remove(number)
+        if letter and letter.is_alert:
+            self.journal.add(letter.topic, letter.text(was_late))
+            self._is_journal_saved = False
+            if not self._disk_fault:
+                self._save()
+
     def remove(self, number: int) -> None:
         """Forget a letter. It leaves the disk with the next write: less wear, and a crash only repeats it."""
         if self._letters.pop(number, None):
             if number not in self._unsaved:
                 self._removed.add(number)
             self._unsaved.discard(number)
-            self._save_at_s = min(self._save_at_s, time.monotonic() + TIDY_WITHIN_S)
+            self._tidy_soon()
 
     def save_if_due(self) -> None:
+        if self.journal.expire():
+            self._is_journal_saved = False
+            self._tidy_soon()
         if time.monotonic() >= self._save_at_s or (len(self._removed) > MAX_UNTIDY and not self._disk_fault):
             self._save()
 
@@ -105,6 +126,9 @@ class Outbox:
             fate = "could not all be saved" if self._disk_fault else f"wait in {self.path} for the next run"
             logger.warning("%d undelivered messages %s.", len(self), fate)
         self._close_file()
+
+    def _tidy_soon(self) -> None:
+        self._save_at_s = min(self._save_at_s, time.monotonic() + TIDY_WITHIN_S)
 
     def _drop_overflow(self) -> None:
         while len(self) > self._max_letters:
@@ -131,31 +155,35 @@ class Outbox:
 
     def _write(self) -> None:
         file = self._file or self._open_file()
-        if self._unsaved or self._removed or self._notes != self._saved_notes:
+        if self._unsaved or self._removed or self._notes != self._saved_notes or not self._is_journal_saved:
             added = [self._letters[number] for number in sorted(self._unsaved)]
-            file.write(added, self._removed, self._notes)
-        self._unsaved, self._removed = set(), set()
+            file.write(added, self._removed, self._notes, self.journal)
+        self._unsaved, self._removed, self._is_journal_saved = set(), set(), True
         self._saved_notes = replace(self._notes, ends_owed=dict(self._notes.ends_owed))
 
     def _open_file(self) -> OutboxFile:
         file = OutboxFile(self.path)
         try:
             letters, notes = file.read()
+            journal = file.read_journal()
+            file.reserve_room()
         except Exception:
             file.close()
             raise
         self._file, self._saved_notes = file, notes
-        self._inherit((letters, notes))
+        self._inherit((letters, notes), journal)
+        self._is_journal_saved = journal == list(self.journal)
         on_disk = {letter.number: letter for letter in letters}
         self._unsaved = {letter.number for letter in self if on_disk.get(letter.number) != letter}
         self._removed = on_disk.keys() - self._letters.keys()
         return file
 
-    def _inherit(self, contents: Contents) -> None:
+    def _inherit(self, contents: Contents, journal: Sequence[Delivery] = ()) -> None:
         """Take over what earlier runs left, ahead of anything that this run added while the disk was away."""
         if self._has_inherited:
             return
         self._has_inherited = True
+        self.journal.inherit(journal)
         letters, notes = contents
         last_number = max([0, *(letter.number for letter in letters)])
         ends = [Letter(number, *end) for number, end in enumerate(notes.ends_owed.values(), last_number + 1)]

@@ -3,16 +3,20 @@
 import json
 import sqlite3
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.headroom import LOG_PAGES, reserve_headroom
 from roomseer_edge.core.messages import ALERTS
+from roomseer_edge.mqtt.journal import Delivery
 
 FORMAT_VERSION = 1
+FILE_PAGES = 3000
+"""The file is this large from the start: room for a full journal, and for a thousand letters besides."""
 
 # The lock is taken for good: two runs would send each other's messages twice. A commit usually appends one
 # small page to the log and syncs once, which is the least wear that is safe against a power cut.
@@ -23,6 +27,8 @@ _SETTINGS = """
 """
 _SCHEMA = "CREATE TABLE entries (number INTEGER PRIMARY KEY, content BLOB)"
 """The content is a topic, a newline and a payload in zlib's format, which carries a checksum."""
+_JOURNAL_SCHEMA = "CREATE TABLE IF NOT EXISTS journal (number INTEGER PRIMARY KEY, content BLOB)"
+"""The content is a `Delivery`'s fields as JSON, in zlib's format."""
 _NOTES = 0
 """The number of the entry that is no letter. In a short outbox it shares their page, and costs no write."""
 _NOT_DAMAGE = ("disk I/O error", "disk is full", "unable to open", "locked")
@@ -42,6 +48,10 @@ class Letter:
     @property
     def is_alert(self) -> bool:
         return self.topic.split("/", 3)[-1] == ALERTS
+
+    def text(self, is_late: bool) -> str:
+        """The payload as it is published."""
+        return json.dumps(json.loads(self.payload) | {"late": is_late})
 
 
 @dataclass
@@ -68,6 +78,7 @@ class OutboxFile:
         self._path = path
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._database = _connect(path)
+        self._journal_rows: dict[Delivery, int] = {}
 
     def read(self) -> Contents:
         """Takes the lock, and checks every page and every entry."""
@@ -84,12 +95,36 @@ class OutboxFile:
             raise sqlite3.DatabaseError("a checksum is wrong")
         return _contents(list(filter(None, entries)), self._path)
 
-    def write(self, added: Collection[Letter], removed: Collection[int], notes: Notes) -> None:
+    def read_journal(self) -> list[Delivery]:
+        """Call it after `read`."""
+        self._database.execute(_JOURNAL_SCHEMA)
+        rows = self._database.execute("SELECT * FROM journal ORDER BY number")
+        try:
+            self._journal_rows = {Delivery(*json.loads(zlib.decompress(row))): number for number, row in rows}
+        except (zlib.error, TypeError) as error:
+            raise sqlite3.DatabaseError("a checksum is wrong") from error
+        return list(self._journal_rows)
+
+    def reserve_room(self) -> None:
+        (pages,) = self._database.execute("PRAGMA page_count").fetchone()
+        reserve_headroom(self._database, max(FILE_PAGES - pages, LOG_PAGES))
+
+    def write(
+        self, added: Collection[Letter], removed: Collection[int], notes: Notes, journal: Iterable[Delivery]
+    ) -> None:
         """All or nothing, and on the disk when it returns."""
         entries = [*added, Letter(_NOTES, "", json.dumps({"version": FORMAT_VERSION, **vars(notes)}))]
         with self._database as database:
             database.executemany("DELETE FROM entries WHERE number = ?", ([n] for n in removed))
             database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", map(_pack, entries))
+            rows = {each: self._journal_rows.get(each) or self._append(each) for each in journal}
+            gone = set(self._journal_rows.values()) - set(rows.values())
+            database.executemany("DELETE FROM journal WHERE number = ?", ([n] for n in gone))
+        self._journal_rows = rows
+
+    def _append(self, delivery: Delivery) -> int:
+        content = zlib.compress(json.dumps(astuple(delivery)).encode())
+        return self._database.execute("INSERT INTO journal (content) VALUES (?)", [content]).lastrowid or 0
 
     def close(self) -> None:
         self._database.close()

@@ -7,10 +7,10 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
 
 from roomseer_edge.config.broker import BrokerAddress
 from roomseer_edge.core.messages import AVAILABILITY, REPLY, SET, Command, Message
+from roomseer_edge.mqtt.bookmark import Bookmark
 from roomseer_edge.mqtt.command_queue import CommandQueue
 from roomseer_edge.mqtt.connection import Answer, Connected, Connection, PublishOutcome, Received
 from roomseer_edge.mqtt.outbox import Outbox
@@ -30,7 +30,8 @@ RETRY_S = {PublishOutcome.REFUSED: 30.0, PublishOutcome.TOO_LARGE: 300.0, Publis
 class _Sent:
     topic: str
     length: int
-    letter_number: int | None
+    letter_number: int | None = None
+    is_late: bool = False
     time_s: float = field(default_factory=time.monotonic)
 
 
@@ -67,6 +68,7 @@ class Publisher:
         self._fresh: deque[tuple[float, int]] = deque()
         """When each letter that is not late yet was added, and its number."""
         self._commands = CommandQueue()
+        self._bookmark = Bookmark(prefix, outbox.journal, self._offer)
         self._wanted: dict[str, Callable[[bytes], None]] = {}
         self.proven_s = -math.inf
         """When the last message that the broker took was sent, in monotonic time."""
@@ -138,11 +140,15 @@ class Publisher:
                 self._on_answer(event)
             elif isinstance(event, Received):
                 self._on_message(event)
+            else:
+                self._bookmark.forget()
         if is_new_link or not self._connection.is_up:
             self._fresh.clear()
         released = self._release_holds(is_new_link)
         # A new link's broker may have restarted empty, or have published the will meanwhile.
         self._send_again(self._retained, None if is_new_link else released)
+        if is_new_link:
+            self._bookmark.ask()
         if events or released:
             self._send_letters()
         self._send_again(self._announcements, None if is_new_link else released)
@@ -154,7 +160,10 @@ class Publisher:
             receive(message.payload)
         if message.topic.startswith(self._prefix):
             command = Command(message.topic.rpartition("/")[2], message.payload, message.was_retained)
-            self._commands.add(command, time.monotonic())
+            if message.topic == self._bookmark.topic:
+                self._bookmark.read(command)
+            else:
+                self._commands.add(command, time.monotonic())
 
     def _on_answer(self, answer: Answer) -> None:
         sent = self._unanswered.pop(answer.ticket)
@@ -162,7 +171,7 @@ class Publisher:
         if answer.outcome is PublishOutcome.TAKEN:
             self.proven_s = sent.time_s
             if sent.letter_number is not None:
-                self.outbox.remove(sent.letter_number)
+                self.outbox.confirm(sent.letter_number, sent.is_late)
             # A shorter letter proves nothing, but a shorter state has replaced the one that was refused.
             if hold and hold.is_released and (sent.letter_number is None or sent.length >= hold.from_length):
                 del self._holds[sent.topic]
@@ -213,21 +222,30 @@ class Publisher:
     def _offer(self, topic: str, payload: str, retain: bool) -> None:
         if self._connection.is_up and not self._is_held(topic, payload):
             ticket = self._connection.publish(topic, payload, retain)
-            self._unanswered[ticket] = _Sent(topic, len(payload), None)
+            self._unanswered[ticket] = _Sent(topic, len(payload))
 
     def _send_letters(self) -> None:
         if not self._connection.is_up:
+            return
+        if not self._is_on_its_way(self._bookmark.topic):
+            self._bookmark.advance()
+        if self._bookmark.is_awaited:
             return
         while self._fresh and self._fresh[0][0] < time.monotonic() - LATE_S:
             self._fresh.popleft()
         fresh = {number for _, number in self._fresh}
         on_their_way = {sent.letter_number for sent in self._unanswered.values()} - {None}
-        ready = (
-            letter
-            for letter in self.outbox
-            if letter.number not in on_their_way and not self._is_held(letter.topic, letter.payload)
-        )
-        for letter in islice(ready, MAX_UNANSWERED_LETTERS - len(on_their_way)):
-            payload = json.dumps({**json.loads(letter.payload), "late": letter.number not in fresh})
-            ticket = self._connection.publish(letter.topic, payload)
-            self._unanswered[ticket] = _Sent(letter.topic, len(letter.payload), letter.number)
+        for letter in self.outbox:
+            if letter.number in on_their_way or self._is_held(letter.topic, letter.payload):
+                continue
+            # One alert at a time: only the last can then come again unmarked, and its id is easy to compare.
+            waits_its_turn = letter.is_alert and self._is_on_its_way(letter.topic)
+            if waits_its_turn or len(on_their_way) >= MAX_UNANSWERED_LETTERS:
+                break
+            on_their_way.add(letter.number)
+            is_late = letter.number not in fresh
+            ticket = self._connection.publish(letter.topic, letter.text(is_late))
+            self._unanswered[ticket] = _Sent(letter.topic, len(letter.payload), letter.number, is_late)
+
+    def _is_on_its_way(self, topic: str) -> bool:
+        return any(sent.topic == topic for sent in self._unanswered.values())

@@ -13,9 +13,9 @@ def announced(labels=LABELS, has_camera=True, has_microphone=True):
     return json.loads(payload)["components"]
 
 
-def rendered(entity, payload):
+def rendered(entity, payload, **variables):
     template = jinja2.Template(announced()[entity]["value_template"], undefined=jinja2.StrictUndefined)
-    return template.render(value_json=payload).strip()
+    return template.render(value_json=payload, **variables).strip()
 
 
 @pytest.mark.parametrize(
@@ -44,6 +44,17 @@ def test_a_late_alert_keeps_its_time_and_its_words():
     alert = {"id": "a-2", "rule": "r", "message": 'Say "{{ 1 + 1 }}"\n', "time": "then", "late": True}
     (event_type,) = announced()["alerts"]["event_types"]
     assert json.loads(rendered("alerts", alert)) == {"event_type": event_type, **alert}
+
+
+def test_a_repeat_fires_only_if_it_was_missed():
+    fired, this = [], {"attributes": {}}
+    for number, is_repeat in [(1, False), (2, False), *((number, True) for number in (1, 2, 3, 4, 3, 4))]:
+        alert = {"id": f"a-{number}", "previous": f"a-{number - 1}" if number > 1 else None}
+        alert |= {"rule": "r", "message": "", "time": "then", "late": True, "repeat": is_repeat}
+        if event := rendered("alerts", alert, this=this):
+            this["attributes"] = json.loads(event)
+            fired.append(number)
+    assert fired == [1, 2, 3, 4]
 
 
 def test_the_pause_switch_is_retained_and_the_model_version_comes_from_health():

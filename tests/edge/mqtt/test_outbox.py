@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from roomseer_edge.core.errors import InputError
+from roomseer_edge.mqtt import journal, outbox_file
 from roomseer_edge.mqtt import outbox as outbox_module
-from roomseer_edge.mqtt import outbox_file
 from roomseer_edge.mqtt.outbox import Outbox
 from support.needs import need
 
@@ -49,6 +49,12 @@ def state(tmp_path):
 def always_due(monkeypatch):
     monkeypatch.setattr(outbox_module, "TIDY_WITHIN_S", 0)
     monkeypatch.setattr(outbox_module, "RETRY_DISK_S", 0)
+
+
+@pytest.fixture
+def no_headroom(monkeypatch):
+    """So that damage to the file strikes its letters."""
+    monkeypatch.setattr(outbox_file.OutboxFile, "reserve_room", lambda _: None)
 
 
 @contextmanager
@@ -136,6 +142,33 @@ def test_the_sd_card_fills(state, caplog, always_due):
     assert caplog.text.count("cannot be written") == 1
 
 
+def test_hundreds_of_alerts_fit_in_the_room_that_was_taken_at_the_start(state):
+    def sizes():
+        return {path.name: path.stat().st_size for path in state.iterdir()}
+
+    Outbox(state).close()
+    with closing(Outbox(state)) as outbox:
+        at_the_start = sizes()
+        for letter in add(outbox, *range(300), padding=400)[:150]:
+            outbox.confirm(letter.number, was_late=False)
+        assert sizes() == at_the_start
+
+
+def test_the_journal_outlasts_a_crash_and_is_bounded_in_number_and_in_time(state, monkeypatch):
+    def journal_in(folder):
+        with closing(Outbox(folder)) as outbox:
+            return ids(outbox), [each.alert_id for each in outbox.journal]
+
+    monkeypatch.setattr(journal, "MAX_DELIVERIES", 3)
+    with closing(Outbox(state)) as outbox:
+        for letter in add(outbox, 1, 2, "event", 3, 4, 5)[:-1]:
+            outbox.confirm(letter.number, was_late=False)
+        assert journal_in(after_a_crash(outbox)) == ([5], [2, 3, 4])
+        monkeypatch.setattr(journal, "KEPT_S", -1)
+        outbox.save_if_due()
+    assert journal_in(state) == ([5], [])
+
+
 @pytest.mark.parametrize("earlier", [[], ["before"]])
 def test_it_starts_on_a_full_disk(state, earlier):
     if earlier:
@@ -177,6 +210,7 @@ def test_a_folder_that_is_out_of_reach_at_the_start_keeps_its_letters_and_their_
     ],
     ids=["all", "cut short", "one block", "one byte"],
 )
+@pytest.mark.usefixtures("no_headroom")
 def test_a_damaged_outbox_is_set_aside_and_what_can_be_read_is_kept(state, caplog, damage, fewest_saved):
     with closing(Outbox(state)) as outbox:
         add(outbox, *range(100), padding=300)
@@ -192,6 +226,7 @@ def test_a_damaged_outbox_is_set_aside_and_what_can_be_read_is_kept(state, caplo
     assert (state / "outbox-damaged.sqlite").exists()
 
 
+@pytest.mark.usefixtures("no_headroom")
 def test_no_damage_stops_the_start_or_invents_a_letter(state):
     with closing(Outbox(state)) as outbox:
         written = {(letter.topic, letter.payload) for letter in add(outbox, *range(10), padding=300)}

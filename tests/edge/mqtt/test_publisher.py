@@ -7,6 +7,7 @@ import time
 from contextlib import ExitStack, closing
 from datetime import datetime, timezone
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,6 +15,7 @@ from roomseer_edge.config.broker import BrokerAddress
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.messages import Command, Message
 from roomseer_edge.mqtt import connection as connection_module
+from roomseer_edge.mqtt import journal
 from roomseer_edge.mqtt import publisher as publisher_module
 from roomseer_edge.mqtt.check import check_broker
 from roomseer_edge.mqtt.connection import Answer, Connection, PublishOutcome
@@ -78,7 +80,7 @@ def test_unsent_messages_vanish_on_reboot(mosquitto, device):
     assert "cannot be reached" in first.fault
     first.close()
     mosquitto.start()
-    received = mosquitto.subscribe()
+    received = mosquitto.subscribe(PREFIX + "alerts")
     second = device()
     second.send(alert("new"))
     second.close()
@@ -101,8 +103,76 @@ def test_only_what_an_outage_held_up_is_late(mosquitto, device, proxy, monkeypat
     proxy.cut()
     poll_until(publisher, lambda: not publisher.outbox)
     publisher.send(alert("after"))
-    wait_until(lambda: arrived(received) == ["before", "during", "after"])
+    poll_until(publisher, lambda: arrived(received) == ["before", "during", "after"])
     assert arrived(received, field="late") == [False, True, False]
+
+
+def crash(broker):
+    """It comes back as it last saved itself."""
+    broker.process.kill()
+    broker.process.wait()
+    broker.start(settings=saving(broker))
+
+
+def saving(broker):
+    return ["persistence true", f"persistence_location {broker.folder}/"]
+
+
+def save(broker):
+    broker.process.terminate()
+    broker.process.wait()
+    broker.start(settings=saving(broker))
+
+
+def deliver(publisher, *ids):
+    for id in ids:
+        publisher.send(alert(id))
+    poll_until(publisher, lambda: not publisher.outbox and publisher.is_up)
+    poll_for(publisher, 0.1)
+
+
+@pytest.mark.parametrize("saved", [[], [1, 2]])
+@pytest.mark.parametrize("is_restarted", [False, True])
+def test_what_a_crashed_broker_forgot_comes_again_and_nothing_else(mosquitto, device, saved, is_restarted):
+    mosquitto.start(settings=saving(mosquitto))
+    session = PREFIX + "alerts", ["--disable-clean-session", "--id", "pager"]
+    mosquitto.subscribe(session[0], [*session[1], "-C", "1"])  # it leaves at the first message, the version
+    publisher = device()
+    deliver(publisher, *saved)
+    save(mosquitto)
+    deliver(publisher, 3, 4, 5)
+    if is_restarted:
+        publisher.close()
+    crash(mosquitto)
+    deliver(device() if is_restarted else publisher, 6)
+    received = mosquitto.subscribe(*session)
+    wait_until(lambda: 6 in arrived(received))
+    repeats = [(payload["id"], payload.get("repeat", False)) for _, payload in received()]
+    assert repeats == [*((id, False) for id in saved), (3, True), (4, True), (5, True), (6, False)]
+
+
+def test_a_dropped_connection_or_a_restart_repeats_nothing(mosquitto, device, proxy):
+    mosquitto.start()
+    received, publisher = mosquitto.subscribe(), device(proxy.url)
+    deliver(publisher, 1, 2)
+    proxy.cut()
+    deliver(publisher, 3)
+    publisher.close()
+    deliver(device(), 4)
+    assert arrived(received) == [1, 2, 3, 4]
+
+
+def test_a_broker_that_refuses_the_bookmark_gets_the_last_hour_again(mosquitto, device, proxy, monkeypatch):
+    mosquitto.start(acl=f"{READ_ALL}topic write {PREFIX}alerts\n")
+    received, publisher = mosquitto.subscribe(), device(proxy.url)
+    with monkeypatch.context() as patch:
+        patch.setattr(journal, "time", SimpleNamespace(time=lambda: time.time() - 4000))
+        deliver(publisher, "old")
+    deliver(publisher, 1, 2)
+    proxy.cut()
+    deliver(publisher, 3)
+    assert arrived(received) == ["old", 1, 2, 1, 2, 3]
+    assert publisher.fault is None
 
 
 def test_a_half_open_connection_is_given_up(mosquitto, device, proxy, monkeypatch):
@@ -194,12 +264,12 @@ def test_a_refused_topic_waits_in_order_and_starves_no_alert(mosquitto, device, 
     assert "events/knock (not authorized)" in publisher.fault
     mosquitto.stop()
     mosquitto.start()
-    received = mosquitto.subscribe()
+    received = mosquitto.subscribe(PREFIX + "events/+")
     poll_until(publisher, lambda: not publisher.outbox and len(received()) == 60)
     assert arrived(received, "events/knock") == list(range(60))
     assert all(arrived(received, "events/knock", "late"))
     assert publisher.fault is None
-    assert caplog.text.count("refuses messages") == 1
+    assert caplog.text.count(f"refuses messages on {PREFIX}events") == 1
 
 
 def test_a_refused_alert_is_tried_again(mosquitto, device):
@@ -258,7 +328,7 @@ def test_the_check_leaves_a_running_device_alone(mosquitto, device):
     assert "roomseer/s/other/#" in check_broker(address, "roomseer/s/other/").remedy
     publisher.send(alert(1))
     poll_until(publisher, lambda: arrived(received))
-    assert [topic.removeprefix(PREFIX) for topic, _ in received()] == ["reply/doctor", "alerts"]
+    assert [topic.removeprefix(PREFIX) for topic, _ in received()[:2]] == ["reply/doctor", "alerts"]
     assert publisher.fault is None
 
 
