@@ -9,11 +9,12 @@ demo: .venv/workstation
 test: .venv/dev
 	$(BIN)/pytest --numprocesses 4  # many tests wait for a broker or a sensor
 
-# The device's tests on the oldest versions that it supports: make test-oldest PYTHON=python3.10
+# The tests, with every library at its floor in pyproject.toml: make test-oldest PYTHON=python3.10
 test-oldest:
-	$(PYTHON) -m venv build/oldest
-	build/oldest/bin/pip install --quiet --editable ".[dev]" "numpy==1.24.*" "opencv-python-headless==4.11.*"
-	build/oldest/bin/pytest --numprocesses 4 tests/edge
+	$(PYTHON) -m venv --clear build/oldest
+	sed -nE 's/.*"([a-z][^">]*)>=([0-9.]+).*/\1==\2/p' pyproject.toml >build/oldest/floors.txt
+	build/oldest/bin/python -m pip install --quiet --editable ".[dev,speech]" --requirement build/oldest/floors.txt
+	build/oldest/bin/pytest --numprocesses 4
 
 lint: .venv/dev
 	$(BIN)/ruff check
