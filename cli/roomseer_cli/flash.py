@@ -101,6 +101,7 @@ def upgrade(
     """
     from roomseer_deploy.flash.upgrade import upgrade
     from roomseer_deploy.site.folder import Site
+    from roomseer_deploy.site.operator_password import warn_of_sharers
 
     opened = Site.open(site)
     if not (names := to or opened.device_names):
@@ -115,6 +116,7 @@ def upgrade(
             f"{outcome.device:{max(map(len, names))}}  {outcome.state:11}  {outcome.detail}".rstrip(),
             flush=True,
         )
+    warn_of_sharers(opened)
     if not is_well:
         sys.exit(1)
 

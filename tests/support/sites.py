@@ -1,5 +1,6 @@
 """A site made in-process on free ports, and a real Mosquitto on the configuration that it generates."""
 
+import re
 import shutil
 import subprocess
 import time
@@ -8,7 +9,7 @@ from unittest import mock
 
 from roomseer_deploy.site.creation import init_site
 from roomseer_deploy.site.devices import add_devices
-from roomseer_deploy.site.folder import Site
+from roomseer_deploy.site.folder import OPERATOR, Site
 from roomseer_deploy.site.rooms import RoomRow
 from roomseer_edge.mqtt.connection import Answer, Connection, PublishOutcome, Received
 from support.broker import MOSQUITTO
@@ -24,6 +25,13 @@ def make_site(folder, devices=(), name="hq", **cells):
         site = init_site(folder, url, name=name, account_port=account_port, time_zone="Europe/Berlin")
         add_devices(site, [RoomRow(device, device, cells) for device in devices])
     return site
+
+
+def share_operators_account(site, name):
+    """As the first release did to a device that had no account on an existing broker."""
+    path = site.device_config_path(name)
+    path.write_text(re.sub(r"(?m)^broker = .*", f'broker = "{site.settings.broker}"', path.read_text()))
+    shutil.copyfile(site.password_file(OPERATOR), path.with_name("broker.password"))
 
 
 class SiteBroker:

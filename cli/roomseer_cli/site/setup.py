@@ -46,6 +46,7 @@ def init(
 
     Example: roomseer site init --broker mqtts://broker.example.org --name hq
     """
+    from roomseer_deploy.site.apparmor import apparmor_steps
     from roomseer_deploy.site.creation import init_site
     from roomseer_deploy.site.folder import SITE_FILE
     from roomseer_deploy.site.keeping import choose_keeping
@@ -87,10 +88,14 @@ def init(
     if settings.sample_key != sample_key_before and made.device_names:
         print("To tell them, run `roomseer push --settings`.")
     if not settings.existing_broker:
-        print(broker_instructions(made, needs_restart=True))
+        confinement = [] if settings.broker_dir else apparmor_steps(made.broker_folder)
+        print(*confinement, broker_instructions(made, needs_restart=True), sep="\n")
     elif not settings.addresses[0].tls:
         print("mqtt:// is not encrypted: anybody on the way can read the messages and the password.")
-    if is_new:
+    if is_new and settings.addresses[0].username:
+        print("Each device needs its own account. List them in the columns Room, MQTT user, MQTT password.")
+        print("Next: roomseer site add --csv FILE, and then roomseer site backup")
+    elif is_new:
         print("Next: roomseer site add NAME, and then roomseer site backup")
 
 
@@ -115,6 +120,7 @@ def add(
     from roomseer_deploy.site.devices import add_devices
     from roomseer_deploy.site.folder import Site
     from roomseer_deploy.site.mosquitto import broker_instructions, reload_broker, write_broker_folder
+    from roomseer_deploy.site.operator_password import warn_of_sharers
     from roomseer_deploy.site.revocation import learn_revocations
     from roomseer_deploy.site.rooms import RoomRow, read_rooms
 
@@ -134,6 +140,7 @@ def add(
     changes = add_devices(opened, rooms, replace)
     for name, change in changes.items():
         print(f"{change:10}{name}")
+    warn_of_sharers(opened)
     if "revoked" in changes.values():
         remedy = "To give a revoked device's name to a new one, add --replace"
         if names:

@@ -13,6 +13,7 @@ from roomseer_deploy.flash.wheels import Target
 from roomseer_deploy.installer import kit
 from roomseer_deploy.installer.network import NetworkSettings
 from roomseer_deploy.site.folder import DEVICE_FILE, Site
+from roomseer_deploy.site.operator_password import check_not_shared
 from roomseer_deploy.site.storage import read_document, set_values
 from roomseer_edge import __version__
 from roomseer_edge.config.device import Config
@@ -71,6 +72,7 @@ class RoomSetup:
     def read(cls, site: Site, name: str, bundle: Path) -> "RoomSetup":
         config, path = site.device_config(name), site.device_config_path(name)
         config.broker_address()  # its files must be sound
+        check_not_shared(site, config)
         network = _network(config, path)
         settings = _settings(config, path) | {BUNDLE_FILE: _read(bundle)}
         _check_for_site_secrets(settings, site, path)

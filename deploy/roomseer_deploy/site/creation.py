@@ -13,12 +13,13 @@ from roomseer_deploy.site.authority import Authority
 from roomseer_deploy.site.folder import ACCOUNTS, OPERATOR, SITE_FILE, Site
 from roomseer_deploy.site.keys import key_bytes, new_ssh_key
 from roomseer_deploy.site.mosquitto import write_broker_folder
-from roomseer_deploy.site.places import country_of, local_time_zone
+from roomseer_deploy.site.places import local_time_zone
 from roomseer_deploy.site.settings import SiteSettings
 from roomseer_deploy.site.storage import make_private_folder, write_private
 from roomseer_edge.config.broker import BrokerAddress
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import check_writable, read_text, write_atomically
+from roomseer_edge.core.places import country_of
 from roomseer_edge.updates.trust import Signer
 
 logger = logging.getLogger(__name__)

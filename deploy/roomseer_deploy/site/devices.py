@@ -17,7 +17,6 @@ from roomseer_deploy.site.folder import (
     DEVICE_CERTIFICATE,
     DEVICE_FILE,
     DEVICE_KEY,
-    OPERATOR,
     Site,
 )
 from roomseer_deploy.site.keys import (
@@ -25,7 +24,8 @@ from roomseer_deploy.site.keys import (
     new_key,
     read_tls_key,
 )
-from roomseer_deploy.site.places import country_code, country_of
+from roomseer_deploy.site.operator_password import OWN_ACCOUNT, is_operators
+from roomseer_deploy.site.places import country_code
 from roomseer_deploy.site.rooms import RoomRow
 from roomseer_deploy.site.storage import read_document, set_values, write_private
 from roomseer_edge.config.device import SWITCH_WORDS, Config, known_time_zone
@@ -34,6 +34,7 @@ from roomseer_edge.config.strict import Table, suggestion
 from roomseer_edge.config.toml import read_toml
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import read_text
+from roomseer_edge.core.places import country_of
 from roomseer_edge.core.spreadsheet import folded
 from roomseer_edge.pipeline.rule_checks import check_rules, checked_config
 
@@ -191,7 +192,7 @@ def _wifi_password(cells: dict[str, str], document: tomlkit.TOMLDocument) -> dic
 def _account(
     site: Site, cells: dict[str, str], document: tomlkit.TOMLDocument, is_new: bool
 ) -> dict[str, str]:
-    """On an existing broker, a device has the account that its row gives, or else the site's."""
+    """On an existing broker, a device has the account that its row gives, and never the operator's."""
     user, password = cells.get("user"), cells.get("password")
     if (user or password) and not site.settings.existing_broker:
         raise ValueError(
@@ -199,15 +200,17 @@ def _account(
         )
     if bool(user) != bool(password):
         raise ValueError("an MQTT user and an MQTT password go together. Give both")
+    if is_operators(site, user, password):
+        raise ValueError(f"the MQTT user or password is the operator's. {OWN_ACCOUNT}")
+    if is_new and not user and site.settings.addresses[0].username:
+        raise ValueError(f"the device has no account on the broker. {OWN_ACCOUNT}")
     if is_new:
         set_values(document, {"broker": site.settings.broker, "site_key": site.settings.signing_key})
-    if user:
-        set_values(document, {"broker": site.settings.addresses[0].url_for(user)})
-    elif is_new and site.settings.existing_broker:
-        password = site.account_address(OPERATOR).read_password()
-    if not password:
+    if not (user and password):
         return {}
-    set_values(document, {"password_file": _BROKER_PASSWORD})
+    set_values(
+        document, {"broker": site.settings.addresses[0].url_for(user), "password_file": _BROKER_PASSWORD}
+    )
     return {_BROKER_PASSWORD: password + "\n"}
 
 

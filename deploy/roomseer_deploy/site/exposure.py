@@ -1,8 +1,9 @@
 """The passwords that a lost or stolen device gives away, and the other devices that use them."""
 
 import logging
+from contextlib import suppress
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from roomseer_deploy.site.folder import DEVICE_FILE, OPERATOR, Site
 from roomseer_edge.config.device import Config
@@ -28,17 +29,21 @@ def exposed_passwords(site: Site, name: str) -> dict[str, list[str]]:
     }
 
 
+def passwords_of(config: Config) -> dict[str, str]:
+    """Those that a device's settings hold, by their descriptions."""
+    passwords = {f"the password of the Wi-Fi {config.wifi_ssid!r}": config.read_wifi_password()}
+    with suppress(ValueError):  # no camera opens by such an address
+        camera = urlsplit(config.source)
+        passwords[f"the password of the camera {camera.hostname}"] = unquote(camera.password or "")
+    if broker := config.broker_address():
+        passwords[f"the password of the broker's account {broker.username}"] = broker.read_password()
+    return {description: password for description, password in passwords.items() if password}
+
+
 def _passwords(site: Site, name: str) -> list[_Password]:
     try:
-        config = Config.read(site.devices_folder / name / DEVICE_FILE)
-        camera = urlsplit(config.source)
-        passwords = {
-            f"the password of the Wi-Fi {config.wifi_ssid!r}": config.read_wifi_password(),
-            f"the password of the camera {camera.hostname}": camera.password,
-        }
-        if broker := config.broker_address():
-            passwords[f"the password of the broker's account {broker.username}"] = broker.read_password()
-    except (InputError, ValueError) as error:
+        passwords = passwords_of(Config.read(site.devices_folder / name / DEVICE_FILE))
+    except InputError as error:
         logger.warning("The passwords of %s are not known. %s", name, error)
         return []
-    return [_Password(description, value) for description, value in passwords.items() if value]
+    return [_Password(description, value) for description, value in passwords.items()]

@@ -145,8 +145,8 @@ def _enforce_on_existing_broker(site: Site, name: str) -> None:
 def _clear_retained(site: Site, name: str, operator: BrokerAddress) -> None:
     prefix = topic_prefix(site.name, name)
     topics = [
+        discovery_topic(site.name, name),  # first, or Home Assistant would try to read the emptied state
         *read_retained(operator, [prefix + "#"], f"{prefix}{REPLY}/revoke"),
-        discovery_topic(site.name, name),
     ]
     for topic in write_retained(operator, dict.fromkeys(topics, "")):
         logger.warning("The broker does not let %s clear %r.", operator.username, topic)

@@ -14,7 +14,7 @@ from roomseer_deploy.site.retained import read_retained
 from roomseer_edge.config.device import Config
 from roomseer_edge.mqtt.check import check_broker
 from roomseer_edge.mqtt.home_assistant import discovery_topic
-from support.sites import logged_in, make_site, running_broker, site_command
+from support.sites import logged_in, make_site, running_broker, share_operators_account, site_command
 from support.waiting import wait_until
 
 A, B = "roomseer/hq/a/", "roomseer/hq/b/"
@@ -60,6 +60,17 @@ def test_a_connected_device_is_cut_off_and_its_topics_are_cleared(site):
     assert "Wi-Fi 'Office', also used by: b" in said
     assert "wifi-secret" not in said
     assert Site.open(site.folder).device_names == ["b"]
+
+
+def test_home_assistant_loses_the_device_before_its_state_is_emptied(site):
+    discovery = discovery_topic("hq", "a")
+    with running_broker(site):
+        with logged_in(stolen(site)) as device:
+            assert device.may_write(A + "state", retain=True)
+        with logged_in(site.operator_addresses()[0], [discovery, A + "state", B + "#"]) as listener:
+            site_command(site.folder, "revoke", "a")
+            assert listener.may_write(B + "end")
+            assert listener.topics_before(B + "end") == [A + "state", discovery, A + "state"]
 
 
 def test_a_replacement_takes_the_name_and_the_settings_but_lets_no_old_certificate_back(site):
@@ -162,11 +173,12 @@ def test_on_an_existing_broker_it_fails_until_the_account_is_gone(mosquitto, tmp
     subprocess.run(["mosquitto_passwd", "-U", accounts], check=True)
     mosquitto.start(settings=[f"password_file {accounts}"])
     (tmp_path / "password").write_text("admin-secret\n")
-    (tmp_path / "rooms.csv").write_text("Room,MQTT user,MQTT password\na,room@a,a $ecret\nb,,\n")
+    (tmp_path / "rooms.csv").write_text("Room,MQTT user,MQTT password\na,room@a,a $ecret\nb,room-b,for now\n")
     url = mosquitto.url.replace("//", "//admin@")
     site_command(folder, "init", "--existing", "--broker", url, "--password-file", tmp_path / "password")
     site_command(folder, "add", "--csv", tmp_path / "rooms.csv")
     site = Site.open(folder)
+    share_operators_account(site, "b")
     a, b = (site.device_config(name).broker_address() for name in "ab")
     assert not any(map(check_broker, [a, b, *site.operator_addresses()]))
     assert not any(re.search("[-$]s?ecret", path.read_text()) for path in folder.rglob("*.toml"))
