@@ -220,6 +220,17 @@ def check_wifi(board):
         assert board.run("nmcli", "--get-values", "TYPE", "connection").count("wireless") == 1
 
 
+def check_safeguards(board):
+    with timed("the last step ran the bundle"):
+        assert "passes its self-tests" in (board.boot / "roomseer.log").read_text()
+    with timed("the Wi-Fi timer is set, and its command runs"):
+        assert board.run("systemctl", "is-active", "roomseer-wifi.timer").strip() == "active"
+        board.run("systemctl", "start", "roomseer-wifi.service")
+        assert "ConditionResult=yes" in board.run("systemctl", "show", "roomseer-wifi.service")
+    with timed("the service starts by making sure that it cannot swap"):
+        assert "code=exited ; status=0" in board.service("ExecStartPre")
+
+
 def process_clip(board, clip):
     shutil.copyfile(clip, board.root / "srv" / clip.name)
     settings = ["--config", "/etc/roomseer/device.toml", "--state-dir", "/tmp/state", "--jsonl"]
@@ -295,6 +306,7 @@ def main():
                     with timed("with a network it finishes, and reaches the broker"):
                         board.wait_for_log("Done")
                         wait_until(lambda: f"u'{ROOM}'" in broker.log.read_text(), PATIENCE_S)
+                    check_safeguards(board)
                     with timed("the installed command processes the clip"):
                         process_clip(board, arguments.clip)
                     try_upgrades(site, board)

@@ -22,9 +22,10 @@ from support.waiting import free_port, wait_for_server
 HERE = wheels.Target("{}.{}".format(*sys.version_info), platform.machine(), platform.libc_ver()[1])
 SSHD = shutil.which("sshd", path=os.environ["PATH"] + ":/usr/sbin")
 
-_REAL_PROGRAMS = ("sh", "cat", "tar", "mktemp", "rm", "touch", "sleep", "gzip")
+_REAL_PROGRAMS = ("sh", "cat", "tar", "mktemp", "rm", "touch", "sleep", "gzip", "env")
 _RECORDED = (
-    "apt-get chown date dpkg dpkg-query hostname iw nmcli sync systemctl systemd-run systemd-sysusers sudo"
+    "apt-get chown date dpkg dpkg-query hostname iw nmcli runuser sudo sync systemctl systemd-run "
+    "systemd-sysusers"
 )
 # A file named fail-PROGRAM makes that program fail. The service's state is what the current release declares.
 _STAND_IN = """#!/bin/sh
@@ -35,6 +36,7 @@ echo "$name $*" >>"$ROOMSEER_ROOT/calls"
 state() { cat "$ROOMSEER_ROOT"/opt/roomseer/current/lib/*/site-packages/service_state; }
 case "$name $*" in
 sudo\\ *) [ "$1" != -n ] || shift; exec "$@" ;;
+runuser\\ *) shift 2; exec "$@" ;;
 systemd-run\\ *) shift 2; "$@" >/dev/null 2>&1 & ;;
 "systemctl restart roomseer.service") [ "$(state)" != fails ] || { echo "it does not start" >&2; exit 1; } ;;
 "systemctl show "*)
@@ -42,6 +44,17 @@ systemd-run\\ *) shift 2; "$@" >/dev/null 2>&1 & ;;
     if [ "$(state)" = restarts ]; then echo InvocationID=$$; else echo InvocationID=1; fi
     echo "StatusText=$(state)" ;;
 esac
+"""
+# A file named doctor replaces what that command does.
+_STAND_IN_COMMAND = """
+import json, os, pathlib, sys
+def main():
+    if "doctor" not in sys.argv:
+        print("a stand-in")
+    elif (script := pathlib.Path(os.environ["ROOMSEER_ROOT"], "doctor")).exists():
+        exec(script.read_text())
+    else:
+        print(json.dumps([{"check": "bundle", "verdict": "ok", "detail": "it runs", "remedy": ""}]))
 """
 # With a `Service`, systemctl leaves it a request in a file, and reads its state from another.
 _SERVICE_HOOK = """
@@ -60,7 +73,7 @@ esac
 def use_stand_in_software(monkeypatch, folder, service_state="All is well."):
     """Tiny wheels, for this Python. The installer and the units stay the real ones."""
     files = {
-        "roomseer_cli/main.py": b"def main(): print('a stand-in')",
+        "roomseer_cli/main.py": _STAND_IN_COMMAND.encode(),
         "service_state": service_state.encode(),
     }
     monkeypatch.setattr(

@@ -13,8 +13,9 @@ from dataclasses import dataclass
 from roomseer_deploy.flash.boot_partition import STOCK_IMAGE, BootPartition
 from roomseer_deploy.flash.packing import Files
 from roomseer_deploy.flash.wheels import Target
+from roomseer_deploy.installer.board import BOOT, MEMORY_CONTROLLER
 from roomseer_deploy.installer.kit import CARD_FOLDER, CARD_LOG, INSTALLER
-from roomseer_deploy.installer.setup import BOOT, FIRST_RUN_ARGUMENTS, UNIT
+from roomseer_deploy.installer.setup import FIRST_RUN_ARGUMENTS, UNIT
 from roomseer_edge.core.errors import InputError
 
 _RELEASES_BY_GCC = {
@@ -69,8 +70,8 @@ class PiOs:
         return cls(name, target, is_recent and "meta-data" in names)
 
     def starting_files(self, cmdline: str, host_name: str, wifi_country: str | None) -> Files:
-        ours = (*FIRST_RUN_ARGUMENTS, "ds=nocloud", "cfg80211.ieee80211_regdom=")
-        words = [word for word in cmdline.split() if not word.startswith(ours)]
+        ours = (*FIRST_RUN_ARGUMENTS, MEMORY_CONTROLLER, "ds=nocloud", "cfg80211.ieee80211_regdom=")
+        words = [MEMORY_CONTROLLER, *(word for word in cmdline.split() if not word.startswith(ours))]
         if wifi_country:
             words.append(f"cfg80211.ieee80211_regdom={wifi_country}")
         if self.has_cloud_init:

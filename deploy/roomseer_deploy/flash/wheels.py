@@ -134,7 +134,7 @@ def dependency_wheels(target: Target) -> list[Path]:
             download(wanted, target, fetched)
             if not folder.is_dir():  # another card may be in the making
                 fetched.rename(folder)
-    return sorted(folder.glob("*.whl"))
+    return sorted(folder.glob("[!.]*.whl"))  # a copy that came by way of a Mac has a ._NAME beside each
 
 
 def _declared_dependencies() -> list[str]:

@@ -55,7 +55,7 @@ class NetworkSettings:
             return None
         lines = [
             *("[connection]", "id=roomseer", f"uuid={_PROFILE_UUID}", "type=wifi"),
-            *("autoconnect-priority=100", "autoconnect-retries=0"),  # never give up
+            *("autoconnect-priority=100", "autoconnect-retries=0"),  # for the rest, see wifi.py
             *("[wifi]", "ssid=" + "".join(f"{byte};" for byte in self.wifi_ssid.encode())),
             *("hidden=true", "powersave=2"),  # also find a hidden network; never doze
             *("[ipv4]", "method=auto", "[ipv6]", "method=auto"),

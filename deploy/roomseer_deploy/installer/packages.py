@@ -3,7 +3,8 @@
 import logging
 import time
 
-from roomseer_deploy.installer.system import path, run
+from roomseer_deploy.installer import board
+from roomseer_deploy.installer.system import run
 
 logger = logging.getLogger(__name__)
 
@@ -15,14 +16,14 @@ _APT_OPTIONS = (
 
 def install_missing() -> None:
     wanted = ["libportaudio2"]
-    if path("/etc/rpi-issue").exists():
+    if board.is_pi():
         wanted.append("python3-picamera2")
-    if path("/etc/nv_tegra_release").exists():
-        wanted.append("gstreamer1.0-tools")
+    if board.is_jetson():  # gst-launch-1.0, videorate and nvarguscamerasrc
+        wanted += ["gstreamer1.0-tools", "gstreamer1.0-plugins-base", "nvidia-l4t-gstreamer"]
     states = run("dpkg-query", "--show", "--showformat=${db:Status-Status}\n", *wanted, check=False)
     if states.split() == ["installed"] * len(wanted):
         return
-    logger.info("Installing %s with apt.", " and ".join(wanted))
+    logger.info("Installing %s with apt.", ", ".join(wanted))
     # After a power cut, dpkg has work to finish, and apt may have a package to unpack again.
     run("dpkg", "--configure", "--pending", "--force-confold", check=False)
     run("apt-get", *_APT_OPTIONS, "update", check=False)  # one source may fail while the others suffice

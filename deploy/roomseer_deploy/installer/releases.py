@@ -16,11 +16,13 @@ FALLBACK = "/opt/roomseer/fallback"
 """Exists only while the current release is on trial."""
 
 _COMPLETE = "complete"
+_WIFI_TIMER = "roomseer-wifi.timer"
 _ENABLED_UNITS = (
     "roomseer.service",
     "roomseer-network.path",
     "roomseer-network.service",
     "roomseer-revert.service",
+    _WIFI_TIMER,
 )
 _COMMAND = """#!{python}
 from roomseer_cli.main import main
@@ -63,12 +65,15 @@ def make_current(release: Path) -> None:
     put(path("/etc/sysusers.d/roomseer.conf"), (release / UNITS / "roomseer.sysusers.conf").read_bytes())
     run("systemd-sysusers", "roomseer.conf")
     for unit in (release / UNITS).iterdir():
-        if unit.suffix in (".service", ".path"):
+        if unit.suffix in (".service", ".path", ".timer"):
             put(path("/etc/systemd/system") / unit.name, unit.read_bytes())
-    run("systemctl", "enable", *_ENABLED_UNITS)
+    run("systemctl", "enable", *(name for name in _ENABLED_UNITS if (release / UNITS / name).exists()))
     flush(path("/etc"))
     link(path(CURRENT), release)
     link(path("/usr/local/bin/roomseer"), path(CURRENT) / "bin/roomseer")
+    run(
+        "systemctl", "start", "--no-block", _WIFI_TIMER, check=False
+    )  # a release that we go back to may lack it
 
 
 def remove_all_but_current() -> None:

@@ -5,12 +5,12 @@ import logging
 import shutil
 from pathlib import Path
 
-from roomseer_deploy.installer import access, kit, network, packages, releases, trial
+from roomseer_deploy.installer import access, board, kit, network, packages, proof, releases, trial
+from roomseer_deploy.installer.board import BOOT
 from roomseer_deploy.installer.system import StepError, flush, path, put, remove, run
 
 logger = logging.getLogger(__name__)
 
-BOOT = "/boot/firmware"
 UNIT = "roomseer-setup.service"
 FIRST_RUN_ARGUMENTS = ("systemd.run=", "systemd.run_success_action=", "systemd.unit=")
 _HOME = "/var/lib/roomseer-setup"
@@ -23,9 +23,8 @@ def take_card() -> None:
     card = path(BOOT) / kit.CARD_FOLDER
     if (card / kit.MANIFEST).exists():
         take(card)
-    cmdline = path(BOOT) / "cmdline.txt"
-    kept = [word for word in cmdline.read_text().split() if not word.startswith(FIRST_RUN_ARGUMENTS)]
-    put(cmdline, f"{' '.join(kept)}\n".encode())
+    words = board.kernel_arguments()
+    board.set_kernel_arguments([word for word in words if not word.startswith(FIRST_RUN_ARGUMENTS)])
     if card.exists():
         kit.destroy(card)
         logger.info("The secrets are off the boot partition.")
@@ -42,7 +41,9 @@ def take(source: Path) -> None:
     logger.info("Installing %s with roomseer %s.", manifest.identity, manifest.release)
     path(_HOME).mkdir(mode=0o700, parents=True, exist_ok=True)
     kit.destroy(path(_KIT))
-    shutil.copytree(source, path(_KIT), ignore=shutil.ignore_patterns(kit.MANIFEST))
+    for name in manifest.sha256:  # and no other: macOS leaves a ._NAME beside each file on a card
+        (path(_KIT) / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source / name, path(_KIT) / name)
     put(path(_HOME) / kit.INSTALLER, (source / kit.INSTALLER).read_bytes())
     put(path("/etc/systemd/system") / UNIT, (source / kit.UNITS / UNIT).read_bytes())
     put(identity, manifest.identity.encode())
@@ -59,6 +60,7 @@ def finish() -> None:
     kit.destroy(path(_KIT))
     packages.install_missing()
     run("systemctl", "restart", "roomseer.service")
+    proof.prove()
     run("systemctl", "disable", UNIT)
     logger.info("Done: roomseer is running.")
 
@@ -73,6 +75,7 @@ def _install(source: Path) -> None:
         access.start_key_only_ssh(source / kit.HOST_KEY)
     if manifest.time_zone:
         access.set_time_zone(manifest.time_zone)
+    board.adjust()
     settings = network.NetworkSettings.from_json(json.loads((source / kit.NETWORK).read_bytes()))
     network.apply(settings, keep_connection=not manifest.host_name)
     logger.info("The network and SSH are set up. Unpacking the software.")

@@ -24,16 +24,24 @@ def path(absolute: str) -> Path:
 
 def run(*command: str | Path, check: bool = True) -> str:
     """Returns standard output. Without `check`, the program may fail or be absent."""
-    environment = os.environ | {"DEBIAN_FRONTEND": "noninteractive", "LC_ALL": "C.UTF-8"}
     if not (check or shutil.which(command[0])):
         return ""
-    result = subprocess.run(
+    result = result_of(*command)
+    if check and result.returncode:
+        raise StepError(f"{Path(command[0]).name} failed: {last_words(result)}")
+    return result.stdout.strip()
+
+
+def result_of(*command: str | Path) -> subprocess.CompletedProcess[str]:
+    environment = os.environ | {"DEBIAN_FRONTEND": "noninteractive", "LC_ALL": "C.UTF-8"}
+    return subprocess.run(
         command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", env=environment
     )
-    if check and result.returncode:
-        reason = " ".join((result.stderr or result.stdout).splitlines()[-3:])
-        raise StepError(f"{Path(command[0]).name} failed: {reason}")
-    return result.stdout.strip()
+
+
+def last_words(result: subprocess.CompletedProcess[str]) -> str:
+    lines = (result.stderr or result.stdout).splitlines()
+    return " ".join(lines[-3:]) or f"it ended with status {result.returncode}"
 
 
 def holds(file: Path, content: bytes | None) -> bool:

@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from roomseer_deploy.installer import releases
+from roomseer_deploy.installer import board, packages, releases
 from roomseer_deploy.installer.kit import INSTALLER, read_manifest
 from roomseer_deploy.installer.releases import CURRENT, FALLBACK
 from roomseer_deploy.installer.system import StepError, link, path, remove, run
@@ -24,6 +24,7 @@ def upgrade(kit: Path, trial_s: float) -> None:
         return
     try:
         new = releases.unpack(kit, name)
+        _prepare_board()
         before = _service()
         link(path(FALLBACK), old)
         # This waits for us to end, however that happens. After a power cut, roomseer-revert.service acts.
@@ -44,6 +45,15 @@ def revert() -> None:
         run("systemctl", "restart", "--no-block", "roomseer.service")
         remove(path(FALLBACK))
         logger.info("Went back to %s.", old.name)
+
+
+def _prepare_board() -> None:
+    """None of it harms the old release, so it is never undone."""
+    board.adjust()
+    try:
+        packages.install_missing()
+    except StepError as error:  # an office may let a device reach its broker and nothing else
+        logger.warning("%s The trial will show whether the software does without.", error)
 
 
 def _watch(before: dict[str, str], trial_s: float) -> None:

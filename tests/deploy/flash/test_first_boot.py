@@ -11,7 +11,7 @@ import pytest
 from roomseer_deploy.flash import pi_os
 from roomseer_deploy.flash.cards import Flasher
 from roomseer_deploy.flash.packing import RoomSetup
-from roomseer_deploy.installer import network, releases, setup, system
+from roomseer_deploy.installer import network, proof, releases, setup, system
 from roomseer_deploy.installer.network import NetworkSettings
 from roomseer_edge.config.device import Config
 from support.boards import HERE, Board, use_stand_in_software
@@ -95,10 +95,12 @@ def test_a_power_cut_at_any_step_is_survived(board, monkeypatch):
         return act
 
     done = subprocess.CompletedProcess([], 0, "", "")
+    monkeypatch.setattr(proof, "prove", lambda: None)
     monkeypatch.setattr(subprocess, "run", cut_once_after("run", lambda *_, **__: done))
     monkeypatch.setattr(system, "write_atomically", cut_once_after("write", system.write_atomically))
     monkeypatch.setattr(system, "sync_folder", cut_once_after("sync", lambda _: None))
     monkeypatch.setattr(shutil, "copytree", cut_once_after("copy", shutil.copytree))
+    monkeypatch.setattr(shutil, "copyfile", cut_once_after("copy", shutil.copyfile))
     monkeypatch.setattr(os, "fsync", lambda _: None)
     for _ in range(200):
         try:
@@ -117,6 +119,49 @@ def test_a_damaged_card_says_so_in_its_log(board):
     (board.root / CARD / "private/etc/bundle.zip").write_text("mangled")
     assert board.installer(CARD, "take-card").returncode == 1
     assert "bundle.zip is damaged" in board.read("boot/firmware/roomseer.log")
+
+
+def test_what_macos_leaves_on_a_card_is_ignored(board):
+    for file in list((board.root / CARD).rglob("*")):
+        file.with_name(f"._{file.name}").write_bytes(b"\0\5\x16\7\0\2\0\0Mac OS X")
+    setup.finish()
+    assert_installed(board)
+    assert not list(board.root.rglob("._*"))
+
+
+def test_an_unforeseen_failure_reaches_the_cards_log(board):
+    (board.root / CARD / "kit.json").write_text("{")
+    assert board.installer(CARD, "take-card").returncode == 1
+    assert "JSONDecodeError" in board.read("boot/firmware/roomseer.log")
+
+
+def test_it_is_not_done_until_the_bundle_has_run(board):
+    def finish_with(doctor):
+        (board.root / "doctor").write_text(doctor)
+        return board.installer(HOME, "finish").returncode, board.read("boot/firmware/roomseer.log")
+
+    def finding(check, verdict, detail):
+        return {"check": check, "verdict": verdict, "detail": detail, "remedy": ""}
+
+    setup.take_card()
+    status, log = finish_with("print('Assertion failed', file=sys.stderr, flush=True); os._exit(134)")
+    assert status == 1 and "cannot run the bundle: Assertion failed" in log
+    status, log = finish_with(f"print(json.dumps({[finding('bundle', 'failed', 'too new')]}))")
+    assert status == 1 and "bundle: too new" in log
+    assert "Done" not in log and "disable roomseer-setup" not in board.read("calls")
+    no_camera = [finding("camera", "failed", "no cable"), finding("bundle", "ok", "it runs")]
+    status, log = finish_with(f"print(json.dumps({no_camera})); sys.exit(1)")
+    assert status == 0 and "camera: no cable" in log and "Done" in log
+
+
+def test_a_card_gets_a_console_a_wifi_timer_and_the_memory_controller(board):
+    assert "cgroup_enable=memory" in board.read("boot/firmware/cmdline.txt")  # from its very first boot
+    (board.root / "etc/rpi-issue").touch()
+    setup.finish()
+    assert board.read("boot/firmware/cmdline.txt").split().count("cgroup_enable=memory") == 1
+    calls = board.read("calls")
+    assert "enable --now --no-block getty@tty1" in calls
+    assert calls.index("start --no-block roomseer-wifi.timer") < calls.index("apt-get")
 
 
 def test_a_stale_clock_is_advanced_before_apt_runs(board, monkeypatch):

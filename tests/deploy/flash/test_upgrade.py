@@ -54,7 +54,8 @@ def test_a_jetson_is_installed_without_touching_its_connection(site, install, tm
     assert board.read("home/roomseer-admin/.ssh/authorized_keys").strip() == site.ssh_public_key
     assert "psk=a\\ssecret" in board.read("etc/NetworkManager/system-connections/roomseer.nmconnection")
     calls = board.read("calls")
-    assert "gstreamer1.0-tools" in calls and "picamera2" not in calls
+    assert "gstreamer1.0-tools gstreamer1.0-plugins-base nvidia-l4t-gstreamer" in calls
+    assert "picamera2" not in calls and "getty" not in calls
     assert not [word for word in ("connection up", "iw ", "hostname", "ssh.service") if word in calls]
 
     with pytest.raises(RemoteError):  # a mistyped address must not take another room's device

@@ -11,10 +11,12 @@ from pathlib import Path
 import pytest
 
 from roomseer_deploy.flash import ssh, wheels
+from roomseer_deploy.installer import proof
 from roomseer_deploy.site.folder import Site
 from roomseer_edge.mqtt.connection import Received
 from support.boards import Board, Service, use_own_ssh_settings
 from support.in_process import roomseer
+from support.pi_images import make_boot_folder
 from support.sensors import FAKE_LIBRARIES
 from support.sites import logged_in, running_broker
 from support.waiting import free_port, wait_until
@@ -80,7 +82,9 @@ def wait_for_state(site, is_wanted):
     return states[0]
 
 
-def test_a_released_device_can_be_upgraded_and_can_go_back(released, released_code, tmp_path, monkeypatch):
+def test_a_released_device_can_be_upgraded_and_can_go_back(
+    released, released_code, tmp_path, monkeypatch, caplog
+):
     key, board = use_own_ssh_settings(monkeypatch, tmp_path), Board(tmp_path / "pi")
     in_site, starter = ("--site", tmp_path / "site"), released_code / "edge/roomseer_edge/bundle/starter.zip"
     broker = f"mqtts://127.0.0.1:{free_port()}"
@@ -96,6 +100,9 @@ def test_a_released_device_can_be_upgraded_and_can_go_back(released, released_co
     ):
         released("flash", "a", "--ssh", f"somebody@127.0.0.1:{port}", "--bundle", starter, *in_site)
         old, installed = board.release, board.read("etc/roomseer/device.toml")
+        make_boot_folder(board.boot, {"cmdline.txt": b"rootwait\n"})
+        for mark in ("etc/rpi-issue", "etc/ssh/roomseer_host_key", "fail-apt-get"):  # a card, kept from apt
+            (board.root / mark).touch()
         with site.device_config_path("a").open("a") as config:
             config.write("zones = { door = [0.0, 0.0, 0.5, 1.0] }\n")
         roomseer("push", "--settings", *in_site)
@@ -113,6 +120,16 @@ def test_a_released_device_can_be_upgraded_and_can_go_back(released, released_co
             site, lambda state: state["stream"] != before["stream"] and state["occupied"] is not None
         )
 
+        board.stand_in_for_this_machine(monkeypatch)
+        with caplog.at_level("INFO"):
+            proof.prove()
+
+    assert "passes its self-tests" in caplog.text and "frames a second" in caplog.text
+    assert board.read("boot/firmware/cmdline.txt") == "rootwait cgroup_enable=memory\n"
+    assert "getty@tty1" in board.read("calls") and "start --no-block roomseer-wifi.timer" in board.read(
+        "calls"
+    )
+    assert (board.root / "etc/systemd/system/roomseer-wifi.timer").exists()
     new = board.release
     assert service.started == [old, new, old, new] and new != old
     assert [path.name for path in board.root.glob("opt/roomseer/releases/*")] == [new]
