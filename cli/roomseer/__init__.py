@@ -12,6 +12,9 @@ from roomseer.learners import make_classifier, make_regressor
 from roomseer.training import Trained, evaluate, export, train
 from roomseer_edge import __version__
 from roomseer_edge.core.errors import FailureError, InputError
+from roomseer_edge.core.systems import check_system
+
+check_system()
 
 __all__ = [
     "FailureError",

@@ -11,10 +11,9 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from roomseer.installs import workstation_needed
-from roomseer_cli.options import spread_names
 from roomseer_edge import __version__
 from roomseer_edge.core.errors import FailureError, InputError
+from roomseer_edge.core.systems import check_system, hide_offline_cores
 
 _UsageError: Any = typer.BadParameter.__base__  # Typer exports only this subclass of it
 
@@ -115,6 +114,18 @@ def main() -> None:
         "roomseer_trainer",
     ):
         logging.getLogger(package).setLevel(logging.INFO)
+    try:
+        check_system()
+    except InputError as error:
+        _refuse(error)
+    hide_offline_cores()
+    _obey()
+
+
+def _obey() -> None:
+    from roomseer.installs import workstation_needed  # importing `roomseer` raises on another system
+    from roomseer_cli.options import spread_names
+
     # Loading only the command that is asked for spares a device time and memory.
     app = build_app(_MODULES.keys() & sys.argv[1:2] or _MODULES)
     try:
