@@ -1,11 +1,14 @@
 """A Pi 4 with an IMX219, after picamera2 0.3.38: its defaults, checks, padding and byte orders.
 
-It films four coloured quarters. FAKE_CAMERA may be "missing", "busy" or "loose".
+It films four coloured quarters. FAKE_CAMERA may be "missing", "busy" or "loose", or another camera: "imx708",
+which can focus, or "usb". It writes the controls that it was given to the file FAKE_CONTROLS.
 """
 
+import json
 import os
 import time
 from concurrent.futures import TimeoutError
+from pathlib import Path
 
 import numpy as np
 
@@ -13,13 +16,20 @@ QUARTERS_RGB = np.array([[(200, 30, 30), (30, 200, 30)], [(30, 30, 200), (128, 1
 LATENCY_S = 0.03
 STATE = os.environ.get("FAKE_CAMERA")
 LUMA_WEIGHTS = {"SMPTE170M": (0.299, 0.587, 0.114), "Rec709": (0.2126, 0.7152, 0.0722)}
+USB_ID = "/base/scb/pcie@7d500000/pci@0,0/usb@0,0-1.2:1.0-046d:0825"
+FOCUS_CONTROLS = ["AfMode", "LensPosition"] if STATE == "imx708" else []
 
 
 class Picamera2:
     sensor_resolution = (3280, 2464)
+    camera_controls = dict.fromkeys(
+        ["FrameDurationLimits", "AeFlickerMode", "AeFlickerPeriod", *FOCUS_CONTROLS]
+    )
 
     @staticmethod
     def global_camera_info():
+        if STATE == "usb":
+            return [{"Model": "UVC Camera (046d:0825)", "Id": USB_ID, "Num": 0}]
         return [] if STATE == "missing" else [{"Model": "imx219", "Id": "/base/soc/i2c0mux", "Num": 0}]
 
     def __init__(self, camera_num=0):
@@ -48,6 +58,11 @@ class Picamera2:
         }
 
     def configure(self, config):
+        if STATE == "usb":
+            raise IndexError("vector::_M_range_check")  # libcamera has made only one stream
+        for name in config["controls"].keys() - self.camera_controls.keys():
+            raise RuntimeError(f"Control {name} is not advertised by libcamera")
+        Path(os.environ.get("FAKE_CONTROLS", os.devnull)).write_text(json.dumps(config["controls"]))
         if any(side % 2 for name in ("main", "lores", "raw") for side in config[name]["size"]):
             raise RuntimeError("width and height should be even")
         if np.greater(config["lores"]["size"], config["main"]["size"]).any():

@@ -9,6 +9,7 @@ from roomseer_edge.sources.drivers.timing import BLOCK_S
 from roomseer_edge.sources.wire import CaptureReport, Opened, Samples, SensorError
 
 BUFFER_S = 0.5
+_JETSON_CROSSBAR = re.compile(r"(jetson|tegra).*\bAPE:", re.IGNORECASE)
 
 
 def capture(wanted: str | None, pinned: str | None = None) -> Iterator[CaptureReport]:
@@ -43,7 +44,9 @@ def _choose(inputs: list[Any], wanted: str | None, pinned: str | None, default_i
         if not (matches or pinned):
             matches = [device for device in inputs if part in _stable(device["name"]).casefold()]
     else:
-        matches = [device for device in inputs if device["index"] == default_index]
+        matches = _beside_jetson_crossbar(inputs) or [
+            each for each in inputs if each["index"] == default_index
+        ]
     if len(matches) > 1:
         remedy = "Give more of the name. Tell twins apart with named devices in /etc/asound.conf"
         raise SensorError(f"{name!r} fits several microphones: {_listed(matches)}", remedy)
@@ -51,6 +54,13 @@ def _choose(inputs: list[Any], wanted: str | None, pinned: str | None, default_i
         missing = f"no free microphone is named {name!r}" if name else "there is no default microphone"
         raise SensorError(f"{missing} (found: {_listed(inputs)})" if inputs else missing)
     return matches[0]
+
+
+def _beside_jetson_crossbar(inputs: list[Any]) -> list[Any]:
+    """A Jetson's one real microphone, if it has just one. Its `default` is the APE's unconnected input."""
+    cards = [device for device in inputs if "(hw:" in device["name"]]
+    others = [device for device in cards if not _JETSON_CROSSBAR.search(device["name"])]
+    return others if len(others) == 1 < len(cards) else []
 
 
 def _stable(name: str) -> str:
