@@ -7,6 +7,8 @@ import numpy as np
 from roomseer_edge.config.device import Config
 from roomseer_edge.core.chunks import Frame, Sound
 from roomseer_edge.device.feeds import Feeds
+from roomseer_edge.device.status import Status
+from roomseer_edge.device.throttle import Throttle
 from roomseer_edge.pipeline.pipeline import Pipeline
 from roomseer_trainer.compose.camera import film
 from support.media import RATE, drawn_room
@@ -22,6 +24,10 @@ class Rig:
         self.pipeline = Pipeline(bundle, tasks, source, "s", Config(**settings))
         self.feeds = Feeds(self.pipeline, Config(**settings))
         self.sent, self._observers = [], observers
+
+    @property
+    def status(self):
+        return Status(self.pipeline, Throttle(), None, None, [])
 
     def push(self, *chunks):
         for chunk in chunks:

@@ -1,8 +1,9 @@
-"""Times of the week, as in "mon-fri 20:00-06:00, sat-sun"."""
+"""Times of the week, as in "mon-fri 12:00-13:00, sat" or "outside mon-fri 07:00-18:00"."""
 
 import re
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import groupby
 from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator
@@ -16,7 +17,8 @@ _AMBIGUITIES = {
     r"(?:^|[,;]) ?([a-z]+) ?,[^,;]*:": "times",  # sat, sun 10:00-12:00
     r"[a-z][^;]*, ?(\d[^,;]*)": "days",  # mon-fri 09:00-12:00, 13:00-17:00
 }
-_REMEDY = 'Write days, 24-hour times or both, as in "mon-fri 20:00-06:00, sat-sun"'
+_OUTSIDE = re.compile(r"outside\b ?(?:\((?P<several>.*)\)|(?P<one>.*))")
+_REMEDY = 'Write days, 24-hour times or both, as in "mon-fri 12:00-13:00" or "outside mon-fri 07:00-18:00"'
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Week:
 
     text: str
     periods: tuple[str, ...]
+    """The same times without `outside`, so that those of two weeks can be joined."""
     spans_min: tuple[tuple[int, int], ...]
     """Each is a start, in minutes from Monday 00:00, and a length."""
 
@@ -33,12 +36,14 @@ class Week:
         if not isinstance(text, str):
             raise ValueError(f"is not text. {_REMEDY}")
         tidy = re.sub(r" ?[-\u2013\u2014] ?", "-", " ".join(text.lower().split()))
-        periods = [period.strip() for period in re.split("[,;]", tidy)]
-        for pattern, part in _AMBIGUITIES.items():
-            if match := re.search(pattern, tidy):
-                cause = f'"{match[1]}" may or may not share the {part} of its neighbour'
-                raise ValueError(f"{cause}. Give it its own, or put a semicolon between them")
+        periods = _periods_outside(tidy) if "outside" in tidy else _periods(tidy)
         return cls(text, tuple(periods), tuple(span for period in periods for span in _spans_min(period)))
+
+    @property
+    def exclusion(self) -> str:
+        """What is said of a time that is not among them."""
+        text, negations = re.subn(r"(?i)^\s*outside\s*", "", self.text)
+        return f"is {'within' if negations else 'outside'} {text}"
 
     def __contains__(self, local: datetime) -> bool:
         minute = local.weekday() * _DAY_MIN + local.hour * 60 + local.minute
@@ -46,6 +51,43 @@ class Week:
 
 
 Hours = Annotated[Week, PlainValidator(Week.parse), PlainSerializer(lambda week: week.text)]
+
+
+def _periods(text: str) -> list[str]:
+    for pattern, part in _AMBIGUITIES.items():
+        if match := re.search(pattern, text):
+            cause = f'"{match[1]}" may or may not share the {part} of its neighbour'
+            raise ValueError(f"{cause}. Give it its own, or put a semicolon between them")
+    return [period.strip() for period in re.split("[,;]", text)]
+
+
+def _periods_outside(text: str) -> list[str]:
+    """The rest of the week, with like days taken together."""
+    match = _OUTSIDE.fullmatch(text)
+    if match is None or text.count("outside") > 1 or re.search("[,;]", match["one"] or ""):
+        raise ValueError(
+            'it is not clear how far "outside" reaches. Write it once and first, with several periods '
+            'in brackets, as in "outside (mon-fri 07:00-18:00, sat 09:00-12:00)"'
+        )
+    if not (inner := (match["several"] or match["one"] or "").strip()):
+        raise ValueError(f'nothing follows "outside". {_REMEDY}')
+    spans_min = (span for period in _periods(inner) for span in _spans_min(period))
+    taken = {minute % _WEEK_MIN for start, length in spans_min for minute in range(start, start + length)}
+    if len(taken) == _WEEK_MIN:
+        raise ValueError(f'no time is outside "{inner}". Give the hours to leave out')
+    periods = []
+    for gaps, like_days in groupby(range(7), key=lambda day: _gaps(day, taken)):
+        first, *later = (_DAYS[day][:3] for day in like_days)
+        days = "-".join([first, *later[-1:]])
+        periods += [f"{days} {gap}".removesuffix(" 00:00-24:00") for gap in gaps]
+    return periods
+
+
+def _gaps(day: int, taken: set[int]) -> list[str]:
+    """The times of a day that lie between the `taken` minutes of the week."""
+    runs = groupby(range(_DAY_MIN), key=lambda minute: day * _DAY_MIN + minute in taken)
+    free = (list(minutes) for is_taken, minutes in runs if not is_taken)
+    return ["{:02}:{:02}-{:02}:{:02}".format(*divmod(run[0], 60), *divmod(run[-1] + 1, 60)) for run in free]
 
 
 def _spans_min(period: str) -> list[tuple[int, int]]:

@@ -49,6 +49,12 @@ class Rule(Table):
     def has_limit(self) -> bool:
         return self.above is not None or self.below is not None
 
+    @property
+    def is_on_lasting_fault(self) -> bool:
+        """Whether it is a default rule on a fault that no pause or restart mends, and so neither ends."""
+        subject = (self.name, self.state, self.equals)
+        return any(subject == (each["name"], each["state"], (each["equals"],)) for each in _ON_LASTING_FAULTS)
+
     def accepts(self, value: Any) -> bool:
         """Whether a state's value meets the rule. One that is not known never does."""
         if value is None or (self.equals and value not in self.equals):
@@ -58,6 +64,32 @@ class Rule(Table):
         return bool(self.equals or value)
 
 
+_ON_LASTING_FAULTS: list[dict[str, Any]] = [
+    {
+        "name": "camera_covered",
+        "state": "camera",
+        "equals": "covered",
+        "message": "The room cannot be seen: the camera's lens is covered",
+        "min_duration_s": 120,
+        "cooldown_s": 600,
+    },
+    {
+        "name": "microphone_missing",
+        "state": "microphone",
+        "equals": "absent",
+        "message": "The room cannot be heard: no microphone has been found",
+        "min_duration_s": 60,  # time to look for it twice more
+        "cooldown_s": 600,
+    },
+    {
+        "name": "microphone_dead",
+        "state": "microphone",
+        "equals": "muted",
+        "message": "The room cannot be heard: the microphone is dead or muted",
+        "min_duration_s": 86_400,  # a noise gate is as silent, until somebody makes a sound
+        "cooldown_s": 600,
+    },
+]
 _DEFAULTS: list[dict[str, Any]] = [
     {"name": "glass_break", "event": "glass_break", "message": "Breaking glass was heard", "cooldown_s": 5},
     {"name": "alarm", "event": "alarm", "message": "An alarm is sounding"},
@@ -80,6 +112,7 @@ _DEFAULTS: list[dict[str, Any]] = [
         "min_duration_s": 60,  # time for reopening it to help
         "cooldown_s": 3600,
     },
+    *_ON_LASTING_FAULTS,
 ]
 _OFF_UNLESS_NAMED = {"door_slam"}
 """A cupboard or a fridge sounds the same."""
@@ -91,12 +124,13 @@ DEFAULT_RULES = {
 def _onto_default(written: Any) -> Any:
     """A rule with a default rule's name, and no other subject, changes only the keys that it gives.
 
-    It is on unless it says otherwise, even if that default rule is off.
+    It is on unless it says otherwise, even if that default rule is off. The rules on lasting faults came
+    after users could choose those names, so one of that name which gives any subject is whole as it stands.
     """
     for fields in _DEFAULTS if isinstance(written, dict) else ():
         subject_keys = {"name"} | (written.keys() & {"event", "state"})
         if all(written.get(key) == fields.get(key) for key in subject_keys):
-            return fields | written
+            return written if fields in _ON_LASTING_FAULTS and "state" in written else fields | written
     return written
 
 

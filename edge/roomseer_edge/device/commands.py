@@ -9,6 +9,7 @@ from roomseer_edge.core.errors import CommandError
 from roomseer_edge.core.messages import PAUSE, REPLY, SET, UPDATES, Command, Message, Payload
 from roomseer_edge.device.feeds import Feeds
 from roomseer_edge.device.health import Health
+from roomseer_edge.device.mutes import Mutes
 from roomseer_edge.device.pause import Pause, wants_pause
 from roomseer_edge.pipeline.pipeline import Pipeline
 
@@ -26,6 +27,7 @@ class Commands:
     pipeline: Pipeline
     feeds: Feeds
     pause: Pause
+    mutes: Mutes
     health: Health
     updater: "Updater | None"
     keeper: "Keeper | None"
@@ -68,11 +70,14 @@ class Commands:
         except CommandError as error:
             return {"ok": False, "error": str(error)}
 
-    def _mute(self, fields: Payload) -> None:
+    def _mute(self, fields: Payload) -> Payload:
         if not (isinstance(for_s := fields.get("for_s"), int | float) and 0 <= for_s <= MAX_MUTE_S):
             raise CommandError(f"Give for_s from 0, which ends a mute, to {MAX_MUTE_S}.")
-        self.pipeline.alerts.mute(str(fields.get("rule")), self.pipeline.time_s + for_s)
+        rule = str(fields.get("rule"))
+        self.pipeline.alerts.mute(rule, self.pipeline.time_s + for_s)
+        self.mutes.set(rule, for_s)
         self.health.hurry()
+        return {"warning": self.mutes.problems[0]} if self.mutes.problems else {}
 
     def _teach(self, fields: Payload) -> Payload:
         if self.pipeline.is_paused:

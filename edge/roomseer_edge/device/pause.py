@@ -8,10 +8,15 @@ from roomseer_edge.config.device import Config
 from roomseer_edge.config.hours import Week
 from roomseer_edge.core.files import sync_folder
 from roomseer_edge.core.messages import Command, Payload
-from roomseer_edge.device.clock import Clock
+from roomseer_edge.device.clock import SET_BY_HAND, Clock, ClockSetting
 
 logger = logging.getLogger(__name__)
 
+_FOR_THE_CLOCK = "until its clock has been set"
+_CLOCK_PROBLEM = (
+    f"The device has pause_hours, so it is paused {_FOR_THE_CLOCK}. "
+    f"Let it reach a time server, or check `date` and run `sudo touch {SET_BY_HAND}`."
+)
 _WORDS = {b"on": True, b"true": True, b"1": True, b"off": False, b"false": False, b"0": False}
 
 
@@ -25,17 +30,25 @@ class Pause:
     """Whether the device is paused, and why.
 
     A commanded pause is an empty file, which needs no room on the disk and cannot be damaged.
+    Live sensors with hours stay closed while the clock cannot be trusted to tell them.
     """
 
-    def __init__(self, state_dir: Path, hours: Week | None) -> None:
+    def __init__(self, state_dir: Path, hours: Week | None, is_live: bool = True) -> None:
         self._marker = state_dir / "paused"
         self._hours = hours
         self._is_commanded = self._marker.exists()
-        self.problems: list[str] = []
+        self._clock = ClockSetting(state_dir) if hours and is_live else None
+        self._disk_problems: list[str] = []
+
+    @property
+    def problems(self) -> list[str]:
+        return [*self._disk_problems, *[_CLOCK_PROBLEM] * self._awaits_clock]
 
     def reason(self, local_time: datetime) -> str | None:
         if self._is_commanded:
             return "by command"
+        if self._awaits_clock:
+            return _FOR_THE_CLOCK
         return "by schedule" if self._hours and local_time in self._hours else None
 
     def obey(self, command: Command, local_time: datetime) -> Payload:
@@ -49,6 +62,10 @@ class Pause:
         reply: Payload = {"ok": wanted == bool(reason), "paused": bool(reason)}
         return reply if reply["ok"] else reply | {"error": f"The device stays paused {reason}."}
 
+    @property
+    def _awaits_clock(self) -> bool:
+        return self._clock is not None and not self._clock.is_set
+
     def _save(self) -> None:
         try:
             self._marker.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -57,12 +74,14 @@ class Pause:
             else:
                 self._marker.unlink(missing_ok=True)
             sync_folder(self._marker.parent)
-            self.problems = []
+            self._disk_problems = []
         except OSError as error:
-            self.problems = [f"A restart will undo the last pause command: {self._marker}: {error.strerror}."]
-            logger.warning("%s", *self.problems)
+            self._disk_problems = [
+                f"A restart will undo the last pause command: {self._marker}: {error.strerror}."
+            ]
+            logger.warning("%s", *self._disk_problems)
 
 
 def pause_reason(config: Config) -> str | None:
-    """Why a device with these settings is paused just now, if it is."""
+    """Why a live device with these settings is paused just now, if it is."""
     return Pause(config.resolved_state_dir(), config.pause_hours).reason(config.local_time(Clock().now()))

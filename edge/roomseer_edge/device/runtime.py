@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Collection, Generator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,35 +16,35 @@ from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config.broker import BrokerAddress
 from roomseer_edge.config.device import Config
 from roomseer_edge.core.chunks import Chunk, Frame, Source
-from roomseer_edge.core.messages import AVAILABILITY, HEALTH, OFFLINE, ONLINE, Message, Payload, topic_prefix
+from roomseer_edge.core.messages import AVAILABILITY, OFFLINE, ONLINE, Message, topic_prefix
 from roomseer_edge.core.opencv import set_up_opencv
 from roomseer_edge.device.annotation import AnnotatedVideo
-from roomseer_edge.device.clock import Clock
+from roomseer_edge.device.clock import Clock, ClockSetting
 from roomseer_edge.device.commands import Commands
 from roomseer_edge.device.feeds import Feeds
-from roomseer_edge.device.health import Health
+from roomseer_edge.device.live_sensors import LiveSensors
+from roomseer_edge.device.models import RunningModels
+from roomseer_edge.device.mutes import Mutes
 from roomseer_edge.device.pause import Pause
+from roomseer_edge.device.reporting import Reporting
 from roomseer_edge.device.sender import Sender, Show
+from roomseer_edge.device.status import HasProblems, Status
 from roomseer_edge.device.systemd import Notifier
-from roomseer_edge.device.taps import HEALTH_PIPE, PREVIEW_PIPE, PreviewTap, Tap
 from roomseer_edge.device.throttle import Throttle
 from roomseer_edge.mqtt import home_assistant
-from roomseer_edge.pipeline.output import Observer, Output
+from roomseer_edge.pipeline.output import Output
 from roomseer_edge.pipeline.pipeline import Pipeline
-from roomseer_edge.pipeline.rule_needs import DeadRule, dead_rules
-from roomseer_edge.pipeline.selection import enabled_tasks, read_sensors, usable_tasks
+from roomseer_edge.pipeline.selection import read_sensors
 from roomseer_edge.sources.live import LiveSource
 from roomseer_edge.sources.replay import Replay
 from roomseer_edge.updates.probation import Work
 
 if TYPE_CHECKING:  # a device that takes no updates is spared the memory of their cryptography
     from roomseer_edge.device.provision import Provision
-    from roomseer_edge.device.self_test import SelfTest
 
 logger = logging.getLogger(__name__)
 
 TEND_EVERY_S = 0.09
-REOPEN_FROZEN_S = 300.0
 
 
 @dataclass(frozen=True)
@@ -85,14 +85,13 @@ class Device:
     def __init__(self, job: Job, show: Show, stack: ExitStack) -> None:
         set_up_opencv()
         self._job = job
-        self._live = job.source if isinstance(job.source, LiveSource) else None
-        prefix = topic_prefix(job.config.site, job.config.device)
-        self._notifier, self._clock, self._health = Notifier(job.owns_process), Clock(), Health()
-        self._tended_s = self._reopened_s = -math.inf
+        prefix, state_dir = topic_prefix(job.config.site, job.config.device), job.config.resolved_state_dir()
+        live = job.source if isinstance(job.source, LiveSource) else None
+        self._notifier, self._clock = Notifier(job.owns_process), Clock()
+        self._tended_s = -math.inf
         self._throttle = Throttle()
-        self._is_paced = self._live is not None or (isinstance(job.source, Replay) and job.source.realtime)
-        state_dir = job.config.resolved_state_dir()
-        self._pause = Pause(state_dir, job.config.pause_hours)
+        self._is_paced = live is not None or (isinstance(job.source, Replay) and job.source.realtime)
+        self._pause = Pause(state_dir, job.config.pause_hours, is_live=live is not None)
 
         # The outbox comes first: its lock keeps a second run from taking over the pipes.
         self._publisher = None
@@ -100,20 +99,18 @@ class Device:
             from roomseer_edge.mqtt.outbox import Outbox
             from roomseer_edge.mqtt.publisher import Publisher
 
-            publisher = Publisher(
-                job.broker, prefix, Outbox(job.outbox_dir or state_dir), _announcements(job)
-            )
+            announcements = _announcements(job, job.bundle, job.tasks)
+            publisher = Publisher(job.broker, prefix, Outbox(job.outbox_dir or state_dir), announcements)
             self._publisher = stack.enter_context(closing(publisher))
-        self._preview, self._health_tap = PreviewTap(state_dir / PREVIEW_PIPE), Tap(state_dir / HEALTH_PIPE)
-        if job.owns_process and (self._live or job.broker):
-            for tap in (self._preview, self._health_tap):
-                stack.enter_context(tap.served())
 
         keeper = self._keeper = job.provision.keeper(job.config) if job.provision else None
         self._send = Sender(
             prefix, self._clock, self._publisher, show, keeper.keeps if keeper else lambda _: False
         ).send
-        self._observers: list[Observer] = [self._health, self._preview]
+        self._reporting = Reporting(state_dir, self._notifier, self._send)
+        if job.owns_process and (live or job.broker):
+            stack.enter_context(self._reporting.pipes_served())
+        self._observers = [*self._reporting.observers]
         if keeper:
             keeper.begin(job.bundle, job.tasks)
             stack.callback(keeper.finish)
@@ -121,52 +118,27 @@ class Device:
         if job.annotated_video:
             self._observers.append(stack.enter_context(closing(AnnotatedVideo(job.annotated_video))))
         with self._notifier.busy():
-            stream = secrets.token_hex(6)
-            self._pipeline = Pipeline(job.bundle, job.tasks, job.source, stream, job.config)
-        self._dead_rules = dead_rules(job.config, job.bundle, job.tasks)
-        self._feeds = stack.enter_context(closing(Feeds(self._pipeline, job.config)))
+            self.pipeline = Pipeline(job.bundle, job.tasks, job.source, secrets.token_hex(6), job.config)
+        self._feeds = stack.enter_context(closing(Feeds(self.pipeline, job.config)))
+        self._sensors = None
+        if live:
+            sensors = LiveSensors(live, self.pipeline, state_dir if job.owns_process else None)
+            self._sensors = stack.enter_context(closing(sensors))
 
         self._updater = None
         if job.provision and self._publisher:
-            self._updater = job.provision.updater(self._publisher, models=self)
+            models = RunningModels(self.pipeline, self._notifier, self._switch_to)
+            self._updater = job.provision.updater(self._publisher, models)
             stack.callback(self._updater.bundles.close)
-        self._commands = Commands(
-            self._pipeline, self._feeds, self._pause, self._health, self._updater, keeper
-        )
-
-    @property
-    def bundle(self) -> Bundle:
-        return self._pipeline.bundle
-
-    @property
-    def pipeline(self) -> Pipeline:
-        return self._pipeline
-
-    def start_shadow(self, bundle: Bundle, tasks: Collection[str]) -> Pipeline:
-        with self._notifier.busy():
-            return self._pipeline.fork(bundle, tasks)
-
-    def start_self_test(self, path: Path) -> "SelfTest":
-        from roomseer_edge.device.self_test import SelfTest
-
-        return SelfTest(path, self.bundle)
-
-    def prepare(self, bundle: Bundle) -> None:
-        enabled_tasks(self._job.config, bundle)
-        with self._notifier.busy():
-            bundle.self_test()
-
-    def switch_to(self, bundle: Bundle) -> None:
-        tasks = usable_tasks(self._job.config, bundle)
-        sensors, sensors_before = (read_sensors(each, self._job.config) for each in (tasks, self._job.tasks))
-        if self._live and self._updater and sensors != sensors_before:
-            self._updater.wants_restart = True
-        job = self._job = replace(self._job, bundle=bundle, tasks=tasks)
-        with self._notifier.busy():
-            self._begin_anew(self._pipeline.set_bundle(bundle, tasks))
-        self._dead_rules = dead_rules(job.config, bundle, tasks)
+        troubled: list[HasProblems] = [self._clock, self._pause, self._throttle]
+        self._commands = None
         if self._publisher:
-            self._publisher.announce(_announcements(job))
+            mutes = Mutes(job.outbox_dir or state_dir, self._clock, ClockSetting(state_dir))
+            troubled.append(stack.enter_context(closing(mutes)))
+            self._commands = Commands(
+                self.pipeline, self._feeds, self._pause, mutes, self._reporting.health, self._updater, keeper
+            )
+        self._status = Status(self.pipeline, self._throttle, self._publisher, self._updater, troubled)
 
     def steps(self) -> Generator[None, None, None]:
         """Sense until the source ends or the job is stopped. The caller gets a turn after each chunk."""
@@ -178,13 +150,13 @@ class Device:
                 self._notifier.feed()  # by a frame, or by a source that is busy getting one back
                 if self._throttle.admits(chunk):
                     self._push(chunk)
-                if self._pipeline.time_s - self._tended_s >= TEND_EVERY_S:
+                if self.pipeline.time_s - self._tended_s >= TEND_EVERY_S:
                     self._tend()
                 if self._job.stop.is_set() or self.wants_restart:
                     break
                 yield
-            self._emit(self._pipeline.finish())
-            self._send_health(self._condition())
+            self._emit(self.pipeline.finish())
+            self._reporting.report(self._status)
         finally:
             self._send([Message(AVAILABILITY, OFFLINE)])  # a clean disconnect discards the will
 
@@ -193,7 +165,7 @@ class Device:
         return self._updater is not None and self._updater.wants_restart
 
     def _push(self, chunk: Chunk) -> None:
-        pipeline = self._pipeline
+        pipeline = self.pipeline
         self._feeds.serve(chunk)
         before_s, before_wall_s, before_cpu_s = pipeline.time_s, time.monotonic(), time.thread_time()
         output = pipeline.push(chunk)
@@ -210,92 +182,56 @@ class Device:
         output.show_to(self._observers)
         self._send(output.messages)
 
+    def _switch_to(self, bundle: Bundle, tasks: Collection[str]) -> None:
+        config = self._job.config
+        if (
+            self._sensors
+            and self._updater
+            and read_sensors(tasks, config) != read_sensors(self.pipeline.tasks, config)
+        ):
+            self._updater.wants_restart = True
+        self._begin_anew(self.pipeline.set_bundle(bundle, tasks))
+        self._status.check_rules()
+        if self._publisher:
+            self._publisher.announce(_announcements(self._job, bundle, tasks))
+
     def _begin_anew(self, last_output: Output) -> None:
         """No feed and no sample lasts through a pause or a change of bundle."""
         self._emit(last_output)
         self._feeds.restart()
         if self._keeper:
-            self._keeper.begin(self._job.bundle, self._job.tasks)
+            self._keeper.begin(self.pipeline.bundle, self.pipeline.tasks)
 
     def _tend(self) -> None:
-        pipeline = self._pipeline
+        pipeline = self.pipeline
         time_s = self._tended_s = pipeline.time_s
         pipeline.local_time = self._job.config.local_time(self._clock.now())
-        for command in self._publisher.poll() if self._publisher else []:
-            self._send(self._commands.obey(command))
+        if self._publisher and self._commands:
+            for command in self._publisher.poll():
+                self._send(self._commands.obey(command))
+            self._commands.mutes.apply(pipeline.alerts, time_s)
         self._follow_pause()
         if self._updater:
             self._updater.advance()
             if self._updater.settings.awaits_proof:
-                self._health.hurry()
-        if self._live:
-            self._tend_sensors(self._live, time_s)
-        condition = self._condition()
-        if self._health.is_due(time_s, condition):
-            self._send_health(condition)
-        self._preview.show(time_s, condition["sensors"]["camera"])
-        if self._health_tap.is_read:
-            self._health_tap.offer(self._health.latest)
+                self._reporting.health.hurry()
+        if self._sensors:
+            self._sensors.tend()
+        self._reporting.tend(self._status)
 
     def _follow_pause(self) -> None:
-        reason = self._pause.reason(self._pipeline.local_time)
-        if bool(reason) != self._pipeline.is_paused:
+        reason = self._pause.reason(self.pipeline.local_time)
+        if bool(reason) != self.pipeline.is_paused:
             logger.info(f"Paused {reason}: the sensors are closed." if reason else "The pause is over.")
-            if self._live:
-                self._live.set_paused(bool(reason))
-            self._begin_anew(self._pipeline.set_paused(bool(reason)))
-
-    def _tend_sensors(self, source: LiveSource, time_s: float) -> None:
-        sensors = self._pipeline.sensors
-        sensors.absent, sensors.is_muted = source.absent_sensors, source.is_muted
-        if sensors.seen.camera == "frozen" and time_s - self._reopened_s >= REOPEN_FROZEN_S:
-            self._reopened_s = time_s
-            source.reopen("camera", "it repeats one picture")
-
-    def _faults(self) -> list[str]:
-        faults = [self._publisher.fault, self._publisher.outbox.fault] if self._publisher else []
-        problems = [*self._pipeline.sensors.problems, *filter(None, faults)]
-        return [*problems, *self._clock.problems, *self._pause.problems, *self._throttle.problems]
-
-    def _condition(self) -> Payload:
-        return {
-            "sensors": self._pipeline.sensors.statuses,
-            "fps_limit": self._throttle.fps_limit,
-            "preview": self._preview.is_read or self._preview.was_read,
-            "problems": [*self._faults(), *(dead.problem for dead in self._dead_rules if dead.is_missed)],
-            "screens": self._pipeline.sensors.screens,
-            "bundle": self.bundle.version,
-            "updates": self._updater.report() if self._updater else None,
-        }
-
-    def _send_health(self, condition: Payload) -> None:
-        outbox = self._publisher.outbox if self._publisher else None
-        unfit = {dead.rule.name: f"it {dead.explanation}" for dead in self._dead_rules}
-        details = {
-            "provider": self._pipeline.bundle.provider,
-            "rules": self._pipeline.alerts.explanations() | unfit,
-            "muted": self._pipeline.alerts.mutes_s(self._pipeline.time_s),
-            "outbox_depth": 0 if outbox is None else len(outbox),
-            "outbox_dropped": 0 if outbox is None else outbox.dropped,
-        }
-        self._send(
-            [self._pipeline.message(HEALTH, self._health.report(self._pipeline.time_s, condition, details))]
-        )
-        if condition["preview"]:
-            self._preview.was_read = False
-        self._notifier.status(_service_status(self._faults(), self._dead_rules))
+            if self._sensors:
+                self._sensors.source.set_paused(bool(reason))
+            self._begin_anew(self.pipeline.set_paused(bool(reason)))
 
 
-def _service_status(faults: list[str], dead: list[DeadRule]) -> str:
-    """An upgrade fails if this gains a sentence. Dead rules get none, since 0.1.0 left them unsaid."""
-    names = ", ".join(each.rule.name for each in dead if each.is_missed)
-    return " ".join([*faults, f"Rules that cannot fire: {names}"] if names else faults) or "All is well."
-
-
-def _announcements(job: Job) -> dict[str, str]:
+def _announcements(job: Job, bundle: Bundle, tasks: Collection[str]) -> dict[str, str]:
     if not job.config.home_assistant:
         return {}
-    labels = {task: job.bundle.task(task).labels for task in job.tasks}
+    labels = {task: bundle.task(task).labels for task in tasks}
     return home_assistant.discovery(
         job.config.site, job.config.device, labels, __version__, job.source.has_video, job.source.has_sound
     )

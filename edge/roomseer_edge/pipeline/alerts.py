@@ -1,72 +1,12 @@
-"""Rules at work: one alert an episode, a cooldown for each rule, and a reason whenever it keeps quiet."""
+"""A device's rules at work, all together."""
 
-import json
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import datetime
+from collections.abc import Mapping, Sequence
 
 from roomseer_edge.config.rules import Rule
 from roomseer_edge.core.errors import CommandError
-from roomseer_edge.core.messages import Payload
-from roomseer_edge.core.readings import TICKS_PER_S
-
-EPISODE_GAP_S = 30.0
-"""A state that returns within this time of raising an alert is still the same episode."""
-FLICKER_S = 3.0
-"""A shorter break does not restart the count of a state's duration."""
-ZONE_MEMORY_S = 3.0
-"""An event is in a zone if somebody was there this long before its onset, or since: who departs is gone."""
-
-
-@dataclass(frozen=True)
-class OngoingEvent:
-    """An event that is going on, as the rules see it."""
-
-    start: Payload
-    """Its start as it was published, with its confidence and evidence so far."""
-    duration_s: float
-
-
-@dataclass(frozen=True)
-class Situation:
-    """What the rules see at one tick."""
-
-    time_s: float
-    local_time: datetime
-    state: Payload
-    confidences: Mapping[str, float] = field(default_factory=dict)
-    """Of the states that have one."""
-    events: Mapping[str, OngoingEvent] = field(default_factory=dict)
-    """By type."""
-    alternatives: Mapping[str, Mapping[object, float]] = field(default_factory=dict)
-    """By state, further values that it may be taken to have, each with its confidence."""
-
-    def as_seen_by(self, rule: Rule) -> "Situation":
-        """With the rule's state at the surest of its alternatives that meets the rule, if any does."""
-        name = rule.state or ""
-        met = [item for item in self.alternatives.get(name, {}).items() if rule.accepts(item[0])]
-        if not met:
-            return self
-        value, confidence = max(met, key=lambda item: item[1])
-        return replace(self, state=self.state | {name: value}, confidences={name: confidence})
-
-
-@dataclass(frozen=True)
-class Alert:
-    """A rule that has fired, with the fields of its message."""
-
-    time_s: float
-    fields: Payload
-
-
-@dataclass
-class _Episode:
-    event_id: str | None
-    last_s: float
-    duration_s: float = 0.0
-    is_due: bool = False
-    has_alerted: bool = False
+from roomseer_edge.pipeline.rule_watch import Alert, LastingFault, RuleWatch
+from roomseer_edge.pipeline.situation import Situation
 
 
 class Alerts:
@@ -75,7 +15,7 @@ class Alerts:
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.newly_due: list[str] = []
         """A rule's name for each episode since this was cleared, whether or not it raised an alert."""
-        self._watches = [_Watch(rule, self.newly_due.append) for rule in rules]
+        self._watches = [RuleWatch(rule, self.newly_due.append) for rule in rules]
         self._in_zone_s: dict[str, float] = {}
 
     def check(self, now: Situation) -> list[Alert]:
@@ -100,97 +40,15 @@ class Alerts:
         """For each rule, why it is not firing."""
         return {watch.rule.name: watch.explanation for watch in self._watches}
 
+    def __contains__(self, rule_name: str) -> bool:
+        return any(watch.rule.name == rule_name for watch in self._watches)
 
-class _Watch:
-    def __init__(self, rule: Rule, on_due: Callable[[str], None]) -> None:
-        self.rule = rule
-        self.explanation = f"no {rule.event} so far" if rule.event else "nothing is known yet"
-        self._episode: _Episode | None = None
-        self._quiet_until_s = self.muted_until_s = -math.inf
-        self._suppressed = 0
-        self._on_due = on_due
+    def lasting_faults(self) -> dict[str, LastingFault]:
+        """By rule, those that are going on."""
+        return {watch.rule.name: fault for watch in self._watches if (fault := watch.lasting_fault)}
 
-    def check(self, now: Situation, in_zone_s: Mapping[str, float]) -> Alert | None:
-        event = now.events.get(self.rule.event or "")
-        if self.rule.event and event is None:
-            return None
-        now = now.as_seen_by(self.rule)
-        obstacle = self._event_obstacle(event, in_zone_s) if event else self._state_obstacle(now)
-        if obstacle is None and self.rule.hours and now.local_time not in self.rule.hours:
-            obstacle = f"{now.local_time:%a %H:%M} is outside {self.rule.hours.text}"
-        if obstacle is None:
-            episode = self._continue_episode(now.time_s, event)
-            obstacle = self._episode_obstacle(episode, now.time_s)
-            if obstacle is None:
-                return self._fire(episode, now, event)
-        self.explanation = f"at the last {self.rule.event}, {obstacle}" if event else obstacle
-        return None
-
-    def _event_obstacle(self, event: OngoingEvent, in_zone_s: Mapping[str, float]) -> str | None:
-        if self.rule.zone and in_zone_s.get(self.rule.zone, -math.inf) < event.start["t"] - ZONE_MEMORY_S:
-            return f"nobody was in {self.rule.zone}"
-        return self._confidence_obstacle(event.start["confidence"])
-
-    def _state_obstacle(self, now: Situation) -> str | None:
-        value = self._value(now.state)
-        if not self.rule.accepts(value):
-            return f"{self._subject} is {'unknown' if value is None else _plain(value)}"
-        return self._confidence_obstacle(now.confidences.get(self.rule.state or "", 1.0))
-
-    def _confidence_obstacle(self, confidence: float) -> str | None:
-        if confidence < self.rule.min_confidence:
-            return f"a confidence of {confidence:.2f} is under {self.rule.min_confidence:g}"
-        return None
-
-    def _episode_obstacle(self, episode: _Episode, time_s: float) -> str | None:
-        if episode.has_alerted:
-            return "it raised its alert"
-        if episode.duration_s < self.rule.min_duration_s - 1e-6:
-            return f"it has lasted {episode.duration_s:.1f} of {self.rule.min_duration_s:g} s"
-        if not episode.is_due:
-            self._on_due(self.rule.name)
-        episode.is_due = True
-        if time_s < self.muted_until_s:
-            return "it is muted"
-        if time_s < self._quiet_until_s:
-            return f"the cooldown has {self._quiet_until_s - time_s:.0f} s to run"
-        return None
-
-    def _continue_episode(self, time_s: float, event: OngoingEvent | None) -> _Episode:
-        episode, event_id = self._episode, event.start["id"] if event else None
-        gap_s = math.inf if event else EPISODE_GAP_S if episode and episode.is_due else FLICKER_S
-        if episode is None or episode.event_id != event_id or time_s - episode.last_s > gap_s:
-            self._suppressed += bool(episode and episode.is_due and not episode.has_alerted)
-            episode = self._episode = _Episode(event_id, time_s)
-        step_s = min(time_s - episode.last_s, 1 / TICKS_PER_S)
-        episode.duration_s = event.duration_s if event else episode.duration_s + step_s
-        episode.last_s = time_s
-        return episode
-
-    def _fire(self, episode: _Episode, now: Situation, event: OngoingEvent | None) -> Alert:
-        episode.has_alerted, self.explanation = True, "it raised its alert"
-        self._quiet_until_s = now.time_s + self.rule.cooldown_s
-        suppressed, self._suppressed = self._suppressed, 0
-        what = (
-            f"Event: {self.rule.event}" if event else f"{self._subject} is {_plain(self._value(now.state))}"
-        )
-        fields = {"rule": self.rule.name, "message": self.rule.message or what, "suppressed": suppressed}
-        if self.rule.zone:
-            fields["zone"] = self.rule.zone
-        if event:
-            return Alert(event.start["t"], fields | {"event": event.start})
-        return Alert(now.time_s, fields | {"state": now.state})
-
-    @property
-    def _subject(self) -> str:
-        return f"{self.rule.state} in {self.rule.zone}" if self.rule.zone else f"{self.rule.state}"
-
-    def _value(self, state: Payload) -> object:
-        if not self.rule.zone:
-            return state[self.rule.state or ""]
-        people = state["zones"][self.rule.zone]
-        return people if people is None or self.rule.state == "people" else people > 0
-
-
-def _plain(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
+    def resume(self, faults: Mapping[str, LastingFault]) -> None:
+        """Take up the `lasting_faults` of an earlier run."""
+        for watch in self._watches:
+            if fault := faults.get(watch.rule.name):
+                watch.resume(fault)

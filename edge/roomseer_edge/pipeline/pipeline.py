@@ -10,11 +10,12 @@ from roomseer_edge.config.device import Config
 from roomseer_edge.core.chunks import Chunk, Frame, Idle, Source
 from roomseer_edge.core.messages import ALERTS, SCHEMA_VERSION, STATE, Message, Payload
 from roomseer_edge.core.readings import Moment, Seen
-from roomseer_edge.pipeline.alerts import Alerts, OngoingEvent, Situation
+from roomseer_edge.pipeline.alerts import Alerts
 from roomseer_edge.pipeline.output import Output, Tick
 from roomseer_edge.pipeline.room_state import RoomState
 from roomseer_edge.pipeline.senses import Senses
 from roomseer_edge.pipeline.sensor_status import SensorStatuses
+from roomseer_edge.pipeline.situation import OngoingEvent, Situation
 from roomseer_edge.pipeline.watcher import RoomMemory
 from roomseer_edge.tasks.parts import Context, Notice, Reporter
 from roomseer_edge.tasks.registry import declared
@@ -53,6 +54,10 @@ class Pipeline:
     @property
     def time_s(self) -> float:
         return self._senses.clock_s
+
+    @property
+    def needs_microphone(self) -> bool:
+        return self._source.has_sound and "sounds" in self.tasks
 
     def push(self, chunk: Chunk) -> Output:
         self.alerts.newly_due.clear()
@@ -143,7 +148,15 @@ class Pipeline:
             for event in reporter.open_events
         }
         state = self._state
-        now = Situation(time_s, self.local_time, state.fields, state.confidences, events, state.alternatives)
+        now = Situation(
+            time_s,
+            self.local_time,
+            state.fields,
+            state.confidences,
+            events,
+            state.alternatives,
+            self.needs_microphone,
+        )
         return [
             Message(ALERTS, self._stamped(alert.time_s, {"id": self._new_id(), **alert.fields}))
             for alert in self.alerts.check(now)

@@ -33,7 +33,7 @@ class BootRecord:
 
     def __init__(self, state_dir: Path) -> None:
         self._path = state_dir / "boot.json"
-        self._boot_id = _boot_id()
+        self._boot_id = boot_id()
         try:
             self._run = _Run.model_validate_json(self._path.read_bytes())
         except (OSError, ValueError):
@@ -76,7 +76,7 @@ class BootRecord:
                 self._path.unlink()  # an earlier boot's id would excuse every crash
 
 
-def _boot_id() -> str | None:
+def boot_id() -> str | None:
     """None on a system that has none, such as macOS."""
     try:
         return BOOT_ID_FILE.read_text().strip()

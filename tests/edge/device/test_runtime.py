@@ -14,6 +14,7 @@ from roomseer_edge.sources.live import LiveSource
 from roomseer_edge.sources.recordings import Recording
 from roomseer_edge.sources.replay import Replay
 from roomseer_edge.vision.lens import Lens
+from support.clocks import Board
 from support.device import command, running
 from support.fake_sensor import FakeSensor
 from support.media import mixed, room_noise, smoke_alarm, write_wav
@@ -26,6 +27,11 @@ PAUSED = {"camera": "paused", "microphone": "paused"}
 @pytest.fixture
 def sensors(tmp_path):
     return {kind: FakeSensor(tmp_path, kind) for kind in ("camera", "microphone")}
+
+
+@pytest.fixture
+def board(tmp_path, monkeypatch):
+    return Board(tmp_path, monkeypatch)
 
 
 def live(sensors):
@@ -91,7 +97,8 @@ def test_a_pause_closes_the_sensors_survives_a_reboot_and_feeds_the_watchdog(
     assert not device.on("alerts")
 
 
-def test_a_scheduled_pause_keeps_the_sites_time_and_outranks_a_command(starter, mosquitto, sensors):
+def test_a_scheduled_pause_keeps_the_sites_time_and_outranks_a_command(starter, mosquitto, sensors, board):
+    board.synchronise()
     mosquitto.start()
     now, hour = datetime.now(ZoneInfo("Pacific/Chatham")), timedelta(hours=1)
     settings = {"time_zone": "Pacific/Chatham", "pause_hours": f"{now - hour:%H:%M}-{now + hour:%H:%M}"}
@@ -100,6 +107,46 @@ def test_a_scheduled_pause_keeps_the_sites_time_and_outranks_a_command(starter, 
         command(mosquitto, "pause", "OFF")
         assert device.wait_for("reply/pause", ok=False)["error"] == "The device stays paused by schedule."
     assert not any(sensor.pids for sensor in sensors.values())
+
+
+def test_a_live_device_with_pause_hours_opens_nothing_until_its_clock_has_been_set(
+    starter, mosquitto, sensors, board
+):
+    mosquitto.start()
+    settings = {"pause_hours": f"{datetime.now() + timedelta(days=3):%a}", "broker": mosquitto.url}
+    with running(starter, live(sensors), **settings) as device:
+        assert "paused until its clock has been set" in str(device.on("health")[0]["problems"])
+        command(mosquitto, "pause", "OFF")
+        assert "until its clock has been set" in device.wait_for("reply/pause", ok=False)["error"]
+        assert not any(sensor.pids for sensor in sensors.values())
+        board.synchronise()
+        device.wait_for("state", paused=False)
+    board.lose_server(esterror_us=16_000_000)
+    with running(starter, live(sensors), **settings) as device:
+        assert device.wait_for("state")["paused"] is False
+
+
+def test_a_file_waits_for_no_clock(starter, alarms, board):
+    with running(starter, alarms, pause_hours=f"{datetime.now() + timedelta(days=3):%a}") as device:
+        assert device.wait_for("state")["paused"] is False
+
+
+def test_a_mute_lasts_through_a_pause_and_a_restart_with_other_settings(starter, mosquitto, alarms):
+    mosquitto.start()
+    command(mosquitto, "pause", "ON", retain=True)
+    with running(starter, alarms, broker=mosquitto.url) as device:
+        device.wait_for("state", paused=True)
+        command(mosquitto, "mute", '{"id": "m", "rule": "alarm", "for_s": 3600}')
+        assert device.wait_for("reply/mute")["ok"]
+        command(mosquitto, "pause", "OFF")
+        device.wait_for("reply/pause", paused=False)
+    with running(starter, alarms, broker=mosquitto.url, rules=[{"name": "alarm", "cooldown_s": 1}]) as device:
+        assert 3500 < device.on("health")[0]["muted"]["alarm"] <= 3600
+        command(mosquitto, "live", "{}")
+        device.wait_for("health", lambda health: "muted" in health["rules"]["alarm"])
+        assert not device.on("alerts")
+        command(mosquitto, "mute", '{"rule": "alarm", "for_s": 0}')
+        device.wait_for("alerts", rule="alarm")
 
 
 def test_a_retained_command_that_replays_on_each_connect_acts_no_second_time(starter, mosquitto, alarms):

@@ -4,9 +4,12 @@ from datetime import datetime
 
 import pytest
 
+from roomseer_edge.config.device import Config
 from roomseer_edge.config.hours import Week
 from roomseer_edge.config.rules import Rule
-from roomseer_edge.pipeline.alerts import Alerts, OngoingEvent, Situation
+from roomseer_edge.pipeline.alerts import Alerts
+from roomseer_edge.pipeline.situation import OngoingEvent, Situation
+from roomseer_edge.updates.privacy import with_protections
 
 FRIDAY_NOON = datetime(2027, 1, 1, 12)
 
@@ -106,9 +109,43 @@ def test_a_rule_says_why_it_did_not_fire(rule, explanation):
         ("mon-fri 18:00-24:00; sat-sun", [(1, 23), (2, 0), (3, 12)], [(1, 17), (4, 0)]),
         ("sun 22:00-02:00", [(3, 23), (4, 1)], [(3, 1), (4, 23)]),
         ("fri-mon", [(1, 0), (4, 23)], [(5, 0), (7, 23)]),
+        ("outside mon-fri 07:00-18:00", [(1, 18), (2, 12), (4, 3)], [(1, 17), (4, 7)]),
+        ("Outside (mon-fri 7:00-18:00, sat 09:00-12:00)", [(2, 8), (2, 12), (3, 10)], [(1, 7), (2, 9)]),
+        ("outside sun 22:00-02:00", [(3, 21), (4, 2)], [(3, 23), (4, 1)]),
     ],
 )
 def test_hours_run_past_midnight_and_the_end_of_the_week(text, inside, outside):
     """The first of January 2027 is a Friday."""
     week = Week.parse(text)
     assert [(day, hour) for day, hour in inside + outside if datetime(2027, 1, day, hour) in week] == inside
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("outside mon-fri 07:00-18:00, sat", "not clear how far"),
+        ("sat-sun; outside 07:00-18:00", "not clear how far"),
+        ("mon-fri outside 07:00-18:00", "not clear how far"),
+        ("outside (sat, sun 10:00-12:00)", "may or may not share"),
+        ("outside mon-sun", "no time is outside"),
+        ("outside", "nothing follows"),
+    ],
+)
+def test_an_outside_that_is_unclear_or_leaves_nothing_is_refused(text, cause):
+    with pytest.raises(ValueError, match=cause):
+        Week.parse(text)
+
+
+def test_a_rule_for_outside_office_hours_says_that_it_is_within_them():
+    alerts = Alerts([Rule(name="r", state="occupied", hours="outside mon-fri 07:00-18:00")])
+    assert not raised(alerts, [(1, {"occupied": True})])
+    assert alerts.explanations() == {"r": "Fri 12:00 is within mon-fri 07:00-18:00"}
+
+
+def test_a_push_that_was_not_allowed_to_lift_an_outside_pause_keeps_it_beside_its_own():
+    new, old = Config(pause_hours="12:00-13:00"), Config(pause_hours="outside mon-fri 07:00-18:00")
+    week = Week.parse(with_protections(new, old, lifted=())["pause_hours"])
+    assert [hour for hour in range(24) if datetime(2027, 1, 4, hour) not in week] == [
+        *range(7, 12),
+        *range(13, 18),
+    ]

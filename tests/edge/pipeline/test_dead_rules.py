@@ -2,8 +2,8 @@ import pytest
 
 from roomseer_deploy.installer.trial import _problem_count
 from roomseer_edge.config.device import Config
-from roomseer_edge.device.runtime import _service_status
 from roomseer_edge.pipeline.rule_needs import dead_rules
+from support.pipelines import Rig
 
 EVERY_TASK = ["sounds", "presence", "events"]
 KETTLE = {"name": "tea", "state": "sound", "equals": "kettle"}
@@ -37,6 +37,6 @@ def test_a_rule_that_cannot_fire_is_missed_unless_it_is_a_default_in_a_room_that
 
 
 def test_systemd_is_told_of_dead_rules_in_a_way_that_fails_no_upgrade(starter):
-    status = _service_status([], dead_rules(Config(rules=[KETTLE]), starter, EVERY_TASK))
+    status = Rig(starter, EVERY_TASK, rules=[KETTLE]).status.line()
     assert "tea" in status
     assert _problem_count({"StatusText": status}) == 0

@@ -10,8 +10,10 @@ from roomseer_edge.config.hours import Week
 from roomseer_edge.config.rules import Rule
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.readings import TICKS_PER_S
-from roomseer_edge.pipeline.alerts import EPISODE_GAP_S, FLICKER_S, Alerts, OngoingEvent, Situation
+from roomseer_edge.pipeline.alerts import Alerts
 from roomseer_edge.pipeline.rule_checks import WATCHABLE_STATES, check_rules
+from roomseer_edge.pipeline.rule_watch import EPISODE_GAP_S, FLICKER_S
+from roomseer_edge.pipeline.situation import OngoingEvent, Situation
 from support.properties import seeded
 
 MONDAY = datetime(2027, 1, 4)
