@@ -1,6 +1,7 @@
 """`site init`: makes a site, or makes again what can be derived from one."""
 
 import logging
+import re
 import secrets
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ from roomseer_edge.updates.trust import Signer
 logger = logging.getLogger(__name__)
 
 DEFAULT_NAME = "office"
+_AWS_IOT = re.compile(r"\.iot\.[\w-]+\.amazonaws\.com")
 # Any device.toml may gain a camera's password by hand, and a list of rooms holds those of the Wi-Fi.
 _NOT_FOR_GIT = (
     "/secrets/",
@@ -93,6 +95,11 @@ def site_url(url: str, is_existing: bool) -> str:
     if not (address.tls or is_existing):
         url = "mqtts://" + url.partition("://")[2]
         logger.warning("The site's own broker always uses TLS, so the URL begins with mqtts://.")
+    if _AWS_IOT.search(address.host):
+        logger.warning(
+            "AWS IoT Core gives no retained messages to a subscription with a wildcard. So `status` will "
+            "miss devices, and a device will miss what was pushed while it was offline. Use another broker."
+        )
     return url
 
 

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from roomseer_deploy.site.creation import site_url
 from roomseer_deploy.site.folder import Site
 from roomseer_edge.core.errors import InputError
 from support.sites import files_of, make_site, site_command
@@ -65,6 +66,11 @@ def test_init_does_not_turn_a_site_into_another(site, option):
     before = files_of(site.folder)
     site_command(site.folder, "init", *option, status=2)
     assert files_of(site.folder) == before
+
+
+def test_a_broker_that_hides_its_retained_messages_is_warned_of(caplog):
+    site_url("mqtts://example-ats.iot.eu-west-1.amazonaws.com", is_existing=True)  # only reads the text
+    assert "AWS IoT Core gives no retained messages" in caplog.text
 
 
 def test_init_keeps_keys_whose_site_file_is_lost(site):
