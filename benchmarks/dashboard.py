@@ -18,6 +18,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import datetime
+from itertools import product
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -29,6 +30,7 @@ from roomseer_deploy.dashboard.database import history_file, open_history
 from roomseer_deploy.dashboard.payloads import Alert
 from roomseer_deploy.dashboard.recorder import Recorder
 from roomseer_deploy.dashboard.timing import DAY_S, Timing
+from roomseer_deploy.dashboard.writer import HistoryWriter
 from roomseer_deploy.site.folder import Site
 from roomseer_edge.core.messages import Payload, topic_prefix
 from roomseer_edge.mqtt.connection import Connection
@@ -70,14 +72,15 @@ def simulated_alert() -> Payload:
 
 def fill_history(site: Site) -> None:
     now_s = time.time()
+    with closing(HistoryWriter(site, retry_s=0)) as writer:
+        recorder = Recorder(writer, Timing())
+        for room, _ in product(site.device_names, range(DAYS)):
+            time_s = now_s - random.uniform(0, DAYS * DAY_S)
+            recorder.add_alert(room, Alert(**stamped(time_s, **simulated_alert())), time_s)
     with open_history(site) as history:
-        recorder = Recorder(history, Timing())
         for room in site.device_names:
             rows = ((room, *span) for span in simulated_spans(now_s))
             history.executemany("INSERT INTO spans VALUES (?, ?, ?, ?, ?, ?)", rows)
-            for _ in range(DAYS):
-                time_s = now_s - random.uniform(0, DAYS * DAY_S)
-                recorder.add_alert(room, Alert(**stamped(time_s, **simulated_alert())), time_s)
         reviewed = "SELECT device, id, number % 4 > 0, NULL, time_s FROM alerts WHERE number % 8 > 0"
         history.execute(f"INSERT INTO verdicts {reviewed}")
         spans, alerts = (

@@ -68,14 +68,15 @@ class Api:
 
     def site(self) -> Payload:
         with open_history(self._site) as history:
-            (waiting,) = history.execute("SELECT count(*) FROM notices").fetchone()
             unreviewed = count_unreviewed(history, time.time() - DAY_S)
         return {
             "name": self._site.name,
             "unreviewed": sum(unreviewed.values()),
             "broker_fault": self._overview.broker_fault,
+            "history_fault": self._monitor.history.fault,
             "malformed": self._overview.malformed,
-            "webhook": self._webhook and {"fault": self._webhook.fault, "waiting": waiting},
+            "webhook": self._webhook
+            and {"fault": self._webhook.fault, "waiting": len(self._webhook.notices)},
         }
 
     def rooms(self) -> Response:

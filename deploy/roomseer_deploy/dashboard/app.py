@@ -1,5 +1,6 @@
 """The web application: access control, the API and the page's files."""
 
+import sqlite3
 from collections.abc import Awaitable, Callable, Mapping
 from http import HTTPStatus
 from pathlib import Path
@@ -37,6 +38,11 @@ def make_app(api: Api, gate: Gate) -> FastAPI:
         return JSONResponse(
             {"detail": f"{first['loc'][-1]}: {first['msg']}"}, HTTPStatus.UNPROCESSABLE_ENTITY
         )
+
+    @app.exception_handler(sqlite3.OperationalError)
+    def blame_the_disk(_: Request, error: Exception) -> Response:
+        detail = f"The history cannot be used ({error}). Free some space on its disk, and try again."
+        return JSONResponse({"detail": detail}, HTTPStatus.INSUFFICIENT_STORAGE)
 
     @app.post(SIGN_IN)
     def sign_in(token: Annotated[str, Body(embed=True)], request: Request, response: Response) -> None:

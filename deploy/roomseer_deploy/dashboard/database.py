@@ -2,14 +2,14 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.storage import write_private
 from roomseer_edge.core.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _BUSY_S = 30
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
@@ -37,6 +37,9 @@ CREATE TABLE IF NOT EXISTS notices (
 CREATE TABLE IF NOT EXISTS silences (device TEXT PRIMARY KEY) WITHOUT ROWID;
 -- The broker keeps alerts for this id while the dashboard is down.
 CREATE TABLE IF NOT EXISTS session AS SELECT 'roomseer-dashboard-' || lower(hex(randomblob(6))) AS client_id;
+-- The last alert that has been read from each device's journal, and the time before which none is wanted.
+CREATE TABLE IF NOT EXISTS journals (device TEXT PRIMARY KEY, alert_id TEXT) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS beginning AS SELECT (julianday() - julianday('1970-01-01')) * 86400 AS time_s;
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
@@ -48,21 +51,40 @@ def history_file(site: Site) -> Path:
 
 @contextmanager
 def open_history(site: Site) -> Iterator[sqlite3.Connection]:
-    """For one thread. It is made if need be, and what is pending at the end is committed."""
+    """What is pending at the end is committed."""
+    with closing(connect_history(site)) as history, history:
+        yield history
+
+
+def connect_history(site: Site) -> sqlite3.Connection:
+    """For one thread at a time. The history is made if need be, and an older one gains the new tables."""
     path = history_file(site)
     if not path.exists():
         write_private(path.with_name(".gitignore"), "*\n")
         path.touch(0o600)  # SQLite gives its journals the same mode
-    with closing(sqlite3.connect(path, timeout=_BUSY_S)) as history:
+    try:
+        return _connect(path)
+    except sqlite3.OperationalError as error:
+        # Readers share an index of the log, which a full disk has no room for. An empty log needs none.
+        log = path.with_name(f"{path.name}-wal")
+        with suppress(sqlite3.Error):
+            if not (log.exists() and log.stat().st_size):
+                return _connect(path, "?immutable=1")
+        raise InputError(path, f"cannot be opened ({error})", "Free some space on its disk") from None
+    except sqlite3.DatabaseError as error:
+        raise InputError(path, f"cannot be read ({error})", "Move it away to start a new one") from None
+
+
+def _connect(path: Path, options: str = "") -> sqlite3.Connection:
+    with ExitStack() as on_failure:
+        history = sqlite3.connect(path.as_uri() + options, timeout=_BUSY_S, uri=True, check_same_thread=False)
+        on_failure.callback(history.close)
         history.row_factory = sqlite3.Row
-        try:
-            version = history.execute("PRAGMA user_version").fetchone()[0]
-        except sqlite3.DatabaseError as error:
-            raise InputError(path, f"cannot be read ({error})", "Move it away to start a new one") from None
+        (version,) = history.execute("PRAGMA user_version").fetchone()
         if version > FORMAT_VERSION:
             raise InputError(path, "was written by a newer roomseer", "Upgrade this one")
-        if version == 0:
+        if version < FORMAT_VERSION:
             history.executescript(_SCHEMA)
         history.execute("PRAGMA secure_delete = ON")  # what has expired is really gone
-        with history:
-            yield history
+        on_failure.pop_all()
+        return history

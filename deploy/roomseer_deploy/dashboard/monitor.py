@@ -4,40 +4,50 @@ import json
 import math
 import queue
 import secrets
-import sqlite3
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import closing, suppress
 
-from roomseer_deploy.dashboard.database import open_history
+from roomseer_deploy.dashboard.journals import JournalReader
+from roomseer_deploy.dashboard.notice_queue import NoticeQueue
 from roomseer_deploy.dashboard.notices import Notices
 from roomseer_deploy.dashboard.overview import Overview
 from roomseer_deploy.dashboard.payloads import Reply
 from roomseer_deploy.dashboard.recorder import Recorder
 from roomseer_deploy.dashboard.room import UNSEEN
 from roomseer_deploy.dashboard.timing import Timing
+from roomseer_deploy.dashboard.writer import HistoryWriter
+from roomseer_deploy.fleet.safekeeping import KEPT
 from roomseer_deploy.site.folder import Site
 from roomseer_edge.core.messages import (
     ALERTS,
     AVAILABILITY,
     HEALTH,
+    JOURNAL,
     MAX_COMMAND_BYTES,
     MUTE,
     ONLINE,
     REPLY,
     SET,
     STATE,
-    UPDATES,
     Payload,
     topic_prefix,
 )
-from roomseer_edge.mqtt.connection import Connection, Received
+from roomseer_edge.mqtt.connection import Connected, Connection, Received
 
 REPLY_S = 8.0
 _BATCH_S = 0.1
-_FORGET_EVERY_S = 3600.0
-_LIVE_TOPICS = (AVAILABILITY, STATE, HEALTH, f"{REPLY}/{MUTE}", *(f"{SET}/{name}" for name in UPDATES))
+_TIDY_EVERY_S = 3600.0
+_LIVE_TOPICS = (
+    AVAILABILITY,
+    STATE,
+    HEALTH,
+    f"{REPLY}/{MUTE}",
+    f"{REPLY}/{JOURNAL}",
+    *(f"{SET}/{name}" for name in KEPT),
+)
 
 
 class Monitor:
@@ -46,11 +56,23 @@ class Monitor:
     `run` is for one thread; any other may `send` and `ask`.
     """
 
-    def __init__(self, site: Site, timing: Timing, has_webhook: bool) -> None:
-        self.overview = Overview(site)
+    def __init__(
+        self,
+        site: Site,
+        timing: Timing,
+        history: HistoryWriter,
+        notices: NoticeQueue | None,
+        on_retained_change: Callable[[], None],
+    ) -> None:
+        self.overview, self.history = Overview(site), history
         self.is_ready = threading.Event()
         """The first attempt to reach the broker is over."""
-        self._site, self._timing, self._has_webhook = site, timing, has_webhook
+        self._site, self._timing, self._on_retained_change = site, timing, on_retained_change
+        self._recorder, self._journals = Recorder(history, timing), JournalReader(history)
+        self._notices = None if notices is None else Notices(history, notices, site.name, timing.patience_s)
+        ((self._client_id,),) = history.read("SELECT client_id FROM session")
+        for room in self.overview.rooms.values():
+            room.last_seen_s = self._recorder.last_recorded_s(room.name)
         self._operator, self._consumer = site.operator_addresses()[0], site.consumer_address()
         self._commands: queue.SimpleQueue[tuple[str, str]] = queue.SimpleQueue()
         self._awaited: dict[tuple[str, str], Future[Reply]] = {}
@@ -74,52 +96,55 @@ class Monitor:
         # Only alerts wait at the broker. Old states would crowd them out, and then pass for news.
         prefix = topic_prefix(self._site.name, "+")
         live_filters, alert_filters = [prefix + topic for topic in _LIVE_TOPICS], [prefix + ALERTS]
-        with open_history(self._site) as history, closing(Connection(self._operator, live_filters)) as live:
-            (client_id,) = history.execute("SELECT client_id FROM session").fetchone()
-            alerts = Connection(self._consumer, alert_filters, client_id, is_quiet=True, is_persistent=True)
-            with closing(alerts):
-                self._follow(history, live, alerts, stop)
+        with (
+            closing(Connection(self._operator, live_filters)) as live,
+            closing(
+                Connection(self._consumer, alert_filters, self._client_id, is_quiet=True, is_persistent=True)
+            ) as alerts,
+        ):
+            while not stop.wait(_BATCH_S):
+                self._step(live, alerts)
+        with self.history.batch():
+            self._recorder.extend_spans(self.overview.rooms.values())
 
-    def _follow(
-        self, history: sqlite3.Connection, live: Connection, alerts: Connection, stop: threading.Event
-    ) -> None:
-        recorder = Recorder(history, self._timing)
-        notices = Notices(history, self._site.name, self._timing.patience_s) if self._has_webhook else None
-        with self.overview.lock:
-            for room in self.overview.rooms.values():
-                room.last_seen_s = recorder.last_recorded_s(room.name)
-        while not stop.wait(_BATCH_S):
-            for _ in range(self._commands.qsize()):
-                live.publish(*self._commands.get())
-            messages = [each for each in (*live.poll(), *alerts.poll()) if isinstance(each, Received)]
-            with history:
-                with self.overview.lock:
-                    for message in messages:
-                        self._take(message, recorder, notices)
-                    self._review(live, alerts, recorder, notices)
-                if self._is_due("forget", _FORGET_EVERY_S):
-                    recorder.forget(time.time())
-            for message in messages:
-                message.acknowledge()
-            if all(connection.is_up or connection.fault for connection in (live, alerts)):
-                self.is_ready.set()
-        recorder.extend_spans(self.overview.rooms.values())
+    def _step(self, live: Connection, alerts: Connection) -> None:
+        for _ in range(self._commands.qsize()):
+            live.publish(*self._commands.get())
+        events = [*alerts.poll(), *live.poll()]
+        messages = [each for each in events if isinstance(each, Received)]
+        if Connected() in events:
+            self._on_retained_change()
+        with self.history.batch():
+            with self.overview.lock:
+                for message in messages:
+                    self._take(message)
+                self._review(live, alerts)
+            if self._is_due("tidy", _TIDY_EVERY_S):
+                self._recorder.forget(time.time())
+                self.history.reserve_room()
+        for message in messages:  # even if the disk refused them: the devices' journals still have them
+            message.acknowledge()
+        if all(connection.is_up or connection.fault for connection in (live, alerts)):
+            self.is_ready.set()
 
-    def _take(self, message: Received, recorder: Recorder, notices: Notices | None) -> None:
+    def _take(self, message: Received) -> None:
         _, _, device, topic = message.topic.split("/", 3)
-        if topic.startswith(f"{REPLY}/"):
+        if topic.startswith(f"{SET}/"):
+            self._on_retained_change()
+        if topic == f"{REPLY}/{JOURNAL}":
+            for payload in self._journals.take(device, message.payload):
+                self._take(Received(topic_prefix(self._site.name, device) + ALERTS, payload, False))
+        elif topic.startswith(f"{REPLY}/"):
             with suppress(ValueError, KeyError):
                 reply = Reply.model_validate_json(message.payload[: 4 * MAX_COMMAND_BYTES])
                 self._awaited.pop((device, reply.id)).set_result(reply)
         elif raised := self.overview.take(message):
             room, alert = raised
-            if (when := recorder.add_alert(room.name, alert, time.time())) and notices:
-                notices.add_alert(room, alert, *when)
+            if (when := self._recorder.add_alert(room.name, alert, time.time())) and self._notices:
+                self._notices.add_alert(room, alert, *when)
 
-    def _review(
-        self, live: Connection, alerts: Connection, recorder: Recorder, notices: Notices | None
-    ) -> None:
-        overview = self.overview
+    def _review(self, live: Connection, alerts: Connection) -> None:
+        overview, recorder = self.overview, self._recorder
         fault = live.fault or alerts.fault
         overview.broker_fault = str(fault) if fault else None
         if self._is_due("reread", self._timing.reread_site_s):
@@ -127,11 +152,14 @@ class Monitor:
         overview.update_statuses(live.is_up)
         rooms = overview.rooms.values()
         recorder.close_spans(rooms)
+        within_s = time.time() - recorder.horizon_s(time.time())
+        for device, question in self._journals.questions(rooms, within_s, time.monotonic()):
+            self.send(device, JOURNAL, question)
         if self._is_due("step", self._timing.step_s):
             recorder.extend_spans(room for room in rooms if room.status == ONLINE)
-            if notices and self.is_ready.is_set():
+            if self._notices and self.is_ready.is_set():
                 is_silent = {room.name: room.status != ONLINE for room in rooms if room.status != UNSEEN}
-                notices.watch(live.is_up and alerts.is_up, is_silent, time.monotonic())
+                self._notices.watch(live.is_up and alerts.is_up, is_silent, time.monotonic())
 
     def _is_due(self, chore: str, every_s: float) -> bool:
         if is_due := time.monotonic() >= self._done_s.get(chore, -math.inf) + every_s:

@@ -1,19 +1,20 @@
 """Notices: the messages that the dashboard posts to its webhook.
 
-Each is queued in the same transaction that records the alert or the silence that it reports.
+Each is queued in the same batch that records the alert or the silence that it reports.
 """
 
 import hashlib
 import json
 import re
 import secrets
-import sqlite3
 import time
 from collections.abc import Mapping
 from datetime import datetime, timezone
 
+from roomseer_deploy.dashboard.notice_queue import Notice, NoticeQueue
 from roomseer_deploy.dashboard.payloads import Alert
 from roomseer_deploy.dashboard.room import Room
+from roomseer_deploy.dashboard.writer import HistoryWriter
 from roomseer_edge.core.messages import Payload, iso_time
 
 BODY_VERSION = 1
@@ -33,9 +34,10 @@ def as_chat_text(text: str) -> str:
 class Notices:
     """Queues a notice for each alert, and when a device or the broker goes silent or comes back."""
 
-    def __init__(self, history: sqlite3.Connection, site_name: str, patience_s: float) -> None:
+    def __init__(self, history: HistoryWriter, queue: NoticeQueue, site_name: str, patience_s: float) -> None:
         self._history, self._site_name, self._patience_s = history, site_name, patience_s
-        self._told_silent = {device for (device,) in history.execute("SELECT device FROM silences")}
+        self._notices = queue
+        self._told_silent = {device for (device,) in history.read("SELECT device FROM silences")}
         self._changed_s: dict[str, float] = {}
         """Since when each has been otherwise than the webhook was told."""
 
@@ -69,9 +71,9 @@ class Notices:
 
     def _tell(self, names: list[str], is_silent: bool) -> None:
         change = "INSERT INTO silences VALUES (?)" if is_silent else "DELETE FROM silences WHERE device = ?"
-        self._history.executemany(change, [(name,) for name in names])
         self._told_silent ^= set(names)
         for name in names:
+            self._history.write(change, name)
             del self._changed_s[name]
         if names == [_BROKER]:
             kind, names = "broker_lost" if is_silent else "broker_back", []
@@ -89,5 +91,4 @@ class Notices:
         stamp = iso_time(datetime.fromtimestamp(time_s, timezone.utc))
         about = {"v": BODY_VERSION, "id": key, "site": self._site_name, "time": stamp, **fields}
         body = json.dumps({"text": f"{self._site_name} · {text}", "roomseer": about})
-        row = key, body, time.time()
-        self._history.execute("INSERT INTO notices (key, body, queued_s) VALUES (?, ?, ?)", row)
+        self._notices.add(Notice(key, body, time.time()))

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from roomseer_deploy.dashboard.payloads import Alert, Health, State
 from roomseer_deploy.dashboard.room import UNKNOWN, UNSEEN, Room
 from roomseer_deploy.fleet.board import SILENT, StatusBoard
+from roomseer_deploy.fleet.device import trusted_keys
 from roomseer_deploy.site.folder import DEVICE_FILE, Site
 from roomseer_edge.config.device import known_time_zone
 from roomseer_edge.config.toml import read_toml
@@ -89,10 +90,9 @@ class Overview:
                 room.status = SILENT if room.last_seen_s else UNSEEN
 
     def _read_site(self) -> None:
-        settings = self.site.settings
         self._revoked = self.site.revoked_names
-        self._default_zone = ZoneInfo(settings.time_zone or "UTC")
-        keys = [settings.signing_key, *(succession.signed_by for succession in settings.successions)]
+        self._default_zone = ZoneInfo(self.site.settings.time_zone or "UTC")
+        keys = trusted_keys(self.site)
         for name in self._revoked:
             self.rooms.pop(name, None)
         if keys != self._keys:

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
 
 from roomseer_deploy.fleet.device import Report
-from roomseer_edge.core.messages import printable
+from roomseer_edge.core.messages import Payload, printable
+from roomseer_edge.mqtt.journal import PAGE_ALERTS
 
 MAX_TEXT = 500
 
@@ -17,6 +18,7 @@ def shortened(text: str) -> str:
 Text = Annotated[str, AfterValidator(shortened)]
 Number = Annotated[float, Field(ge=-1e9, le=1e9)]
 Count = Annotated[int, Field(ge=0, le=10**9)]
+AlertId = Annotated[str, Field(min_length=1, max_length=200)]
 Occupancy = Literal["occupied", "empty", "paused", "unknown"]
 
 
@@ -50,12 +52,13 @@ class Event(BaseModel):
 class Alert(BaseModel):
     """A message on `alerts`."""
 
-    id: str = Field(min_length=1, max_length=200)
+    id: AlertId
     rule: Text
     message: Text = ""
     time: AwareDatetime | None = None
     clock_synced: bool | None = None
     late: bool = False
+    repeat: bool = Field(default=False, exclude=True)
     sample: bool = False
     suppressed: Count = 0
     zone: Text | None = None
@@ -66,6 +69,7 @@ class Alert(BaseModel):
 class Health(Report):
     """A `health` message, with the further fields that a room's page shows."""
 
+    last_alert: AlertId | None = None
     preview: bool | None = None
     scores: dict[Text, Number] = Field(default_factory=dict, max_length=200)
     level_dbfs: Number | None = None
@@ -81,3 +85,11 @@ class Reply(BaseModel):
     id: str
     ok: bool
     error: Text = "it gave no reason"
+
+
+class JournalPage(BaseModel):
+    """A device's reply to `set/journal`."""
+
+    id: str
+    alerts: list[Payload] = Field(max_length=PAGE_ALERTS)
+    last: AlertId | None

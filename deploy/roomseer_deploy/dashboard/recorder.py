@@ -1,12 +1,12 @@
 """Writes the history, and deletes what has expired."""
 
-import sqlite3
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from roomseer_deploy.dashboard.payloads import Alert, State
 from roomseer_deploy.dashboard.room import Room
 from roomseer_deploy.dashboard.timing import DAY_S, Timing
+from roomseer_deploy.dashboard.writer import HistoryWriter
 from roomseer_deploy.fleet.board import SILENT_AFTER_S
 from roomseer_deploy.fleet.status import WRONG_CLOCK_S
 from roomseer_edge.core.messages import ONLINE
@@ -28,13 +28,18 @@ class _Span:
 class Recorder:
     """Records alerts, and each room's states as spans: stretches of time in which nothing changed."""
 
-    def __init__(self, history: sqlite3.Connection, timing: Timing) -> None:
+    def __init__(self, history: HistoryWriter, timing: Timing) -> None:
         self._history, self._timing = history, timing
         self._spans: dict[str, _Span] = {}
+        ((self._beginning_s,),) = history.read("SELECT time_s FROM beginning")
+
+    def horizon_s(self, now_s: float) -> float:
+        """An alert from before this may have expired, or have come before the dashboard's first run."""
+        return float(max(self._beginning_s, now_s - self._timing.keep_days * DAY_S))
 
     def last_recorded_s(self, device: str) -> float | None:
         query = "SELECT end_s FROM spans WHERE device = ? ORDER BY start_s DESC LIMIT 1"
-        return next((end_s for (end_s,) in self._history.execute(query, (device,))), None)
+        return next((end_s for (end_s,) in self._history.read(query, device)), None)
 
     def close_spans(self, rooms: Iterable[Room]) -> None:
         """Of the rooms that are not online, so that even a short absence leaves a gap."""
@@ -57,29 +62,35 @@ class Recorder:
             self._spans[room.name] = _Span(heard_s, heard_s, reading)
 
     def add_alert(self, device: str, alert: Alert, now_s: float) -> tuple[float, bool] | None:
-        """Returns its time and whether that is only the time of its arrival, or None for a repeat."""
+        """Returns its time and whether that is only the time of its arrival, or None if it is no news."""
+        is_too_old = alert.repeat and alert.time and alert.time.timestamp() < self.horizon_s(now_s)
+        if is_too_old or self._history.read(
+            "SELECT 1 FROM alerts WHERE device = ? AND id = ?", device, alert.id
+        ):
+            return None
         time_s = _believable_time_s(alert, now_s)
         when = time_s or now_s, time_s is None
-        cursor = self._history.execute(
+        self._history.write(
             "INSERT OR IGNORE INTO alerts (device, id, time_s, is_time_estimated, received_s, payload)"
             " VALUES (?, ?, ?, ?, ?, ?)",
-            (device, alert.id, *when, now_s, alert.model_dump_json(exclude={"time", "clock_synced"})),
+            *(device, alert.id, *when, now_s, alert.model_dump_json(exclude={"time", "clock_synced"})),
         )
-        return when if cursor.rowcount else None
+        return when
 
     def forget(self, now_s: float) -> None:
-        timing, execute = self._timing, self._history.execute
+        timing, write = self._timing, self._history.write
         oldest_s = now_s - timing.keep_days * DAY_S
-        execute("DELETE FROM spans WHERE end_s <= ?", (oldest_s,))
-        execute("DELETE FROM alerts WHERE received_s < ?", (oldest_s,))
+        write("DELETE FROM spans WHERE end_s <= ?", oldest_s)
+        write("DELETE FROM alerts WHERE received_s < ?", oldest_s)
         verdict_days = max(timing.keep_days, timing.keep_verdicts_days)
-        execute("DELETE FROM verdicts WHERE given_s < ?", (now_s - verdict_days * DAY_S,))
-        notice_days = min(timing.keep_days, timing.keep_notices_days)
-        execute("DELETE FROM notices WHERE queued_s < ?", (now_s - notice_days * DAY_S,))
+        write("DELETE FROM verdicts WHERE given_s < ?", now_s - verdict_days * DAY_S)
+        write("DELETE FROM notices WHERE queued_s < ?", now_s - timing.keep_notices_s)
 
     def _write(self, device: str, span: _Span) -> None:
         row = device, span.start_s, span.end_s, *span.reading
-        self._history.execute("INSERT OR REPLACE INTO spans VALUES (?, ?, ?, ?, ?, ?)", row)
+        self._history.write(
+            "INSERT OR REPLACE INTO spans VALUES (?, ?, ?, ?, ?, ?)", *row, is_expendable=True
+        )
         if span.end_s - span.start_s > DAY_S:  # or a room that never changes would never expire
             span.start_s = span.end_s
 

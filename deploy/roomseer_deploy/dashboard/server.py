@@ -1,4 +1,4 @@
-"""Starts and stops the dashboard's three threads: the monitor, the webhook and the web server."""
+"""Starts and stops the dashboard's threads: the monitor, the guard, the webhook and the web server."""
 
 import fcntl
 import logging
@@ -7,7 +7,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,10 +16,13 @@ import uvicorn
 from roomseer_deploy.dashboard.access import Gate, read_or_make_token
 from roomseer_deploy.dashboard.api import Api
 from roomseer_deploy.dashboard.app import make_app
-from roomseer_deploy.dashboard.database import history_file, open_history
+from roomseer_deploy.dashboard.database import history_file
+from roomseer_deploy.dashboard.guard import Guard
 from roomseer_deploy.dashboard.monitor import Monitor
+from roomseer_deploy.dashboard.notice_queue import NoticeQueue
 from roomseer_deploy.dashboard.timing import Timing
 from roomseer_deploy.dashboard.webhook import Webhook, webhook_url
+from roomseer_deploy.dashboard.writer import HistoryWriter
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.settings import is_loopback
 from roomseer_edge.core.errors import FailureError, InputError
@@ -71,28 +74,29 @@ class Dashboard:
         try:
             wait(self.threads, return_when=FIRST_COMPLETED).done.pop().result()
         except sqlite3.Error as error:
-            raise FailureError(f"The history cannot be written: {error}. Check its disk.") from None
+            raise FailureError(f"The history cannot be used: {error}. Check its disk.") from None
 
 
 @contextmanager
 def running_dashboard(site: Site, endpoint: Endpoint, timing: Timing) -> Iterator[Dashboard]:
     with ExitStack() as stack:
-        stack.enter_context(open_history(site))
+        history = stack.enter_context(closing(HistoryWriter(site, retry_s=timing.step_s)))
         stack.enter_context(_sole_use(site))
         token_file = history_file(site).with_name("token") if endpoint.needs_token else None
         gate = Gate(read_or_make_token(token_file) if token_file else None)
-        webhook = Webhook(site, url, timing) if (url := webhook_url(site)) else None
-        monitor = Monitor(site, timing, has_webhook=webhook is not None)
+        notices, guard = NoticeQueue(history, timing.keep_notices_s), Guard(site.folder)
+        webhook = Webhook(notices, url, timing) if (url := webhook_url(site)) else None
+        monitor = Monitor(site, timing, history, notices if webhook else None, guard.wake)
         server = _web_server(Api(site, monitor, webhook, timing), gate, endpoint)
         listening = stack.enter_context(endpoint.open())
         if not (is_loopback(endpoint.host) or endpoint.certificate):
             logger.warning("Without --certificate, the token and the page cross the network unencrypted.")
 
-        pool, stop = stack.enter_context(ThreadPoolExecutor(3)), threading.Event()
+        pool, stop = stack.enter_context(ThreadPoolExecutor(4)), threading.Event()
         stack.callback(stop.set)
         stack.callback(setattr, server, "should_exit", True)
         address = endpoint.url(listening.getsockname()[1])
-        threads = [pool.submit(worker.run, stop) for worker in (monitor, webhook) if worker]
+        threads = [pool.submit(worker.run, stop) for worker in (monitor, guard, webhook) if worker]
         threads.append(pool.submit(server.run, [listening]))
         monitor.is_ready.wait(_FIRST_CONTACT_S)
         yield Dashboard(address, token_file, threads)

@@ -20,3 +20,7 @@ class Timing:
     first_retry_s: float = 2.0
     max_retry_s: float = 300.0
     reread_site_s: float = 60.0
+
+    @property
+    def keep_notices_s(self) -> float:
+        return min(self.keep_days, self.keep_notices_days) * DAY_S

@@ -14,7 +14,8 @@ from http.client import HTTPException
 from urllib.error import HTTPError
 
 from roomseer_deploy.dashboard.access import read_secret
-from roomseer_deploy.dashboard.database import history_file, open_history
+from roomseer_deploy.dashboard.database import history_file
+from roomseer_deploy.dashboard.notice_queue import NoticeQueue
 from roomseer_deploy.dashboard.timing import Timing
 from roomseer_deploy.site.folder import Site
 from roomseer_edge import __version__
@@ -57,33 +58,30 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 
 
 class Webhook:
-    """Delivers the history's queued notices to a URL, and retries with a growing delay."""
+    """Delivers the queued notices to a URL, and retries with a growing delay."""
 
-    def __init__(self, site: Site, url: str, timing: Timing) -> None:
-        self._site, self._url, self._timing = site, url, timing
+    def __init__(self, notices: NoticeQueue, url: str, timing: Timing) -> None:
+        self.notices, self._url, self._timing = notices, url, timing
         self._opener = urllib.request.build_opener(_NoRedirects)
         self.fault: str | None = None
         """Why the last attempt failed."""
 
     def run(self, stop: threading.Event) -> None:
         failures, wait_s = 0, 0.0
-        with open_history(self._site) as history:
-            while not stop.wait(wait_s):
-                notice = history.execute("SELECT * FROM notices ORDER BY number LIMIT 1").fetchone()
-                if notice is None:
-                    wait_s = _POLL_S
-                    continue
-                failure = self._post(notice["key"], notice["body"])
-                self._report(failure)
-                failures += 1
-                if failure and not (failure.is_hopeless and failures >= _TRIES_IF_HOPELESS):
-                    wait_s = max(self._backoff_s(failures), failure.retry_after_s)
-                    continue
-                if failure:
-                    logger.warning("Webhook: gave up on the notice %s.", notice["key"])
-                with history:
-                    history.execute("DELETE FROM notices WHERE number = ?", (notice["number"],))
-                failures, wait_s = 0, 0.0
+        while not stop.wait(wait_s):
+            if (notice := self.notices.first()) is None:
+                wait_s = _POLL_S
+                continue
+            failure = self._post(notice.key, notice.body)
+            self._report(failure)
+            failures += 1
+            if failure and not (failure.is_hopeless and failures >= _TRIES_IF_HOPELESS):
+                wait_s = max(self._backoff_s(failures), failure.retry_after_s)
+                continue
+            if failure:
+                logger.warning("Webhook: gave up on the notice %s.", notice.key)
+            self.notices.remove_first()
+            failures, wait_s = 0, 0.0
 
     def _backoff_s(self, failures: int) -> float:
         doubled_s = self._timing.first_retry_s * 2.0 ** min(failures - 1, 20)

@@ -7,6 +7,7 @@ from datetime import date, datetime, timezone
 from pydantic import AwareDatetime, BaseModel, Field
 
 from roomseer_deploy.fleet.board import MAX_PAYLOAD_BYTES
+from roomseer_deploy.site.folder import Site
 from roomseer_edge.updates.instructions import KINDS, Envelope, Instruction
 from roomseer_edge.updates.ledger import KeptBundle
 from roomseer_edge.updates.trust import is_signed
@@ -106,3 +107,8 @@ class Device:
                 instruction: Instruction = KINDS[name].model_validate_json(envelope.instruction)
                 return instruction if instruction.device == self.name else None
         return None
+
+
+def trusted_keys(site: Site) -> list[str]:
+    """The site's public signing key, and then its earlier ones."""
+    return [site.settings.signing_key, *(each.signed_by for each in site.settings.successions)]

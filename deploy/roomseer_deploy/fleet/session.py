@@ -8,10 +8,12 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 
 from roomseer_deploy.fleet.board import MAX_DEVICES
-from roomseer_deploy.fleet.device import WAITING, Device
+from roomseer_deploy.fleet.device import WAITING, Device, trusted_keys
+from roomseer_deploy.fleet.safekeeping import Safekeeper
+from roomseer_deploy.fleet.stock import ECHO, INDEX
 from roomseer_deploy.site import shipped
 from roomseer_deploy.site.folder import Site
-from roomseer_deploy.site.mosquitto import with_advice
+from roomseer_deploy.site.mosquitto import make_broker_save, with_advice
 from roomseer_deploy.site.retained import BrokerError, up_to_echo
 from roomseer_edge.config.strict import is_name
 from roomseer_edge.core.errors import InputError
@@ -41,7 +43,6 @@ ANSWER_S = 8.0
 """For a device to report when it is asked."""
 BROKER_S = 60.0
 BUNDLE = BundleInstruction.topic_name
-INDEX, ECHO = "index", "echo"
 _POLL_S = 0.05
 _FOLLOWED = (AVAILABILITY, HEALTH, f"{REPLY}/+", *(f"{SET}/{name}" for name in UPDATES))
 
@@ -54,20 +55,23 @@ class Fleet:
     def __init__(self, site: Site, connections: list[Connection]) -> None:
         self.site = site
         self.signer = site.signer()
-        self.own_keys = [self.signer.public_key, *(each.signed_by for each in self.signer.successions)]
+        self.own_keys = trusted_keys(site)
         self.devices = {name: Device(name) for name in site.device_names}
         """Also those that only the broker knows, since the site's folder may be an old copy."""
         self.shelves: list[dict[str, bytes]] = [{} for _ in connections]
         """On each broker, the index of every bundle there, by its id."""
         self._connections = connections
         self._unanswered: dict[tuple[int, int], tuple[str, bytes, bool]] = {}
+        self._shelved: dict[str, bytes] = {}
+        """What has been put on the shelf, in case the broker crashes during the push."""
+        self._safekeeper = Safekeeper()
         self._replies: dict[tuple[str, str], Payload | None] = {}
         """To the commands that are awaited, by device and id."""
         self._revoked = site.revoked_names
         self._instructions: dict[tuple[str, str, bytes | None], Instruction | None] = {}
         self._recorded = shipped.read_histories(site)
         self._parcel_of = cache(shipped.parcel_of)
-        self.poll()  # takes the first `Connected`, which would otherwise count as a reconnection
+        self.poll()  # takes the first `Connected`, at which what the broker has lost is put back
 
     def survey(self) -> None:
         """Read all that the broker has retained, and ask each device that claims to be online to prove it."""
@@ -184,11 +188,14 @@ class Fleet:
             envelope = self.devices[each.device].envelopes[each.name] = each.signed_by(self.signer)
             publications.append((self.command_topic(each.device, each.name), envelope))
         self.publish(publications, retain=True)
+        self._keep_safe(dict(publications))
         self.record_histories()
 
     def publish(self, publications: Iterable[Publication], retain: bool) -> None:
         """Returns when every broker has taken them all."""
         for topic, payload in publications:
+            if topic.startswith(shelf_topic(self.site.name)):
+                self._shelved[topic] = payload
             for number, connection in enumerate(self._connections):
                 self._unanswered[number, connection.publish(topic, payload, retain)] = topic, payload, retain
         if not self._wait_while_falling(lambda: len(self._unanswered), BROKER_S):
@@ -231,9 +238,18 @@ class Fleet:
             raise InputError(f"Broker {address}", cause, "Check its access rules and limits")
 
     def _send_again(self, number: int) -> None:
-        for key in [key for key in self._unanswered if key[0] == number]:
-            sent = self._unanswered.pop(key)
+        """The broker may have restarted, and lost even what it had answered."""
+        unanswered = [self._unanswered.pop(key) for key in list(self._unanswered) if key[0] == number]
+        shelved = [(topic, payload, True) for topic, payload in self._shelved.items()]
+        for sent in dict.fromkeys([*shelved, *unanswered]):
             self._unanswered[number, self._connections[number].publish(*sent)] = sent
+        if number == 0:
+            self._keep_safe()
+
+    def _keep_safe(self, sent: Mapping[str, bytes] | None = None) -> None:
+        with suppress(BrokerError):  # the next link looks again
+            for topic in self._safekeeper.look(self.site, sent):
+                self._connections[0].subscribe(topic)  # so that it comes as a retained one
 
     def _note_reply(self, device: str, payload: bytes) -> None:
         with suppress(ValueError, LookupError, TypeError, RecursionError):
@@ -283,6 +299,7 @@ def surveyed(site: Site) -> Iterator[Fleet]:
             yield fleet
         finally:
             fleet.record_histories()
+            make_broker_save(site)
 
 
 def broker_error(connection: Connection) -> InputError:

@@ -9,13 +9,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from roomseer_deploy.fleet.rollout import Display
-from roomseer_deploy.fleet.session import ECHO, INDEX, Fleet
+from roomseer_deploy.fleet.session import Fleet
+from roomseer_deploy.fleet.stock import ECHO, INDEX, publications
 from roomseer_deploy.site.retained import BrokerError, read_retained
 from roomseer_deploy.site.shipped import parcel_for, pushed_path
 from roomseer_deploy.site.storage import write_private
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.errors import InputError
-from roomseer_edge.updates.chunks import Download, chunk_count, encrypted_chunks, shelf_topic
+from roomseer_edge.updates.chunks import Download, chunk_count, shelf_topic
 from roomseer_edge.updates.instructions import MAX_BUNDLE_BYTES, BundleInstruction, Parcel, RefusedError
 
 KEPT_S = 86_400
@@ -33,13 +34,10 @@ def read_parcel(path: Path) -> tuple[Parcel, bytes]:
 
 
 def upload(fleet: Fleet, parcel: Parcel, content: bytes, display: Display) -> None:
-    """The index goes first, so that the chunks of an upload that is cut short can be found and cleared."""
     write_private(pushed_path(fleet.site, parcel.id), content)
-    topic = f"{shelf_topic(fleet.site.name)}{parcel.id}/"
-    fleet.publish([(topic + INDEX, f"{chunk_count(parcel)} {int(time.time())}".encode())], retain=True)
-    for number, chunk in enumerate(encrypted_chunks(parcel, content)):
-        fleet.publish([(f"{topic}{number}", chunk)], retain=True)
-        display.show_progress(number + 1, chunk_count(parcel), "uploading")
+    for done, publication in enumerate(publications(fleet.site.name, parcel, content)):
+        fleet.publish([publication], retain=True)
+        display.show_progress(done, chunk_count(parcel), "uploading")
 
 
 def fetch_missing(fleet: Fleet, parcel: Parcel) -> None:

@@ -3,11 +3,13 @@
 import base64
 import errno
 import hashlib
+import logging
 import os
 import shlex
 import shutil
 import signal
 import socket
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,6 +30,13 @@ from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import read_text
 from roomseer_edge.mqtt.limits import MAX_PACKET_BYTES
 
+logger = logging.getLogger(__name__)
+
+SAVE_S = 5.0
+_CANNOT_SAVE = (
+    "The broker cannot save %s, so a crash would lose what waits there for subscribers and devices. "
+    "Free some space on its disk, and read its log."
+)
 CONFIGURATION, DATA, PID_FILE = "mosquitto.conf", "data", "data/mosquitto.pid"
 _KEY, _REVOCATION_LIST = "broker.key", "revoked.crl"
 _OWN_LINES = "# Your own settings go below this line. roomseer rewrites those above it.\n"
@@ -56,6 +65,24 @@ def reload_broker(site: Site) -> bool:
             os.kill(pid, signal.SIGHUP)
             return True
     return False
+
+
+def make_broker_save(site: Site) -> None:
+    """Have a Mosquitto on this machine save what it holds, and warn if it cannot. It tells no client so."""
+
+    def last_saved_ns() -> int | None:
+        return path.stat().st_mtime_ns if path.exists() else None
+
+    path, deadline_s = site.broker_folder / DATA / "mosquitto.db", time.monotonic() + SAVE_S
+    with suppress(OSError):  # such as another user's broker
+        if pid := _broker_pid(site):
+            before_ns = last_saved_ns()
+            os.kill(pid, signal.SIGUSR1)
+            while last_saved_ns() == before_ns:
+                if time.monotonic() > deadline_s:
+                    logger.warning(_CANNOT_SAVE, path)
+                    return
+                time.sleep(0.01)
 
 
 def with_advice(error: InputError, site: Site) -> InputError:
@@ -189,7 +216,7 @@ set_tcp_nodelay true
 # Or what a revoked device retained would be hidden from the command that clears it.
 check_retain_source false
 
-# Alerts wait for a subscriber with a persistent session. A power cut loses at most the last minute.
+# Alerts wait for a subscriber with a persistent session. Devices repeat what a crash loses.
 persistence true
 persistence_location {folder / DATA}/
 autosave_interval 60

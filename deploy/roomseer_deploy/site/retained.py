@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 
 from roomseer_edge.config.broker import BrokerAddress
@@ -14,6 +14,7 @@ from roomseer_edge.mqtt.connection import (
     PublishOutcome,
     Received,
 )
+from roomseer_edge.mqtt.faults import LOST
 
 PATIENCE_S = 10.0
 _SILENT = "it does not answer. Check its access rules."
@@ -26,11 +27,61 @@ class BrokerError(Exception):
         super().__init__(f"Broker {address}: {cause}")
 
 
+class RetainedLink:
+    """One unbroken connection, so that what is written goes to the very broker that was read."""
+
+    def __init__(self, address: BrokerAddress, filters: Sequence[str] = ()) -> None:
+        self._connection = Connection(address, filters, is_quiet=True)
+        self._links = 0
+        self._connection.wait_for_first_attempt(PATIENCE_S)
+        if not self._connection.is_up:
+            self.close()
+            raise BrokerError(address, self._connection.fault or "it does not answer.")
+
+    def read(self, echo_topic: str) -> dict[str, bytes]:
+        events = self._unbroken(up_to_echo(self._connection, echo_topic))
+        return {
+            each.topic: each.payload for each in events if isinstance(each, Received) and each.was_retained
+        }
+
+    def write(self, payloads: Iterable[tuple[str, str | bytes]]) -> list[str]:
+        """An empty payload clears its topic. Returns the topics that were refused."""
+        refused = []
+        for topic, payload in payloads:
+            answer = self._answer(self._connection.publish(topic, payload, retain=True))
+            if answer.outcome is PublishOutcome.REFUSED:
+                refused.append(topic)
+            elif answer.outcome is not PublishOutcome.TAKEN:
+                raise BrokerError(self._connection.address, f"{answer.reason}.")
+        return refused
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _answer(self, ticket: int) -> Answer:
+        deadline_s = time.monotonic() + PATIENCE_S
+        while (left_s := deadline_s - time.monotonic()) > 0:
+            for event in self._unbroken(self._connection.poll(left_s)):
+                if isinstance(event, Answer) and event.ticket == ticket:
+                    return event
+        raise BrokerError(self._connection.address, _SILENT)
+
+    def _unbroken(self, events: Iterable[ConnectionEvent]) -> list[ConnectionEvent]:
+        events = list(events)
+        self._links += events.count(Connected())
+        if self._links > 1:
+            raise BrokerError(self._connection.address, LOST)
+        return events
+
+
 def read_retained(address: BrokerAddress, filters: Sequence[str], echo_topic: str) -> dict[str, bytes]:
-    with closing(Connection(address, filters, is_quiet=True)) as connection:
-        _await_login(connection)
-        messages = (each for each in up_to_echo(connection, echo_topic) if isinstance(each, Received))
-        return {message.topic: message.payload for message in messages if message.was_retained}
+    with closing(RetainedLink(address, filters)) as link:
+        return link.read(echo_topic)
+
+
+def write_retained(address: BrokerAddress, payloads: Mapping[str, str]) -> list[str]:
+    with closing(RetainedLink(address)) as link:
+        return link.write(payloads.items())
 
 
 def up_to_echo(connection: Connection, echo_topic: str) -> Iterator[ConnectionEvent]:
@@ -51,31 +102,3 @@ def up_to_echo(connection: Connection, echo_topic: str) -> Iterator[ConnectionEv
                 has_returned |= event.payload == echo
                 deadline_s = time.monotonic() + PATIENCE_S if event.was_retained else deadline_s
             yield event
-
-
-def write_retained(address: BrokerAddress, payloads: Mapping[str, str]) -> list[str]:
-    """An empty payload clears its topic. Returns the topics that were refused."""
-    refused = []
-    with closing(Connection(address, is_quiet=True)) as connection:
-        _await_login(connection)
-        for topic, payload in payloads.items():
-            connection.publish(topic, payload, retain=True)
-            answer = next(event for event in _events(connection) if isinstance(event, Answer))
-            if answer.outcome is PublishOutcome.REFUSED:
-                refused.append(topic)
-            elif answer.outcome is not PublishOutcome.TAKEN:
-                raise BrokerError(address, f"{answer.reason}.")
-    return refused
-
-
-def _await_login(connection: Connection) -> None:
-    connection.wait_for_first_attempt(PATIENCE_S)
-    if not connection.is_up:
-        raise BrokerError(connection.address, connection.fault or "it does not answer.")
-
-
-def _events(connection: Connection) -> Iterator[ConnectionEvent]:
-    deadline_s = time.monotonic() + PATIENCE_S
-    while (left_s := deadline_s - time.monotonic()) > 0:
-        yield from connection.poll(left_s)
-    raise BrokerError(connection.address, _SILENT)

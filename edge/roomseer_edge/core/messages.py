@@ -15,6 +15,8 @@ PAUSE, MUTE, KEYBOARD, TEACH, COLLECT = "pause", "mute", "keyboard", "teach", "c
 LIVE, REPORT, TEST_ALERT = "live", "report", "test-alert"
 JOURNAL, BOOKMARK = "journal", "bookmark"
 UPDATES = ("bundle", "settings", "credentials")
+AS_OF = "as_of_s"
+"""The field of a pause that is put back: when it was last seen on the broker, in seconds since 1970."""
 ONLINE, OFFLINE = "online", "offline"
 
 Payload = dict[str, Any]

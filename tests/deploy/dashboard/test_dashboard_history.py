@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import time
+from contextlib import closing
 from datetime import date, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -14,6 +15,7 @@ from roomseer_deploy.dashboard.access import read_or_make_token
 from roomseer_deploy.dashboard.alerts import find_alerts
 from roomseer_deploy.dashboard.database import history_file, open_history
 from roomseer_deploy.dashboard.days import spans_between, timeline
+from roomseer_deploy.dashboard.notice_queue import NoticeQueue
 from roomseer_deploy.dashboard.notices import Notices, as_chat_text
 from roomseer_deploy.dashboard.overview import Overview
 from roomseer_deploy.dashboard.payloads import Alert, State
@@ -23,6 +25,7 @@ from roomseer_deploy.dashboard.server import Endpoint
 from roomseer_deploy.dashboard.timing import DAY_S, Timing
 from roomseer_deploy.dashboard.verdicts import Verdict, read_verdicts, record_verdict
 from roomseer_deploy.dashboard.webhook import webhook_url
+from roomseer_deploy.dashboard.writer import HistoryWriter
 from roomseer_deploy.site.storage import write_private
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.mqtt.connection import Received
@@ -46,6 +49,22 @@ def history(site):
         yield history
 
 
+class PromptWriter(HistoryWriter):
+    def write(self, *arguments, **options):
+        with self.batch():
+            super().write(*arguments, **options)
+
+
+@pytest.fixture
+def writer(site):
+    with closing(PromptWriter(site, retry_s=0)) as writer:
+        yield writer
+
+
+def make_notices(writer):
+    return Notices(writer, NoticeQueue(writer, DAY_S), "hq", patience_s=120)
+
+
 def hear(recorder, times_s, **state):
     for time_s in times_s:
         recorder.extend_spans([Room("a", BERLIN, "online", State(**state), time_s)])
@@ -60,14 +79,14 @@ def told(history):
     return [(notice["kind"], *notice["devices"]) for notice in notices]
 
 
-def test_heartbeats_make_one_span_and_silence_or_a_restart_makes_a_gap(history):
-    recorder = Recorder(history, Timing())
+def test_heartbeats_make_one_span_and_silence_or_a_restart_makes_a_gap(history, writer):
+    recorder = Recorder(writer, Timing())
     hear(recorder, range(0, 300, 30), occupied=True)
     hear(recorder, [300, 330], occupied=False)
     hear(recorder, [600, 630], occupied=False)
     recorder.close_spans([Room("a", BERLIN, "offline")])
     hear(recorder, [640, 650])
-    hear(Recorder(history, Timing()), [660, 670], occupied=False, paused=True)
+    hear(Recorder(writer, Timing()), [660, 670], occupied=False, paused=True)
     assert spans(history) == [
         (0, 300, "occupied"),
         (300, 330, "empty"),
@@ -81,9 +100,9 @@ def test_heartbeats_make_one_span_and_silence_or_a_restart_makes_a_gap(history):
     ("day", "hours"),
     [(date(2026, 3, 29), [0, 1, *range(3, 24)]), (date(2026, 10, 25), [0, 1, 2, *range(2, 24)])],
 )
-def test_a_day_on_which_the_clocks_change_has_its_own_length(history, day, hours):
+def test_a_day_on_which_the_clocks_change_has_its_own_length(history, writer, day, hours):
     noon_s = int(datetime(day.year, day.month, day.day, 12, tzinfo=BERLIN).timestamp())
-    hear(Recorder(history, Timing()), range(noon_s - 3 * DAY_S, noon_s + DAY_S, 90), occupied=False)
+    hear(Recorder(writer, Timing()), range(noon_s - 3 * DAY_S, noon_s + DAY_S, 90), occupied=False)
     shown = timeline(history, "a", day, BERLIN)
     assert [tick["hour"] for tick in shown["hours"]] == hours
     assert sum(span["end_s"] - span["start_s"] for span in shown["spans"]) == 3600 * len(hours)
@@ -93,21 +112,30 @@ def test_a_day_on_which_the_clocks_change_has_its_own_length(history, day, hours
     ("offset_s", "is_synced", "is_believed"),
     [(-7200, True, True), (-7200, False, False), (-5, False, True), (7200, True, False), (-1e9, True, False)],
 )
-def test_an_alert_from_a_wrong_clock_gets_the_time_of_its_arrival(history, offset_s, is_synced, is_believed):
+def test_an_alert_from_a_wrong_clock_gets_the_time_of_its_arrival(
+    history, writer, offset_s, is_synced, is_believed
+):
     alert = Alert(**stamped(NOW_S + offset_s, id="1", rule="r", clock_synced=is_synced))
-    Recorder(history, Timing()).add_alert("a", alert, NOW_S)
+    Recorder(writer, Timing()).add_alert("a", alert, NOW_S)
     (found,) = find_alerts(history)
     assert found["time_s"] == NOW_S + offset_s * is_believed
     assert found["is_time_estimated"] != is_believed
 
 
-def test_the_history_expires_but_verdicts_outlive_their_alerts(site):
+@pytest.mark.parametrize(("age_s", "is_news"), [(-1, True), (3600, False)])
+def test_a_repeat_from_before_the_first_run_is_no_news(writer, age_s, is_news):
+    alert = Alert(**stamped(time.time() - age_s, id="1", rule="r", repeat=True))
+    assert bool(Recorder(writer, Timing()).add_alert("a", alert, time.time())) == is_news
+
+
+def test_the_history_expires_but_verdicts_outlive_their_alerts(site, request):
     assert read_verdicts(site) == {} and not history_file(site).exists()
+    writer = request.getfixturevalue("writer")
     now_s = time.time()
     record_verdict(site, "a", "old", True)
     record_verdict(site, "a", "old", False, "knock")
     with open_history(site) as history:
-        recorder = Recorder(history, Timing())
+        recorder = Recorder(writer, Timing())
         for name, time_s in {"old": now_s, "new": now_s + 2 * DAY_S}.items():
             hear(recorder, [time_s, time_s + 30], occupied=name == "new")
             recorder.add_alert("a", Alert(id=name, rule="r"), time_s)
@@ -115,8 +143,7 @@ def test_the_history_expires_but_verdicts_outlive_their_alerts(site):
         assert [alert["id"] for alert in find_alerts(history)] == ["new"]
         assert [occupancy for *_, occupancy in spans(history)] == ["occupied"]
     assert read_verdicts(site) == {("a", "old"): Verdict(False, "knock")}
-    with open_history(site) as history:
-        Recorder(history, Timing()).forget(now_s + 366 * DAY_S)
+    recorder.forget(now_s + 366 * DAY_S)
     assert read_verdicts(site) == {}
 
 
@@ -126,7 +153,7 @@ def test_the_history_is_private_and_a_newer_or_damaged_one_is_refused(site):
     assert (path.stat().st_mode & 0o777, path.parent.stat().st_mode & 0o777) == (0o600, 0o700)
     assert path.with_name(".gitignore").read_text() == "*\n"
     with open_history(site) as history:
-        history.execute("PRAGMA user_version = 2")
+        history.execute("PRAGMA user_version = 99")
     with pytest.raises(InputError, match="newer roomseer"):
         read_verdicts(site)
     path.write_text("spoilt " * 100)
@@ -146,9 +173,9 @@ def test_a_room_whose_last_word_is_old_is_silent_and_not_empty(site):
     assert (summary["status"], summary["occupancy"], summary["people"]) == ("silent", "unknown", None)
 
 
-def test_silence_is_told_once_an_episode_even_across_a_restart(history):
+def test_silence_is_told_once_an_episode_even_across_a_restart(history, writer):
     def live_through(times_s, is_silent):
-        notices = Notices(history, "hq", patience_s=120)
+        notices = make_notices(writer)
         for time_s in times_s:
             notices.watch(True, {"a": is_silent(time_s)}, time_s)
 
@@ -159,8 +186,8 @@ def test_silence_is_told_once_an_episode_even_across_a_restart(history):
     assert told(history) == [("silent", "a"), ("back", "a")]
 
 
-def test_one_fault_is_one_notice_whether_it_takes_the_broker_or_many_rooms(history):
-    notices, names = Notices(history, "hq", patience_s=120), [f"r{number:02}" for number in range(40)]
+def test_one_fault_is_one_notice_whether_it_takes_the_broker_or_many_rooms(history, writer):
+    notices, names = make_notices(writer), [f"r{number:02}" for number in range(40)]
     for time_s in range(0, 1500, 5):
         is_silent = {name: 100 < time_s < 630 or time_s > 1000 + number for number, name in enumerate(names)}
         notices.watch(not 100 < time_s < 600, is_silent, time_s)

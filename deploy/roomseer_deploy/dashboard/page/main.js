@@ -52,11 +52,12 @@ async function refresh(isRoutine = false) {
   else if (!document.hidden) timer = setTimeout(() => refresh(true), view.everyMs);
 }
 
-function showSite({ name, unreviewed, broker_fault, webhook }) {
+function showSite({ name, unreviewed, broker_fault, history_fault, webhook }) {
   document.getElementById("site-name").textContent = name;
   document.getElementById("unreviewed").textContent = unreviewed || "";
   showBanners(
     broker_fault && `Trouble with the broker: ${broker_fault}`,
+    history_fault,
     webhook?.fault && `The webhook is failing: ${webhook.fault}. ${counted(webhook.waiting, "notice")} waiting.`,
   );
 }
