@@ -9,7 +9,7 @@ import json
 import logging
 from collections.abc import Callable
 
-from roomseer_edge.core.messages import ALERTS, BOOKMARK, SCHEMA_VERSION, SET, Command
+from roomseer_edge.core.messages import BOOKMARK, SCHEMA_VERSION, SET, Command
 from roomseer_edge.mqtt.journal import Journal
 
 logger = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ class Bookmark:
         self.topic = f"{prefix}{SET}/{BOOKMARK}"
         self.is_awaited = False
         """Meanwhile new alerts wait, so that they do not overtake the repeats."""
-        self._alerts_topic, self._journal, self._offer = prefix + ALERTS, journal, offer
+        self._journal, self._offer = journal, offer
         self._alert_id: object = None
         """What the broker has."""
 
@@ -38,7 +38,7 @@ class Bookmark:
 
     def ask(self) -> None:
         """MQTT never says that nothing is retained, but a message sent now is answered after whatever is."""
-        self.is_awaited = self._has_alerts
+        self.is_awaited = self._journal.last is not None
         if self.is_awaited:
             self._offer(self.topic, _payload(None), False)
 
@@ -57,13 +57,9 @@ class Bookmark:
             if lost:
                 logger.info("The broker may have lost %d alerts, which are sent again.", len(lost))
         self.is_awaited = False
-        if last and self._has_alerts and last.alert_id != self._alert_id:
+        if last and last.alert_id != self._alert_id:
             self._alert_id = last.alert_id
             self._offer(self.topic, _payload(last.alert_id), True)
-
-    @property
-    def _has_alerts(self) -> bool:
-        return self._journal.last is not None and self._journal.last.topic == self._alerts_topic
 
 
 def _payload(alert_id: str | None) -> str:

@@ -30,6 +30,7 @@ class Journal:
 
     def __init__(self) -> None:
         self._deliveries: deque[Delivery] = deque(maxlen=MAX_DELIVERIES)
+        self._topic: str | None = None
 
     def __iter__(self) -> Iterator[Delivery]:
         return iter(self._deliveries)
@@ -42,13 +43,18 @@ class Journal:
     def last_id(self) -> str | None:
         return self.last.alert_id if self.last else None
 
+    def keep_only(self, topic: str) -> None:
+        """The state folder may have served a device of another name, whose alerts are not this one's."""
+        self._topic = topic
+        self.inherit([])
+
     def add(self, topic: str, payload: str) -> None:
-        if self.last and self.last.topic != topic:  # the state folder has passed to another device
-            self._deliveries.clear()
-        self._deliveries.append(Delivery(json.loads(payload)["id"], topic, payload, time.time()))
+        if self._topic in (None, topic):
+            self._deliveries.append(Delivery(json.loads(payload)["id"], topic, payload, time.time()))
 
     def inherit(self, earlier: Iterable[Delivery]) -> None:
-        self._deliveries = deque([*earlier, *self], MAX_DELIVERIES)
+        own = [each for each in (*earlier, *self) if self._topic in (None, each.topic)]
+        self._deliveries = deque(own, MAX_DELIVERIES)
 
     def expire(self) -> bool:
         """Returns whether anything was old enough to go."""

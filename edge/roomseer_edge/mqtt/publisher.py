@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from roomseer_edge.config.broker import BrokerAddress
-from roomseer_edge.core.messages import AVAILABILITY, REPLY, SET, Command, Message
+from roomseer_edge.core.messages import ALERTS, AVAILABILITY, REPLY, SET, Command, Message
 from roomseer_edge.mqtt.bookmark import Bookmark
 from roomseer_edge.mqtt.command_queue import CommandQueue
 from roomseer_edge.mqtt.connection import Answer, Connected, Connection, PublishOutcome, Received
@@ -68,6 +68,7 @@ class Publisher:
         self._fresh: deque[tuple[float, int]] = deque()
         """When each letter that is not late yet was added, and its number."""
         self._commands = CommandQueue()
+        outbox.journal.keep_only(prefix + ALERTS)
         self._bookmark = Bookmark(prefix, outbox.journal, self._offer)
         self._wanted: dict[str, Callable[[bytes], None]] = {}
         self.proven_s = -math.inf

@@ -162,6 +162,15 @@ def test_a_dropped_connection_or_a_restart_repeats_nothing(mosquitto, device, pr
     assert arrived(received) == [1, 2, 3, 4]
 
 
+def test_a_device_does_not_repeat_the_alerts_of_another_that_had_its_folder(mosquitto, device):
+    mosquitto.start()
+    with closing(device()) as publisher:
+        deliver(publisher, 1)
+    outbox = Outbox(mosquitto.folder / "state")
+    with closing(Publisher(BrokerAddress.parse(mosquitto.url), "roomseer/s/other/", outbox)):
+        assert outbox.journal.page({}) == {"alerts": [], "last": None}
+
+
 def test_a_broker_that_refuses_the_bookmark_gets_the_last_hour_again(mosquitto, device, proxy, monkeypatch):
     mosquitto.start(acl=f"{READ_ALL}topic write {PREFIX}alerts\n")
     received, publisher = mosquitto.subscribe(), device(proxy.url)
