@@ -218,6 +218,12 @@ def check_wifi(board):
         assert answer.read_text() == "ab12\n", answer.read_text()
         assert (read := board.wifi()) == [request["wifi_ssid"], request["wifi_password"]], read
         assert board.run("nmcli", "--get-values", "TYPE", "connection").count("wireless") == 1
+    with timed("the Wi-Fi timer's command understands nmcli"):
+        script = "from roomseer_deploy.installer import wifi; print(*wifi._automatic_profiles())"
+        found = board.run("env", "PYTHONPATH=/opt/roomseer/current/installer.pyz", "python3", "-c", script)
+        assert found == board.run(
+            "nmcli", "--get-values", "connection.uuid", "connection", "show", "roomseer"
+        )
 
 
 def check_safeguards(board):
@@ -228,7 +234,9 @@ def check_safeguards(board):
         board.run("systemctl", "start", "roomseer-wifi.service")
         assert "ConditionResult=yes" in board.run("systemctl", "show", "roomseer-wifi.service")
     with timed("the service starts by making sure that it cannot swap"):
-        assert "code=exited ; status=0" in board.service("ExecStartPre")
+        board.run("systemctl", "restart", "roomseer")
+        assert "code=exited ; status=0" in (shown := board.service("ExecStartPre")), shown
+        board.wait_for_service()
 
 
 def process_clip(board, clip):
@@ -261,11 +269,13 @@ def try_upgrades(site, board):
     first = board.release
     with timed("a release that dies after it has started is undone"):
         dies = b"import os, time\n"
-        dies += b"_Run.sense = lambda self: (self._notifier.ready(), time.sleep(5), os._exit(1))\n"
+        dies += b"run = lambda *_: (Notifier().ready(), time.sleep(5), os._exit(1))\n"
         outcome = upgrade_with(site, dies, 60)
         assert "stopped during its trial" in outcome.detail and board.release == first, outcome
         board.wait_for_service()
     with timed("a good release stays"):
+        # Until the old release has missed the camera, that would count against the new one.
+        wait_until(lambda: "The camera has failed" in board.service("StatusText"), PATIENCE_S)
         outcome = upgrade_with(site, b"# newer\n", 20)
         assert outcome.state == "upgraded" and board.release == outcome.detail != first, outcome
 
