@@ -70,7 +70,11 @@ class Watcher:
             self._memory.occupancy.rest(frame.time_s)
             return replace(self._calm, time_s=frame.time_s)
         seen = self._analyse(frame, small, watched)
-        self._calm = seen if self._is_calm(seen) else Seen(-math.inf)
+        is_calm = self._is_calm(seen)
+        # Somebody by a lamp or with a torch is seen, but seeing nobody says nothing of the rest.
+        if self._memory.lens.cover.view == "mostly dark" and _seems_empty(seen):
+            seen = Seen(frame.time_s, camera="dark", screens_xywh=seen.screens_xywh)
+        self._calm = seen if is_calm else Seen(-math.inf)
         return seen
 
     def _is_calm(self, seen: Seen) -> bool:
@@ -109,3 +113,9 @@ class Watcher:
             return None
         tracks, size_wh = [track for answer in answers for track in answer or []], frame.image.shape[1::-1]
         return [track for track in tracks if not self._masks.hides(centres_xy(track.box_xywh) / size_wh)]
+
+
+def _seems_empty(seen: Seen) -> bool:
+    return seen.occupants is not None and not (
+        seen.presence.people if seen.presence else seen.occupants.count
+    )

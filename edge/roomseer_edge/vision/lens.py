@@ -10,13 +10,13 @@ from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.chunks import Frame
 from roomseer_edge.core.messages import SensorStatus
 from roomseer_edge.vision.aim import Aim
+from roomseer_edge.vision.cover import DARK_LEVELS, Cover
 
 ANALYSIS_PIXELS = 160 * 90
 MIN_CONTRAST_LEVELS = 3.0
 MIN_DETAIL_LEVELS = 0.5
 """Paper or a hand over the lens leaves shading, but no edge."""
 DETAIL_SHARE = 0.005
-DARK_LEVELS = 40
 FROZEN_AFTER_S = 25.0
 """A sensor's noise changes every picture, though a network camera may repeat one between its key frames."""
 CHECK_EVERY_S = 1.0
@@ -26,7 +26,7 @@ class Lens:
     """Judges from the pictures whether the camera can see."""
 
     def __init__(self) -> None:
-        self.aim = Aim()
+        self.aim, self.cover = Aim(), Cover()
         self._unchanged_s = 0.0
         self._checked_s, self._checksum = -math.inf, -1
 
@@ -42,7 +42,11 @@ class Lens:
                 self._unchanged_s + min(elapsed_s, FROZEN_AFTER_S / 2) if checksum == self._checksum else 0.0
             )
             self._checked_s, self._checksum = frame.time_s, checksum
-            self.aim.update(grey, watched, frame.time_s)
+            self.cover.update(small, watched, frame.time_s)
+            if self.cover.view == "clear":
+                self.aim.update(grey, watched, frame.time_s)
+        if self.cover.view == "covered":
+            return "covered"
         return "frozen" if self._unchanged_s >= FROZEN_AFTER_S else "moved" if self.aim.is_moved else "ok"
 
 

@@ -6,13 +6,15 @@ import cv2
 import numpy as np
 import pytest
 
+from roomseer_deploy.installer.trial import _problem_count
 from roomseer_edge.config.device import Config
 from roomseer_edge.core.chunks import Frame
 from roomseer_edge.pipeline.pipeline import Pipeline
 from roomseer_edge.pipeline.watcher import Watcher
+from roomseer_edge.vision.lens import Lens, shrink
 from roomseer_edge.vision.masks import Masks
 from support.media import drawn_room, visit
-from support.pipelines import filmed, history, messages, on
+from support.pipelines import Rig, filmed, history, messages, on
 
 LEFT, RIGHT = [0, 0, 0.6, 1], [0.6, 0, 1, 1]
 FURNISHED = np.min([drawn_room(seed) for seed in range(3)], axis=0)
@@ -86,6 +88,45 @@ def test_a_dark_or_covered_lens_is_reported_and_unknown_rather_than_empty(starte
     assert history("camera", sent) == ["ok", status, "ok"]
     assert history("occupied", sent) == [None, False, None, False]
     assert [(alert["rule"], round(alert["t"])) for alert in on("alerts", sent)] == [("covered", 6)]
+
+
+def mostly(levels):
+    """Over the left four fifths."""
+    return lambda image: np.hstack([np.full_like(image[:, :256], levels), image[:, 256:]])
+
+
+def seen_through(starter, spoil, from_s, visits=()):
+    rig = Rig(starter, ["presence"], [Frame])
+    rig.push(*filmed(visits, 7, lambda image, time_s: spoil(image) if time_s >= from_s else image, FURNISHED))
+    return rig
+
+
+@pytest.mark.parametrize(("levels", "from_s"), [(180, 0), (180, 3), (10, 3)])
+def test_a_mostly_covered_lens_is_unknown_and_fails_no_upgrade(starter, levels, from_s):
+    rig = seen_through(starter, mostly(levels), from_s)
+    assert history("camera", rig.sent) == ["ok", "covered"][not from_s :]
+    assert history("occupied", rig.sent) == ([None, False, None] if from_s else [None])
+    assert "Uncover" in rig.status.line()
+    assert _problem_count({"StatusText": rig.status.line()}) == 0
+
+
+def test_an_unlit_room_beside_a_lit_doorway_is_dark_unless_somebody_is_seen_there(starter):
+    def unlit(image):
+        return np.hstack([image[:, :80], image[:, 80:] // 40])
+
+    rig = seen_through(starter, unlit, 3)
+    assert (history("camera", rig.sent), history("occupied", rig.sent)[-1]) == (["ok", "dark"], None)
+    rig = seen_through(starter, unlit, 0, [visit(3, 20, (-0.12, 0.12, -0.12))])
+    assert history("occupied", rig.sent) == [None, True]
+
+
+def test_a_bare_wall_that_somebody_has_stood_before_is_no_cover():
+    wall = mostly(180)(FURNISHED)
+    with_person = wall.copy()
+    with_person[40:, 90:170] = FURNISHED[:140, 90:170] // 2
+    lens, watched = Lens(), np.ones((90, 160), bool)
+    frames = [Frame(0, with_person), Frame(1, wall)]
+    assert [lens.status(frame, shrink(frame.image), watched) for frame in frames] == ["ok", "ok"]
 
 
 def test_a_frozen_lens_is_reported_and_unknown_rather_than_empty(starter):
