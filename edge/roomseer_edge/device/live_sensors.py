@@ -9,7 +9,6 @@ from pydantic import TypeAdapter
 
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import write_atomically
-from roomseer_edge.device.clock import ClockSetting
 from roomseer_edge.pipeline.alerts import Alerts
 from roomseer_edge.pipeline.pipeline import Pipeline
 from roomseer_edge.pipeline.rule_watch import LastingFault
@@ -20,20 +19,20 @@ logger = logging.getLogger(__name__)
 REOPEN_FROZEN_S = 300.0
 SAVE_EVERY_S = 300.0
 """Of a fault's duration. A crash loses no more than this."""
+MIN_SAVED_S = 60.0
 _FAULTS = TypeAdapter(dict[str, LastingFault])
 
 
 class LiveSensors:
     """Passes on what the source knows of its sensors, and reopens a frozen camera.
 
-    With a `state_dir`, it also leaves the next run what that would otherwise have to find out again.
+    With a `state_dir`, it also keeps the record of their lasting faults.
     """
 
     def __init__(self, source: LiveSource, pipeline: Pipeline, state_dir: Path | None) -> None:
         self.source, self._pipeline = source, pipeline
         self._reopened_s = -math.inf
         self._faults = FaultRecord(state_dir, pipeline.alerts) if state_dir else None
-        self._clock = ClockSetting(state_dir) if state_dir else None
 
     def tend(self) -> None:
         sensors, time_s = self._pipeline.sensors, self._pipeline.time_s
@@ -41,9 +40,8 @@ class LiveSensors:
         if sensors.seen.camera == "frozen" and time_s - self._reopened_s >= REOPEN_FROZEN_S:
             self._reopened_s = time_s
             self.source.reopen("camera", "it repeats one picture")
-        if self._faults and self._clock:
+        if self._faults:
             self._faults.tend()
-            self._clock.remember()
 
     def close(self) -> None:
         if self._faults:
@@ -64,7 +62,12 @@ class FaultRecord:
             self.save()
 
     def save(self) -> None:
-        if (faults := self._alerts.lasting_faults()) != self._saved:
+        faults = {
+            rule: fault
+            for rule, fault in self._alerts.lasting_faults().items()
+            if fault.has_alerted or fault.duration_s >= MIN_SAVED_S
+        }
+        if faults != self._saved:
             self._saved = faults
             try:
                 write_atomically(self._path, _FAULTS.dump_json(faults))

@@ -51,6 +51,11 @@ class Pause:
             return _FOR_THE_CLOCK
         return "by schedule" if self._hours and local_time in self._hours else None
 
+    def remember_clock(self) -> None:
+        """Only the device itself calls it, and often. `doctor` and `preview` write nothing."""
+        if self._clock:
+            self._clock.remember()
+
     def obey(self, command: Command, local_time: datetime) -> Payload:
         """Returns the reply. An old retained OFF must not open the sensors, so a replay can only pause."""
         if (wanted := wants_pause(command)) is None:

@@ -220,6 +220,8 @@ class Device:
         self._reporting.tend(self._status)
 
     def _follow_pause(self) -> None:
+        if self._job.owns_process:
+            self._pause.remember_clock()
         reason = self._pause.reason(self.pipeline.local_time)
         if bool(reason) != self.pipeline.is_paused:
             logger.info(f"Paused {reason}: the sensors are closed." if reason else "The pause is over.")
