@@ -29,7 +29,7 @@ def plan_job(
     annotate: Path | None = None,
 ) -> Job:
     """A job without a broker. Unless it `has_config`, it runs all that the bundle can."""
-    opened = open_source(settings.source, settings.microphone)
+    opened = open_source(settings.source, settings.microphone, settings.rotation)
     if annotate:
         _check_annotation(annotate, opened)
     if provision:
@@ -49,8 +49,8 @@ def plan_job(
 
 def _check_sensors(source: LiveSource) -> None:
     """Who only tries a camera wants to hear of a mistake at once. A device waits for its camera."""
-    for sensor, found in source.probe().items():
-        if found.cause and not found.is_optional:
+    for sensor, found in source.probe(is_patient=False).items():
+        if found.cause and not (found.is_optional or found.is_pending):
             raise InputError(f"{sensor} {found.name}", found.cause, found.remedy)
 
 

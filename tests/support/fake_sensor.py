@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from roomseer_edge.sources.process import Capture
-from roomseer_edge.sources.wire import Picture, Samples, SensorError
+from roomseer_edge.sources.wire import Pending, Picture, Samples, SensorError
 
 BLOCK_SAMPLES = 800
 
@@ -21,7 +21,7 @@ class FakeSensor:
         self.capture = Capture(kind, __name__, {"folder": str(self._folder), "kind": kind}, "Plug it in")
 
     def set(self, state):
-        """One of working, unplugged, blocked, crashing and muted."""
+        """One of working, unplugged, blocked, crashing, pending, muted and stuck."""
         (self._folder / "next").write_text(state)
         (self._folder / "next").replace(self._folder / "state")
 
@@ -52,8 +52,10 @@ def capture(folder, kind):
         if state == "blocked":
             Path(folder, "blocked").touch()
             ctypes.PyDLL(None).sleep(120)  # holds the interpreter's lock, so no thread or handler can help
-        if kind == "camera":
+        if state == "pending":
+            yield Pending("it warms up", "Wait")
+        elif kind == "camera":
             yield Picture(time_s, "bgr", 4, 2, 12, memoryview(bytes([serial % 256]) * 24))
         else:
-            level = 0 if state == "muted" else serial
+            level = {"muted": 0, "stuck": -0.3}.get(state, serial)
             yield Samples(time_s, 16_000, 1, memoryview(array("f", [level] * BLOCK_SAMPLES)))

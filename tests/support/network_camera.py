@@ -33,13 +33,17 @@ class NetworkCamera:
         self.tls_url = f"rtsps://viewer:{quote(PASSWORD)}@127.0.0.1:{self._tls_port}/room"
         self.is_sound_dead = False
         """The session keeps its audio track, and no packet comes."""
+        self.holds_key_frames = False
+        """It sends only the frames between them."""
         self._server = self._thread = None
 
-    def start(self, has_sound=True, certificate_and_key=None):
+    def start(self, has_sound=True, certificate_and_key=None, transports=("tcp",)):
         settings = {
             **dict.fromkeys(["rtmp", "hls", "webrtc", "srt"], False),
             "rtspAddress": f"127.0.0.1:{self.port}",
-            "rtspTransports": ["tcp"],
+            "rtspTransports": transports,
+            "rtpAddress": f"127.0.0.1:{(rtp_port := free_port() // 2 * 2)}",
+            "rtcpAddress": f"127.0.0.1:{rtp_port + 1}",
             "authInternalUsers": [
                 {"user": "any", "permissions": [{"action": "publish"}]},
                 {"user": "viewer", "pass": PASSWORD, "permissions": [{"action": "read"}]},
@@ -55,7 +59,7 @@ class NetworkCamera:
         self._server = subprocess.Popen([MEDIAMTX], cwd=self._folder, stdout=subprocess.DEVNULL)
         wait_for_server(self._server, self.port)
         is_publishing = threading.Event()
-        self._thread = threading.Thread(target=self._publish, args=[has_sound, is_publishing])
+        self._thread = threading.Thread(target=self._publish, args=[has_sound, transports[0], is_publishing])
         self._thread.start()
         wait_until(is_publishing.is_set)
 
@@ -66,9 +70,9 @@ class NetworkCamera:
         if self._thread:
             self._thread.join()
 
-    def _publish(self, has_sound, is_publishing):
+    def _publish(self, has_sound, transport, is_publishing):
         url = f"rtsp://127.0.0.1:{self.port}/room"
-        muxing = {"rtsp_transport": "tcp", "max_interleave_delta": "1"}
+        muxing = {"rtsp_transport": transport, "max_interleave_delta": "1"}
         with suppress(av.FFmpegError), av.open(url, "w", "rtsp", container_options=muxing) as out:
             encoding = {"tune": "zerolatency", "preset": "ultrafast", "g": "5"}
             video = out.add_stream("h264", FPS, encoding, width=330, height=180)
@@ -77,11 +81,14 @@ class NetworkCamera:
             for number in count():
                 is_flash = number % FPS < FPS // 5
                 time.sleep(max(started_s + number / FPS - time.monotonic(), 0))
-                out.mux(video.encode(_picture(number, is_flash)))
+                packets = video.encode(_picture(number, is_flash))
+                out.mux([each for each in packets if not (each.is_keyframe and self.holds_key_frames)])
                 if audio and number and not self.is_sound_dead:  # sound leaves after it has been heard
                     out.mux(audio.encode(_tone(number - 1, (number - 1) % FPS < FPS // 5)))
                 if number == 2:
                     is_publishing.set()
+                if self._server.poll() is not None:  # over UDP, no write fails
+                    return
 
 
 def _picture(number, is_flash):

@@ -44,7 +44,9 @@ def preview(
                 settings, mistake = device_settings(path, state_dir), ""
             except InputError as error:  # a half-finished edit
                 mistake = str(error)
-            lines = draw_preview(shown, settings, mistake, shutil.get_terminal_size())
+            lines = draw_preview(
+                shown.under(settings.rotation), settings, mistake, shutil.get_terminal_size()
+            )
             if not is_live:
                 print("\n".join(lines))
                 return

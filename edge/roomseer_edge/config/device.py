@@ -39,6 +39,8 @@ class Config(Table):
     time_zone: str | None = None
 
     source: str = Field(default="0", repr=False)
+    rotation: int = 0
+    """Clockwise, in degrees. Zones and masks are regions of the turned picture."""
     microphone: bool | str = True
     microphone_spacing_m: float | None = Field(default=None, gt=0.01, le=0.34)
     pause_hours: Hours | None = None
@@ -83,6 +85,13 @@ class Config(Table):
     def _is_a_time_zone(cls, name: str | None) -> str | None:
         return name if name is None else known_time_zone(name)
 
+    @field_validator("rotation", mode="before")
+    @classmethod
+    def _is_quarter_turns(cls, degrees: Any) -> Any:
+        if degrees not in (0, 90, 180, 270, "0", "90", "180", "270"):
+            raise ValueError(f"cannot be {degrees!r}. Write 0, 90, 180 or 270, for degrees clockwise")
+        return degrees
+
     @field_validator("microphone")
     @classmethod
     def _may_be_a_switch(cls, value: bool | str) -> bool | str:
@@ -108,6 +117,13 @@ class Config(Table):
         if path is not None and not (path.startswith("/") and path.isprintable()):
             raise ValueError("is not a whole path. Write it from /, as it is on the device")
         return path
+
+    @model_validator(mode="after")
+    def _no_turn_is_no_setting(self) -> "Config":
+        """Only what is set gets pushed, and a device from before `rotation` refuses that key."""
+        if not self.rotation:
+            self.model_fields_set.discard("rotation")
+        return self
 
     @model_validator(mode="after")
     def _rules_fit(self) -> "Config":

@@ -22,6 +22,8 @@ class Frame:
     """Upright BGR pixels, (height, width, 3) uint8."""
     overview: Array | None = None
     """The same view at a low resolution, from a camera that makes one for free."""
+    rotation_deg: int = 0
+    """How far the setting `rotation` has turned both, clockwise."""
 
 
 @dataclass(frozen=True)
@@ -52,13 +54,22 @@ class Outage:
 
 
 @dataclass(frozen=True)
+class Waiting:
+    """A live sensor is in reach but gives nothing yet, which is no failure so far. It repeats meanwhile."""
+
+    time_s: float
+    sensor: Sensor
+    cause: str
+
+
+@dataclass(frozen=True)
 class Idle:
     """Time passes, and the live sensors have nothing to give: they are opening, or paused."""
 
     time_s: float
 
 
-Chunk = Frame | Sound | Outage | Idle
+Chunk = Frame | Sound | Outage | Waiting | Idle
 
 
 class Source(Protocol):

@@ -4,40 +4,25 @@ import grp
 import os
 import shutil
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import Literal
 
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config.device import Config
 from roomseer_edge.core.chunks import ANALYSED_FPS
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import check_writable
-from roomseer_edge.core.messages import Payload, topic_prefix
+from roomseer_edge.core.messages import topic_prefix
 from roomseer_edge.device.clock import Clock
+from roomseer_edge.device.findings import Finding
 from roomseer_edge.device.pace import measure_fps
-from roomseer_edge.device.pause import pause_reason
-from roomseer_edge.device.taps import HEALTH_PIPE, reading
+from roomseer_edge.device.sensor_checks import SensorChecks
 from roomseer_edge.mqtt.check import check_broker
 from roomseer_edge.pipeline.selection import enabled_tasks
-from roomseer_edge.sources.live import LiveSource
-from roomseer_edge.sources.opening import open_source
 
 MIN_FREE_MB = 50
 MIN_FPS = 3.0
-_SENSORS = ("camera", "microphone")
 _DEVICE_NODES = ("video*", "media*", "dma_heap/*", "snd/pcm*c")
-
-
-@dataclass(frozen=True)
-class Finding:
-    """The outcome of one of `doctor`'s checks."""
-
-    check: str
-    verdict: Literal["ok", "warning", "failed"]
-    detail: str
-    remedy: str = ""
 
 
 class Checkup:
@@ -47,18 +32,17 @@ class Checkup:
         self._config = config
         self._load_bundle = load_bundle
         self._state_dir = config.resolved_state_dir()
-        self._health: Payload | None = None
-        """The running device's."""
-        self._size_wh = (1280, 720)
+        self._sensors = SensorChecks(config)
         self._models: tuple[Bundle, Collection[str]] | None = None
 
     def findings(self) -> Iterator[Finding]:
         checks = {
-            "camera": self._sensors,
+            "camera": self._sensors.sensors,
             "clock": self._clock,
             "broker": self._broker,
             "permissions": self._permissions,
             "bundle": self._bundle,
+            "picture": self._picture,
             "frame rate": self._frame_rate,
         }
         for name, check in checks.items():
@@ -67,37 +51,6 @@ class Checkup:
             except InputError as error:
                 subject, cause, remedy = error.args
                 yield Finding(name, "failed", f"{subject}: {cause}", remedy)
-
-    def _sensors(self) -> Iterator[Finding]:
-        with reading(self._state_dir / HEALTH_PIPE) as packets:
-            self._health, _ = next(packets, (None, None))
-        if health := self._health:
-            yield from (_reported(sensor, health) for sensor in _SENSORS)
-            return
-        source = open_source(self._config.source, self._config.microphone)
-        if not isinstance(source, LiveSource):
-            for sensor, is_there in zip(_SENSORS, (source.has_video, source.has_sound), strict=True):
-                yield Finding(sensor, "ok", f"{'played from' if is_there else 'none in'} {source.path}")
-        elif reason := pause_reason(self._config):
-            for sensor in _SENSORS:
-                yield Finding(sensor, "warning", f"not opened: paused {reason}", "Try when the pause is over")
-        else:
-            yield from self._probed(source)
-
-    def _probed(self, source: LiveSource) -> Iterator[Finding]:
-        probes = source.probe()
-        yield from (Finding(sensor, "ok", "turned off") for sensor in _SENSORS if sensor not in probes)
-        for sensor, found in probes.items():
-            self._size_wh = found.size or self._size_wh
-            if found.cause:
-                unless_wanted = ". If there is none, set `microphone = false`" if found.is_optional else ""
-                yield Finding(sensor, "failed", f"{found.name}: {found.cause}", found.remedy + unless_wanted)
-            elif found.is_muted:
-                yield Finding(
-                    sensor, "warning", f"{found.name} gives only zeros", "Unmute it with `alsamixer`"
-                )
-            else:
-                yield Finding(sensor, "ok", f"{found.name}, {found.detail}")
 
     def _clock(self) -> Iterator[Finding]:
         clock = Clock()
@@ -112,12 +65,14 @@ class Checkup:
             yield Finding("clock", "ok", shown)
 
     def _broker(self) -> Iterator[Finding]:
-        address = self._config.broker_address()
+        address, health = self._config.broker_address(), self._sensors.health
         if address is None:
             yield Finding("broker", "warning", "none is set, so nobody gets an alert", "Set `broker`")
-        elif self._health and self._config.certificate_file:  # a login under its certificate may displace it
+        elif health and self._config.certificate_file:  # a login under its certificate may displace it
             faults = [
-                _failure("broker", text) for text in self._health["problems"] if text.startswith("Broker ")
+                Finding.of_problem("broker", "failed", text)
+                for text in health["problems"]
+                if text.startswith("Broker ")
             ]
             yield from faults or [Finding("broker", "ok", f"the running device is connected to {address}")]
         elif fault := check_broker(address, topic_prefix(self._config.site, self._config.device)):
@@ -150,34 +105,19 @@ class Checkup:
         detail = f"{bundle.version} passes its self-tests on {bundle.provider}: {', '.join(sorted(tasks))}"
         yield Finding("bundle", "ok", detail)
 
+    def _picture(self) -> Iterator[Finding]:
+        if self._models:
+            yield from self._sensors.orientation(self._models[0])
+
     def _frame_rate(self) -> Iterator[Finding]:
         if self._models is None:
             yield Finding("frame rate", "warning", "not measured", "Mend the bundle first")
             return
-        fps = measure_fps(*self._models, self._config, self._size_wh)
-        width, height = self._size_wh
+        width, height = self._sensors.size_wh[:: -1 if self._config.rotation % 180 else 1]
+        fps = measure_fps(*self._models, self._config, (width, height))
         detail = f"{fps:.1f} frames a second at {width}x{height}, one drawn person; it needs {ANALYSED_FPS:g}"
         if fps >= ANALYSED_FPS:
             yield Finding("frame rate", "ok", detail)
         else:
             remedy = "Check the cooling and the power supply, or leave `speaker` and `faces` out of `tasks`"
             yield Finding("frame rate", "warning" if fps >= MIN_FPS else "failed", detail, remedy)
-
-
-def _reported(sensor: str, health: Payload) -> Finding:
-    """The running device holds the sensors, so its word stands for a trial."""
-    status = health["sensors"][sensor]
-    for problem in health["problems"]:
-        if problem.startswith(f"The {sensor} "):
-            return _failure(sensor, problem)
-    detail = f"the running device reports it as {status}"
-    if status in ("absent", "dark"):
-        return Finding(
-            sensor, "warning", detail, "If that is a surprise, check its cable and what is before it"
-        )
-    return Finding(sensor, "ok", detail)
-
-
-def _failure(check: str, problem: str) -> Finding:
-    cause, _, remedy = problem.rstrip(".").partition(". ")
-    return Finding(check, "failed", cause, remedy or "Check its cable; the device reopens it by itself")

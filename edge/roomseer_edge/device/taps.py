@@ -102,7 +102,12 @@ class PreviewTap(Tap):
     def show(self, time_s: float, camera: str) -> None:
         if self.is_read and time_s - self._offered_s >= PREVIEW_INTERVAL_S:
             frame, self._frame, self._offered_s = self._frame, None, time_s
-            self.offer({"camera": camera, "places_xy": self._places_xy}, _jpeg(frame.image) if frame else b"")
+            fields = {
+                "camera": camera,
+                "places_xy": self._places_xy,
+                "rotation_deg": frame.rotation_deg if frame else 0,
+            }
+            self.offer(fields, _jpeg(frame.image) if frame else b"")
 
 
 def _jpeg(image: Array) -> bytes:

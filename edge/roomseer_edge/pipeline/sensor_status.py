@@ -4,7 +4,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from roomseer_edge.core.chunks import Chunk, Frame, Outage, Sensor, Sound, Source
+from roomseer_edge.core.chunks import Chunk, Frame, Outage, Sensor, Sound, Source, Waiting
+from roomseer_edge.core.flatline import MUTED_S, Flatline
 from roomseer_edge.core.messages import SensorStatus
 from roomseer_edge.core.readings import Seen
 
@@ -31,6 +32,7 @@ class SensorStatuses:
         self.absent: Collection[Sensor] = ()
         """Those that the source looks for, and has never found."""
         self.is_muted = False
+        """The source's own word. The sound that is noted here can show it too."""
         self.seen = Seen(0.0)
         """The latest."""
         self.restart(is_paused=False)
@@ -39,13 +41,22 @@ class SensorStatuses:
         self._flow: dict[Sensor, SensorStatus] = dict.fromkeys(
             self._fitted, "paused" if is_paused else "opening"
         )
-        self._causes: dict[str, str] = {}
+        self._flow_problems: dict[str, str] = {}
+        self._flatline = Flatline()
 
     def note(self, chunk: Chunk) -> None:
         if isinstance(chunk, Outage):
-            self._flow[chunk.sensor], self._causes[chunk.sensor] = "failed", chunk.cause
-        elif isinstance(chunk, Frame | Sound):
-            self._flow["camera" if isinstance(chunk, Frame) else "microphone"] = "ok"
+            self._note_flow(chunk.sensor, "failed", f"has failed: {chunk.cause or 'it gives nothing'}")
+        elif isinstance(chunk, Waiting):
+            self._note_flow(chunk.sensor, "opening", f"gives nothing yet: {chunk.cause}")
+        elif isinstance(chunk, Frame):
+            self._flow["camera"] = "ok"
+        elif isinstance(chunk, Sound):
+            self._flow["microphone"] = "ok"
+            self._flatline.add(chunk)
+
+    def _note_flow(self, sensor: Sensor, status: SensorStatus, problem: str) -> None:
+        self._flow[sensor], self._flow_problems[sensor] = status, f"The {sensor} {problem}."
 
     @property
     def statuses(self) -> dict[str, SensorStatus]:
@@ -55,13 +66,11 @@ class SensorStatuses:
     def problems(self) -> list[str]:
         """What somebody should mend, which a dark room or a shut noise gate is not."""
         faults = [
-            _VIEW_PROBLEMS.get(status)
-            or f"The {sensor} has failed: {self._causes[sensor] or 'it gives nothing'}."
+            self._flow_problems.get(sensor) if status in ("failed", "opening") else _VIEW_PROBLEMS.get(status)
             for sensor, status in self.statuses.items()
-            if status == "failed" or status in _VIEW_PROBLEMS
         ]
         screens = [_SCREEN.format(100 * region[0], 100 * region[1], region) for region in self.screens]
-        return [*faults, *[_UNSTEADY] * self.seen.is_unsteady, *screens]
+        return [*filter(None, faults), *[_UNSTEADY] * self.seen.is_unsteady, *screens]
 
     @property
     def screens(self) -> list[list[float]]:
@@ -76,4 +85,6 @@ class SensorStatuses:
             return "absent"
         if self._flow[sensor] != "ok":
             return self._flow[sensor]
-        return self.seen.camera if sensor == "camera" else "muted" if self.is_muted else "ok"
+        if sensor == "camera":
+            return self.seen.camera
+        return "muted" if self.is_muted or self._flatline.duration_s > MUTED_S else "ok"

@@ -4,10 +4,11 @@ import time
 from collections import deque
 from collections.abc import Collection, Generator, Mapping
 
-from roomseer_edge.core.chunks import Chunk, Idle, Outage, Sensor
+from roomseer_edge.core.chunks import Chunk, Frame, Idle, Sensor
 from roomseer_edge.sources.buffer import ChunkBuffer
 from roomseer_edge.sources.probe import Probe, probe
 from roomseer_edge.sources.process import Capture
+from roomseer_edge.sources.rotation import turned_frame
 from roomseer_edge.sources.supervisor import Patience, Supervisor
 
 TICK_S = 0.1
@@ -23,10 +24,14 @@ class LiveSource:
     Each sensor's chunks come in time order. One sensor may trail the other by its own latency.
     """
 
-    def __init__(self, captures: Mapping[Sensor, Capture], patience: Patience = PATIENCE) -> None:
+    def __init__(
+        self, captures: Mapping[Sensor, Capture], patience: Patience = PATIENCE, rotation_deg: int = 0
+    ) -> None:
         self.has_video = "camera" in captures
         self.has_sound = "microphone" in captures
         self.captures = captures
+        self._patience = patience
+        self._rotation_deg = rotation_deg
         self._buffer = ChunkBuffer()
         self._supervisors = {
             sensor: Supervisor(sensor, capture, self._buffer.put, patience)
@@ -38,7 +43,8 @@ class LiveSource:
 
     def limited_to(self, sensors: Collection[Sensor]) -> "LiveSource":
         """A source that never opens any other sensor."""
-        return LiveSource({sensor: each for sensor, each in self.captures.items() if sensor in sensors})
+        captures = {sensor: each for sensor, each in self.captures.items() if sensor in sensors}
+        return LiveSource(captures, self._patience, self._rotation_deg)
 
     @property
     def absent_sensors(self) -> set[Sensor]:
@@ -47,8 +53,8 @@ class LiveSource:
 
     @property
     def is_muted(self) -> bool:
-        """The microphone has given exact zeros for a minute: it is muted, or its noise gate is shut."""
-        return any(supervisor.is_muted for supervisor in self._supervisors.values())
+        """The microphone has given one value for a minute: it is dead or muted, or its noise gate is shut."""
+        return not self._is_paused and any(supervisor.is_muted for supervisor in self._supervisors.values())
 
     def set_paused(self, is_paused: bool) -> None:
         """Returns at once. Nothing sensed is yielded afterwards, and the sensors are closed or killed."""
@@ -63,9 +69,9 @@ class LiveSource:
         """For a sensor that delivers, but nothing of use."""
         self._supervisors[sensor].give_up(cause, time.monotonic())
 
-    def probe(self, timeout_s: float = PATIENCE.opening_s) -> dict[Sensor, Probe]:
+    def probe(self, timeout_s: float = PATIENCE.opening_s, is_patient: bool = True) -> dict[Sensor, Probe]:
         """Opens each sensor once, in turn, paused or not. One that is being iterated may be found busy."""
-        return {sensor: probe(capture, timeout_s) for sensor, capture in self.captures.items()}
+        return {sensor: probe(capture, timeout_s, is_patient) for sensor, capture in self.captures.items()}
 
     def __iter__(self) -> Generator[Chunk, None, None]:
         self._origin_s = time.monotonic()
@@ -81,13 +87,13 @@ class LiveSource:
                 supervisor.join()
 
     def _gather(self) -> list[Chunk]:
-        chunks: list[Chunk] = [*self._buffer.take(TICK_S)]
-        now_s = time.monotonic() - self._origin_s
+        chunks: list[Chunk] = [
+            turned_frame(chunk, self._rotation_deg) if isinstance(chunk, Frame) else chunk
+            for chunk in self._buffer.take(TICK_S)
+        ]
         if not self._is_paused:
-            for sensor, supervisor in self._supervisors.items():
-                if cause := supervisor.tend():
-                    chunks.append(Outage(now_s, sensor, cause))
-        return chunks or [Idle(now_s)]
+            chunks += filter(None, [supervisor.tend() for supervisor in self._supervisors.values()])
+        return chunks or [Idle(time.monotonic() - self._origin_s)]
 
     def _start(self) -> None:
         for supervisor in self._supervisors.values():

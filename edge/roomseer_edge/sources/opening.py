@@ -28,11 +28,11 @@ def is_live(name: str) -> bool:
     return bool(_V4L2.fullmatch(name)) and not Path(name).is_file()
 
 
-def open_source(name: str, microphone: bool | str = True) -> Recording | LiveSource:
+def open_source(name: str, microphone: bool | str = True, rotation_deg: int = 0) -> Recording | LiveSource:
     """A live source's names are checked, and nothing is opened.
 
     `microphone` is part of a local device's name, False for no sound, or True for an RTSP stream's own
-    sound and otherwise the default microphone.
+    sound and otherwise the default microphone. A file gives its own sound, unless that is False.
     """
     if max(len(name), len(str(microphone))) > MAX_NAME_LENGTH:
         raise InputError("source", f"a name is over {MAX_NAME_LENGTH} characters long", "Shorten it")
@@ -43,7 +43,10 @@ def open_source(name: str, microphone: bool | str = True) -> Recording | LiveSou
             raise InputError("source", "neither a file nor a camera's address", remedy)
         if scheme := re.match(r"\w+://", name):
             raise InputError(scheme[0], "this kind of source is not supported", remedy)
-        return Recording(Path(name))
+        recording = Recording(Path(name), rotation_deg=rotation_deg, with_sound=microphone is not False)
+        if not (recording.has_video or recording.has_sound):
+            raise InputError(name, "has only sound, and the microphone is off", "Set `microphone = true`")
+        return recording
     captures: dict[Sensor, Capture] = {} if name == "none" else {"camera": _camera(name)}
     if microphone is True and _RTSP.match(name):
         captures["microphone"] = _stream(name, "audio")
@@ -51,7 +54,7 @@ def open_source(name: str, microphone: bool | str = True) -> Recording | LiveSou
         captures["microphone"] = _microphone(microphone, is_optional=microphone is True and bool(captures))
     if not captures:
         raise InputError("source none", "with the microphone off there is nothing to sense", "Turn one on")
-    return LiveSource(captures)
+    return LiveSource(captures, rotation_deg=rotation_deg)
 
 
 def _camera(name: str) -> Capture:

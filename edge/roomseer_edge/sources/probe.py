@@ -3,11 +3,16 @@
 import time
 from dataclasses import dataclass
 
+from roomseer_edge.core.chunks import Sound
+from roomseer_edge.core.flatline import Flatline
 from roomseer_edge.sources.process import Capture, CaptureProcess
-from roomseer_edge.sources.wire import Opened, Picture, Samples, SensorFault
+from roomseer_edge.sources.unpacking import Unpacker
+from roomseer_edge.sources.wire import Delivery, Opened, Pending, Samples, SensorFault
 
 LISTENED_BLOCKS = 10
 """A second, since many microphones start with zeros."""
+SETTLING_BLOCKS = 3
+"""Decoders and resamplers take a moment to reach a constant."""
 
 
 @dataclass
@@ -22,38 +27,49 @@ class Probe:
     size: tuple[int, int] | None = None
     """A picture's width and height."""
     is_muted: bool = False
-    """It gave only exact zeros."""
+    """Its samples did not vary."""
+    is_pending: bool = False
+    """It sends data that cannot be used yet, and a run would wait for it."""
     cause: str = ""
     """Empty if the sensor works."""
     remedy: str = ""
 
 
-def probe(capture: Capture, timeout_s: float) -> Probe:
+def probe(capture: Capture, timeout_s: float, is_patient: bool = True) -> Probe:
+    """Unless it `is_patient`, a sensor whose data is pending is not waited for."""
     found = Probe(capture.name, capture.is_optional)
-    blocks = 0
+    unpacker, flatline, blocks = Unpacker(origin_s=0.0), Flatline(), 0
+    pending: Pending | None = None
 
-    def note(report: Opened | Picture | Samples) -> None:
-        nonlocal blocks
+    def note(report: Delivery) -> None:
+        nonlocal blocks, pending
         if isinstance(report, Opened):
             found.name = report.name
+        elif isinstance(report, Pending):
+            pending = report
         elif isinstance(report, Samples):
             found.detail = f"{report.rate_hz} Hz, {'mono' if report.channels == 1 else 'stereo'}"
-            blocks += 1
-            found.is_muted = not any(report.data.cast("f"))
+            if isinstance(sound := unpacker.unpack(report), Sound):
+                flatline.add(sound)
+                found.is_muted = flatline.duration_s > 0
+                blocks += 1
         elif not report.is_overview:
             found.size, found.detail = (report.width, report.height), f"{report.width}x{report.height}"
+
+    def is_settled() -> bool:
+        has_listened = blocks > (LISTENED_BLOCKS if found.is_muted else SETTLING_BLOCKS)
+        return bool(found.size or has_listened or (pending and not is_patient))
 
     process = CaptureProcess(capture, note)
     deadline_s = time.monotonic() + timeout_s
     try:
-        while not process.fault and time.monotonic() < deadline_s:
-            if found.detail and (not found.is_muted or blocks >= LISTENED_BLOCKS):
-                break
+        while not (process.fault or is_settled()) and time.monotonic() < deadline_s:
             time.sleep(0.02)
-        fault = process.fault or SensorFault(f"it gave nothing in {timeout_s:g} s")
+        obstacle = process.fault or pending or SensorFault(f"it gave nothing in {timeout_s:g} s")
     finally:
         process.stop()
         process.join()
     if not found.detail:
-        found.cause, found.remedy = fault.cause, fault.remedy or capture.remedy
+        found.cause, found.remedy = obstacle.cause, obstacle.remedy or capture.remedy
+        found.is_pending = isinstance(obstacle, Pending)
     return found

@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 
 from roomseer_edge.core.children import start_child
-from roomseer_edge.sources.wire import Opened, Picture, Samples, SensorFault, receive
+from roomseer_edge.sources.wire import Delivery, SensorFault, receive
 
 CLOSING_S = 3.0
 """A driver has this long to close its sensor before it is killed."""
@@ -36,7 +36,7 @@ class CaptureProcess:
     `deliver` is called from a thread, and never once `stop` has returned. Only `join` waits.
     """
 
-    def __init__(self, capture: Capture, deliver: Callable[[Opened | Picture | Samples], None]) -> None:
+    def __init__(self, capture: Capture, deliver: Callable[[Delivery], None]) -> None:
         self.fault: SensorFault | None = None
         """Why it ended by itself."""
         self._deliver = deliver

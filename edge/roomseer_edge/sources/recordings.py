@@ -16,6 +16,7 @@ from roomseer_edge.core.chunks import ANALYSED_FPS, SAMPLE_RATE_HZ, Chunk, Frame
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.sources import damage
 from roomseer_edge.sources.channels import Downmix, Resampler
+from roomseer_edge.sources.rotation import turned
 
 logger = logging.getLogger(__name__)
 
@@ -37,10 +38,16 @@ _REMEDY = "Give a video or sound file, such as MP4 or WAV"
 
 
 class Recording:
-    """A video or sound file. Iterating yields its frames and sound in time order."""
+    """A video or sound file. Iterating yields its frames and sound in time order.
 
-    def __init__(self, path: Path, fps: float = ANALYSED_FPS) -> None:
+    `rotation_deg` turns the frames clockwise, on top of the file's own tag.
+    """
+
+    def __init__(
+        self, path: Path, fps: float = ANALYSED_FPS, rotation_deg: int = 0, with_sound: bool = True
+    ) -> None:
         self.path = path
+        self._rotation_deg = rotation_deg
         self._fps = fps
         self._has_warned = False
         with self._open() as container:
@@ -58,6 +65,8 @@ class Recording:
             self.duration_s = container.duration / av.time_base if container.duration else None
         if is_text or not (self.has_video or self.has_sound):
             raise InputError(path, "holds neither video nor sound", _REMEDY)
+        if not with_sound:
+            self._audio_index = None
 
     @property
     def has_video(self) -> bool:
@@ -85,8 +94,8 @@ class Recording:
             if interval > last_interval:
                 last_interval = interval
                 bgr = reformatter.reformat(frame, format="bgr24").to_ndarray()
-                upright = np.rot90(bgr, round(frame.rotation / 90))
-                yield Frame(time_s, np.ascontiguousarray(upright))
+                upright = turned(bgr, self._rotation_deg - 90 * round(frame.rotation / 90))
+                yield Frame(time_s, np.ascontiguousarray(upright), rotation_deg=self._rotation_deg)
 
     def sounds(self) -> Iterator[Sound]:
         time_s, downmix = 0.0, Downmix()

@@ -1,14 +1,16 @@
 """Keep one sensor open for good, and know when it has failed."""
 
 import logging
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from roomseer_edge.core.chunks import Frame, Sensor, Sound
+from roomseer_edge.core.chunks import Frame, Outage, Sensor, Sound, Waiting
+from roomseer_edge.core.flatline import MUTED_S, Flatline
 from roomseer_edge.sources.process import Capture, CaptureProcess
 from roomseer_edge.sources.unpacking import Unpacker
-from roomseer_edge.sources.wire import Opened, Picture, Samples
+from roomseer_edge.sources.wire import Delivery, Opened, Pending
 
 logger = logging.getLogger(__name__)
 
@@ -26,10 +28,12 @@ class Patience:
     """Without data for this long, a capture is killed."""
     outage_s: float = 15.0
     """Without data for this long, a sensor has failed. A quick reopening raises no alert."""
+    pending_s: float = 120.0
+    """In place of the last two, while data arrives that cannot be used yet: video without a key frame."""
     first_retry_s: float = 0.5
     longest_retry_s: float = 10.0
     absent_retry_s: float = 30.0
-    muted_s: float = 60.0
+    muted_s: float = MUTED_S
 
 
 class Supervisor:
@@ -50,28 +54,33 @@ class Supervisor:
         self._has_worked = False
         self._logged_causes: set[str] = set()
         self.is_absent = False
-        self.is_muted = False
         self.start(origin_s=0.0)
+
+    @property
+    def is_muted(self) -> bool:
+        return self._flatline.duration_s > self._patience.muted_s
 
     def start(self, origin_s: float) -> None:
         """Begins the start-up grace. The next `tend` opens the sensor."""
         self._origin_s = origin_s
-        self._open_at_s = self._last_signal_s = time.monotonic()
+        self._open_at_s = self._data_s = time.monotonic()
         self._failed_at_s = self._open_at_s + self._patience.opening_s
         self._retry_s = self._patience.first_retry_s
         self._cause = ""
+        self._pending_since_s = math.inf
+        self._flatline = Flatline()
 
     def stop(self) -> None:
         if self._process:
             self._process.stop()
-        self._is_open = self.is_muted = False
+        self._is_open = False
 
     def join(self) -> None:
         if self._process:
             self._process.join()
 
-    def tend(self) -> str | None:
-        """Kills and reopens as needed. Returns the cause for as long as the sensor has failed."""
+    def tend(self) -> Outage | Waiting | None:
+        """Kills and reopens as needed. Says why the sensor gives nothing, once that has lasted."""
         now_s = time.monotonic()
         if self._process and self._is_open:
             if self._process.fault:
@@ -83,9 +92,11 @@ class Supervisor:
                 self._open(now_s)
             elif now_s > self._open_at_s + self._patience.stall_s:
                 self._note(UNKILLABLE)  # a second process would only get stuck beside it
-        if now_s < self._failed_at_s or self._may_be_absent:
-            return None
-        return self._cause or _SILENT[self._sensor]
+        if now_s >= self._failed_at_s and not self._may_be_absent:
+            return Outage(now_s - self._origin_s, self._sensor, self._cause or _SILENT[self._sensor])
+        if now_s > self._pending_since_s + self._patience.stall_s:
+            return Waiting(now_s - self._origin_s, self._sensor, self._cause)
+        return None
 
     @property
     def _may_be_absent(self) -> bool:
@@ -104,7 +115,7 @@ class Supervisor:
         self._retry_s = min(2 * self._retry_s, self._patience.longest_retry_s)
 
     def _note(self, cause: str) -> None:
-        self._cause = cause
+        self._cause, self._pending_since_s = cause, math.inf
         if self._may_be_absent:
             if not self.is_absent:
                 logger.warning("Running without a %s until one appears: %s.", self._sensor, cause)
@@ -113,21 +124,32 @@ class Supervisor:
             self._logged_causes.add(cause)
             logger.warning("The %s (%s) is lost: %s. Trying again.", self._sensor, self._capture.name, cause)
 
-    def _receive(self, report: Opened | Picture | Samples) -> None:
+    def _receive(self, report: Delivery) -> None:
         """Runs in the capture's thread, so a slow reader never looks like a slow sensor."""
         if isinstance(report, Opened):
             self._name = report.name
             self._capture = replace(
                 self._capture, arguments={**self._capture.arguments, **report.reopen_with}
             )
+        elif isinstance(report, Pending):
+            self._note_pending(report, time.monotonic())
         elif chunk := self._unpacker.unpack(report):
-            now_s = time.monotonic()
-            self._note_data(now_s)
+            self._note_data(time.monotonic())
             if isinstance(chunk, Sound):
-                self._note_level(chunk, now_s)
+                self._flatline.add(chunk)
             self._deliver(chunk)
 
+    def _note_pending(self, report: Pending, now_s: float) -> None:
+        """The capture is kept even once the sensor has failed, since a new one would only wait anew."""
+        self._kill_at_s = now_s + self._patience.stall_s
+        if now_s < self._failed_at_s:
+            put_off_s = min(now_s + self._patience.outage_s, self._data_s + self._patience.pending_s)
+            self._failed_at_s = max(self._failed_at_s, put_off_s)
+        self._cause = f"{report.cause}; {report.remedy[0].lower()}{report.remedy[1:]}"
+        self._pending_since_s = min(self._pending_since_s, now_s)
+
     def _note_data(self, now_s: float) -> None:
+        self._data_s, self._pending_since_s = now_s, math.inf
         self._kill_at_s = now_s + self._patience.stall_s
         self._failed_at_s = now_s + self._patience.outage_s
         if self._cause or not self._has_worked:
@@ -137,9 +159,3 @@ class Supervisor:
         if now_s - self._opened_s > self._patience.longest_retry_s:
             self._retry_s = self._patience.first_retry_s
             self._logged_causes.clear()
-
-    def _note_level(self, sound: Sound, now_s: float) -> None:
-        # A noise gate in an empty room gives exact zeros too, so they are no failure.
-        if sound.samples.any():
-            self._last_signal_s = now_s
-        self.is_muted = now_s - self._last_signal_s > self._patience.muted_s

@@ -47,6 +47,14 @@ class Samples:
 
 
 @dataclass(frozen=True)
+class Pending:
+    """Data arrives that cannot be used yet. It is sent for as long as that lasts."""
+
+    cause: str
+    remedy: str
+
+
+@dataclass(frozen=True)
 class SensorFault:
     """Why a capture has ended."""
 
@@ -59,7 +67,8 @@ class SensorError(Exception):
     """Raised by a driver to end its capture. Its arguments are the fields of a `SensorFault`."""
 
 
-CaptureReport = Opened | Picture | Samples | SensorFault
+Delivery = Opened | Pending | Picture | Samples
+CaptureReport = Delivery | SensorFault
 
 _TYPES: dict[str, type[CaptureReport]] = {kind.__name__: kind for kind in get_args(CaptureReport)}
 _SIZES = struct.Struct("=II")

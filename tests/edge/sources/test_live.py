@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from roomseer_edge.core.chunks import Frame, Idle, Outage, Sound
+from roomseer_edge.core.chunks import Frame, Idle, Outage, Sound, Waiting
 from roomseer_edge.sources import buffer, process, supervisor
 from roomseer_edge.sources.live import PATIENCE, LiveSource
 from roomseer_edge.sources.unpacking import Unpacker
@@ -60,6 +60,12 @@ def test_a_slow_reader_loses_frames_and_no_sound(camera, microphone):
     assert len(serials) < serials[-1] - serials[0]
     assert len(of_kind(Sound, read)) > 3
     assert is_unbroken(of_kind(Sound, read))
+
+
+def test_a_live_picture_is_turned(camera):
+    source = LiveSource({"camera": camera.capture}, rotation_deg=270).limited_to({"camera"})
+    with closing(iter(source)) as chunks:
+        assert next_of(Frame, chunks).image.shape == (4, 2, 3)
 
 
 def test_a_capture_call_blocks_for_good(camera):
@@ -153,9 +159,22 @@ def test_a_default_microphone_is_absent_until_it_has_worked(microphone, caplog):
         next_of(Outage, chunks, cause="it is unplugged")
 
 
-def test_exact_zeros_mark_a_microphone_as_muted(microphone):
-    microphone.set("muted")
+def test_pending_data_is_waited_for_up_to_a_bound_and_its_capture_is_kept_beyond(camera):
+    with closing(iter(source_of(camera, stall_s=0.6, outage_s=0.7, pending_s=1.3))) as chunks:
+        next_of(Frame, chunks)
+        camera.set("pending")
+        *before, outage = read_until(chunks, lambda chunk: isinstance(chunk, Outage))
+        assert {chunk.cause for chunk in of_kind(Waiting, before)} == {outage.cause} == {"it warms up; wait"}
+        camera.set("working")
+        next_of(Frame, chunks)
+    assert len(camera.pids) == 1
+
+
+@pytest.mark.parametrize("state", ["muted", "stuck"])
+def test_samples_that_never_vary_mark_a_microphone_as_muted(microphone, state):
+    microphone.set(state)
     source = source_of(microphone)
+    assert source.probe()["microphone"].is_muted
     with closing(iter(source)) as chunks:
         read_until(chunks, lambda _: source.is_muted)
         microphone.set("working")

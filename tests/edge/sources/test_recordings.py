@@ -41,6 +41,14 @@ def test_a_phone_video_is_rotated(tmp_path, anticlockwise_deg, corner):
     assert frame.image[corner].min() > 200
 
 
+@pytest.mark.parametrize(
+    ("tag_deg", "setting_deg", "corner"), [(0, 90, (0, -1)), (90, 90, (0, 0)), (90, 270, (-1, -1))]
+)
+def test_the_setting_turns_a_video_clockwise_on_top_of_its_tag(tmp_path, tag_deg, setting_deg, corner):
+    frame, *_ = Recording(write_frames(tmp_path / "a.mp4", [0, 100], tag_deg), rotation_deg=setting_deg)
+    assert frame.image[corner].min() > 200
+
+
 def test_frames_and_sound_come_in_time_order(tmp_path):
     write_video(tmp_path / "a: b.mp4", [drawn_room()] * 20, room_noise(2))
     chunks = list(Recording(tmp_path / "a: b.mp4"))

@@ -2,21 +2,24 @@
 
 import logging
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import av
 import numpy as np
 import pytest
 
-from roomseer_edge.core.chunks import Frame, Outage, Sound
+from roomseer_edge.core.chunks import Frame, Outage, Sound, Waiting
+from roomseer_edge.pipeline.sensor_status import SensorStatuses
 from roomseer_edge.sources.drivers import rtsp
 from roomseer_edge.sources.drivers.timing import RemoteClock
+from roomseer_edge.sources.live import LiveSource
 from roomseer_edge.sources.opening import open_source
 from roomseer_edge.sources.wire import SensorError
 from support.certificates import Authority
 from support.needs import need
 from support.network_camera import MEDIAMTX, RED_BGR, NetworkCamera
-from support.sensors import descendants, hasty_source, next_of, of_kind, read_until
+from support.sensors import HASTY, descendants, hasty_source, next_of, of_kind, read_until
 
 
 @pytest.fixture
@@ -82,6 +85,30 @@ def test_a_stream_without_sound_has_an_absent_microphone(camera):
     assert (found["microphone"].cause, found["microphone"].is_optional) == ("it has no audio to give", True)
 
 
+def test_a_camera_that_refuses_tcp_is_read_over_udp(camera):
+    camera.start(transports=["udp"])
+    with closing(iter(open_source(camera.url, True))) as chunks:
+        read_until(chunks, is_red)
+        next_of(Sound, chunks)
+
+
+def test_a_stream_without_a_key_frame_is_waited_for_and_named(camera):
+    camera.start(has_sound=False)
+    camera.holds_key_frames = True
+    source = LiveSource(open_source(camera.url, False).captures, replace(HASTY, stall_s=0.6))
+    found = source.probe(is_patient=False)["camera"]
+    assert (found.is_pending, found.cause) == (True, "it waits for a key frame")
+    statuses = SensorStatuses(source)
+    with closing(iter(source)) as chunks:
+        statuses.note(next_of(Waiting, chunks))
+        (problem,) = statuses.problems
+        assert statuses.statuses["camera"] == "opening"
+        assert "waits for a key frame; shorten the camera's I-frame interval" in problem
+        camera.holds_key_frames = False
+        statuses.note(next_of(Frame, chunks))
+    assert (statuses.statuses["camera"], statuses.problems) == ("ok", [])
+
+
 def test_a_wrong_password_is_named_and_not_shown(camera, capfd):
     camera.start()
     source = open_source(camera.url.replace("hunter2", "hunter3"), False)
@@ -127,3 +154,30 @@ def test_network_delay_moves_no_timestamp_and_a_reset_clock_is_followed():
         assert stamp_s + clock.offset_s == pytest.approx(100 + stamp_s * 1.001, abs=0.04)
     clock.note(0, 161)
     assert clock.offset_s == 161
+
+
+@pytest.mark.parametrize("step_s", [0.03, 0.2, 0.9])
+@pytest.mark.parametrize("form", ["at once", "with B-frames", "by standing still"])
+def test_a_small_backward_step_of_the_clock_leaves_no_lag(step_s, form):
+    clock, taken_s = RemoteClock(), np.arange(0, 8, 0.04)
+    stamps_s = taken_s - step_s * (taken_s >= 5)
+    if form == "by standing still":  # as a relay passes a step on
+        stamps_s = np.maximum.accumulate(stamps_s)
+    if form == "with B-frames":
+        stamps_s = stamps_s.reshape(-1, 2)[:, ::-1].ravel() - 0.04
+    for stamp_s, arrival_s in zip(stamps_s, 100 + taken_s, strict=True):
+        clock.note(stamp_s, arrival_s, has_b_frames=form == "with B-frames")
+        assert not clock.is_overwhelmed
+    assert clock.offset_s == pytest.approx(100 + step_s)
+
+
+@pytest.mark.parametrize(("decoding_s", "is_overwhelmed"), [(0.02, False), (0.044, True)])
+def test_only_a_reader_that_stays_behind_is_overwhelmed(decoding_s, is_overwhelmed):
+    clock, read_s, verdicts = RemoteClock(), 0.0, set()
+    for stamp_s in np.arange(0, 20, 0.04):
+        arrival_s = 8 if 4 < stamp_s < 8 else stamp_s  # the network stalls
+        read_s = max(arrival_s, read_s + decoding_s)
+        clock.note(stamp_s, read_s, decoding_s)
+        verdicts.add(clock.is_overwhelmed)
+    assert any(verdicts) == is_overwhelmed
+    assert is_overwhelmed or clock.offset_s < 0.1
