@@ -82,9 +82,8 @@ class Office:
         self._broker = SiteBroker(site)
         self._processes: dict[str, subprocess.Popen] = {}
         self._subscriber: Connection | None = None
-        self._home_assistant = stack.enter_context(
-            closing(Connection(site.account_address(HOME_ASSISTANT), [ALERTS], is_quiet=True))
-        )
+        self._home_assistant: Connection | None = None
+        stack.callback(lambda: self._home_assistant and self._home_assistant.close())
         stack.callback(self._kill, *PARTS)
         stack.callback(self._subscribe, False)
 
@@ -160,6 +159,11 @@ class Office:
         if "broker" in parts:
             self._broker.start()
             self._processes["broker"] = self._broker.process
+            if self._home_assistant:  # by itself it would wait ever longer, and hear little
+                self._home_assistant.close()
+            self._home_assistant = Connection(
+                self._site.account_address(HOME_ASSISTANT), [ALERTS], is_quiet=True
+            )
         if "dashboard" in parts:
             environment = os.environ | {"ROOMSEER_WEBHOOK": self._hook.url, "no_proxy": "127.0.0.1"}
             arguments = ["dashboard", "--site", self._site.folder, "--port", "0"]

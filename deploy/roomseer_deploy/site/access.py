@@ -16,6 +16,7 @@ from roomseer_edge.core.messages import (
     STATE,
     topic_prefix,
 )
+from roomseer_edge.mqtt.bookmark import bookmark_topic
 from roomseer_edge.mqtt.home_assistant import discovery_topic
 from roomseer_edge.updates.chunks import shelf_topic
 
@@ -36,6 +37,7 @@ def access_rules(site: str, revoked_names: Iterable[str]) -> str:
             "# The patterns apply to every user, and would let this one pose as a device.",
             f"topic deny {topic_prefix(site, account)}#",
             f"topic deny {discovery_topic(site, account)}",
+            f"topic deny {bookmark_topic(site, account)}",
             f"topic deny {bundles}",
         ]
 
@@ -48,6 +50,8 @@ def access_rules(site: str, revoked_names: Iterable[str]) -> str:
             f"pattern read {own}{SET}/+",
             "# To clear a retained ON that a later OFF has overruled.",
             f"pattern write {own}{SET}/{PAUSE}",
+            "# To learn which of its alerts the broker has lost in a crash.",
+            f"pattern readwrite {bookmark_topic(site, '%u')}",
             f"pattern read {bundles}",
         ],
         [

@@ -11,6 +11,7 @@ from roomseer_edge.device.feeds import Feeds
 from roomseer_edge.device.health import Health
 from roomseer_edge.device.mutes import Mutes
 from roomseer_edge.device.pause import Pause, wants_pause
+from roomseer_edge.mqtt.journal import Journal
 from roomseer_edge.pipeline.pipeline import Pipeline
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ class Commands:
     pause: Pause
     mutes: Mutes
     health: Health
+    journal: Journal
     updater: "Updater | None"
     keeper: "Keeper | None"
 
@@ -37,6 +39,8 @@ class Commands:
         reply: Payload | None = None
         if command.name in UPDATES and self.updater:
             reply = self.updater.obey(command)
+        elif command.name == PAUSE and self.pause.is_outdated(command):
+            yield Message(f"{SET}/{PAUSE}", "")
         elif command.name == PAUSE:
             outcome = self.pause.obey(command, self.pipeline.local_time)
             reply = None if command.is_replay else {"id": command.id, **outcome}
@@ -58,6 +62,7 @@ class Commands:
             messages.LIVE: lambda: self.health.go_live(self.pipeline.time_s),
             messages.REPORT: self.health.hurry,
             messages.MUTE: lambda: self._mute(command.fields),
+            messages.JOURNAL: lambda: self.journal.page(command.fields),
             messages.TEACH: lambda: self._teach(command.fields),
             messages.COLLECT: lambda: self._keeper.collect(command.fields),
         }

@@ -7,7 +7,7 @@ from pathlib import Path
 from roomseer_edge.config.device import Config
 from roomseer_edge.config.hours import Week
 from roomseer_edge.core.files import sync_folder
-from roomseer_edge.core.messages import Command, Payload
+from roomseer_edge.core.messages import AS_OF, Command, Payload
 from roomseer_edge.device.clock import SET_BY_HAND, Clock, ClockSetting
 
 logger = logging.getLogger(__name__)
@@ -35,6 +35,8 @@ class Pause:
 
     def __init__(self, state_dir: Path, hours: Week | None, is_live: bool = True) -> None:
         self._marker = state_dir / "paused"
+        self._ended = state_dir / "resumed"
+        """Its time is that of the last OFF."""
         self._hours = hours
         self._is_commanded = self._marker.exists()
         self._clock = ClockSetting(state_dir) if hours and is_live else None
@@ -55,6 +57,11 @@ class Pause:
         """Only the device itself calls it, and often. `doctor` and `preview` write nothing."""
         if self._clock:
             self._clock.remember()
+
+    def is_outdated(self, command: Command) -> bool:
+        """Whether it is a pause that the workstation has put back, not knowing that an OFF has ended it."""
+        as_of_s = command.fields.get(AS_OF)
+        return isinstance(as_of_s, float) and self._ended.exists() and as_of_s < self._ended.stat().st_mtime
 
     def obey(self, command: Command, local_time: datetime) -> Payload:
         """Returns the reply. An old retained OFF must not open the sensors, so a replay can only pause."""
@@ -78,6 +85,7 @@ class Pause:
                 self._marker.touch()
             else:
                 self._marker.unlink(missing_ok=True)
+                self._ended.touch()
             sync_folder(self._marker.parent)
             self._disk_problems = []
         except OSError as error:

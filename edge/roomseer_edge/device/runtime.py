@@ -100,7 +100,8 @@ class Device:
             from roomseer_edge.mqtt.publisher import Publisher
 
             announcements = _announcements(job, job.bundle, job.tasks)
-            publisher = Publisher(job.broker, prefix, Outbox(job.outbox_dir or state_dir), announcements)
+            outbox = Outbox(job.outbox_dir or state_dir, takes_headroom=job.provision is not None)
+            publisher = Publisher(job.broker, prefix, outbox, announcements)
             self._publisher = stack.enter_context(closing(publisher))
 
         keeper = self._keeper = job.provision.keeper(job.config) if job.provision else None
@@ -135,8 +136,9 @@ class Device:
         if self._publisher:
             mutes = Mutes(job.outbox_dir or state_dir, self._clock, ClockSetting(state_dir))
             troubled.append(stack.enter_context(closing(mutes)))
+            health, journal = self._reporting.health, self._publisher.outbox.journal
             self._commands = Commands(
-                self.pipeline, self._feeds, self._pause, mutes, self._reporting.health, self._updater, keeper
+                self.pipeline, self._feeds, self._pause, mutes, health, journal, self._updater, keeper
             )
         self._status = Status(self.pipeline, self._throttle, self._publisher, self._updater, troubled)
 

@@ -57,6 +57,7 @@ class Status:
             "problems": [*self._faults(), *self._deafness(), *missed],
             "screens": sensors.screens,
             "bundle": self.pipeline.bundle.version,
+            "last_alert": self.publisher.outbox.journal.last_id if self.publisher else None,
             "updates": self.updater.report() if self.updater else None,
         }
 

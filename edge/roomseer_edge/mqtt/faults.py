@@ -32,7 +32,7 @@ CLONE = Fault(
 )
 LIKELY_CLONE = Fault(
     "it keeps closing a working connection, as it does when this device has a clone with the same name",
-    "Give each device its own name; if each has one, look for a proxy that cuts connections",
+    "Give each device its own name; if each has one, look for a broker that crashes or a proxy that hangs up",
 )
 
 

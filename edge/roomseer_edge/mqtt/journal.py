@@ -50,7 +50,7 @@ class Journal:
 
     def add(self, topic: str, payload: str) -> None:
         if self._topic in (None, topic):
-            self._deliveries.append(Delivery(json.loads(payload)["id"], topic, payload, time.time()))
+            self._deliveries.append(Delivery(str(json.loads(payload)["id"]), topic, payload, time.time()))
 
     def inherit(self, earlier: Iterable[Delivery]) -> None:
         own = [each for each in (*earlier, *self) if self._topic in (None, each.topic)]

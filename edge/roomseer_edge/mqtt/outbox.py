@@ -40,10 +40,10 @@ class Outbox:
     it is full the oldest event goes, and an alert only if no event is left. The file also holds the journal.
     """
 
-    def __init__(self, state_dir: Path, max_letters: int = MAX_LETTERS) -> None:
+    def __init__(self, state_dir: Path, max_letters: int = MAX_LETTERS, takes_headroom: bool = False) -> None:
         self.path = state_dir / "outbox.sqlite"
         self.journal = Journal()
-        self._max_letters = max_letters
+        self._max_letters, self._takes_headroom = max_letters, takes_headroom
         self._letters: dict[int, Letter] = {}
         self._notes, self._saved_notes = Notes(), Notes()
         self._last_number = 0
@@ -166,7 +166,8 @@ class Outbox:
         try:
             letters, notes = file.read()
             journal = file.read_journal()
-            file.reserve_room()
+            if self._takes_headroom:
+                file.reserve_room()
         except Exception:
             file.close()
             raise

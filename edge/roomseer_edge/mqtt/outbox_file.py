@@ -16,7 +16,7 @@ from roomseer_edge.mqtt.journal import Delivery
 
 FORMAT_VERSION = 1
 FILE_PAGES = 3000
-"""The file is this large from the start: room for a full journal, and for a thousand letters besides."""
+"""With headroom the file is this large: room for a full journal, and for a thousand letters besides."""
 
 # The lock is taken for good: two runs would send each other's messages twice. A commit usually appends one
 # small page to the log and syncs once, which is the least wear that is safe against a power cut.

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from roomseer_edge.config.broker import BrokerAddress
 from roomseer_edge.core.messages import ALERTS, AVAILABILITY, REPLY, SET, Command, Message
-from roomseer_edge.mqtt.bookmark import Bookmark
+from roomseer_edge.mqtt.bookmark import Bookmark, bookmark_topic
 from roomseer_edge.mqtt.command_queue import CommandQueue
 from roomseer_edge.mqtt.connection import Answer, Connected, Connection, PublishOutcome, Received
 from roomseer_edge.mqtt.outbox import Outbox
@@ -68,13 +68,16 @@ class Publisher:
         self._fresh: deque[tuple[float, int]] = deque()
         """When each letter that is not late yet was added, and its number."""
         self._commands = CommandQueue()
-        outbox.journal.keep_only(prefix + ALERTS)
-        self._bookmark = Bookmark(prefix, outbox.journal, self._offer)
         self._wanted: dict[str, Callable[[bytes], None]] = {}
         self.proven_s = -math.inf
         """When the last message that the broker took was sent, in monotonic time."""
         client_id = prefix.strip("/").replace("/", ":")
         self._connection = Connection(address, [f"{prefix}{SET}/+"], client_id, prefix + AVAILABILITY)
+        outbox.journal.keep_only(prefix + ALERTS)
+        _, site, device, _ = prefix.split("/")
+        self._bookmark = Bookmark(
+            bookmark_topic(site, device), outbox.journal, self._offer, self._connection.subscribe
+        )
         self._connection.wait_for_first_attempt(PATIENCE_S)
         self._catch_up(0.0)
 
@@ -141,8 +144,6 @@ class Publisher:
                 self._on_answer(event)
             elif isinstance(event, Received):
                 self._on_message(event)
-            else:
-                self._bookmark.forget()
         if is_new_link or not self._connection.is_up:
             self._fresh.clear()
         released = self._release_holds(is_new_link)
@@ -161,10 +162,9 @@ class Publisher:
             receive(message.payload)
         if message.topic.startswith(self._prefix):
             command = Command(message.topic.rpartition("/")[2], message.payload, message.was_retained)
-            if message.topic == self._bookmark.topic:
-                self._bookmark.read(command)
-            else:
-                self._commands.add(command, time.monotonic())
+            self._commands.add(command, time.monotonic())
+        elif message.topic == self._bookmark.topic and message.was_retained:
+            self._bookmark.read(message.payload)
 
     def _on_answer(self, answer: Answer) -> None:
         sent = self._unanswered.pop(answer.ticket)
@@ -173,6 +173,8 @@ class Publisher:
             self.proven_s = sent.time_s
             if sent.letter_number is not None:
                 self.outbox.confirm(sent.letter_number, sent.is_late)
+            elif sent.topic == self._bookmark.topic:
+                self._bookmark.note_taken()
             # A shorter letter proves nothing, but a shorter state has replaced the one that was refused.
             if hold and hold.is_released and (sent.letter_number is None or sent.length >= hold.from_length):
                 del self._holds[sent.topic]
@@ -195,7 +197,9 @@ class Publisher:
         return sum(self._is_reply(sent.topic) for sent in self._unanswered.values())
 
     def _is_optional(self, topic: str) -> bool:
-        return topic in self._announcements or topic.startswith(f"{self._prefix}{SET}/")
+        return topic in (*self._announcements, self._bookmark.topic) or topic.startswith(
+            f"{self._prefix}{SET}/"
+        )
 
     def _refusal(self, topic: str) -> str:
         reason = self._holds[topic].answer.reason

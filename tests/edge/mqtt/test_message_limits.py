@@ -124,7 +124,7 @@ def test_replies_do_not_pile_up_ahead_of_an_alert(mosquitto, tmp_path):
         for topic in ["reply/mute"] * 3 * MAX_UNANSWERED_REPLIES + ["alerts"]:
             publisher.send(Message(topic, {"id": "1"}))
     wait_until(lambda: PREFIX + "alerts" in dict(received()))
-    assert [topic for topic, _ in received()].index(PREFIX + "alerts") == MAX_UNANSWERED_REPLIES
+    assert len(received()) == MAX_UNANSWERED_REPLIES + 1
 
 
 def test_a_flood_of_commands_is_thinned_and_reported_and_never_costs_the_last_pause():

@@ -51,12 +51,6 @@ def always_due(monkeypatch):
     monkeypatch.setattr(outbox_module, "RETRY_DISK_S", 0)
 
 
-@pytest.fixture
-def no_headroom(monkeypatch):
-    """So that damage to the file strikes its letters."""
-    monkeypatch.setattr(outbox_file.OutboxFile, "reserve_room", lambda _: None)
-
-
 @contextmanager
 def full_disk():
     """The kernel refuses every write to a file."""
@@ -146,8 +140,8 @@ def test_hundreds_of_alerts_fit_in_the_room_that_was_taken_at_the_start(state):
     def sizes():
         return {path.name: path.stat().st_size for path in state.iterdir()}
 
-    Outbox(state).close()
-    with closing(Outbox(state)) as outbox:
+    Outbox(state, takes_headroom=True).close()
+    with closing(Outbox(state, takes_headroom=True)) as outbox:
         at_the_start = sizes()
         for letter in add(outbox, *range(300), padding=400)[:150]:
             outbox.confirm(letter.number, was_late=False)
@@ -163,7 +157,7 @@ def test_the_journal_outlasts_a_crash_and_is_bounded_in_number_and_in_time(state
     with closing(Outbox(state)) as outbox:
         for letter in add(outbox, 1, 2, "event", 3, 4, 5)[:-1]:
             outbox.confirm(letter.number, was_late=False)
-        assert journal_in(after_a_crash(outbox)) == ([5], [2, 3, 4])
+        assert journal_in(after_a_crash(outbox)) == ([5], ["2", "3", "4"])
         monkeypatch.setattr(journal, "KEPT_S", -1)
         outbox.save_if_due()
     assert journal_in(state) == ([5], [])
@@ -210,7 +204,6 @@ def test_a_folder_that_is_out_of_reach_at_the_start_keeps_its_letters_and_their_
     ],
     ids=["all", "cut short", "one block", "one byte"],
 )
-@pytest.mark.usefixtures("no_headroom")
 def test_a_damaged_outbox_is_set_aside_and_what_can_be_read_is_kept(state, caplog, damage, fewest_saved):
     with closing(Outbox(state)) as outbox:
         add(outbox, *range(100), padding=300)
@@ -226,7 +219,6 @@ def test_a_damaged_outbox_is_set_aside_and_what_can_be_read_is_kept(state, caplo
     assert (state / "outbox-damaged.sqlite").exists()
 
 
-@pytest.mark.usefixtures("no_headroom")
 def test_no_damage_stops_the_start_or_invents_a_letter(state):
     with closing(Outbox(state)) as outbox:
         written = {(letter.topic, letter.payload) for letter in add(outbox, *range(10), padding=300)}

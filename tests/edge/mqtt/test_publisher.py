@@ -80,7 +80,7 @@ def test_unsent_messages_vanish_on_reboot(mosquitto, device):
     assert "cannot be reached" in first.fault
     first.close()
     mosquitto.start()
-    received = mosquitto.subscribe(PREFIX + "alerts")
+    received = mosquitto.subscribe()
     second = device()
     second.send(alert("new"))
     second.close()
@@ -96,8 +96,7 @@ def test_only_what_an_outage_held_up_is_late(mosquitto, device, proxy, monkeypat
     monkeypatch.setattr(publisher_module, "LATE_S", 600)
     mosquitto.start()
     received, publisher = mosquitto.subscribe(), device(proxy.url)
-    publisher.send(alert("before"))
-    poll_until(publisher, lambda: not publisher.outbox)
+    deliver(publisher, "before")
     proxy.mute()
     publisher.send(alert("during"))
     proxy.cut()
@@ -128,7 +127,7 @@ def deliver(publisher, *ids):
     for id in ids:
         publisher.send(alert(id))
     poll_until(publisher, lambda: not publisher.outbox and publisher.is_up)
-    poll_for(publisher, 0.1)
+    poll_until(publisher, lambda: not publisher._unanswered)  # the bookmark too
 
 
 @pytest.mark.parametrize("saved", [[], [1, 2]])
@@ -159,6 +158,7 @@ def test_a_dropped_connection_or_a_restart_repeats_nothing(mosquitto, device, pr
     deliver(publisher, 3)
     publisher.close()
     deliver(device(), 4)
+    wait_until(lambda: 4 in arrived(received))
     assert arrived(received) == [1, 2, 3, 4]
 
 
@@ -180,8 +180,18 @@ def test_a_broker_that_refuses_the_bookmark_gets_the_last_hour_again(mosquitto, 
     deliver(publisher, 1, 2)
     proxy.cut()
     deliver(publisher, 3)
+    wait_until(lambda: 3 in arrived(received))
     assert arrived(received) == ["old", 1, 2, 1, 2, 3]
     assert publisher.fault is None
+
+
+def test_a_broker_that_hangs_up_on_the_bookmark_still_gets_the_alerts(mosquitto, device, proxy):
+    proxy.hangs_up_at = b"roomseer-bookmarks"
+    mosquitto.start()
+    received, publisher = mosquitto.subscribe(), device(proxy.url)
+    deliver(publisher, 1)
+    publisher.send(alert(2))
+    poll_until(publisher, lambda: 2 in arrived(received) and publisher.fault is None)
 
 
 def test_a_half_open_connection_is_given_up(mosquitto, device, proxy, monkeypatch):
@@ -337,7 +347,7 @@ def test_the_check_leaves_a_running_device_alone(mosquitto, device):
     assert "roomseer/s/other/#" in check_broker(address, "roomseer/s/other/").remedy
     publisher.send(alert(1))
     poll_until(publisher, lambda: arrived(received))
-    assert [topic.removeprefix(PREFIX) for topic, _ in received()[:2]] == ["reply/doctor", "alerts"]
+    assert [topic.removeprefix(PREFIX) for topic, _ in received()] == ["reply/doctor", "alerts"]
     assert publisher.fault is None
 
 
