@@ -57,12 +57,10 @@ def test_preview_is_turned_and_follows_an_edit(sideways):
     assert edited.places_xy == [(1, 0.25)]
 
 
-@pytest.mark.parametrize(
-    ("rotation", "remedy"), [(0, "Set `rotation = 90`"), (180, "Set `rotation = 90`"), (90, "")]
-)
-def test_doctor_suggests_the_rotation_under_which_people_are_upright(sideways, starter, rotation, remedy):
+@pytest.mark.parametrize(("rotation", "setting"), [(0, "rotation = 90"), (180, "rotation = 90"), (90, "")])
+def test_doctor_suggests_the_rotation_under_which_people_are_upright(sideways, starter, rotation, setting):
     found = checked(starter, source=str(sideways), rotation=rotation)
-    assert found["picture"].remedy == remedy
+    assert found["picture"].remedy.partition("`")[2].rstrip("`") == setting
     assert found["microphone"].detail.endswith("its samples never vary")
 
 

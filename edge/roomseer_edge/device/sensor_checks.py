@@ -69,7 +69,7 @@ class SensorChecks:
         elif tally.upright_deg == tally.rotation_deg:
             yield Finding("picture", "ok", "people stand upright in it")
         else:
-            remedy = f"Set `rotation = {tally.upright_deg}`"
+            remedy = f"Unless they are lying down, set `rotation = {tally.upright_deg}`"
             if self._config.zones or self._config.ignore_masks or self._config.privacy_masks:
                 remedy += ", and draw the zones and masks again with `roomseer preview`"
             yield Finding("picture", "warning", "people stand upright only once it is turned", remedy)

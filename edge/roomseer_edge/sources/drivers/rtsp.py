@@ -4,6 +4,7 @@ import errno
 import math
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import av
@@ -63,19 +64,25 @@ def capture(url: str, media: str) -> Iterator[CaptureReport]:
     raise SensorError("the stream has ended")
 
 
-def _session(url: str, options: dict[str, str], may_use_udp: bool) -> Any:
+@contextmanager
+def _session(url: str, options: dict[str, str], may_use_udp: bool) -> Iterator[Any]:
     """Over TCP, which loses nothing, unless the camera refuses that."""
     timeouts_s = (OPEN_TIMEOUT_S, READ_TIMEOUT_S)
     try:
-        return av.open(url, options=options | {"rtsp_transport": "tcp"}, timeout=timeouts_s)
+        container = av.open(url, options=options | {"rtsp_transport": "tcp"}, timeout=timeouts_s)
     except av.FFmpegError as error:
         # The standard's answer is 461. Others give any status, or reply with a transport of their own choice.
         is_refusal = isinstance(error, (*_REFUSALS, av.error.InvalidDataError))
         if not (may_use_udp and (is_refusal or error.errno == errno.EPROTONOSUPPORT)):
             raise
+    else:
+        with container:
+            yield container
+        return
     from_camera_only = {"rtsp_transport": "udp", "rtsp_flags": "filter_src"}
     try:
-        return av.open(url, options=options | from_camera_only, timeout=timeouts_s)
+        with av.open(url, options=options | from_camera_only, timeout=timeouts_s) as container:
+            yield container
     except (av.error.ExitError, av.error.TimeoutError):
         raise SensorError(*_NO_UDP) from None
 
