@@ -23,7 +23,7 @@ def doctor(
     state_dir: StateDirOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Check the sensors, clock, broker, permissions, bundle and which way is up, and measure the frame rate.
+    """Check the sensors, clock, broker, permissions, swap, bundle, which way is up and the frame rate.
 
     It exits 1 if a check fails. Example: sudo -u roomseer roomseer doctor
     """

@@ -95,4 +95,4 @@ def test_doctor_reports_every_failure_with_a_remedy(mosquitto, tmp_path):
         check for check, finding in found.items() if finding["verdict"] == "failed" and finding["remedy"]
     }
     assert failed == {"camera", "microphone", "broker", "permissions", "bundle"}
-    assert found.keys() - failed == {"clock", "frame rate"}
+    assert found.keys() - failed == {"clock", "swap", "frame rate"}

@@ -71,7 +71,6 @@ class RoomSetup:
     @classmethod
     def read(cls, site: Site, name: str, bundle: Path) -> "RoomSetup":
         config, path = site.device_config(name), site.device_config_path(name)
-        config.broker_address()  # its files must be sound
         check_not_shared(site, config)
         network = _network(config, path)
         settings = _settings(config, path) | {BUNDLE_FILE: _read(bundle)}

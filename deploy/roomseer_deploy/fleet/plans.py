@@ -10,6 +10,7 @@ from typing import Any
 
 from roomseer_deploy.fleet.device import Device
 from roomseer_deploy.fleet.session import BUNDLE, Fleet
+from roomseer_deploy.site.operator_password import check_not_shared
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.sources.opening import is_live, open_source
 from roomseer_edge.updates.instructions import (
@@ -67,7 +68,7 @@ def push_settings(fleet: Fleet, names: Sequence[str] | None, patience_s: float) 
     serial, steps = fleet.next_serial(SETTINGS), []
     for device in fleet.chosen(names or fleet.site.device_names):
         config = fleet.site.device_config(device.name)
-        config.broker_address()
+        check_not_shared(fleet.site, config)
         if is_live(config.source):
             open_source(config.source, config.microphone)
         sealed = PackedSettings.of(config).sealed_for(config)

@@ -71,9 +71,8 @@ def make_current(release: Path) -> None:
     flush(path("/etc"))
     link(path(CURRENT), release)
     link(path("/usr/local/bin/roomseer"), path(CURRENT) / "bin/roomseer")
-    run(
-        "systemctl", "start", "--no-block", _WIFI_TIMER, check=False
-    )  # a release that we go back to may lack it
+    # A release that we go back to may lack it.
+    run("systemctl", "start", "--no-block", _WIFI_TIMER, check=False)
 
 
 def remove_all_but_current() -> None:

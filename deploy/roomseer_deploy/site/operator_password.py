@@ -22,7 +22,7 @@ def is_operators(site: Site, user: str | None, password: str | None) -> bool:
 
 def check_not_shared(site: Site, config: Config) -> None:
     """Call it before a device's settings leave the workstation, in a kit or in a push."""
-    broker = config.broker_address()
+    broker = config.broker_address()  # which also finds its files sound
     if broker and is_operators(site, broker.username, broker.read_password()):
         raise InputError(config.device, "would get the operator's account on the broker", OWN_ACCOUNT)
     for description, password in passwords_of(config).items():

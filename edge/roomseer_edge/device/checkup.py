@@ -13,6 +13,7 @@ from roomseer_edge.core.chunks import ANALYSED_FPS
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import check_writable
 from roomseer_edge.core.messages import topic_prefix
+from roomseer_edge.device import swap
 from roomseer_edge.device.clock import Clock
 from roomseer_edge.device.findings import Finding
 from roomseer_edge.device.pace import measure_fps
@@ -41,6 +42,7 @@ class Checkup:
             "clock": self._clock,
             "broker": self._broker,
             "permissions": self._permissions,
+            "swap": self._swap,
             "bundle": self._bundle,
             "picture": self._picture,
             "frame rate": self._frame_rate,
@@ -96,6 +98,12 @@ class Checkup:
             )
         elif not closed:
             yield Finding("permissions", "ok", f"{self._state_dir} can be written, and has {free_mb} MB free")
+
+    def _swap(self) -> Iterator[Finding]:
+        if areas := ", ".join(swap.swap_within_reach()):
+            yield Finding("swap", "warning", f"pictures and sound can be written to {areas}", swap.REMEDY)
+        else:
+            yield Finding("swap", "ok", "pictures and sound stay in memory")
 
     def _bundle(self) -> Iterator[Finding]:
         bundle = self._load_bundle()

@@ -13,10 +13,8 @@ from roomseer_edge.device.clock import SET_BY_HAND, Clock, ClockSetting
 logger = logging.getLogger(__name__)
 
 _FOR_THE_CLOCK = "until its clock has been set"
-_CLOCK_PROBLEM = (
-    f"The device has pause_hours, so it is paused {_FOR_THE_CLOCK}. "
-    f"Let it reach a time server, or check `date` and run `sudo touch {SET_BY_HAND}`."
-)
+_CLOCK_REMEDY = f"Let it reach a time server, or check `date` and run `sudo touch {SET_BY_HAND}`"
+_CLOCK_PROBLEM = f"The device has pause_hours, so it is paused {_FOR_THE_CLOCK}. {_CLOCK_REMEDY}."
 _WORDS = {b"on": True, b"true": True, b"1": True, b"off": False, b"false": False, b"0": False}
 
 
@@ -93,6 +91,11 @@ class Pause:
                 f"A restart will undo the last pause command: {self._marker}: {error.strerror}."
             ]
             logger.warning("%s", *self._disk_problems)
+
+
+def pause_remedy(reason: str) -> str:
+    """What somebody who needs the sensors can do about a pause."""
+    return _CLOCK_REMEDY if reason == _FOR_THE_CLOCK else "Try again when the pause is over"
 
 
 def pause_reason(config: Config) -> str | None:

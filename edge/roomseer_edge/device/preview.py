@@ -9,7 +9,7 @@ from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.chunks import Frame, Outage, Waiting
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.device.clock import Clock
-from roomseer_edge.device.pause import Pause
+from roomseer_edge.device.pause import Pause, pause_remedy
 from roomseer_edge.device.taps import PREVIEW_INTERVAL_S, PREVIEW_PIPE, reading
 from roomseer_edge.sources.live import LiveSource
 from roomseer_edge.sources.opening import open_source
@@ -60,7 +60,7 @@ def _from_source(config: Config) -> Iterator[Preview]:
 
     def refuse_if_paused() -> None:
         if isinstance(source, LiveSource) and (reason := pause.reason(config.local_time(clock.now()))):
-            raise InputError("preview", f"the device is paused {reason}", "Try again when the pause is over")
+            raise InputError("preview", f"the device is paused {reason}", pause_remedy(reason))
 
     refuse_if_paused()
     for chunk in (

@@ -12,7 +12,7 @@ from roomseer_edge.core.flatline import MUTED_S, Flatline
 from roomseer_edge.core.messages import Payload
 from roomseer_edge.device.findings import Finding
 from roomseer_edge.device.orientation import ORIENTATION_PIPE, ROUNDS, TURNS_DEG, Survey, Tally
-from roomseer_edge.device.pause import pause_reason
+from roomseer_edge.device.pause import pause_reason, pause_remedy
 from roomseer_edge.device.preview import previews
 from roomseer_edge.device.taps import HEALTH_PIPE, reading
 from roomseer_edge.sources.live import LiveSource
@@ -52,7 +52,7 @@ class SensorChecks:
             yield from self._played(source)
         elif reason := pause_reason(self._config):
             for sensor in _SENSORS:
-                yield Finding(sensor, "warning", f"not opened: paused {reason}", "Try when the pause is over")
+                yield Finding(sensor, "warning", f"not opened: paused {reason}", pause_remedy(reason))
         else:
             probes = source.probe()
             if (camera := probes.get("camera")) and camera.size:

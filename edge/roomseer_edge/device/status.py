@@ -14,13 +14,9 @@ if TYPE_CHECKING:
     from roomseer_edge.mqtt.publisher import Publisher
     from roomseer_edge.updates.updater import Updater
 
-_DEAFNESS = {
-    (
-        "microphone_missing",
-        "absent",
-    ): "No microphone has been found. Connect one, or set `microphone = false`.",
-    ("microphone_dead", "muted"): "The microphone has long been silent. Unmute it, or replace it.",
-}
+_MISSING = "No microphone has been found. Connect one, or set `microphone = false`."
+_DEAD = "The microphone has long been silent. Unmute it, or replace it."
+_DEAFNESS = {("microphone_missing", "absent"): _MISSING, ("microphone_dead", "muted"): _DEAD}
 """By rule and status. Until the rule has alerted, neither status is a fault."""
 
 

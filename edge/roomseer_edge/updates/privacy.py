@@ -26,10 +26,8 @@ def with_protections(config: Config, of: Config, lifted: Collection[str]) -> dic
     settled = {*protections(config), *lifted}
     masks = dict(config.privacy_masks)
     for name, mask in of.privacy_masks.items():
-        fingerprint, carried = (
-            _mask_fingerprint(mask, of.rotation),
-            _turned(mask, config.rotation - of.rotation),
-        )
+        fingerprint = _mask_fingerprint(mask, of.rotation)
+        carried = _turned(mask, config.rotation - of.rotation)
         if fingerprint not in settled and carried not in config.privacy_masks.values():
             masks[f"{name[:50]}-{fingerprint}" if name in masks else name] = carried
     periods = [*_pauses(config), *(period for period in _pauses(of) if _fingerprint(period) not in settled)]

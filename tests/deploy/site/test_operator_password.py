@@ -3,6 +3,8 @@
 import pytest
 
 from roomseer_deploy.flash.packing import RoomSetup
+from roomseer_deploy.fleet import plans
+from roomseer_deploy.fleet.session import surveyed
 from roomseer_deploy.site.creation import init_site
 from roomseer_deploy.site.folder import Site
 from roomseer_edge.core.errors import InputError
@@ -53,6 +55,19 @@ def test_a_device_that_already_holds_it_is_named_and_not_flashed_until_it_has_it
 
     add(site, "b,room-b,its own at last")
     assert not any(SECRET.encode() in content for content in kit(site, "b").files.values())
+
+
+def test_a_push_does_not_carry_it(mosquitto, tmp_path):
+    mosquitto.start()
+    site = init_site(
+        tmp_path / "site", mosquitto.url.replace("//", "//admin@"), existing=True, password=SECRET
+    )
+    add(site, "a,room-a,its own", "b,room-b,for now")
+    share_operators_account(site, "b")
+    with surveyed(Site.open(site.folder)) as fleet:
+        assert len(plans.push_settings(fleet, ["a"], 20)) == 1
+        with pytest.raises(InputError, match=COLUMNS):
+            plans.push_settings(fleet, None, 20)
 
 
 def test_a_replacement_does_not_inherit_it(site):

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from roomseer_edge.config.device import Config
+from roomseer_edge.device import swap
+from roomseer_edge.device.checkup import Checkup
 from roomseer_edge.device.swap import swap_within_reach
 
 UNIT = Path(__file__).parents[3] / "systemd/roomseer.service"
@@ -36,6 +39,15 @@ def test_swap_on_a_disk_is_found_unless_the_service_is_kept_from_it(tmp_path, ar
 
 def test_a_machine_without_swap_has_none_within_reach(tmp_path):
     assert swap_within_reach(tmp_path) == []
+
+
+def test_doctor_names_the_swap_that_is_within_reach(monkeypatch, starter, tmp_path):
+    monkeypatch.setattr(swap, "swap_within_reach", lambda: ["/var/swap"])
+    findings = Checkup(
+        Config(source=str(tmp_path / "none.mp4"), state_dir=tmp_path), lambda: starter
+    ).findings()
+    found = next(each for each in findings if each.check == "swap")
+    assert found.verdict == "warning" and "/var/swap" in found.detail and found.remedy
 
 
 @pytest.mark.parametrize(("files", "printed"), [({}, "off --all\n"), ({LIMIT: "0"}, "")])
