@@ -37,6 +37,12 @@ class NoticeQueue:
                 self._notices.popleft()
             return self._notices[0] if self._notices else None
 
-    def remove_first(self) -> None:
+    def later(self, turn: int) -> Notice | None:
+        """One of those behind the first, each in its turn."""
         with self._history.batch():
-            self._history.write("DELETE FROM notices WHERE key = ?", self._notices.popleft().key)
+            return self._notices[1 + turn % (len(self) - 1)] if len(self) > 1 else None
+
+    def remove(self, notice: Notice) -> None:
+        with self._history.batch():
+            self._notices.remove(notice)
+            self._history.write("DELETE FROM notices WHERE key = ?", notice.key)

@@ -15,7 +15,7 @@ from urllib.error import HTTPError
 
 from roomseer_deploy.dashboard.access import read_secret
 from roomseer_deploy.dashboard.database import history_file
-from roomseer_deploy.dashboard.notice_queue import NoticeQueue
+from roomseer_deploy.dashboard.notice_queue import Notice, NoticeQueue
 from roomseer_deploy.dashboard.timing import Timing
 from roomseer_deploy.site.folder import Site
 from roomseer_edge import __version__
@@ -27,9 +27,10 @@ URL_VARIABLE = "ROOMSEER_WEBHOOK"
 ANSWER_S = 15.0
 MAX_RETRY_AFTER_S = 3600.0
 _POLL_S = 0.1
-_HOPELESS = (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, HTTPStatus.UNPROCESSABLE_ENTITY)
-"""The fault lies with that one notice, which must not hold up the rest."""
-_TRIES_IF_HOPELESS = 3
+_REJECTIONS = (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, HTTPStatus.UNPROCESSABLE_ENTITY)
+"""The fault may lie with that one notice, which must not hold up the rest. Or it may not: Mattermost answers
+400 to every notice while its database is away."""
+_TRIES_BEFORE_OVERTAKING = 3
 
 
 def webhook_url(site: Site) -> str | None:
@@ -47,7 +48,7 @@ def webhook_url(site: Site) -> str | None:
 class _Failure:
     cause: str
     retry_after_s: float = 0.0
-    is_hopeless: bool = False
+    is_rejection: bool = False
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
@@ -71,17 +72,31 @@ class Webhook:
         while not stop.wait(wait_s):
             if (notice := self.notices.first()) is None:
                 wait_s = _POLL_S
-                continue
-            failure = self._post(notice.key, notice.body)
-            self._report(failure)
-            failures += 1
-            if failure and not (failure.is_hopeless and failures >= _TRIES_IF_HOPELESS):
+            elif (failure := self._deliver(notice)) and not self._gives_up(notice, failure, failures + 1):
+                failures += 1
                 wait_s = max(self._backoff_s(failures), failure.retry_after_s)
-                continue
-            if failure:
-                logger.warning("Webhook: gave up on the notice %s.", notice.key)
-            self.notices.remove_first()
-            failures, wait_s = 0, 0.0
+            else:
+                failures, wait_s = 0, 0.0
+
+    def _deliver(self, notice: Notice) -> _Failure | None:
+        failure = self._post(notice.key, notice.body)
+        self._report(failure)
+        if not failure:
+            self.notices.remove(notice)
+        return failure
+
+    def _gives_up(self, notice: Notice, failure: _Failure, tries: int) -> bool:
+        """Drops a notice that is still rejected once a later one has been taken."""
+        if not failure.is_rejection or tries < _TRIES_BEFORE_OVERTAKING:
+            return False
+        later = self.notices.later(tries - _TRIES_BEFORE_OVERTAKING)
+        if later is None or self._deliver(later):
+            return False
+        if not ((again := self._deliver(notice)) and again.is_rejection):
+            return again is None
+        logger.warning("Webhook: gave up on the notice %s.", notice.key)
+        self.notices.remove(notice)
+        return True
 
     def _backoff_s(self, failures: int) -> float:
         doubled_s = self._timing.first_retry_s * 2.0 ** min(failures - 1, 20)
@@ -100,7 +115,7 @@ class Webhook:
         except HTTPError as refusal:
             with refusal:
                 wait_s = _retry_after_s(refusal.headers.get("Retry-After", ""))
-                return _Failure(f"it answers {refusal.code}", wait_s, refusal.code in _HOPELESS)
+                return _Failure(f"it answers {refusal.code}", wait_s, refusal.code in _REJECTIONS)
         except (OSError, HTTPException, ValueError) as error:  # their messages may quote the URL
             return _Failure(f"it cannot be reached ({type(getattr(error, 'reason', error)).__name__})")
         return None

@@ -50,17 +50,34 @@ def test_each_alert_reaches_the_webhook_once_across_repeats_failures_and_restart
 
     rooms.alert("a", "1")
     rooms.alert("b", "1", late=True)  # while the dashboard is down
-    for answer in [(500, {}), (302, {"Location": hook.url}), (200, {}), *[(400, {})] * 3]:
+    for answer in [
+        (500, {}),
+        (302, {"Location": hook.url}),
+        (200, {}),
+        *[(400, {})] * 3,
+        (200, {}),
+        (400, {}),
+    ]:
         hook.answers.put(answer)
     with serving(office) as dashboard:
-        wait_until(lambda: len(taken(hook)) == 2)
+        wait_until(lambda: "gave up" in caplog.text)
         assert len(fetch(dashboard.url, "/api/alerts")) == 3
     first, last = taken(hook)
-    assert [post.status for post in hook.posts] == [429, 500, 302, 200, 400, 400, 400, 200]
+    assert [post.status for post in hook.posts] == [429, 500, 302, 200, 400, 400, 400, 200, 400]
     assert {post.key for post in hook.posts[:4]} == {first["roomseer"]["id"]} != {last["roomseer"]["id"]}
     assert "<" not in first["text"] and first["roomseer"]["alert"]["message"] == "<!channel> look"
     assert last["text"].startswith("hq · Alert in b: Breaking glass (delivered late; raised ")
-    assert "gave up" in caplog.text and "s3cret" not in caplog.text
+    assert "s3cret" not in caplog.text
+
+
+def test_a_webhook_that_rejects_everything_for_a_while_loses_nothing(office):
+    for _ in range(8):
+        office.hook.answers.put((400, {}))
+    with serving(office):
+        for alert_id in "123":
+            office.rooms.alert("a", alert_id)
+        wait_until(lambda: len(taken(office.hook)) == 3)
+    assert sorted(notice["roomseer"]["alert"]["id"] for notice in taken(office.hook)) == ["1", "2", "3"]
 
 
 def test_the_broker_keeps_a_message_until_it_is_acknowledged(office):
