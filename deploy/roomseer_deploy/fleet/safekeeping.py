@@ -62,7 +62,7 @@ class Safekeeper:
             shelf = f"{shelf_topic(site.name)}{self._copy.keeper}/"
             filters = [f"{topic_prefix(site.name, '+')}{SET}/{name}" for name in KEPT]
             with closing(RetainedLink(site.operator_addresses()[0], [*filters, f"{shelf}+"])) as link:
-                retained = link.read(shelf + ECHO)
+                retained = link.read(shelf + ECHO, site.settings.retained_lag_s)
                 number = retained.pop(f"{shelf}number", b"0")
                 has_gone_back = not number.isdigit() or int(number) < self._copy.number
                 present = _worth_keeping(site, retained)

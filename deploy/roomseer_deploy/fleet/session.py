@@ -78,7 +78,8 @@ class Fleet:
         shelf = shelf_topic(self.site.name)
         for number, connection in enumerate(self._connections):
             try:
-                for event in up_to_echo(connection, f"{shelf}{secrets.token_hex(8)}/{ECHO}"):
+                echo_topic = f"{shelf}{secrets.token_hex(8)}/{ECHO}"
+                for event in up_to_echo(connection, echo_topic, self.site.settings.retained_lag_s):
                     self._note(number, event)
             except BrokerError:
                 cause = f"this account cannot read and write {shelf}#"

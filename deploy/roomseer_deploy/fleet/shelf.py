@@ -47,7 +47,8 @@ def fetch_missing(fleet: Fleet, parcel: Parcel) -> None:
         return
     topic = f"{shelf_topic(site.name)}{parcel.id}/"
     with TemporaryDirectory() as folder, suppress(BrokerError, RefusedError):
-        chunks = _Chunks(read_retained(site.operator_addresses()[0], [f"{topic}+"], f"{topic}{ECHO}"))
+        address, lag_s = site.operator_addresses()[0], site.settings.retained_lag_s
+        chunks = _Chunks(read_retained(address, [f"{topic}+"], f"{topic}{ECHO}", lag_s))
         download = Download(site.name, parcel, partial := Path(folder, path.name), chunks)
         while not download.advance():
             pass

@@ -38,8 +38,8 @@ class RetainedLink:
             self.close()
             raise BrokerError(address, self._connection.fault or "it does not answer.")
 
-    def read(self, echo_topic: str) -> dict[str, bytes]:
-        events = self._unbroken(up_to_echo(self._connection, echo_topic))
+    def read(self, echo_topic: str, lag_s: float = 0.0) -> dict[str, bytes]:
+        events = self._unbroken(up_to_echo(self._connection, echo_topic, lag_s))
         return {
             each.topic: each.payload for each in events if isinstance(each, Received) and each.was_retained
         }
@@ -74,9 +74,11 @@ class RetainedLink:
         return events
 
 
-def read_retained(address: BrokerAddress, filters: Sequence[str], echo_topic: str) -> dict[str, bytes]:
+def read_retained(
+    address: BrokerAddress, filters: Sequence[str], echo_topic: str, lag_s: float = 0.0
+) -> dict[str, bytes]:
     with closing(RetainedLink(address, filters)) as link:
-        return link.read(echo_topic)
+        return link.read(echo_topic, lag_s)
 
 
 def write_retained(address: BrokerAddress, payloads: Mapping[str, str]) -> list[str]:
@@ -84,10 +86,11 @@ def write_retained(address: BrokerAddress, payloads: Mapping[str, str]) -> list[
         return link.write(payloads.items())
 
 
-def up_to_echo(connection: Connection, echo_topic: str) -> Iterator[ConnectionEvent]:
+def up_to_echo(connection: Connection, echo_topic: str, lag_s: float) -> Iterator[ConnectionEvent]:
     """All that happens until the retained messages have come.
 
     MQTT does not mark their end, so a message is sent after them, to a topic that a filter matches.
+    Where they can lag behind that echo, they are awaited until none has come for `lag_s`.
     """
     echo, has_returned = secrets.token_hex(8).encode(), False
     connection.publish(echo_topic, echo)
@@ -101,4 +104,10 @@ def up_to_echo(connection: Connection, echo_topic: str) -> Iterator[ConnectionEv
             elif isinstance(event, Received):
                 has_returned |= event.payload == echo
                 deadline_s = time.monotonic() + PATIENCE_S if event.was_retained else deadline_s
+            yield event
+    quiet_at_s = time.monotonic() + lag_s
+    while (left_s := quiet_at_s - time.monotonic()) > 0:
+        for event in connection.poll(left_s):
+            if isinstance(event, Received) and event.was_retained:
+                quiet_at_s = time.monotonic() + lag_s
             yield event

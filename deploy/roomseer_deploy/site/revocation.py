@@ -146,7 +146,7 @@ def _clear_retained(site: Site, name: str, operator: BrokerAddress) -> None:
     prefix = topic_prefix(site.name, name)
     topics = [
         discovery_topic(site.name, name),  # first, or Home Assistant would try to read the emptied state
-        *read_retained(operator, [prefix + "#"], f"{prefix}{REPLY}/revoke"),
+        *read_retained(operator, [prefix + "#"], f"{prefix}{REPLY}/revoke", site.settings.retained_lag_s),
     ]
     for topic in write_retained(operator, dict.fromkeys(topics, "")):
         logger.warning("The broker does not let %s clear %r.", operator.username, topic)

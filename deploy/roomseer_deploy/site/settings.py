@@ -88,6 +88,11 @@ class SiteSettings(Table):
         """Where devices may call: the present address first."""
         return [BrokerAddress.parse(url) for url in (self.broker, *self.former_brokers)]
 
+    @property
+    def retained_lag_s(self) -> float:
+        """How far retained messages may trail live ones. Mosquitto's never do, but EMQX queues them apart."""
+        return 1.0 if self.existing_broker else 0.0
+
 
 def is_loopback(host: str) -> bool:
     try:
