@@ -24,4 +24,5 @@ def main() -> None:
         report(name, figure)
 
 
-main()
+if __name__ == "__main__":
+    main()

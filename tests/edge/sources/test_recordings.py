@@ -1,3 +1,4 @@
+import struct
 from fractions import Fraction
 
 import av
@@ -18,13 +19,16 @@ def write_frames(path, times_ms, rotation_deg=0):
     image[:16, :16] = 255
     with av.open(path, "w") as container:
         stream = container.add_stream("h264", width=64, height=48, time_base=Fraction(1, 1000))
-        if rotation_deg:
-            stream.set_display_rotation(rotation_deg)
         for time_ms in times_ms:
             frame = av.VideoFrame.from_ndarray(image, format="bgr24")
             frame.pts, frame.time_base = time_ms, Fraction(1, 1000)
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
+    if rotation_deg:  # the track's display matrix, by hand, since older PyAV cannot write one
+        content, turn = bytearray(path.read_bytes()), np.radians(rotation_deg)
+        cos, sin = round(np.cos(turn)) << 16, round(np.sin(turn)) << 16
+        struct.pack_into(">5i", content, content.index(b"tkhd") + 44, cos, -sin, 0, sin, cos)
+        path.write_bytes(content)
     return path
 
 
