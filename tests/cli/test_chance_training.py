@@ -1,6 +1,7 @@
 """`train` fails on data from which nothing can be learned."""
 
-import numpy as np
+from itertools import permutations
+
 import pytest
 
 from support.command import roomseer
@@ -11,12 +12,11 @@ LABELS = ["neutral", "happiness", "surprise"]
 
 @pytest.mark.usefixtures("networks")
 def test_expressions_no_better_than_chance_leave_a_report_and_nothing_to_export(tmp_path):
-    """Each label goes as often with each look, and with each time in a clip."""
+    """Each actor pairs the labels with the looks in another way."""
     rows, out = ["file,label,subject,start_s,end_s"], tmp_path / "fitted"
-    for actor in range(6):
-        write_face_video(tmp_path / f"{actor}.mp4", np.roll(["neutral", "smile", "gape"], actor), actor)
-        labels = np.roll(LABELS, -actor)
-        rows += [f"{actor}.mp4,{label},{actor},{2 * n + 0.5},{2 * n + 0.9}" for n, label in enumerate(labels)]
+    for actor, looks in enumerate(permutations(["neutral", "smile", "gape"])):
+        write_face_video(tmp_path / f"{actor}.mp4", looks, actor)
+        rows += [f"{actor}.mp4,{label},{actor},{2 * n + 0.5},{2 * n + 0.9}" for n, label in enumerate(LABELS)]
     (tmp_path / "labels.csv").write_text("\n".join(rows))
 
     options = "--out", out, "--model", "nb", "--jobs", 1
