@@ -1,21 +1,21 @@
 """A camera on its side or upside down, and a microphone that is off or dead, through the commands."""
 
-import threading
-
 import numpy as np
 import pytest
 
 from roomseer import analyse
 from roomseer_edge.bundle.reader import STARTER_PATH
 from roomseer_edge.config.device import Config
-from roomseer_edge.core.chunks import Frame
 from roomseer_edge.core.errors import InputError
-from roomseer_edge.device.orientation import ORIENTATION_PIPE, OrientationTap
+from roomseer_edge.device import orientation
 from roomseer_edge.device.preview import Preview, previews
 from roomseer_edge.device.sensor_checks import SensorChecks
 from roomseer_edge.sources import live
+from roomseer_edge.sources.recordings import Recording
+from roomseer_edge.sources.replay import Replay
 from roomseer_edge.sources.rotation import turned
 from roomseer_trainer.compose.video_file import write_video
+from support.device import running
 from support.drawn_faces import draw_face
 from support.media import RATE, drawn_room, room_noise, write_wav
 
@@ -76,22 +76,17 @@ def test_doctor_opens_no_paused_camera(starter, tmp_path, monkeypatch):
     assert checked(starter, source="/dev/video99", state_dir=tmp_path).keys() == {"camera", "microphone"}
 
 
-def test_a_running_device_makes_the_survey_itself(starter, tmp_path):
-    tap, stop = OrientationTap(tmp_path / ORIENTATION_PIPE), threading.Event()
-
-    def sense():
-        while not stop.wait(0.001):
-            tap.tend(starter)
-            tap.add_frame(Frame(0, turned(SCENE, 180), rotation_deg=90))
-
-    thread = threading.Thread(target=sense)
-    with tap.served():
-        thread.start()
-        try:
-            assert SensorChecks(Config(state_dir=tmp_path))._asked().upright_deg == 270
-        finally:
-            stop.set()
-            thread.join()
+def test_doctor_asks_a_running_device_which_way_is_up(sideways, starter, mosquitto, tmp_path, monkeypatch):
+    mosquitto.start()
+    monkeypatch.setattr(orientation, "ROUNDS", orientation.MIN_VOTES)
+    source = Replay(Recording(sideways, rotation_deg=180, with_sound=False), realtime=True, loop=True)
+    settings = {"broker": mosquitto.url, "microphone": False, "state_dir": tmp_path}
+    with running(starter, source, **settings) as device:
+        device.wait_for("health", lambda health: health["sensors"]["camera"] == "ok")
+        found = checked(starter, **settings)
+    assert "`rotation = 90`" in found["picture"].remedy
+    assert found["microphone"].detail == "turned off"
+    assert not any(health["preview"] for health in device.on("health"))
 
 
 def test_a_microphone_that_is_off_hears_no_file(sideways, tmp_path):

@@ -9,7 +9,7 @@ from roomseer_edge.sources.supervisor import Patience
 
 FAKE_LIBRARIES = Path(__file__).with_name("fake_libraries")
 """On `sys.path`, these stand in for picamera2 and sounddevice in capture processes."""
-HASTY = Patience(outage_s=0.5, first_retry_s=0.1, longest_retry_s=0.3, absent_retry_s=0.3, muted_s=0.3)
+HASTY = Patience(outage_s=0.5, first_retry_s=0.1, longest_retry_s=0.3, absent_retry_s=0.3)
 """Quick to report and to retry, and as slow as ever to kill, so that a loaded machine breaks nothing."""
 
 

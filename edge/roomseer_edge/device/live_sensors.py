@@ -36,7 +36,7 @@ class LiveSensors:
 
     def tend(self) -> None:
         sensors, time_s = self._pipeline.sensors, self._pipeline.time_s
-        sensors.absent, sensors.is_muted = self.source.absent_sensors, self.source.is_muted
+        sensors.absent = self.source.absent_sensors
         if sensors.seen.camera == "frozen" and time_s - self._reopened_s >= REOPEN_FROZEN_S:
             self._reopened_s = time_s
             self.source.reopen("camera", "it repeats one picture")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from roomseer_edge.core.messages import HEALTH, Message, Payload
 from roomseer_edge.device.health import Health
+from roomseer_edge.device.orientation import ORIENTATION_PIPE, OrientationTap
 from roomseer_edge.device.status import Status
 from roomseer_edge.device.systemd import Notifier
 from roomseer_edge.device.taps import HEALTH_PIPE, PREVIEW_PIPE, PreviewTap, Tap
@@ -20,12 +21,13 @@ class Reporting:
     ) -> None:
         self._notifier, self._send = notifier, send
         self._preview, self._health_tap = PreviewTap(state_dir / PREVIEW_PIPE), Tap(state_dir / HEALTH_PIPE)
+        self._orientation = OrientationTap(state_dir / ORIENTATION_PIPE)
         self.health = Health()
-        self.observers: list[Observer] = [self.health, self._preview]
+        self.observers: list[Observer] = [self.health, self._preview, self._orientation]
 
     @contextmanager
     def pipes_served(self) -> Iterator[None]:
-        with self._preview.served(), self._health_tap.served():
+        with self._preview.served(), self._health_tap.served(), self._orientation.served():
             yield
 
     def tend(self, status: Status) -> None:
@@ -33,6 +35,7 @@ class Reporting:
         if self.health.is_due(time_s, condition):
             self.report(status)
         self._preview.show(time_s, condition["sensors"]["camera"])
+        self._orientation.tend(status.pipeline.bundle)
         if self._health_tap.is_read:
             self._health_tap.offer(self.health.latest)
 

@@ -44,7 +44,8 @@ class SensorChecks:
             self.health, _ = next(packets, (None, None))
         if health := self.health:
             self._has_picture = health["sensors"]["camera"] in ("ok", "moved")
-            yield from (_reported(sensor, health) for sensor in _SENSORS)
+            is_off = {"camera": self._config.source == "none", "microphone": self._config.microphone is False}
+            yield from (_reported(sensor, health, is_off[sensor]) for sensor in _SENSORS)
             return
         source = open_source(self._config.source, self._config.microphone)
         if not isinstance(source, LiveSource):
@@ -65,7 +66,8 @@ class SensorChecks:
             return
         tally = self._asked() if self.health else self._surveyed(bundle)
         if tally.upright_deg is None:
-            yield Finding("picture", "ok", "which way is up was not checked: nobody was clearly in view")
+            cause = "nobody was clearly in view" if tally.rounds else "no picture came"
+            yield Finding("picture", "ok", f"which way is up was not checked: {cause}")
         elif tally.upright_deg == tally.rotation_deg:
             yield Finding("picture", "ok", "people stand upright in it")
         else:
@@ -132,8 +134,10 @@ def _probed(sensor: str, found: Probe) -> Finding:
     return Finding(sensor, "ok", f"{found.name}, {found.detail}")
 
 
-def _reported(sensor: str, health: Payload) -> Finding:
+def _reported(sensor: str, health: Payload, is_off: bool) -> Finding:
     status = health["sensors"][sensor]
+    if is_off and status == "absent":
+        return Finding(sensor, "ok", "turned off")
     for problem in health["problems"]:
         if problem.startswith(f"The {sensor} "):
             return Finding.of_problem(sensor, "warning" if status == "opening" else "failed", problem)

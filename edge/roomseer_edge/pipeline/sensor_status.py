@@ -31,8 +31,6 @@ class SensorStatuses:
         self._fitted: dict[Sensor, bool] = {"camera": source.has_video, "microphone": source.has_sound}
         self.absent: Collection[Sensor] = ()
         """Those that the source looks for, and has never found."""
-        self.is_muted = False
-        """The source's own word. The sound that is noted here can show it too."""
         self.seen = Seen(0.0)
         """The latest."""
         self.restart(is_paused=False)
@@ -87,4 +85,4 @@ class SensorStatuses:
             return self._flow[sensor]
         if sensor == "camera":
             return self.seen.camera
-        return "muted" if self.is_muted or self._flatline.duration_s > MUTED_S else "ok"
+        return "muted" if self._flatline.duration_s > MUTED_S else "ok"

@@ -51,11 +51,6 @@ class LiveSource:
         """Those that nobody asked for by name, and that have never been there."""
         return {sensor for sensor, supervisor in self._supervisors.items() if supervisor.is_absent}
 
-    @property
-    def is_muted(self) -> bool:
-        """The microphone has given one value for a minute: it is dead or muted, or its noise gate is shut."""
-        return not self._is_paused and any(supervisor.is_muted for supervisor in self._supervisors.values())
-
     def set_paused(self, is_paused: bool) -> None:
         """Returns at once. Nothing sensed is yielded afterwards, and the sensors are closed or killed."""
         if is_paused != self._is_paused:

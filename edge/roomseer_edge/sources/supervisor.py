@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from roomseer_edge.core.chunks import Frame, Outage, Sensor, Sound, Waiting
-from roomseer_edge.core.flatline import MUTED_S, Flatline
 from roomseer_edge.sources.process import Capture, CaptureProcess
 from roomseer_edge.sources.unpacking import Unpacker
 from roomseer_edge.sources.wire import Delivery, Opened, Pending
@@ -33,7 +32,6 @@ class Patience:
     first_retry_s: float = 0.5
     longest_retry_s: float = 10.0
     absent_retry_s: float = 30.0
-    muted_s: float = MUTED_S
 
 
 class Supervisor:
@@ -56,10 +54,6 @@ class Supervisor:
         self.is_absent = False
         self.start(origin_s=0.0)
 
-    @property
-    def is_muted(self) -> bool:
-        return self._flatline.duration_s > self._patience.muted_s
-
     def start(self, origin_s: float) -> None:
         """Begins the start-up grace. The next `tend` opens the sensor."""
         self._origin_s = origin_s
@@ -68,7 +62,6 @@ class Supervisor:
         self._retry_s = self._patience.first_retry_s
         self._cause = ""
         self._pending_since_s = math.inf
-        self._flatline = Flatline()
 
     def stop(self) -> None:
         if self._process:
@@ -135,8 +128,6 @@ class Supervisor:
             self._note_pending(report, time.monotonic())
         elif chunk := self._unpacker.unpack(report):
             self._note_data(time.monotonic())
-            if isinstance(chunk, Sound):
-                self._flatline.add(chunk)
             self._deliver(chunk)
 
     def _note_pending(self, report: Pending, now_s: float) -> None:

@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 from roomseer_edge.core.chunks import Frame, Idle, Outage, Sound, Waiting
+from roomseer_edge.pipeline import sensor_status
 from roomseer_edge.sources import buffer, process, supervisor
 from roomseer_edge.sources.live import PATIENCE, LiveSource
 from roomseer_edge.sources.unpacking import Unpacker
@@ -171,14 +172,20 @@ def test_pending_data_is_waited_for_up_to_a_bound_and_its_capture_is_kept_beyond
 
 
 @pytest.mark.parametrize("state", ["muted", "stuck"])
-def test_samples_that_never_vary_mark_a_microphone_as_muted(microphone, state):
+def test_samples_that_never_vary_mark_a_microphone_as_muted(microphone, state, monkeypatch):
+    def is_muted_by(chunk):
+        statuses.note(chunk)
+        return statuses.statuses["microphone"] == "muted"
+
+    monkeypatch.setattr(sensor_status, "MUTED_S", 0.3)
     microphone.set(state)
     source = source_of(microphone)
     assert source.probe()["microphone"].is_muted
+    statuses = sensor_status.SensorStatuses(source)
     with closing(iter(source)) as chunks:
-        read_until(chunks, lambda _: source.is_muted)
+        read_until(chunks, is_muted_by)
         microphone.set("working")
-        read_until(chunks, lambda _: not source.is_muted)
+        read_until(chunks, lambda chunk: not is_muted_by(chunk))
 
 
 def test_a_probe_gives_what_it_found_or_a_remedy(camera, microphone):
