@@ -1,5 +1,6 @@
 """The thread that copies the broker's pauses and instructions as they change, and puts back lost ones."""
 
+import logging
 import math
 import threading
 import time
@@ -9,6 +10,8 @@ from roomseer_deploy.fleet.safekeeping import Safekeeper
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.retained import BrokerError
 from roomseer_edge.core.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 RETRY_S = 5.0
 _POLL_S = 0.1
@@ -25,10 +28,15 @@ class Guard:
         self._due_s = -math.inf
 
     def run(self, stop: threading.Event) -> None:
+        logged = ""
         while not stop.wait(_POLL_S):
             if time.monotonic() >= self._due_s:
                 self._due_s = math.inf
                 try:
                     self._safekeeper.look(Site.open(self._site_folder))  # a device may just have been revoked
-                except (BrokerError, InputError):  # the monitor reports both
+                    logged = ""
+                except (BrokerError, InputError) as error:
+                    if str(error) != logged:
+                        logged = str(error)
+                        logger.warning("The waiting pauses and updates cannot be copied. %s", error)
                     self._due_s = min(self._due_s, time.monotonic() + RETRY_S)

@@ -17,6 +17,10 @@ logger = logging.getLogger(__name__)
 MAX_WAITING = 100_000
 """Beyond so many statements, the expendable ones are dropped."""
 HEADROOM_PAGES = 512
+_UNWRITABLE = (
+    "The history cannot be written. Alerts are still sent on, and are recorded when it can be. "
+    "Free some space on its disk."
+)
 
 
 class HistoryWriter:
@@ -27,7 +31,7 @@ class HistoryWriter:
 
     def __init__(self, site: Site, retry_s: float) -> None:
         self.fault: str | None = None
-        """Why the disk refused the last batch."""
+        """What to tell the user, if the disk refused the last batch."""
         self._site, self._retry_s = site, retry_s
         self._history = connect_history(site)
         self._waiting: list[tuple[str, tuple[object, ...]]] = []
@@ -69,11 +73,8 @@ class HistoryWriter:
                     self._history.execute(statement, values)
         except (sqlite3.OperationalError, InputError) as error:
             if not self.fault:
-                self.fault = (
-                    f"The history cannot be written ({error}). Alerts are still sent on, and are recorded "
-                    "when it can be. Free some space on its disk."
-                )
-                logger.warning("%s", self.fault)
+                logger.warning("%s (%s)", _UNWRITABLE, error)
+            self.fault = _UNWRITABLE
             self._retry_at_s = time.monotonic() + self._retry_s
         else:
             if self.fault:

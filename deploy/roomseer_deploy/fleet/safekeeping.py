@@ -63,14 +63,15 @@ class Safekeeper:
             filters = [f"{topic_prefix(site.name, '+')}{SET}/{name}" for name in KEPT]
             with closing(RetainedLink(site.operator_addresses()[0], [*filters, f"{shelf}+"])) as link:
                 retained = link.read(shelf + ECHO, site.settings.retained_lag_s)
-                number = retained.pop(f"{shelf}number", b"0")
-                has_gone_back = not number.isdigit() or int(number) < self._copy.number
+                digits = retained.pop(f"{shelf}number", b"")
+                number = int(digits) if digits.isdigit() else 0
+                has_gone_back = number < self._copy.number
                 present = _worth_keeping(site, retained)
                 earlier = self._copy.messages if has_gone_back else {}
                 owed = {topic: text.encode() for topic, text in earlier.items()} | dict(sent or {})
                 lost = _lost(site, _worth_keeping(site, owed), present)
                 if has_gone_back or {**present, **lost} != self._copy.messages:
-                    self._write(path, {**present, **lost})
+                    self._write(path, max(number, self._copy.number) + 1, {**present, **lost})
                     _put_back(site, link, lost)
                     link.write([(f"{shelf}number", str(self._copy.number))])
                 return lost
@@ -80,11 +81,13 @@ class Safekeeper:
             saved = _Copy.model_validate_json(path.read_bytes())
             self._copy = max(saved, self._copy, key=lambda copy: copy.number)
 
-    def _write(self, path: Path, messages: Messages) -> None:
-        self._copy = _Copy(keeper=self._copy.keeper, number=self._copy.number + 1, messages=messages)
-        with suppress(InputError, OSError):
+    def _write(self, path: Path, number: int, messages: Messages) -> None:
+        self._copy = _Copy(keeper=self._copy.keeper, number=number, messages=messages)
+        try:
             write_private(path.with_name(".gitignore"), "*\n")
             write_private(path, self._copy.model_dump_json())
+        except (InputError, OSError) as error:
+            logger.warning("The copy of the waiting pauses and updates was not saved. %s", error)
 
 
 @contextmanager

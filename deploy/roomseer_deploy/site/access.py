@@ -60,6 +60,7 @@ def access_rules(site: str, revoked_names: Iterable[str]) -> str:
             f"topic readwrite {bundles}",
             f"topic readwrite {discovery_topic(site, '+')}",
             f"topic readwrite {revocation_topic(site, '+')}",
+            f"topic readwrite {bookmark_topic(site, '+')}",
         ],
         [
             f"# %u makes these match for the user {CONSUMER} alone. As user rules they would lose",

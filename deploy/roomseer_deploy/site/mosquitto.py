@@ -33,6 +33,7 @@ from roomseer_edge.mqtt.limits import MAX_PACKET_BYTES
 logger = logging.getLogger(__name__)
 
 SAVE_S = 5.0
+_SPARE_BYTES = 1_000_000
 _CANNOT_SAVE = (
     "The broker cannot save %s, so a crash would lose what waits there for subscribers and devices. "
     "Free some space on its disk, and read its log."
@@ -69,20 +70,27 @@ def reload_broker(site: Site) -> bool:
 
 def make_broker_save(site: Site) -> None:
     """Have a Mosquitto on this machine save what it holds, and warn if it cannot. It tells no client so."""
-
-    def last_saved_ns() -> int | None:
-        return path.stat().st_mtime_ns if path.exists() else None
-
-    path, deadline_s = site.broker_folder / DATA / "mosquitto.db", time.monotonic() + SAVE_S
+    path = site.broker_folder / DATA / "mosquitto.db"
     with suppress(OSError):  # such as another user's broker
-        if pid := _broker_pid(site):
-            before_ns = last_saved_ns()
-            os.kill(pid, signal.SIGUSR1)
-            while last_saved_ns() == before_ns:
-                if time.monotonic() > deadline_s:
-                    logger.warning(_CANNOT_SAVE, path)
-                    return
-                time.sleep(0.01)
+        if (pid := _broker_pid(site)) and not (_has_room(path) and _saves_when_asked(pid, path)):
+            logger.warning(_CANNOT_SAVE, path)
+
+
+def _has_room(database: Path) -> bool:
+    """On a disk that fills at the last block, Mosquitto replaces its database with one that is cut short."""
+    size_bytes = database.stat().st_size if database.exists() else 0
+    return shutil.disk_usage(database.parent).free > size_bytes + _SPARE_BYTES
+
+
+def _saves_when_asked(pid: int, database: Path) -> bool:
+    def last_saved_ns() -> int | None:
+        return database.stat().st_mtime_ns if database.exists() else None
+
+    before_ns, deadline_s = last_saved_ns(), time.monotonic() + SAVE_S
+    os.kill(pid, signal.SIGUSR1)
+    while last_saved_ns() == before_ns and time.monotonic() < deadline_s:
+        time.sleep(0.01)
+    return last_saved_ns() != before_ns
 
 
 def with_advice(error: InputError, site: Site) -> InputError:

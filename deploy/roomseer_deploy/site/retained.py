@@ -93,14 +93,16 @@ def up_to_echo(connection: Connection, echo_topic: str, lag_s: float) -> Iterato
     Where they can lag behind that echo, they are awaited until none has come for `lag_s`.
     """
     echo, has_returned = secrets.token_hex(8).encode(), False
-    connection.publish(echo_topic, echo)
+    ticket: int | None = connection.publish(echo_topic, echo)
     deadline_s = time.monotonic() + PATIENCE_S
-    while not has_returned:
+    while ticket is not None or not has_returned:  # a link that closes unanswered is logged as broken
         if (left_s := deadline_s - time.monotonic()) <= 0:
             raise BrokerError(connection.address, _SILENT)
         for event in connection.poll(left_s):
             if isinstance(event, Connected):  # the echo may have been lost with the previous link
-                connection.publish(echo_topic, echo)
+                ticket = connection.publish(echo_topic, echo)
+            elif isinstance(event, Answer) and event.ticket == ticket:
+                ticket = None
             elif isinstance(event, Received):
                 has_returned |= event.payload == echo
                 deadline_s = time.monotonic() + PATIENCE_S if event.was_retained else deadline_s

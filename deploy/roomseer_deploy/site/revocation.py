@@ -19,6 +19,7 @@ from roomseer_deploy.site.storage import write_private
 from roomseer_edge.config.broker import BrokerAddress
 from roomseer_edge.config.device import Config
 from roomseer_edge.core.messages import AVAILABILITY, REPLY, topic_prefix
+from roomseer_edge.mqtt.bookmark import bookmark_topic
 from roomseer_edge.mqtt.check import check_broker
 from roomseer_edge.mqtt.home_assistant import discovery_topic
 
@@ -146,6 +147,7 @@ def _clear_retained(site: Site, name: str, operator: BrokerAddress) -> None:
     prefix = topic_prefix(site.name, name)
     topics = [
         discovery_topic(site.name, name),  # first, or Home Assistant would try to read the emptied state
+        bookmark_topic(site.name, name),
         *read_retained(operator, [prefix + "#"], f"{prefix}{REPLY}/revoke", site.settings.retained_lag_s),
     ]
     for topic in write_retained(operator, dict.fromkeys(topics, "")):

@@ -1,5 +1,6 @@
 """Room that an SQLite database takes in advance, so that it can still write when its disk has filled."""
 
+import shutil
 import sqlite3
 from contextlib import suppress
 
@@ -11,10 +12,13 @@ def reserve_headroom(database: sqlite3.Connection, pages: int = LOG_PAGES) -> No
     """Leave so many free pages in the file, and grow its write-ahead log to match.
 
     SQLite reuses both and gives neither back, although it deletes the log with the last connection. Where the
-    disk has no room even now, the database goes without.
+    disk is short of room even now, the database goes without.
     """
     (page_bytes,) = database.execute("PRAGMA page_size").fetchone()
+    _, _, path = database.execute("PRAGMA database_list").fetchone()
     database.execute(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_PAGES}")
+    if not path or shutil.disk_usage(path).free < 3 * pages * page_bytes:
+        return  # a log that cannot be moved into the file would fill the disk for good
     with suppress(sqlite3.OperationalError):
         with database:
             database.execute("CREATE TABLE IF NOT EXISTS ballast (zeros BLOB)")

@@ -65,7 +65,9 @@ class Pause:
         """Returns the reply. An old retained OFF must not open the sensors, so a replay can only pause."""
         if (wanted := wants_pause(command)) is None:
             return {"ok": False, "error": 'Send ON, OFF or {"paused": true}.'}
-        if wanted != self._is_commanded and (wanted or not command.is_replay):
+        begins = wanted and not self._is_commanded
+        ends = not wanted and not command.is_replay  # perhaps a pause that the broker lost before it came
+        if begins or ends:
             self._is_commanded = wanted
             self._save()
         reason = self.reason(local_time)

@@ -7,6 +7,7 @@ import pytest
 
 from roomseer_deploy.dashboard.server import Endpoint, running_dashboard
 from roomseer_deploy.fleet import plans, shelf
+from roomseer_deploy.fleet.safekeeping import Safekeeper
 from roomseer_deploy.fleet.session import surveyed
 from roomseer_deploy.site import mosquitto
 from roomseer_deploy.site.retained import read_retained, write_retained
@@ -111,6 +112,37 @@ def test_a_device_does_not_take_back_a_pause_that_has_been_ended_since(office):
     with office.run() as device:
         wait_until(lambda: retained_pause(office) is None)
         assert not any(state["paused"] for state in device.on("state"))
+
+
+def test_an_off_also_ends_a_pause_that_the_device_never_got(office):
+    retain(office, PAUSE, "ON")
+    status(office)
+    crash(office)
+    with office.run() as device:
+        wait_until(lambda: retain(office, PAUSE, "OFF") or device.on("reply/pause"))
+        status(office)
+        wait_until(lambda: retained_pause(office) is None)
+        assert not any(state["paused"] for state in device.on("state"))
+
+
+def test_a_copy_that_has_fallen_behind_does_not_pass_for_a_crash(office):
+    path, dashboards = office.site.folder / "dashboard/retained.json", Safekeeper()
+    retain(office, "roomseer/hq/b/set/pause", "ON")
+    dashboards.look(office.site)
+    before_the_disk_filled = path.read_bytes()
+    for payload in ("ON", "OFF", "ON"):
+        retain(office, PAUSE, payload)
+        dashboards.look(office.site)
+    path.write_bytes(before_the_disk_filled)
+    Safekeeper().look(office.site)
+    retain(office, PAUSE, "OFF")
+    assert dashboards.look(office.site) == {}
+
+
+def test_a_broker_whose_disk_is_full_is_not_asked_to_save(office, monkeypatch, caplog):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=4096))
+    status(office)
+    assert "cannot save" in caplog.text and not (office.site.broker_folder / "data/mosquitto.db").exists()
 
 
 def test_status_says_when_the_broker_cannot_save(office, monkeypatch, caplog):

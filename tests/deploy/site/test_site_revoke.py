@@ -12,6 +12,7 @@ from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.renewal import renew_devices
 from roomseer_deploy.site.retained import read_retained
 from roomseer_edge.config.device import Config
+from roomseer_edge.mqtt.bookmark import bookmark_topic
 from roomseer_edge.mqtt.check import check_broker
 from roomseer_edge.mqtt.home_assistant import discovery_topic
 from support.sites import logged_in, make_site, running_broker, share_operators_account, site_command
@@ -44,7 +45,7 @@ def test_a_connected_device_is_cut_off_and_its_topics_are_cleared(site):
         logged_in(site.device_config("b").broker_address()) as other,
         logged_in(operator) as admin,
     ):
-        for topic in (A + "state", A + "events/odd", discovery_topic("hq", "a")):
+        for topic in (A + "state", A + "events/odd", discovery_topic("hq", "a"), bookmark_topic("hq", "a")):
             assert thief.may_write(topic, retain=True)
         assert admin.may_write(A + "set/settings", retain=True)
         assert other.may_write(B + "state", retain=True)
@@ -54,9 +55,8 @@ def test_a_connected_device_is_cut_off_and_its_topics_are_cleared(site):
         wait_until(lambda: thief.connection.poll() is not None and not thief.connection.is_up)
         assert is_refused(card)
         assert other.may_write(B + "alerts")
-        assert list(read_retained(operator, ["roomseer/#", "homeassistant/#"], B + "reply/x")) == [
-            B + "state"
-        ]
+        filters = ["roomseer/#", "homeassistant/#", "roomseer-bookmarks/#"]
+        assert list(read_retained(operator, filters, B + "reply/x")) == [B + "state"]
     assert "Wi-Fi 'Office', also used by: b" in said
     assert "wifi-secret" not in said
     assert Site.open(site.folder).device_names == ["b"]

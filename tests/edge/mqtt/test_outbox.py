@@ -7,6 +7,7 @@ import shutil
 import signal
 from contextlib import closing, contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -146,6 +147,12 @@ def test_hundreds_of_alerts_fit_in_the_room_that_was_taken_at_the_start(state):
         for letter in add(outbox, *range(300), padding=400)[:150]:
             outbox.confirm(letter.number, was_late=False)
         assert sizes() == at_the_start
+
+
+def test_no_room_is_taken_where_that_would_fill_the_disk(state, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=4_000_000))
+    with closing(Outbox(state, takes_headroom=True)):
+        assert sum(path.stat().st_size for path in state.iterdir()) < 500_000
 
 
 def test_the_journal_outlasts_a_crash_and_is_bounded_in_number_and_in_time(state, monkeypatch):
