@@ -69,11 +69,8 @@ class Office:
         config.write_text(SETTINGS + config.read_text() + RULES)
         self._sound = write_wav(folder / "alarms.wav", mixed(room_noise(30), (3, smoke_alarm())))
         self._printed = folder / "printed.jsonl"
-        self._disks = dict(
-            zip(
-                PARTS, [folder / "state", site.broker_folder / "data", site.folder / "dashboard"], strict=True
-            )
-        )
+        disks = [folder / "state", site.broker_folder / "data", site.folder / "dashboard"]
+        self._disks = dict(zip(PARTS, disks, strict=True))
         for path in self._disks.values():
             path.mkdir(0o700, exist_ok=True)
             stack.enter_context(disk(path))
@@ -216,9 +213,8 @@ class Office:
     def _await_an_alert(self) -> None:
         def count() -> int:
             for part in ("device", "dashboard"):
-                assert self._processes[part].poll() is None, (self._folder / f"{part}.log").read_text()[
-                    -2000:
-                ]
+                log = self._folder / f"{part}.log"
+                assert self._processes[part].poll() is None, log.read_text()[-2000:]
             return self._printed.read_text().count('/alerts"')
 
         before = count()

@@ -44,9 +44,8 @@ def preview(
                 settings, mistake = device_settings(path, state_dir), ""
             except InputError as error:  # a half-finished edit
                 mistake = str(error)
-            lines = draw_preview(
-                shown.under(settings.rotation), settings, mistake, shutil.get_terminal_size()
-            )
+            turned = shown.under(settings.rotation)
+            lines = draw_preview(turned, settings, mistake, shutil.get_terminal_size())
             if not is_live:
                 print("\n".join(lines))
                 return

@@ -63,9 +63,10 @@ def _from_source(config: Config) -> Iterator[Preview]:
             raise InputError("preview", f"the device is paused {reason}", pause_remedy(reason))
 
     refuse_if_paused()
-    for chunk in (
+    chunks = (
         source.limited_to({"camera"}) if isinstance(source, LiveSource) else Replay(source, realtime=True)
-    ):
+    )
+    for chunk in chunks:
         refuse_if_paused()
         if isinstance(chunk, Frame | Outage | Waiting) and chunk.time_s - shown_s >= PREVIEW_INTERVAL_S:
             shown_s = chunk.time_s

@@ -197,9 +197,8 @@ class Publisher:
         return sum(self._is_reply(sent.topic) for sent in self._unanswered.values())
 
     def _is_optional(self, topic: str) -> bool:
-        return topic in (*self._announcements, self._bookmark.topic) or topic.startswith(
-            f"{self._prefix}{SET}/"
-        )
+        is_command = topic.startswith(f"{self._prefix}{SET}/")
+        return is_command or topic in (*self._announcements, self._bookmark.topic)
 
     def _refusal(self, topic: str) -> str:
         reason = self._holds[topic].answer.reason

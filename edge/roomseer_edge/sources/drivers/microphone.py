@@ -44,9 +44,8 @@ def _choose(inputs: list[Any], wanted: str | None, pinned: str | None, default_i
         if not (matches or pinned):
             matches = [device for device in inputs if part in _stable(device["name"]).casefold()]
     else:
-        matches = _beside_jetson_crossbar(inputs) or [
-            each for each in inputs if each["index"] == default_index
-        ]
+        default = [each for each in inputs if each["index"] == default_index]
+        matches = _beside_jetson_crossbar(inputs) or default
     if len(matches) > 1:
         remedy = "Give more of the name. Tell twins apart with named devices in /etc/asound.conf"
         raise SensorError(f"{name!r} fits several microphones: {_listed(matches)}", remedy)
