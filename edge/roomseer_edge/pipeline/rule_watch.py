@@ -16,8 +16,8 @@ FLICKER_S = 3.0
 """A shorter break does not restart the count of a state's duration."""
 ZONE_MEMORY_S = 3.0
 """An event is in a zone if somebody was there this long before its onset, or since: who departs is gone."""
-SETTLING_S = 90.0
-"""A sensor may seem well for this long after it has opened: a dead microphone does for a minute."""
+SETTLING_S = {"camera": 5.0, "microphone": 90.0}
+"""How long a faulty sensor may seem well after it has opened: a dead microphone does for a minute."""
 _UNTELLING = ("paused", "opening", "failed", "dark")
 """Statuses that say nothing of whether a lasting fault is still there."""
 
@@ -46,6 +46,10 @@ class _Episode:
     is_due: bool = False
     has_alerted: bool = False
 
+    def is_over(self, time_s: float) -> bool:
+        """Whether its state has been gone for too long to count as the same one if it returns."""
+        return time_s - self.last_s > (EPISODE_GAP_S if self.is_due else FLICKER_S)
+
 
 class RuleWatch:
     """Follows one rule from tick to tick."""
@@ -58,7 +62,7 @@ class RuleWatch:
         self._suppressed = 0
         self._on_due = on_due
         self._is_lasting = rule.is_on_lasting_fault
-        self._settled_s = SETTLING_S
+        self._settled_s = self._settling_s = SETTLING_S.get(rule.state or "", 0.0)
 
     @property
     def lasting_fault(self) -> LastingFault | None:
@@ -123,10 +127,10 @@ class RuleWatch:
     def _await_fault(self, now: Situation) -> None:
         """Until the sensor has shown that it is well, the episode stands still rather than ends."""
         if self._value(now.state) in _UNTELLING:
-            self._settled_s = now.time_s + SETTLING_S
+            self._settled_s = now.time_s + self._settling_s
         if self._episode and now.time_s < self._settled_s:
             self._episode.last_s = now.time_s
-        elif self._episode and now.time_s - self._episode.last_s > EPISODE_GAP_S:
+        elif self._episode and self._episode.is_over(now.time_s):
             self._end_episode()
 
     def _end_episode(self) -> None:
@@ -135,14 +139,8 @@ class RuleWatch:
 
     def _continue_episode(self, time_s: float, event: OngoingEvent | None) -> _Episode:
         episode, event_id = self._episode, event.start["id"] if event else None
-        gap_s = (
-            math.inf
-            if event or self._is_lasting
-            else EPISODE_GAP_S
-            if episode and episode.is_due
-            else FLICKER_S
-        )
-        if episode is None or episode.event_id != event_id or time_s - episode.last_s > gap_s:
+        can_lapse = not (event or self._is_lasting)
+        if episode is None or episode.event_id != event_id or (can_lapse and episode.is_over(time_s)):
             self._end_episode()
             episode = self._episode = _Episode(event_id, time_s)
         step_s = min(time_s - episode.last_s, 1 / TICKS_PER_S)

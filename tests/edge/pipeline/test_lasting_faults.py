@@ -34,6 +34,22 @@ def test_a_lens_that_is_covered_for_two_minutes_alerts_and_a_dark_room_never(tmp
     assert alerted(tmp_path, "camera", script) == [("camera_covered", 620)]
 
 
+@pytest.mark.parametrize("between", [[(4, "ok")], [(1, "dark"), (10, "ok")]])
+def test_brief_covers_do_not_add_up(tmp_path, between):
+    assert not alerted(tmp_path, "camera", 2 * [(70, "covered"), *between])
+
+
+def test_a_flicker_does_not_delay_a_covers_alert_and_a_longer_break_does_not_repeat_it(tmp_path):
+    script = [(70, "covered"), (2, "ok"), (70, "covered"), (25, "ok"), (130, "covered")]
+    rule = {"name": "camera_covered", "cooldown_s": 0}
+    assert alerted(tmp_path, "camera", script, [rule]) == [("camera_covered", 122)]
+
+
+def test_a_covered_lens_alerts_though_the_camera_seems_well_as_it_opens_again(tmp_path):
+    script = [(70, "covered"), (5, "paused"), (1, "opening"), (4, "ok"), (60, "covered")]
+    assert alerted(tmp_path, "camera", script) == [("camera_covered", 130)]
+
+
 def test_a_dead_microphone_alerts_once_however_often_it_is_paused(tmp_path):
     day = [*OPENING, (600, "muted"), (100, "paused")]
     assert alerted(tmp_path, "microphone", 4 * day) == [("microphone_dead", 765 + 65 + 400)]
