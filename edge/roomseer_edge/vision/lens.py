@@ -10,7 +10,7 @@ from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.chunks import Frame
 from roomseer_edge.core.messages import SensorStatus
 from roomseer_edge.vision.aim import Aim
-from roomseer_edge.vision.cover import DARK_LEVELS, Cover
+from roomseer_edge.vision.cover import Cover, is_dark
 
 ANALYSIS_PIXELS = 160 * 90
 MIN_CONTRAST_LEVELS = 3.0
@@ -68,4 +68,4 @@ def _blindness(small: Array, grey: Array, watched: Array) -> SensorStatus | None
     has_detail = np.count_nonzero(detailed) > DETAIL_SHARE * np.count_nonzero(watched)
     if np.max(deviation) >= MIN_CONTRAST_LEVELS and has_detail:
         return None
-    return "dark" if np.mean(mean) < DARK_LEVELS else "covered"
+    return "dark" if is_dark(mean) else "covered"

@@ -120,6 +120,44 @@ def test_an_unlit_room_beside_a_lit_doorway_is_dark_unless_somebody_is_seen_ther
     assert history("occupied", rig.sent) == [None, True]
 
 
+def last_view(*pictures):
+    """What the lens makes of these, a second apart and with a sensor's noise."""
+    lens, rng = Lens(), np.random.default_rng(0)
+    for time_s, picture in enumerate(pictures):
+        image = (picture + rng.integers(-2, 3, picture.shape)).round().clip(0, 255).astype(np.uint8)
+        status = lens.status(Frame(time_s, image), shrink(image), np.ones((90, 160), bool))
+    return lens.cover.view if status == "ok" else status
+
+
+def taped(image, where_yx=np.s_[:, :256]):
+    opacity = np.zeros(image.shape, np.float32)
+    opacity[where_yx] = 1
+    opacity = cv2.GaussianBlur(opacity, (0, 0), 5)
+    return image * (1 - opacity) + 12 * opacity
+
+
+BY_A_DOORWAY = FURNISHED * np.where(np.arange(320) < 60, 1, 0.03)[:, None]
+BY_A_WINDOW = FURNISHED * np.where(np.arange(320) < 256, 0.4, 1)[:, None]
+VIEWS = {
+    "tape from the start": ([], taped(FURNISHED), "covered"),
+    "tape on the middle": ([FURNISHED], taped(FURNISHED, np.s_[12:-12, 21:-21]), "covered"),
+    "tape on the middle from the start": ([], taped(FURNISHED, np.s_[12:-12, 21:-21]), "covered"),
+    "tape, and the exposure rises": ([BY_A_WINDOW], taped(1.6 * BY_A_WINDOW), "covered"),
+    "tape since twilight": (2 * [taped(FURNISHED / 7)], taped(FURNISHED), "covered"),
+    "tape on half": ([FURNISHED], taped(FURNISHED, np.s_[:, :160]), "clear"),
+    "a dim red cover": ([FURNISHED], np.full_like(FURNISHED, (30, 40, 100)), "covered"),
+    "a doorway from the start": ([], BY_A_DOORWAY, "mostly dark"),
+    "a doorway at a high gain": ([FURNISHED], BY_A_DOORWAY + 45, "mostly dark"),
+    "lights off at a high gain": ([FURNISHED], 0.03 * FURNISHED + 45, "dark"),
+    "a high gain from the start": ([], np.full_like(FURNISHED, (69, 60, 66)), "dark"),
+}
+
+
+@pytest.mark.parametrize(("before", "picture", "view"), VIEWS.values(), ids=VIEWS)
+def test_a_cover_is_told_from_an_unlit_room(before, picture, view):
+    assert last_view(*before, picture, picture) == view
+
+
 def test_a_bare_wall_that_somebody_has_stood_before_is_no_cover():
     wall = mostly(180)(FURNISHED)
     with_person = wall.copy()
