@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/workstation
 	$(BIN)/roomseer demo
 
+# Many tests wait for a broker or a sensor. Many start the command, which must not compile itself each time.
 test: .venv/dev
-	$(BIN)/pytest --numprocesses 4  # many tests wait for a broker or a sensor
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 4
 
 # The tests, with every library at its floor in pyproject.toml: make test-oldest PYTHON=python3.10
 test-oldest:

@@ -67,7 +67,8 @@ def check_disk(calls, state):
     writes = [call for call in calls if re.search(r"O_WRONLY|O_RDWR|^\d+ +(creat|mk|rename|link)", call)]
     written = {Path(path) for call in writes for path in re.findall(r'"([^"]+)"', call)} - NOT_ON_DISK
     assert {path for path in written if not path.is_relative_to(state)} == set()
-    assert {path.name.partition(".")[0] for path in written - {state}} == {"outbox", "health", "preview"}
+    pipes = {Path(path) for call in calls if "S_IFIFO" in call for path in re.findall(r'"([^"]+)"', call)}
+    assert {path.name.partition(".")[0] for path in written - pipes - {state}} == {"outbox"}
     assert sum(path.stat().st_size for path in state.iterdir()) < 50_000
 
 

@@ -75,13 +75,13 @@ def fetch(url, path):
 
 @contextmanager
 def webhook_server():
-    """It answers with the (status, headers) that are put in `answers`, and otherwise with 200."""
-    hook = SimpleNamespace(posts=[], answers=queue.SimpleQueue())
+    """It answers with the (status, headers) that are put in `answers`, and otherwise by `status_of`."""
+    hook = SimpleNamespace(posts=[], answers=queue.SimpleQueue(), status_of=lambda body: 200)
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            status, headers = (200, {}) if hook.answers.empty() else hook.answers.get()
+            status, headers = (hook.status_of(body), {}) if hook.answers.empty() else hook.answers.get()
             key = self.headers["Idempotency-Key"]
             hook.posts.append(SimpleNamespace(body=body, key=key, status=status, time_s=time.monotonic()))
             self.send_response(status)

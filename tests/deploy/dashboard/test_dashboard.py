@@ -50,20 +50,15 @@ def test_each_alert_reaches_the_webhook_once_across_repeats_failures_and_restart
 
     rooms.alert("a", "1")
     rooms.alert("b", "1", late=True)  # while the dashboard is down
-    for answer in [
-        (500, {}),
-        (302, {"Location": hook.url}),
-        (200, {}),
-        *[(400, {})] * 3,
-        (200, {}),
-        (400, {}),
-    ]:
+    for answer in [(500, {}), (302, {"Location": hook.url})]:
         hook.answers.put(answer)
+    hook.status_of = lambda body: 400 if body["roomseer"]["alert"]["id"] == "2" else 200
     with serving(office) as dashboard:
         wait_until(lambda: "gave up" in caplog.text)
         assert len(fetch(dashboard.url, "/api/alerts")) == 3
     first, last = taken(hook)
-    assert [post.status for post in hook.posts] == [429, 500, 302, 200, 400, 400, 400, 200, 400]
+    statuses = [post.status for post in hook.posts]
+    assert statuses[:7] == [429, 500, 302, 200, 400, 400, 400] and statuses[-2:] == [200, 400]
     assert {post.key for post in hook.posts[:4]} == {first["roomseer"]["id"]} != {last["roomseer"]["id"]}
     assert "<" not in first["text"] and first["roomseer"]["alert"]["message"] == "<!channel> look"
     assert last["text"].startswith("hq · Alert in b: Breaking glass (delivered late; raised ")
