@@ -17,12 +17,15 @@ from roomseer_export.bundle import build_bundle
 from roomseer_export.bundle import write_bundle as save_bundle
 from roomseer_export.fitted import FittedTask
 from roomseer_export.lineage import ancestors
+from roomseer_trainer.comparison import tasks as compared_tasks
 from support.command import COMMAND, payloads
 from support.fleet import pass_every_self_test, running_device, write_bundle
 from support.in_process import json_lines, printed, refusal, roomseer, run_messages
 from support.media import RATE, mixed, room_noise, write_wav, zipper
 from support.pools import RATTLE, glass_alerts
 from support.sites import make_site, running_broker
+
+pytestmark = pytest.mark.xdist_group("nothing_worse")
 
 
 def pulses(pitch_hz, on_s, count):
@@ -55,6 +58,22 @@ def trained(tmp_path_factory):
         for name in ("microwave", "other", "zipper"):
             roomseer("train", "sounds", folder / f"{name}-clips", "--out", folder / name, "--base", base)
     return folder
+
+
+@pytest.fixture(scope="module", autouse=True)
+def each_comparison_once():
+    """`export` and then `push` compare the same models, which takes seconds and has no chance in it."""
+    work_out, known = compared_tasks.task_changes, {}
+
+    def task_changes(old, new, changed, rules):
+        models = [each.manifest.model_dump_json(include={"tasks", "sha256"}) for each in (old, new)]
+        if (key := (*models, repr(rules))) not in known:
+            known[key] = list(work_out(old, new, changed, rules))
+        return known[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(compared_tasks, "task_changes", task_changes)
+        yield
 
 
 @pytest.fixture

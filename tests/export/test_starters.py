@@ -56,8 +56,9 @@ def test_a_class_is_trained_exported_evaluated_and_named_on_yamnet(yamnet_starte
 
 @pytest.mark.parametrize("name", ["starter", "released_starter"])
 def test_a_class_that_was_trained_without_yamnet_joins_its_own_starter(
-    request, yamnet_starter, name, clips, tmp_path, caplog
+    request, yamnet_starter, name, clips, tmp_path, caplog, monkeypatch
 ):
+    monkeypatch.setattr("roomseer_trainer.tasks.sounds.MIN_TAKES", 50)
     base, fitted, out = request.getfixturevalue(name), tmp_path / "fitted", tmp_path / "2.zip"
     roomseer("train", "sounds", clips, "--out", fitted, "--base", base.origin)
     shutil.rmtree(clips)

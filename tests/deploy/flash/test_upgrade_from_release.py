@@ -126,9 +126,8 @@ def test_a_released_device_can_be_upgraded_and_can_go_back(
 
     assert "passes its self-tests" in caplog.text and "frames a second" in caplog.text
     assert board.read("boot/firmware/cmdline.txt") == "rootwait cgroup_enable=memory\n"
-    assert "getty@tty1" in board.read("calls") and "start --no-block roomseer-wifi.timer" in board.read(
-        "calls"
-    )
+    assert "getty@tty1" in board.read("calls")
+    assert "start --no-block roomseer-wifi.timer" in board.read("calls")
     assert (board.root / "etc/systemd/system/roomseer-wifi.timer").exists()
     new = board.release
     assert service.started == [old, new, old, new] and new != old

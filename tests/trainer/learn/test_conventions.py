@@ -34,7 +34,8 @@ NEED_THE_CLASSES_OF_Y = [
 
 
 @pytest.mark.parametrize("name", CLASSIFIERS)
-def test_a_classifier_passes_the_estimator_checks(name):
+def test_a_classifier_passes_the_estimator_checks(name, monkeypatch):
+    monkeypatch.setattr("roomseer_trainer.learn.auto.VALIDATION_ROWS", 1)  # it tries each learner on one fold
     check_estimator(make_classifier(name, **UNTUNED.get(name, {})), on_skip=None)
 
 
