@@ -1,6 +1,5 @@
 """Fixtures for what a test needs from outside the repository."""
 
-import gc
 import os
 import shutil
 from pathlib import Path
@@ -10,7 +9,6 @@ import pytest
 # Two workers that each start a thread per core only slow each other down.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
-os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
 
 from support.broker import MOSQUITTO, Mosquitto
 from support.needs import need
@@ -22,11 +20,6 @@ if NETWORK_FILES.is_dir():  # the commands under test look there too
     os.environ["ROOMSEER_NETWORKS"] = str(NETWORK_FILES.absolute())
 else:
     keep_from_publishers(ROOT / "build" / "cache")
-
-
-def pytest_collection_finish():
-    """Every library is loaded by now, and the garbage collector need not go through them again and again."""
-    gc.freeze()
 
 
 @pytest.fixture(scope="session")

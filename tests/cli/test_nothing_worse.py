@@ -25,8 +25,6 @@ from support.media import RATE, mixed, room_noise, write_wav, zipper
 from support.pools import RATTLE, glass_alerts
 from support.sites import make_site, running_broker
 
-pytestmark = pytest.mark.xdist_group("nothing_worse")
-
 
 def pulses(pitch_hz, on_s, count):
     time_s = np.arange(count * RATE) / RATE

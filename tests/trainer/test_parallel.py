@@ -28,8 +28,6 @@ from roomseer_trainer.tasks.recorded import play, read_recordings
 from support.in_process import refusal, roomseer
 from support.media import write_wav, zipper
 
-pytestmark = pytest.mark.xdist_group("parallel")
-
 
 @pytest.fixture(scope="module")
 def scheduler():

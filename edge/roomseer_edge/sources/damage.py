@@ -41,7 +41,8 @@ def _is_duration_guessed(container: Any) -> bool:
     """Without a header, FFmpeg divides the file's size by the bit rate of its first moments."""
     if container.format.name not in ("mp3", "aac"):
         return False
-    stated_bytes = container.duration / av.time_base * (container.streams.audio[0].bit_rate or 0) / 8
+    bits_per_s = container.streams.audio[0].codec_context.bit_rate or 0
+    stated_bytes = container.duration / av.time_base * bits_per_s / 8
     return bool(stated_bytes < 1.01 * container.size)
 
 

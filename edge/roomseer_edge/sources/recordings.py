@@ -173,8 +173,8 @@ class Recording:
 def _check_video(path: Path, container: Any, stream: Any) -> None:
     if "mif1" in container.metadata.get("compatible_brands", ""):  # each tile would pass for a video
         raise InputError(path, "HEIC and AVIF pictures cannot be read", "Save it as JPEG or PNG")
-    if stream.codec_context and stream.width * stream.height > MAX_FRAME_PIXELS:
-        cause = f"its frames of {stream.width}x{stream.height} are {_OVER_LIMIT}"
+    if (codec := stream.codec_context) and codec.width * codec.height > MAX_FRAME_PIXELS:
+        cause = f"its frames of {codec.width}x{codec.height} are {_OVER_LIMIT}"
         raise InputError(path, cause, "Scale it down")
 
 

@@ -21,7 +21,6 @@ from support.media import write_wav
 from support.sites import make_site, running_broker
 from support.waiting import wait_until
 
-pytestmark = pytest.mark.xdist_group("dashboard_page")
 expect.set_options(timeout=15_000)
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"

@@ -19,8 +19,6 @@ from support.fleet import QUIET, push, running_device, write_bundle
 from support.media import room_noise, write_wav
 from support.sites import make_site, running_broker
 
-pytestmark = pytest.mark.xdist_group("refusals")
-
 
 @pytest.fixture(scope="module")
 def room(tmp_path_factory):
