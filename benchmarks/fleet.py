@@ -96,7 +96,7 @@ def main() -> None:
             stack.callback(stop.set)
             assert all(ready.wait(120) for ready in readies)
             started_s = time.monotonic()
-            confirmed = roomseer("push", path, "--site", site.folder).stdout.count(": done")
+            confirmed = roomseer("push", path, "--yes", "--site", site.folder).stdout.count(": done")
             pushed_s = time.monotonic()
             statuses = json.loads(roomseer("status", "--json", "--site", site.folder).stdout)
             running = sum(status["online"] and status["bundle"] == "big" for status in statuses)
