@@ -20,6 +20,7 @@ from support.drawn_faces import draw_face
 from support.media import RATE, drawn_room, room_noise, write_wav
 
 SCENE = np.hstack([draw_face("neutral", 1)[:180], drawn_room()[:, :128]])
+REMEDY = "Unless they are lying down, set `rotation = 90`"
 
 
 @pytest.fixture(scope="module")
@@ -57,10 +58,10 @@ def test_preview_is_turned_and_follows_an_edit(sideways):
     assert edited.places_xy == [(1, 0.25)]
 
 
-@pytest.mark.parametrize(("rotation", "setting"), [(0, "rotation = 90"), (180, "rotation = 90"), (90, "")])
-def test_doctor_suggests_the_rotation_under_which_people_are_upright(sideways, starter, rotation, setting):
+@pytest.mark.parametrize(("rotation", "remedy"), [(0, REMEDY), (180, REMEDY), (90, "")])
+def test_doctor_suggests_the_rotation_under_which_people_are_upright(sideways, starter, rotation, remedy):
     found = checked(starter, source=str(sideways), rotation=rotation)
-    assert found["picture"].remedy.partition("`")[2].rstrip("`") == setting
+    assert found["picture"].remedy == remedy
     assert found["microphone"].detail.endswith("its samples never vary")
 
 
@@ -84,7 +85,7 @@ def test_doctor_asks_a_running_device_which_way_is_up(sideways, starter, mosquit
     with running(starter, source, **settings) as device:
         device.wait_for("health", lambda health: health["sensors"]["camera"] == "ok")
         found = checked(starter, **settings)
-    assert "`rotation = 90`" in found["picture"].remedy
+    assert found["picture"].remedy == REMEDY
     assert found["microphone"].detail == "turned off"
     assert not any(health["preview"] for health in device.on("health"))
 

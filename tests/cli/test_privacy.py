@@ -68,6 +68,7 @@ def check_disk(calls, state):
     written = {Path(path) for call in writes for path in re.findall(r'"([^"]+)"', call)} - NOT_ON_DISK
     assert {path for path in written if not path.is_relative_to(state)} == set()
     pipes = {Path(path) for call in calls if "S_IFIFO" in call for path in re.findall(r'"([^"]+)"', call)}
+    assert {path.name for path in pipes} == {"health.pipe", "orientation.pipe", "preview.pipe"}
     assert {path.name.partition(".")[0] for path in written - pipes - {state}} == {"outbox"}
     assert sum(path.stat().st_size for path in state.iterdir()) < 50_000
 

@@ -57,8 +57,8 @@ def test_each_alert_reaches_the_webhook_once_across_repeats_failures_and_restart
         wait_until(lambda: "gave up" in caplog.text)
         assert len(fetch(dashboard.url, "/api/alerts")) == 3
     first, last = taken(hook)
-    statuses = [post.status for post in hook.posts]
-    assert statuses[:7] == [429, 500, 302, 200, 400, 400, 400] and statuses[-2:] == [200, 400]
+    rejections = max(3, len(hook.posts) - 6)  # more, if the later alert was slow to come
+    assert [post.status for post in hook.posts] == [429, 500, 302, 200, *[400] * rejections, 200, 400]
     assert {post.key for post in hook.posts[:4]} == {first["roomseer"]["id"]} != {last["roomseer"]["id"]}
     assert "<" not in first["text"] and first["roomseer"]["alert"]["message"] == "<!channel> look"
     assert last["text"].startswith("hq · Alert in b: Breaking glass (delivered late; raised ")
