@@ -72,7 +72,7 @@ class Webhook:
         while not stop.wait(wait_s):
             if (notice := self.notices.first()) is None:
                 wait_s = _POLL_S
-            elif (failure := self._deliver(notice)) and not self._gives_up(notice, failure, failures + 1):
+            elif (failure := self._deliver(notice)) and not self._gets_past(notice, failure, failures + 1):
                 failures += 1
                 wait_s = max(self._backoff_s(failures), failure.retry_after_s)
             else:
@@ -85,18 +85,19 @@ class Webhook:
             self.notices.remove(notice)
         return failure
 
-    def _gives_up(self, notice: Notice, failure: _Failure, tries: int) -> bool:
-        """Drops a notice that is still rejected once a later one has been taken."""
+    def _gets_past(self, notice: Notice, failure: _Failure, tries: int) -> bool:
+        """Whether a failed notice has left the queue. If a later one is taken, it gets a last try."""
         if not failure.is_rejection or tries < _TRIES_BEFORE_OVERTAKING:
             return False
         later = self.notices.later(tries - _TRIES_BEFORE_OVERTAKING)
         if later is None or self._deliver(later):
             return False
-        if not ((again := self._deliver(notice)) and again.is_rejection):
-            return again is None
-        logger.warning("Webhook: gave up on the notice %s.", notice.key)
-        self.notices.remove(notice)
-        return True
+        if (again := self._deliver(notice)) is None:
+            return True
+        if again.is_rejection:
+            logger.warning("Webhook: gave up on the notice %s.", notice.key)
+            self.notices.remove(notice)
+        return again.is_rejection
 
     def _backoff_s(self, failures: int) -> float:
         doubled_s = self._timing.first_retry_s * 2.0 ** min(failures - 1, 20)

@@ -38,7 +38,7 @@ class RetainedLink:
             self.close()
             raise BrokerError(address, self._connection.fault or "it does not answer.")
 
-    def read(self, echo_topic: str, lag_s: float = 0.0) -> dict[str, bytes]:
+    def read(self, echo_topic: str, lag_s: float) -> dict[str, bytes]:
         events = self._unbroken(up_to_echo(self._connection, echo_topic, lag_s))
         return {
             each.topic: each.payload for each in events if isinstance(each, Received) and each.was_retained

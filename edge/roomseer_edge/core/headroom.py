@@ -17,7 +17,7 @@ def reserve_headroom(database: sqlite3.Connection, pages: int = LOG_PAGES) -> No
     (page_bytes,) = database.execute("PRAGMA page_size").fetchone()
     _, _, path = database.execute("PRAGMA database_list").fetchone()
     database.execute(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_PAGES}")
-    if not path or shutil.disk_usage(path).free < 3 * pages * page_bytes:
+    if shutil.disk_usage(path).free < 3 * pages * page_bytes:
         return  # a log that cannot be moved into the file would fill the disk for good
     with suppress(sqlite3.OperationalError):
         with database:

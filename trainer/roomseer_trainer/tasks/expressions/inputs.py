@@ -88,7 +88,7 @@ def _choose_columns(
     choices = {"both": every, plain: every[UNIT_COUNT:], "the motion units": every[:UNIT_COUNT]}
     if _argmax_accuracy(samples.features[:, UNIT_COUNT:], samples.labels) < 1 / len(set(samples.labels)):
         # Holding faces out tips the scores against their labels, which a classifier would learn to read.
-        return every[:UNIT_COUNT], "They do worse than guessing, so the model uses the motion units."
+        return choices["the motion units"], "They do worse than guessing, so the model uses the motion units."
     hits = {name: held_out_hits(probe, samples.with_columns(own), folds) for name, own in choices.items()}
     best = max(hits, key=lambda name: hits[name].mean())
     is_sure = lead(hits[best], hits[plain], samples.groups_of(np.concatenate(folds))) > SURE_LEAD
