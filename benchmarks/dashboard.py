@@ -26,11 +26,12 @@ from zoneinfo import ZoneInfo
 import psutil
 
 from benchmarks.common import command_line
-from roomseer_deploy.dashboard.database import history_file, open_history
 from roomseer_deploy.dashboard.payloads import Alert
 from roomseer_deploy.dashboard.recorder import Recorder
-from roomseer_deploy.dashboard.timing import DAY_S, Timing
-from roomseer_deploy.dashboard.writer import HistoryWriter
+from roomseer_deploy.dashboard.timing import Timing
+from roomseer_deploy.history.database import history_file, open_history
+from roomseer_deploy.history.days import DAY_S
+from roomseer_deploy.history.writer import HistoryWriter
 from roomseer_deploy.site.folder import Site
 from roomseer_edge.core.messages import Payload, topic_prefix
 from roomseer_edge.mqtt.connection import Connection

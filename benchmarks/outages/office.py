@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.outages.tally import Outcome
-from roomseer_deploy.dashboard.database import open_history
+from roomseer_deploy.history.database import open_history
 from roomseer_deploy.site.folder import HOME_ASSISTANT
 from roomseer_deploy.site.mosquitto import make_broker_save
 from roomseer_edge.bundle.reader import STARTER_PATH

@@ -1,16 +1,13 @@
-"""`roomseer push`, `rollback`, `status` and `test-alert`."""
+"""`roomseer push` and `rollback`."""
 
-import json
-import sys
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from roomseer_cli.options import JsonOption, NamesArgument, SiteOption, ToOption, duration_s
+from roomseer_cli.options import SiteOption, ToOption, duration_s
 from roomseer_edge.core.errors import InputError
-from roomseer_edge.core.messages import printable
 
 if TYPE_CHECKING:
     from roomseer_deploy.fleet.session import Fleet
@@ -97,50 +94,6 @@ def rollback(
             Rollout(fleet, instructions, display).run()
     if settings:
         print("The files under devices/ are unchanged: mend them before the next push.")
-
-
-def status(as_json: JsonOption = False, site: SiteOption = Path()) -> None:
-    """Show each device's last sign of life, bundle, sensors, temperature, clock, outbox and failed updates.
-
-    Example: roomseer status --json
-    """
-    from rich.console import Console
-
-    from roomseer_deploy.fleet.status import device_status, expiry_warnings, status_table
-
-    with surveyed_fleet(site) as fleet:
-        statuses = [device_status(fleet, fleet.devices[name]) for name in sorted(fleet.devices)]
-        warnings = expiry_warnings(fleet)
-    if as_json:
-        print(json.dumps(statuses))
-    else:
-        Console(width=None if sys.stdout.isatty() else 200).print(status_table(statuses))
-        notes = [printable(f"{each['device']}: {note}") for each in statuses for note in each["notes"]]
-        print("", *notes, sep="\n")
-    for warning in warnings:
-        print(warning, file=sys.stderr)
-
-
-def test_alert(
-    names: NamesArgument = None,
-    to: ToOption = None,
-    site: SiteOption = Path(),
-) -> None:
-    """Have devices raise an alert with the rule `test`, and check that a consumer gets it. It exits 1 if not.
-
-    Example: roomseer test-alert room-101
-    """
-    from roomseer_deploy.fleet.proof import arrivals
-
-    with surveyed_fleet(site) as fleet:
-        missing = {device.name: device for device in fleet.chosen([*(names or []), *(to or [])])}
-        for name, delay_s in arrivals(fleet, [device for device in missing.values() if device.is_online]):
-            print(f"{name}: its alert arrived in {delay_s:.1f} s", flush=True)
-            del missing[name]
-    for name, device in missing.items():
-        print(f"{name}: {'no alert came. See `roomseer status`' if device.is_online else 'offline'}")
-    if missing:
-        raise typer.Exit(1)
 
 
 def surveyed_fleet(folder: Path) -> AbstractContextManager["Fleet"]:

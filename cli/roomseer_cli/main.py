@@ -26,7 +26,7 @@ _GROUPS = {
         "doctor": "doctor",
         "upgrade": "flash",
     },
-    "Receive alerts": {"dashboard": "dashboard", "watch": "watch", "test-alert": "fleet", "status": "fleet"},
+    "Receive alerts": {"dashboard": "dashboard", "watch": "watch", "test-alert": "proof", "status": "status"},
     "Retrain and push": {
         "teach": "feedback",
         "collect": "feedback",

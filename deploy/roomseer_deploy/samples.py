@@ -13,8 +13,8 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 from pydantic import BaseModel
 
-from roomseer_deploy.dashboard.verdicts import read_verdicts
 from roomseer_deploy.fleet.session import Fleet
+from roomseer_deploy.history.verdicts import read_verdicts
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.storage import write_private
 from roomseer_edge.core.errors import InputError

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 
 from roomseer.descent import last_pushed
-from roomseer_deploy.dashboard.verdicts import read_verdicts, record_verdict
+from roomseer_deploy.history.verdicts import read_verdicts, record_verdict
 from roomseer_deploy.site.keeping import choose_keeping
 from support.command import payloads
 from support.fleet import pass_every_self_test, running_device, write_bundle

@@ -9,7 +9,7 @@ from benchmarks.retraining import listen, marked
 from roomseer_cli.feedback import collect
 from roomseer_cli.fleet import push
 from roomseer_cli.retrain import retrain
-from roomseer_deploy.dashboard.verdicts import record_verdict
+from roomseer_deploy.history.verdicts import record_verdict
 from roomseer_deploy.site.keeping import choose_keeping
 from roomseer_edge.bundle.reader import RELEASED_STARTER_PATHS, Bundle
 from roomseer_edge.core.chunks import Sound

@@ -8,9 +8,9 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
 from roomseer_deploy import samples
-from roomseer_deploy.dashboard.verdicts import record_verdict
 from roomseer_deploy.fleet import plans
 from roomseer_deploy.fleet.session import surveyed
+from roomseer_deploy.history.verdicts import record_verdict
 from roomseer_deploy.site.keeping import choose_keeping
 from roomseer_edge.samples import store
 from roomseer_edge.samples.sample import Sample

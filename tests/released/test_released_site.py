@@ -6,7 +6,7 @@ from datetime import date
 from released.common import PASSPHRASE, SPECIMENS
 from roomseer_deploy.dashboard.server import Endpoint, running_dashboard
 from roomseer_deploy.dashboard.timing import Timing
-from roomseer_deploy.dashboard.verdicts import Verdict, read_verdicts
+from roomseer_deploy.history.verdicts import Verdict, read_verdicts
 from roomseer_deploy.site.backup import restore_backup
 from roomseer_edge.config.toml import read_toml
 from roomseer_edge.mqtt.check import check_broker

@@ -15,7 +15,8 @@ from roomseer_deploy.site.storage import write_private
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import read_text
 
-API, SIGN_IN = "/api/", "/api/session"
+SIGN_IN = "/api/session"
+GUARDED = ("/api/", "/metrics")
 COOKIE = "roomseer_session"
 MIN_TOKEN_LENGTH = 20
 HEADERS = {
@@ -71,7 +72,7 @@ class Gate:
         is_local = _LOOPBACK_HOST.fullmatch(host) and not any(name in headers for name in _PROXY_HEADERS)
         if self.token is None and not is_local:
             return HTTPStatus.FORBIDDEN, "Open it as localhost, or start it with --require-token."
-        if not path.startswith(API):
+        if not path.startswith(GUARDED):
             return None  # the page itself holds no data
         is_foreign = origin not in (None, f"http://{host}", f"https://{host}")
         if is_foreign or headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):

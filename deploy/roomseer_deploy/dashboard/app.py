@@ -1,26 +1,25 @@
 """The web application: access control, the API and the page's files."""
 
 import sqlite3
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from http import HTTPStatus
 from pathlib import Path
 from typing import Annotated
 
-from fastapi import Body, FastAPI, HTTPException, Request, Response
+from fastapi import APIRouter, Body, FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from roomseer_deploy.dashboard.access import COOKIE, HEADERS, SIGN_IN, Gate
-from roomseer_deploy.dashboard.api import Api
-from roomseer_deploy.dashboard.timing import DAY_S
+from roomseer_deploy.history.days import DAY_S
 
 PAGE_FOLDER = Path(__file__).parent / "page"
 MAX_BODY_BYTES = 4096
 SESSION_S = 30 * DAY_S
 
 
-def make_app(api: Api, gate: Gate) -> FastAPI:
+def make_app(routers: Iterable[APIRouter], gate: Gate) -> FastAPI:
     # No variable of the environment may make FastAPI send traces anywhere.
     app = FastAPI(openapi_url=None, telemetry={"auto_configure": False})
 
@@ -53,7 +52,8 @@ def make_app(api: Api, gate: Gate) -> FastAPI:
             COOKIE, gate.session, SESSION_S, secure=is_secure, httponly=True, samesite="strict"
         )
 
-    app.include_router(api.router())
+    for router in routers:
+        app.include_router(router)
     app.mount("/", StaticFiles(directory=PAGE_FOLDER, html=True))
     return app
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from roomseer_deploy.dashboard.payloads import JournalPage
 from roomseer_deploy.dashboard.room import Room
-from roomseer_deploy.dashboard.writer import HistoryWriter
+from roomseer_deploy.history.writer import HistoryWriter
 from roomseer_edge.core.messages import ONLINE, Payload
 
 ASK_AGAIN_S = 5.0

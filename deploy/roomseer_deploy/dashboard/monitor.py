@@ -11,15 +11,13 @@ from concurrent.futures import Future, wait
 from contextlib import closing, suppress
 
 from roomseer_deploy.dashboard.journals import JournalReader
-from roomseer_deploy.dashboard.notice_queue import NoticeQueue
-from roomseer_deploy.dashboard.notices import Notices
+from roomseer_deploy.dashboard.notices.notifier import Notifier
 from roomseer_deploy.dashboard.overview import Overview
 from roomseer_deploy.dashboard.payloads import Reply
 from roomseer_deploy.dashboard.recorder import Recorder
-from roomseer_deploy.dashboard.room import UNSEEN
 from roomseer_deploy.dashboard.timing import Timing
-from roomseer_deploy.dashboard.writer import HistoryWriter
 from roomseer_deploy.fleet.safekeeping import KEPT
+from roomseer_deploy.history.writer import HistoryWriter
 from roomseer_deploy.site.folder import Site
 from roomseer_edge.core.messages import (
     ALERTS,
@@ -28,7 +26,6 @@ from roomseer_edge.core.messages import (
     JOURNAL,
     MAX_COMMAND_BYTES,
     MUTE,
-    ONLINE,
     REPLY,
     SET,
     STATE,
@@ -61,7 +58,7 @@ class Monitor:
         site: Site,
         timing: Timing,
         history: HistoryWriter,
-        notices: NoticeQueue | None,
+        notifier: Notifier,
         on_retained_change: Callable[[], None],
     ) -> None:
         self.overview, self.history = Overview(site), history
@@ -69,7 +66,7 @@ class Monitor:
         """The first attempt to reach the broker is over."""
         self._site, self._timing, self._on_retained_change = site, timing, on_retained_change
         self._recorder, self._journals = Recorder(history, timing), JournalReader(history)
-        self._notices = None if notices is None else Notices(history, notices, site.name, timing.patience_s)
+        self._notifier = notifier
         ((self._client_id,),) = history.read("SELECT client_id FROM session")
         for room in self.overview.rooms.values():
             room.last_seen_s = self._recorder.last_recorded_s(room.name)
@@ -97,7 +94,7 @@ class Monitor:
         prefix = topic_prefix(self._site.name, "+")
         live_filters, alert_filters = [prefix + topic for topic in _LIVE_TOPICS], [prefix + ALERTS]
         with (
-            closing(Connection(self._operator, live_filters)) as live,
+            closing(Connection(self._operator, [*live_filters, *self.overview.pushes.topic_filters])) as live,
             closing(
                 Connection(self._consumer, alert_filters, self._client_id, is_quiet=True, is_persistent=True)
             ) as alerts,
@@ -105,7 +102,7 @@ class Monitor:
             while not stop.wait(_BATCH_S):
                 self._step(live, alerts)
         with self.history.batch():
-            self._recorder.extend_spans(self.overview.rooms.values())
+            self._recorder.record(self.overview.rooms.values(), math.inf)
 
     def _step(self, live: Connection, alerts: Connection) -> None:
         for _ in range(self._commands.qsize()):
@@ -128,6 +125,8 @@ class Monitor:
             self.is_ready.set()
 
     def _take(self, message: Received) -> None:
+        if self.overview.pushes.take(message):
+            return
         _, _, device, topic = message.topic.split("/", 3)
         if topic.startswith(f"{SET}/"):
             self._on_retained_change()
@@ -140,8 +139,8 @@ class Monitor:
                 self._awaited.pop((device, reply.id)).set_result(reply)
         elif raised := self.overview.take(message):
             room, alert = raised
-            if (when := self._recorder.add_alert(room.name, alert, time.time())) and self._notices:
-                self._notices.add_alert(room, alert, *when)
+            if when := self._recorder.add_alert(room.name, alert, time.time()):
+                self._notifier.add_alert(room, alert, *when)
 
     def _review(self, live: Connection, alerts: Connection) -> None:
         overview, recorder = self.overview, self._recorder
@@ -151,15 +150,12 @@ class Monitor:
             overview.reread_site()
         overview.update_statuses(live.is_up)
         rooms = overview.rooms.values()
-        recorder.close_spans(rooms)
+        recorder.record(rooms, time.time())
         within_s = time.time() - recorder.horizon_s(time.time())
         for device, question in self._journals.questions(rooms, within_s, time.monotonic()):
             self.send(device, JOURNAL, question)
-        if self._is_due("step", self._timing.step_s):
-            recorder.extend_spans(room for room in rooms if room.status == ONLINE)
-            if self._notices and self.is_ready.is_set():
-                is_silent = {room.name: room.status != ONLINE for room in rooms if room.status != UNSEEN}
-                self._notices.watch(live.is_up and alerts.is_up, is_silent, time.monotonic())
+        if self._is_due("step", self._timing.step_s) and self.is_ready.is_set():
+            self._notifier.watch(live.is_up and alerts.is_up, rooms, time.monotonic())
 
     def _is_due(self, chore: str, every_s: float) -> bool:
         if is_due := time.monotonic() >= self._done_s.get(chore, -math.inf) + every_s:

@@ -3,15 +3,16 @@
 import logging
 import threading
 import time
+from contextlib import suppress
 from zoneinfo import ZoneInfo
 
 from roomseer_deploy.dashboard.payloads import Alert, Health, State
+from roomseer_deploy.dashboard.pushes import Pushes
 from roomseer_deploy.dashboard.room import UNKNOWN, UNSEEN, Room
 from roomseer_deploy.fleet.board import SILENT, StatusBoard
 from roomseer_deploy.fleet.device import trusted_keys
-from roomseer_deploy.site.folder import DEVICE_FILE, Site
-from roomseer_edge.config.device import known_time_zone
-from roomseer_edge.config.toml import read_toml
+from roomseer_deploy.site.folder import Site
+from roomseer_deploy.site.room_details import RoomDetails, room_details
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.messages import ALERTS, HEALTH, SET, STATE
 from roomseer_edge.mqtt.connection import Received
@@ -31,16 +32,19 @@ class Overview:
         self.site = site
         self.rooms: dict[str, Room] = {}
         self.broker_fault: str | None = None
+        self.pushes = Pushes(site)
         self._board = StatusBoard()
         self._keys: list[str] = []
+        self._details: dict[str, RoomDetails] = {}
         self._read_site()
 
     @property
     def malformed(self) -> int:
         return self._board.malformed
 
-    def zone_of(self, name: str) -> ZoneInfo:
-        return room.zone if (room := self.rooms.get(name)) else self._default_zone
+    def details_of(self, name: str) -> RoomDetails:
+        """Of any name, since the history outlives a room."""
+        return self._details.get(name) or RoomDetails(name, name, self._default_zone)
 
     def reread_site(self) -> None:
         try:
@@ -99,13 +103,11 @@ class Overview:
             for room in self.rooms.values():
                 room.verify_instructions(keys)
         self._keys = keys
-        for name in self.site.device_names:
-            zone = self._read_zone(name)
-            self.rooms.setdefault(name, Room(name, zone)).zone = zone
-
-    def _read_zone(self, name: str) -> ZoneInfo:
-        try:
-            zone = read_toml(self.site.devices_folder / name / DEVICE_FILE)["time_zone"]
-            return ZoneInfo(known_time_zone(str(zone)))
-        except (InputError, KeyError, ValueError):  # somebody may be editing it
-            return self.zone_of(name)
+        names = self.site.device_names
+        for name in (*names, *self._revoked):
+            with suppress(InputError):  # somebody may be editing it
+                self._details[name] = room_details(self.site, name)
+        for name in names:
+            details = self.details_of(name)
+            room = self.rooms.setdefault(name, Room(name, details.zone))
+            room.zone, room.title = details.zone, details.title

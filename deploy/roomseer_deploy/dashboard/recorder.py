@@ -1,18 +1,22 @@
 """Writes the history, and deletes what has expired."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from roomseer_deploy.dashboard.payloads import Alert, State
 from roomseer_deploy.dashboard.room import Room
-from roomseer_deploy.dashboard.timing import DAY_S, Timing
-from roomseer_deploy.dashboard.writer import HistoryWriter
+from roomseer_deploy.dashboard.timing import Timing
 from roomseer_deploy.fleet.board import SILENT_AFTER_S
 from roomseer_deploy.fleet.status import WRONG_CLOCK_S
+from roomseer_deploy.history.days import DAY_S
+from roomseer_deploy.history.writer import HistoryWriter
 from roomseer_edge.core.messages import ONLINE
 
 MAX_DELAY_S = 365 * DAY_S
 """An alert that claims to be older has a wrong clock."""
+MIN_SPAN_S = 1.0
+"""Between changes of occupancy, which do not wait for `Timing.step_s` as head counts and activities do."""
 
 Reading = tuple[str, int | None, str | None]
 
@@ -41,25 +45,27 @@ class Recorder:
         query = "SELECT end_s FROM spans WHERE device = ? ORDER BY start_s DESC LIMIT 1"
         return next((end_s for (end_s,) in self._history.read(query, device)), None)
 
-    def close_spans(self, rooms: Iterable[Room]) -> None:
-        """Of the rooms that are not online, so that even a short absence leaves a gap."""
+    def record(self, rooms: Iterable[Room], now_s: float) -> None:
+        """A span reaches to the last word from its room, and no further. A short absence leaves a gap too."""
         for room in rooms:
-            if room.status != ONLINE and (span := self._spans.get(room.name)) and span.is_open:
-                self.extend_spans([room])
-                self._spans[room.name].is_open = False
+            span, heard_s = self._spans.get(room.name), room.state_heard_s
+            is_present = room.status == ONLINE and heard_s is not None
+            if heard_s is not None and (span is None or heard_s > span.end_s):
+                self._note(room.name, heard_s, _reading(room.state), now_s if is_present else math.inf)
+            if not is_present and (span := self._spans.get(room.name)):
+                span.is_open = False
 
-    def extend_spans(self, rooms: Iterable[Room]) -> None:
-        """A span reaches to the last word from its room, and no further."""
-        for room in rooms:
-            span, heard_s, reading = self._spans.get(room.name), room.state_heard_s, _reading(room.state)
-            if heard_s is None or (span and heard_s <= span.end_s):
-                continue
-            if span and span.is_open and heard_s - span.end_s <= SILENT_AFTER_S:
-                span.end_s = heard_s
-                self._write(room.name, span)
-                if reading == span.reading:
-                    continue
-            self._spans[room.name] = _Span(heard_s, heard_s, reading)
+    def _note(self, device: str, heard_s: float, reading: Reading, now_s: float) -> None:
+        span = self._spans.get(device)
+        if span and span.is_open and heard_s - span.end_s <= SILENT_AFTER_S:
+            step_s = self._timing.step_s
+            if now_s - span.end_s < (step_s if reading[0] == span.reading[0] else min(step_s, MIN_SPAN_S)):
+                return
+            span.end_s = heard_s
+            self._write(device, span)
+            if reading == span.reading:
+                return
+        self._spans[device] = _Span(heard_s, heard_s, reading)
 
     def add_alert(self, device: str, alert: Alert, now_s: float) -> tuple[float, bool] | None:
         """Returns its time and whether that is only the time of its arrival, or None if it is no news."""

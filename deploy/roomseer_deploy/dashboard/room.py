@@ -45,6 +45,10 @@ class Room:
     muted_until_s: dict[str, float] = field(default_factory=dict)
     envelopes: dict[str, bytes] = field(default_factory=dict)
     instructions: dict[str, Instruction | None] = field(default_factory=dict)
+    title: str = ""
+
+    def __post_init__(self) -> None:
+        self.title = self.title or self.name
 
     def note_state(self, state: State, is_live: bool, now_s: float) -> None:
         self.state, self.state_heard_s = state, now_s if is_live else None
@@ -72,19 +76,24 @@ class Room:
     def mutes(self, now_s: float) -> dict[str, float]:
         return {rule: end_s for rule, end_s in self.muted_until_s.items() if end_s > now_s}
 
+    def problems(self) -> list[str]:
+        """Its faults now, as sentences. Nothing is known of those of a device that is away."""
+        return list(self._problems()) if self.status == ONLINE else []
+
     def summary(self, now_s: float) -> Payload:
         """A reading that may be out of date is left out."""
         is_online = self.status == ONLINE
         state = self.state if is_online else State()
         return {
             "name": self.name,
+            "title": self.title,
             "zone": self.zone.key,
             "status": self.status,
             "last_seen_s": None if is_online else self.last_seen_s,
             "occupancy": state.occupancy,
             "people": state.people,
             "activity": state.activity,
-            "problems": list(self._problems()) if is_online else [],
+            "problems": self.problems(),
             "muted": self.mutes(now_s),
         }
 

@@ -1,4 +1,4 @@
-"""Starts and stops the dashboard's threads: the monitor, the guard, the webhook and the web server."""
+"""Starts and stops the dashboard's threads: the monitor, the guard, the notifier and the web server."""
 
 import fcntl
 import logging
@@ -12,17 +12,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import uvicorn
+from fastapi import FastAPI
 
 from roomseer_deploy.dashboard.access import Gate, read_or_make_token
-from roomseer_deploy.dashboard.api import Api
+from roomseer_deploy.dashboard.api.alerts import AlertsApi
+from roomseer_deploy.dashboard.api.devices import DevicesApi
+from roomseer_deploy.dashboard.api.metrics import MetricsApi
+from roomseer_deploy.dashboard.api.rooms import RoomsApi
+from roomseer_deploy.dashboard.api.site import SiteApi
+from roomseer_deploy.dashboard.api.usage import UsageApi
 from roomseer_deploy.dashboard.app import make_app
-from roomseer_deploy.dashboard.database import history_file
 from roomseer_deploy.dashboard.guard import Guard
 from roomseer_deploy.dashboard.monitor import Monitor
-from roomseer_deploy.dashboard.notice_queue import NoticeQueue
+from roomseer_deploy.dashboard.notices.notifier import Notifier
 from roomseer_deploy.dashboard.timing import Timing
-from roomseer_deploy.dashboard.webhook import Webhook, webhook_url
-from roomseer_deploy.dashboard.writer import HistoryWriter
+from roomseer_deploy.history.database import history_file
+from roomseer_deploy.history.writer import HistoryWriter
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.settings import is_loopback
 from roomseer_edge.core.errors import FailureError, InputError
@@ -84,10 +89,17 @@ def running_dashboard(site: Site, endpoint: Endpoint, timing: Timing) -> Iterato
         stack.enter_context(_sole_use(site))
         token_file = history_file(site).with_name("token") if endpoint.needs_token else None
         gate = Gate(read_or_make_token(token_file) if token_file else None)
-        notices, guard = NoticeQueue(history, timing.keep_notices_s), Guard(site.folder)
-        webhook = Webhook(notices, url, timing) if (url := webhook_url(site)) else None
-        monitor = Monitor(site, timing, history, notices if webhook else None, guard.wake)
-        server = _web_server(Api(site, monitor, webhook, timing), gate, endpoint)
+        notifier, guard = Notifier(site, history, timing), Guard(site.folder)
+        monitor = Monitor(site, timing, history, notifier, guard.wake)
+        apis = (
+            SiteApi(site, monitor, notifier),
+            RoomsApi(site, monitor, timing),
+            AlertsApi(site, monitor.overview),
+            DevicesApi(monitor.overview),
+            UsageApi(monitor.overview),
+            MetricsApi(site, monitor, notifier),
+        )
+        server = _web_server(make_app([api.router() for api in apis], gate), endpoint)
         listening = stack.enter_context(endpoint.open())
         if not (is_loopback(endpoint.host) or endpoint.certificate):
             logger.warning("Without --certificate, the token and the page cross the network unencrypted.")
@@ -96,7 +108,7 @@ def running_dashboard(site: Site, endpoint: Endpoint, timing: Timing) -> Iterato
         stack.callback(stop.set)
         stack.callback(setattr, server, "should_exit", True)
         address = endpoint.url(listening.getsockname()[1])
-        threads = [pool.submit(worker.run, stop) for worker in (monitor, guard, webhook) if worker]
+        threads = [pool.submit(worker.run, stop) for worker in (monitor, guard, notifier)]
         threads.append(pool.submit(server.run, [listening]))
         monitor.is_ready.wait(_FIRST_CONTACT_S)
         yield Dashboard(address, token_file, threads)
@@ -114,9 +126,9 @@ def _sole_use(site: Site) -> Iterator[None]:
         yield
 
 
-def _web_server(api: Api, gate: Gate, endpoint: Endpoint) -> uvicorn.Server:
+def _web_server(app: FastAPI, endpoint: Endpoint) -> uvicorn.Server:
     config = uvicorn.Config(
-        make_app(api, gate),
+        app,
         ws="none",
         lifespan="off",
         log_config=None,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-DAY_S = 86_400
+from roomseer_deploy.history.days import DAY_S
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 import tomlkit
 
-from roomseer_deploy.dashboard.verdicts import VerdictRow, add_verdict_rows, verdict_rows
+from roomseer_deploy.history.verdicts import VerdictRow, add_verdict_rows, verdict_rows
 from roomseer_deploy.site.backup_file import MAX_RECORD_BYTES, BackupFile, is_backup, write_records
 from roomseer_deploy.site.creation import complete, hide_from_git
 from roomseer_deploy.site.folder import CA_FILE, SITE_FILE, Site

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from roomseer_deploy.dashboard.database import open_history
 from roomseer_deploy.dashboard.server import Endpoint, running_dashboard
 from roomseer_deploy.fleet.proof import arrivals
 from roomseer_deploy.fleet.session import surveyed
+from roomseer_deploy.history.database import open_history
 from roomseer_edge.mqtt import journal
 from support.command import COMMAND
 from support.dashboard import BRISK, fetch, request, speaking_rooms, webhook_server
@@ -83,10 +83,10 @@ def test_a_dashboard_with_a_full_disk_keeps_notifying_and_records_later(office, 
             for alert_id in ["before", *ids, *ids[:3], "last"]:
                 rooms.alert("a", alert_id)
             wait_until(lambda: "last" in posted(office.hook))
-            assert "Free some space" in fetch(url, "/api/site")["history_fault"]
+            assert "Free some space" in fetch(url, "/api/site")["warnings"][0]
             assert request(url, "/api/alerts/1/verdict", {"is_right": True}).status == 507
             limit_files(process, resource.RLIM_INFINITY)
     assert posted(office.hook) == ["before", *ids, "last"]
     with running_dashboard(office.site, Endpoint(), BRISK) as dashboard:
         assert len(fetch(dashboard.url, "/api/alerts")) == 32
-        assert fetch(dashboard.url, "/api/site")["webhook"]["waiting"] == 0
+        assert fetch(dashboard.url, "/api/site")["warnings"] == []

@@ -1,6 +1,5 @@
 """What the dashboard remembers and tells, on a clock that the tests set."""
 
-import json
 import shutil
 import subprocess
 import time
@@ -11,24 +10,17 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from roomseer_deploy.dashboard.access import read_or_make_token
-from roomseer_deploy.dashboard.alerts import find_alerts
-from roomseer_deploy.dashboard.database import history_file, open_history
-from roomseer_deploy.dashboard.days import spans_between, timeline
-from roomseer_deploy.dashboard.notice_queue import NoticeQueue
-from roomseer_deploy.dashboard.notices import Notices, as_chat_text
-from roomseer_deploy.dashboard.overview import Overview
 from roomseer_deploy.dashboard.payloads import Alert, State
 from roomseer_deploy.dashboard.recorder import Recorder
 from roomseer_deploy.dashboard.room import Room
 from roomseer_deploy.dashboard.server import Endpoint
-from roomseer_deploy.dashboard.timing import DAY_S, Timing
-from roomseer_deploy.dashboard.verdicts import Verdict, read_verdicts, record_verdict
-from roomseer_deploy.dashboard.webhook import webhook_url
-from roomseer_deploy.dashboard.writer import HistoryWriter
-from roomseer_deploy.site.storage import write_private
+from roomseer_deploy.dashboard.timing import Timing
+from roomseer_deploy.history.alerts import find_alerts
+from roomseer_deploy.history.database import history_file, open_history
+from roomseer_deploy.history.days import DAY_S, spans_between, timeline
+from roomseer_deploy.history.verdicts import Verdict, read_verdicts, record_verdict
+from roomseer_deploy.history.writer import HistoryWriter
 from roomseer_edge.core.errors import InputError
-from roomseer_edge.mqtt.connection import Received
 from support.dashboard import stamped
 from support.needs import need
 from support.sites import make_site
@@ -61,22 +53,13 @@ def writer(site):
         yield writer
 
 
-def make_notices(writer):
-    return Notices(writer, NoticeQueue(writer, DAY_S), "hq", patience_s=120)
-
-
 def hear(recorder, times_s, **state):
     for time_s in times_s:
-        recorder.extend_spans([Room("a", BERLIN, "online", State(**state), time_s)])
+        recorder.record([Room("a", BERLIN, "online", State(**state), time_s)], time_s)
 
 
 def spans(history):
     return [tuple(span)[:3] for span in spans_between(history, "a", 0, 2 * NOW_S)]
-
-
-def told(history):
-    notices = [json.loads(body)["roomseer"] for (body,) in history.execute("SELECT body FROM notices")]
-    return [(notice["kind"], *notice["devices"]) for notice in notices]
 
 
 def test_heartbeats_make_one_span_and_silence_or_a_restart_makes_a_gap(history, writer):
@@ -84,7 +67,7 @@ def test_heartbeats_make_one_span_and_silence_or_a_restart_makes_a_gap(history, 
     hear(recorder, range(0, 300, 30), occupied=True)
     hear(recorder, [300, 330], occupied=False)
     hear(recorder, [600, 630], occupied=False)
-    recorder.close_spans([Room("a", BERLIN, "offline")])
+    recorder.record([Room("a", BERLIN, "offline")], 635)
     hear(recorder, [640, 650])
     hear(Recorder(writer, Timing()), [660, 670], occupied=False, paused=True)
     assert spans(history) == [
@@ -159,63 +142,6 @@ def test_the_history_is_private_and_a_newer_or_damaged_one_is_refused(site):
     path.write_text("spoilt " * 100)
     with pytest.raises(InputError, match="Move it away"):
         read_verdicts(site)
-
-
-def test_a_room_whose_last_word_is_old_is_silent_and_not_empty(site):
-    overview = Overview(site)
-    overview.update_statuses(has_broker=True)
-    assert overview.rooms["a"].status == "unseen"
-    overview.take(Received("roomseer/hq/a/availability", b"online", True))
-    state = json.dumps(stamped(time.time() - 600, occupied=False, people=0))
-    overview.take(Received("roomseer/hq/a/state", state.encode(), True))
-    overview.update_statuses(has_broker=True)
-    summary = overview.rooms["a"].summary(time.time())
-    assert (summary["status"], summary["occupancy"], summary["people"]) == ("silent", "unknown", None)
-
-
-def test_silence_is_told_once_an_episode_even_across_a_restart(history, writer):
-    def live_through(times_s, is_silent):
-        notices = make_notices(writer)
-        for time_s in times_s:
-            notices.watch(True, {"a": is_silent(time_s)}, time_s)
-
-    live_through(range(0, 600, 5), lambda time_s: 100 < time_s < 200 or 300 < time_s < 400)
-    assert told(history) == []
-    live_through(range(600, 1200, 5), lambda time_s: not 900 < time_s < 930)
-    live_through(range(1200, 1800, 5), lambda time_s: time_s < 1500)
-    assert told(history) == [("silent", "a"), ("back", "a")]
-
-
-def test_one_fault_is_one_notice_whether_it_takes_the_broker_or_many_rooms(history, writer):
-    notices, names = make_notices(writer), [f"r{number:02}" for number in range(40)]
-    for time_s in range(0, 1500, 5):
-        is_silent = {name: 100 < time_s < 630 or time_s > 1000 + number for number, name in enumerate(names)}
-        notices.watch(not 100 < time_s < 600, is_silent, time_s)
-    assert told(history) == [("broker_lost",), ("broker_back",), ("silent", *names)]
-
-
-def test_a_devices_text_can_neither_ping_nor_link_in_a_chat():
-    text = as_chat_text("<!channel> @here [a](https://example.com) www.example.com ~town `x` &lt;")
-    assert not set(text) & set("<>@[]`~&") and "://" not in text and ".com" not in text
-    assert (
-        as_chat_text("Event: glass_break at 9:30, 1.5 m away.") == "Event: glass_break at 9:30, 1.5 m away."
-    )
-
-
-def test_secrets_are_refused_if_weak_or_open_and_never_quoted(site, monkeypatch):
-    monkeypatch.delenv("ROOMSEER_WEBHOOK", raising=False)
-    assert webhook_url(site) is None
-    path = history_file(site).with_name("webhook")
-    write_private(path, "ftp://127.0.0.1/s3cret")
-    with pytest.raises(InputError, match="not a webhook's URL") as refusal:
-        webhook_url(site)
-    assert "s3cret" not in str(refusal.value)
-    path.chmod(0o644)
-    with pytest.raises(InputError, match="chmod 600"):
-        webhook_url(site)
-    write_private(path.with_name("token"), "1234")
-    with pytest.raises(InputError, match="Delete it"):
-        read_or_make_token(path.with_name("token"))
 
 
 def test_only_loopback_goes_without_a_token():

@@ -12,8 +12,8 @@ from unittest import mock
 
 import pytest
 
-from roomseer_deploy.dashboard.database import history_file, open_history
-from roomseer_deploy.dashboard.verdicts import record_verdict, verdict_rows
+from roomseer_deploy.history.database import history_file, open_history
+from roomseer_deploy.history.verdicts import record_verdict, verdict_rows
 from roomseer_deploy.site import authority, backup, backup_file, renewal
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.retained import read_retained

@@ -2,7 +2,8 @@
 
 import { act, get } from "./api.js";
 import { h, showList } from "./dom.js";
-import { chooser, CONDITIONS, exportMenu, meter, roomLink } from "./parts.js";
+import { exportMenu } from "./exports.js";
+import { chooser, CONDITIONS, meter, roomLink } from "./parts.js";
 import { capitalised, counted, dayAndClock, percent, spaced } from "./words.js";
 
 const PAGE = 50;

@@ -7,7 +7,7 @@ import { devicesView } from "./devices.js";
 import { h, showList } from "./dom.js";
 import { roomView } from "./room.js";
 import { roomsView } from "./rooms.js";
-import { counted } from "./words.js";
+import { usageView } from "./usage.js";
 
 const main = document.querySelector("main");
 let view, timer;
@@ -15,9 +15,11 @@ let isRefreshing = false;
 let isOutdated = false;
 
 function navigate() {
-  const [, section, name, date] = location.hash.split("/");
-  const views = { alerts: alertsView, devices: devicesView, rooms: name && (() => roomView(name, date)) };
-  open((views[section] || roomsView)());
+  const [path, query] = location.hash.split("?");
+  const [, section, name, date] = path.split("/");
+  const room = name && (() => roomView(name, date));
+  const views = { alerts: alertsView, devices: devicesView, rooms: room, usage: usageView };
+  open((views[section] || roomsView)(new URLSearchParams(query)));
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.dataset.section === (section || "rooms") ? "page" : null;
   }
@@ -52,14 +54,10 @@ async function refresh(isRoutine = false) {
   else if (!document.hidden) timer = setTimeout(() => refresh(true), view.everyMs);
 }
 
-function showSite({ name, unreviewed, broker_fault, history_fault, webhook }) {
+function showSite({ name, unreviewed, warnings }) {
   document.getElementById("site-name").textContent = name;
   document.getElementById("unreviewed").textContent = unreviewed || "";
-  showBanners(
-    broker_fault && `Trouble with the broker: ${broker_fault}`,
-    history_fault,
-    webhook?.fault && `The webhook is failing: ${webhook.fault}. ${counted(webhook.waiting, "notice")} waiting.`,
-  );
+  showBanners(...warnings);
 }
 
 function showFailure(error) {

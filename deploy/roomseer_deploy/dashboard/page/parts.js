@@ -1,7 +1,7 @@
 // Small parts that several views share.
 
 import { h, showList } from "./dom.js";
-import { capitalised, counted, dayAndClock, daysAfter, percent, today } from "./words.js";
+import { capitalised, counted, dayAndClock, percent } from "./words.js";
 
 export const CONDITIONS = {
   occupied: "Occupied",
@@ -35,23 +35,6 @@ export function situation(room) {
 }
 
 export const roomLink = (name, date) => `#/rooms/${encodeURIComponent(name)}${date ? `/${date}` : ""}`;
-
-export const exportLink = (subject, query, text) =>
-  h("a.button", { href: `api/export/${subject}.csv?${new URLSearchParams(query)}`, download: "" }, text);
-
-export function exportMenu(subject) {
-  const since = (days) => ({ first: daysAfter(today(), -days) });
-  const periods = { Today: since(0), "Last 7 days": since(6), Everything: {} };
-  const links = Object.entries(periods).map(([text, query]) => exportLink(subject, query, text));
-  const close = () => (menu.open = false);
-  const menu = h(
-    "details.menu",
-    { onkeydown: (event) => event.key === "Escape" && close() },
-    h("summary.button", {}, "Export CSV"),
-    h("div", { onclick: close }, links),
-  );
-  return menu;
-}
 
 export const meter = (name, fraction, text = percent(fraction)) =>
   h(

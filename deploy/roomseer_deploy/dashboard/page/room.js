@@ -4,7 +4,8 @@ import { mute, showAlerts } from "./alerts.js";
 import { get, post } from "./api.js";
 import { updateNotes, VITALS } from "./devices.js";
 import { h, show, showList } from "./dom.js";
-import { conditionOf, exportLink, meter, pill, roomLink, situation } from "./parts.js";
+import { exportLink } from "./exports.js";
+import { conditionOf, meter, pill, roomLink, situation } from "./parts.js";
 import { timeline } from "./timeline.js";
 import { capitalised, dayAndClock, daysAfter, longDay } from "./words.js";
 

@@ -2,6 +2,7 @@
 
 import { get } from "./api.js";
 import { h } from "./dom.js";
+import { exportMenu } from "./exports.js";
 import * as parts from "./parts.js";
 import { byName, counted } from "./words.js";
 
@@ -61,7 +62,7 @@ export function roomsView() {
       {},
       h("h1", {}, "Rooms"),
       parts.searchBox(search, find),
-      parts.exportMenu("occupancy"),
+      exportMenu("occupancy"),
     ),
     parts.chooser("div.tiles", "Show", Object.fromEntries(tiles), filter, choose),
     grid,

@@ -1,4 +1,4 @@
-"""The history's file and its tables. Times are seconds since 1970."""
+"""The history's file, whose tables are in `schema/`. Times are seconds since 1970."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -11,38 +11,7 @@ from roomseer_edge.core.errors import InputError
 
 FORMAT_VERSION = 2
 _BUSY_S = 30
-_SCHEMA = f"""
-PRAGMA journal_mode = WAL;
-BEGIN IMMEDIATE;
--- A stretch in which a room's state did not change. Nothing is known of the time between spans.
-CREATE TABLE IF NOT EXISTS spans (
-    device TEXT, start_s REAL, end_s REAL NOT NULL, occupancy TEXT NOT NULL, people INTEGER, activity TEXT,
-    PRIMARY KEY (device, start_s)
-) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS alerts (
-    number INTEGER PRIMARY KEY AUTOINCREMENT, device TEXT NOT NULL, id TEXT NOT NULL, time_s REAL NOT NULL,
-    received_s REAL NOT NULL, is_time_estimated INTEGER NOT NULL, payload TEXT NOT NULL, UNIQUE (device, id)
-);
-CREATE INDEX IF NOT EXISTS alerts_by_time ON alerts (time_s);
-CREATE INDEX IF NOT EXISTS alerts_by_room ON alerts (device, time_s);
--- Apart from the alerts, which expire sooner.
-CREATE TABLE IF NOT EXISTS verdicts (
-    device TEXT, id TEXT, is_right INTEGER NOT NULL, label TEXT, given_s REAL NOT NULL,
-    PRIMARY KEY (device, id)
-) WITHOUT ROWID;
--- What the webhook has yet to take, and the devices that it has been told are silent.
-CREATE TABLE IF NOT EXISTS notices (
-    number INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL, body TEXT NOT NULL, queued_s REAL NOT NULL
-);
-CREATE TABLE IF NOT EXISTS silences (device TEXT PRIMARY KEY) WITHOUT ROWID;
--- The broker keeps alerts for this id while the dashboard is down.
-CREATE TABLE IF NOT EXISTS session AS SELECT 'roomseer-dashboard-' || lower(hex(randomblob(6))) AS client_id;
--- The last alert that has been read from each device's journal, and the time before which none is wanted.
-CREATE TABLE IF NOT EXISTS journals (device TEXT PRIMARY KEY, alert_id TEXT) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS beginning AS SELECT (julianday() - julianday('1970-01-01')) * 86400 AS time_s;
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+_SCHEMA_FOLDER = Path(__file__).with_name("schema")
 
 
 def history_file(site: Site) -> Path:
@@ -84,7 +53,14 @@ def _connect(path: Path, options: str = "") -> sqlite3.Connection:
         if version > FORMAT_VERSION:
             raise InputError(path, "was written by a newer roomseer", "Upgrade this one")
         if version < FORMAT_VERSION:
-            history.executescript(_SCHEMA)
+            _add_tables(history)
         history.execute("PRAGMA secure_delete = ON")  # what has expired is really gone
         on_failure.pop_all()
         return history
+
+
+def _add_tables(history: sqlite3.Connection) -> None:
+    tables = "".join(path.read_text("utf-8") for path in sorted(_SCHEMA_FOLDER.glob("*.sql")))
+    history.executescript(
+        f"PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {tables} PRAGMA user_version = {FORMAT_VERSION}; COMMIT"
+    )

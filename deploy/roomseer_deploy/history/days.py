@@ -4,10 +4,10 @@ import sqlite3
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from roomseer_deploy.dashboard.timing import DAY_S
 from roomseer_edge.core.messages import Payload
 
-_HOUR_S = 3600
+HOUR_S = 3600
+DAY_S = 24 * HOUR_S
 _LONGEST_SPAN_S = 2 * DAY_S
 
 
@@ -30,7 +30,7 @@ def spans_between(
 
 def timeline(history: sqlite3.Connection, device: str, day: date, zone: ZoneInfo) -> Payload:
     start_s, end_s = bounds_s(day, day, zone)
-    hours_s = range(int(start_s), int(end_s), _HOUR_S)
+    hours_s = range(int(start_s), int(end_s), HOUR_S)
     return {
         "date": day.isoformat(),
         "start_s": start_s,

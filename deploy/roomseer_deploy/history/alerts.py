@@ -6,9 +6,9 @@ import sqlite3
 from collections.abc import Sequence
 from typing import Literal
 
-from roomseer_deploy.dashboard.notices import LATE_S
 from roomseer_edge.core.messages import Payload
 
+LATE_S = 60
 Selection = Literal["all", "unreviewed", "right", "wrong"]
 _CONDITIONS = {"all": "1", "unreviewed": "is_right IS NULL", "right": "is_right", "wrong": "NOT is_right"}
 _JOINED = "alerts LEFT JOIN verdicts USING (device, id)"
@@ -38,10 +38,10 @@ def find_alerts(
     return [_described(row) for row in rows]
 
 
-def count_unreviewed(history: sqlite3.Connection, since_s: float) -> dict[str, int]:
+def count_unreviewed(history: sqlite3.Connection) -> dict[str, int]:
     """For each room that has any."""
-    query = f"SELECT device, count(*) FROM {_JOINED} WHERE time_s >= ? AND is_right IS NULL GROUP BY +device"
-    return dict(history.execute(query, (since_s,)).fetchall())  # the + keeps SQLite on the index of times
+    query = f"SELECT device, count(*) FROM {_JOINED} WHERE is_right IS NULL GROUP BY device"
+    return dict(history.execute(query).fetchall())
 
 
 def _described(row: sqlite3.Row) -> Payload:

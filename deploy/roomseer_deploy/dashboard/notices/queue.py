@@ -4,7 +4,7 @@ import time
 from collections import deque
 from typing import NamedTuple
 
-from roomseer_deploy.dashboard.writer import HistoryWriter
+from roomseer_deploy.history.writer import HistoryWriter
 
 
 class Notice(NamedTuple):

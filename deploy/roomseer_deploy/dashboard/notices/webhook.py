@@ -14,9 +14,9 @@ from http.client import HTTPException
 from urllib.error import HTTPError
 
 from roomseer_deploy.dashboard.access import read_secret
-from roomseer_deploy.dashboard.database import history_file
-from roomseer_deploy.dashboard.notice_queue import Notice, NoticeQueue
+from roomseer_deploy.dashboard.notices.queue import Notice, NoticeQueue
 from roomseer_deploy.dashboard.timing import Timing
+from roomseer_deploy.history.database import history_file
 from roomseer_deploy.site.folder import Site
 from roomseer_edge import __version__
 from roomseer_edge.core.errors import InputError

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from roomseer_deploy.dashboard.database import connect_history
+from roomseer_deploy.history.database import connect_history
 from roomseer_deploy.site.folder import Site
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.headroom import reserve_headroom

@@ -11,14 +11,14 @@ import time
 from collections.abc import Mapping
 from datetime import datetime, timezone
 
-from roomseer_deploy.dashboard.notice_queue import Notice, NoticeQueue
+from roomseer_deploy.dashboard.notices.queue import Notice, NoticeQueue
 from roomseer_deploy.dashboard.payloads import Alert
 from roomseer_deploy.dashboard.room import Room
-from roomseer_deploy.dashboard.writer import HistoryWriter
+from roomseer_deploy.history.alerts import LATE_S
+from roomseer_deploy.history.writer import HistoryWriter
 from roomseer_edge.core.messages import Payload, iso_time
 
 BODY_VERSION = 1
-LATE_S = 60
 _BROKER = "the broker"
 """No device's name holds a space."""
 _MAX_NAMED = 20

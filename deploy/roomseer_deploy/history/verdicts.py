@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from roomseer_deploy.dashboard.database import history_file, open_history
+from roomseer_deploy.history.database import history_file, open_history
 from roomseer_deploy.site.folder import Site
 
 VerdictRow = tuple[str, str, bool, str | None, float]

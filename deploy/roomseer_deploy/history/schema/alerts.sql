@@ -1,0 +1,16 @@
+CREATE TABLE IF NOT EXISTS alerts (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, device TEXT NOT NULL, id TEXT NOT NULL, time_s REAL NOT NULL,
+    received_s REAL NOT NULL, is_time_estimated INTEGER NOT NULL, payload TEXT NOT NULL, UNIQUE (device, id)
+);
+CREATE INDEX IF NOT EXISTS alerts_by_time ON alerts (time_s);
+CREATE INDEX IF NOT EXISTS alerts_by_room ON alerts (device, time_s);
+-- Apart from the alerts, which expire sooner.
+CREATE TABLE IF NOT EXISTS verdicts (
+    device TEXT, id TEXT, is_right INTEGER NOT NULL, label TEXT, given_s REAL NOT NULL,
+    PRIMARY KEY (device, id)
+) WITHOUT ROWID;
+-- The broker keeps alerts for this id while the dashboard is down.
+CREATE TABLE IF NOT EXISTS session AS SELECT 'roomseer-dashboard-' || lower(hex(randomblob(6))) AS client_id;
+-- The last alert that has been read from each device's journal, and the time before which none is wanted.
+CREATE TABLE IF NOT EXISTS journals (device TEXT PRIMARY KEY, alert_id TEXT) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS beginning AS SELECT (julianday() - julianday('1970-01-01')) * 86400 AS time_s;

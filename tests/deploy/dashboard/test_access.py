@@ -1,0 +1,60 @@
+"""The dashboard's server, between a real Mosquitto and a webhook on loopback."""
+
+import ssl
+import urllib.request
+from types import SimpleNamespace
+
+import pytest
+
+from roomseer_deploy.dashboard.server import Endpoint, running_dashboard
+from roomseer_deploy.site.storage import write_private
+from roomseer_edge.core.errors import InputError
+from support.dashboard import BRISK, request, speaking_rooms, webhook_server
+from support.sites import make_site, running_broker
+
+
+@pytest.fixture
+def office(tmp_path, monkeypatch):
+    monkeypatch.delenv("ROOMSEER_WEBHOOK", raising=False)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    site = make_site(tmp_path / "site", ["a", "b"])
+    with running_broker(site) as broker, speaking_rooms(site) as rooms, webhook_server() as hook:
+        write_private(site.folder / "dashboard/webhook", hook.url)
+        yield SimpleNamespace(site=site, broker=broker, rooms=rooms, hook=hook)
+
+
+def serving(office, timing=BRISK, **options):
+    return running_dashboard(office.site, Endpoint(**options), timing)
+
+
+def test_other_sites_and_other_names_are_refused(office):
+    with serving(office) as dashboard:
+        url, live = dashboard.url, "/api/rooms/a/live"
+        assert request(url, live, {}, Origin=url.rstrip("/")).status == 200
+        assert request(url, live, {}, Origin="http://other.example").status == 403
+        assert request(url, live, {}, Origin="null").status == 403
+        assert request(url, live, {}, Content_Type="text/plain").status == 415
+        assert request(url, "/api/rooms", Sec_Fetch_Site="same-site").status == 403
+        assert request(url, "/api/rooms", Host="127.0.0.1.other.example").status == 403
+        assert request(url, "/api/rooms", X_Forwarded_For="192.0.2.1").status == 403
+        headers = request(url, "/").headers
+        assert "default-src 'none'" in headers["Content-Security-Policy"]
+        assert not any(name.lower().startswith("access-control") for name in headers)
+        with pytest.raises(InputError, match="running already"), serving(office):
+            pass
+
+
+def test_it_serves_https_with_a_certificate_that_has_its_key(office, tmp_path):
+    site, both = office.site, tmp_path / "both.pem"
+    with pytest.raises(InputError, match="with its key"), serving(office, certificate=site.ca_file):
+        pass
+    both.write_text(
+        site.broker_certificate_file.read_text() + (site.broker_folder / "broker.key").read_text()
+    )
+    trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    trust.load_verify_locations(site.ca_file)
+    with (
+        serving(office, certificate=both) as dashboard,
+        urllib.request.urlopen(dashboard.url, context=trust) as page,
+    ):
+        assert page.url.startswith("https://") and b"roomseer" in page.read()
