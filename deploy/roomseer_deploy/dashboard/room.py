@@ -25,7 +25,7 @@ _VITALS = {
     "clock_synced",
     "outbox_depth",
 }
-_WELL = ("ok", "opening", "absent", "paused")
+_WELL = ("ok", "opening", "absent", "paused", "dark", "muted")
 
 
 @dataclass
@@ -80,6 +80,10 @@ class Room:
         """Its faults now, as sentences. Nothing is known of those of a device that is away."""
         return list(self._problems()) if self.status == ONLINE else []
 
+    def needs_attention(self) -> bool:
+        """Whether its device does. Alerts are another matter."""
+        return self.status not in (ONLINE, UNKNOWN) or bool(self.problems())
+
     def summary(self, now_s: float) -> Payload:
         """A reading that may be out of date is left out."""
         is_online = self.status == ONLINE
@@ -94,6 +98,7 @@ class Room:
             "people": state.people,
             "activity": state.activity,
             "problems": self.problems(),
+            "needs_attention": self.needs_attention(),
             "muted": self.mutes(now_s),
         }
 
