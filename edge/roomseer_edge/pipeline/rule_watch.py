@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from roomseer_edge.config.rules import Rule
 from roomseer_edge.core.messages import Payload
 from roomseer_edge.core.readings import TICKS_PER_S
+from roomseer_edge.pipeline.alert_wording import event_sentence, state_sentence
 from roomseer_edge.pipeline.situation import OngoingEvent, Situation
 
 EPISODE_GAP_S = 30.0
@@ -152,15 +153,18 @@ class RuleWatch:
         episode.has_alerted, self.explanation = True, "it raised its alert"
         self._quiet_until_s = now.time_s + self.rule.cooldown_s
         suppressed, self._suppressed = self._suppressed, 0
-        what = (
-            f"Event: {self.rule.event}" if event else f"{self._subject} is {_plain(self._value(now.state))}"
-        )
-        fields = {"rule": self.rule.name, "message": self.rule.message or what, "suppressed": suppressed}
+        fields = {"rule": self.rule.name, "message": self._message(now.state), "suppressed": suppressed}
         if self.rule.zone:
             fields["zone"] = self.rule.zone
         if event:
             return Alert(event.start["t"], fields | {"event": event.start})
         return Alert(now.time_s, fields | {"state": now.state})
+
+    def _message(self, state: Payload) -> str:
+        rule = self.rule
+        if rule.event:
+            return rule.message or event_sentence(rule.event, rule.zone)
+        return rule.message or state_sentence(rule.state or "", self._value(state), rule.zone)
 
     @property
     def _subject(self) -> str:
