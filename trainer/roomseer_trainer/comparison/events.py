@@ -1,31 +1,26 @@
 """Test the events that are heard, with the detector that a device runs.
 
-Each gets readings that are drawn from its class and from the others. The alarm also gets generated signals as
-sound, which is the one test that is the same even for bundles that hear differently.
+Each gets readings that are drawn from its class and from the others. The alarm also gets generated signals.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from roomseer_edge.bundle.reader import Bundle
-from roomseer_edge.core.arrays import Array
-from roomseer_edge.core.chunks import SAMPLE_RATE_HZ, Sound
 from roomseer_edge.core.readings import TICKS_PER_S, Heard, Moment
 from roomseer_edge.samples.sample import SOUNDS
 from roomseer_edge.tasks.banks import SEQUENCE_TICKS
 from roomseer_edge.tasks.events.cues import Cue, CueReader
 from roomseer_edge.tasks.events.detector import EventDetector, event_models
 from roomseer_edge.tasks.sounds.generations import generations_of
-from roomseer_edge.tasks.sounds.listener import Listener
 from roomseer_export.fitted import pack_arrays, under
-from roomseer_trainer.comparison.banks import draws, is_comparable, memory_of, scored
+from roomseer_trainer.comparison.alarms import ALARM_SIGNALS, heard_alarms
+from roomseer_trainer.comparison.banks import Scored, draws, is_comparable, memory_of, scored, scored_draws
 from roomseer_trainer.comparison.change import Change
-from roomseer_trainer.compose.rooms import Rng
 from roomseer_trainer.retrain.bank import Bank
-from roomseer_trainer.starter import generated_sounds
 
 MAX_SHIFT = 0.02
 """Of the draws, that an alerting event may come to miss, or to be raised by wrongly."""
@@ -35,11 +30,6 @@ MAX_THRESHOLD_DROP = 0.1
 HELD_TICKS = 3 * TICKS_PER_S
 LEVEL_DBFS = -20.0
 ALARM = "alarm"
-ALARM_SIGNALS = (
-    *[generated_sounds.three_pulses] * 10,
-    *[generated_sounds.four_pulses, generated_sounds.beeper] * 3,
-    *[generated_sounds.slow_whoop, generated_sounds.sounder] * 2,
-)
 
 
 def replaced(old: Bundle, new: Bundle) -> list[str]:
@@ -61,10 +51,12 @@ def event_changes(old: Bundle, new: Bundle, alerting: Collection[str]) -> Iterat
     if is_comparable(old, new, SOUNDS):
         yield from _thresholds(old, new, alerting)
     if ALARM in names:
-        signals = [_played(signal, seed) for seed, signal in enumerate(ALARM_SIGNALS)]
-        before, after = (sum(_alarms(bundle, signal) for signal in signals) for bundle in (old, new))
+        before, after = (
+            sum(_is_raised(bundle, ALARM, readings) for readings in heard_alarms(bundle))
+            for bundle in (old, new)
+        )
         earlier = "as" if before == after else f"against {before}"
-        text = f"`{ALARM}` is raised by {after} of {len(signals)} generated alarms, {earlier} before"
+        text = f"`{ALARM}` is raised by {after} of {len(ALARM_SIGNALS)} generated alarms, {earlier} before"
         yield Change(text, ALARM in alerting and after < before)
 
 
@@ -94,10 +86,11 @@ def _lowest_score(bundle: Bundle, name: str) -> float | None:
     """That raises an event which reads a class's score."""
     cue = _sound_cue(bundle, name)
     if cue and cue.kind == "score":
-        (typical,) = _heard(bundle, {name: memory_of(bundle, SOUNDS).original.centre(cue.label)[None]})[name]
+        centre = memory_of(bundle, SOUNDS).original.centre(cue.label)
+        (typical,) = _heard(scored(bundle, SOUNDS, centre[None]))
         for cut in cue.cuts:
             heard = replace(typical, scores=typical.scores | {cue.label: cut + 1e-3})
-            if name in _events(bundle, [heard] * HELD_TICKS):
+            if _is_raised(bundle, name, [heard] * HELD_TICKS):
                 return cut
     return None
 
@@ -114,7 +107,9 @@ def _shares_raising(
             own_models.append((name, under(f"{name}/{SOUNDS}/event", source.tables("events"))))
         elif cue and not cue.has_own_graph:
             labels[name] = cue.label
-    heard = _heard(bundle, draws(memory_of(source, SOUNDS).original) | draws(Bank(own_models)))
+    of_own_models = {name: scored(bundle, SOUNDS, drawn) for name, drawn in draws(Bank(own_models)).items()}
+    tests = scored_draws(bundle, source, SOUNDS) | of_own_models
+    heard = {label: _heard(test) for label, test in tests.items()}
     return {
         name: _raising(
             bundle, name, label, {each: heard[each] for each in heard if each == label or each not in added}
@@ -133,17 +128,15 @@ def _sound_cue(bundle: Bundle, name: str) -> Cue | None:
     return next((cue for cue in event_models(bundle)[name].cues if cue.task == SOUNDS), None)
 
 
-def _heard(bundle: Bundle, drawn: Mapping[str, Array]) -> dict[str, list[Heard]]:
+def _heard(test: Scored) -> list[Heard]:
     """What the listener would make of each reading, if it lasted."""
-    heard = {}
-    for label, readings in drawn.items():
-        scores, best = scored(bundle, SOUNDS, readings)
-        rows = np.transpose(list(scores.values())).tolist()
-        heard[label] = [
-            Heard(0.0, dict(zip(scores, row, strict=True)), LEVEL_DBFS, LEVEL_DBFS, features, top)
-            for row, features, top in zip(rows, readings.astype(np.float32), best.tolist(), strict=True)
-        ]
-    return heard
+    rows = np.transpose(list(test.scores.values())).tolist()
+    return [
+        Heard(0.0, dict(zip(test.scores, row, strict=True)), LEVEL_DBFS, LEVEL_DBFS, features, best)
+        for row, features, best in zip(
+            rows, test.readings.astype(np.float32), test.log_likelihoods.tolist(), strict=True
+        )
+    ]
 
 
 def _raising(bundle: Bundle, name: str, label: str, heard: Mapping[str, list[Heard]]) -> tuple[float, float]:
@@ -161,26 +154,12 @@ def _raising(bundle: Bundle, name: str, label: str, heard: Mapping[str, list[Hea
             for _ in range(SEQUENCE_TICKS if graph else 1):
                 symbol = cue.symbol(reader.read(Moment(0.0, reading, None)))
             if symbol not in outcomes:
-                outcomes[symbol] = name in _events(bundle, [reading] * HELD_TICKS)
+                outcomes[symbol] = _is_raised(bundle, name, [reading] * HELD_TICKS)
             raised[source == label].append(outcomes[symbol])
     return float(np.mean(raised[True])), float(np.mean(raised[False]))
 
 
-def _played(signal: Callable[[Rng], Array], seed: int) -> Sound:
-    rng = np.random.default_rng(seed)
-    samples = np.pad(signal(rng), SAMPLE_RATE_HZ // 2)
-    samples = 0.2 * samples / np.abs(samples).max() + 0.002 * rng.standard_normal(len(samples))
-    return Sound(0.0, samples.astype(np.float32))
-
-
-def _alarms(bundle: Bundle, sound: Sound) -> bool:
-    listener = Listener(bundle)
-    return ALARM in _events(bundle, listener.push(sound) + listener.finish())
-
-
-def _events(bundle: Bundle, readings: Iterable[Heard]) -> set[str]:
-    detector = EventDetector(bundle)
+def _is_raised(bundle: Bundle, name: str, readings: Iterable[Heard]) -> bool:
+    detector = EventDetector(bundle, only=[name])
     moments = (Moment(tick / TICKS_PER_S, heard, None) for tick, heard in enumerate(readings))
-    return {event.type for moment in moments for event in detector.push(moment)} | {
-        event.type for event in detector.finish()
-    }
+    return any(map(detector.push, moments)) or bool(detector.finish())

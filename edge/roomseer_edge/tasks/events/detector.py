@@ -1,6 +1,7 @@
 """Decode each type of event live, a fixed lag behind the stream."""
 
 from collections import deque
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -68,10 +69,10 @@ def cue_readers(bundle: Bundle, name: str, model: EventModel) -> list[CueReader]
 
 
 class EventDetector:
-    """Finds the events of every type that a bundle knows, up to `LAG_TICKS` behind the stream."""
+    """Finds a bundle's events, of every type or `only` of some, up to `LAG_TICKS` behind the stream."""
 
-    def __init__(self, bundle: Bundle) -> None:
-        models = event_models(bundle)
+    def __init__(self, bundle: Bundle, only: Container[str] | None = None) -> None:
+        models = {name: model for name, model in event_models(bundle).items() if only is None or name in only}
         self._decoders = [_Decoder(bundle, name, model) for name, model in models.items()]
         self.reads_look = any(cue.kind == "look_hmm" for model in models.values() for cue in model.cues)
 
