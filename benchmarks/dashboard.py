@@ -16,7 +16,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import datetime
 from itertools import product
 from pathlib import Path
@@ -49,8 +49,8 @@ PAINTED = """([selector, count]) => new Promise(done => requestAnimationFrame(fu
 }))"""
 
 
-def simulated_spans(now_s: float) -> Iterator[tuple[float, float, str, int, str]]:
-    time_s = now_s - DAYS * DAY_S
+def simulated_spans(now_s: float, days: int = DAYS) -> Iterator[tuple[float, float, str, int, str]]:
+    time_s = now_s - days * DAY_S
     while time_s < now_s:
         local = datetime.fromtimestamp(time_s, ZONE)
         is_used = local.weekday() < 5 and 8 <= local.hour < 18 and random.random() < 0.8
@@ -243,6 +243,18 @@ def take_screenshots(browser: Any, url: str, room: str, folder: Path) -> None:
         page.close()
 
 
+@contextmanager
+def serving(site: Site) -> Iterator[tuple[str, int]]:
+    """The command's address and process id."""
+    command = [*COMMAND, "dashboard", "--site", site.folder, "--port", "0"]
+    environment = os.environ | {"ROOMSEER_WEBHOOK": ""}  # simulated alerts must not reach a real chat
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as dashboard:
+        try:
+            yield dashboard.stdout.readline().split()[-1], dashboard.pid
+        finally:
+            dashboard.terminate()
+
+
 def main() -> None:
     parser = command_line(__doc__)
     parser.add_argument("--rooms", type=int, default=500, help="for timing, over 60")
@@ -253,20 +265,14 @@ def main() -> None:
         site = make_site(Path(folder) / "hq", [f"room-{101 + number}" for number in range(arguments.rooms)])
         fill_history(site)
         stop, sent, room = threading.Event(), [0], site.device_names[0]
-        command = [*COMMAND, "dashboard", "--site", site.folder, "--port", "0"]
-        environment = os.environ | {"ROOMSEER_WEBHOOK": ""}  # simulated alerts must not reach a real chat
-        with (
-            running_broker(site),
-            subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as dashboard,
-        ):
+        with running_broker(site), serving(site) as (url, pid):
             try:
-                url = dashboard.stdout.readline().split()[-1]
                 threading.Thread(target=feed, args=(site, stop, sent)).start()
                 while '"unseen"' in (rooms := request(url, "/api/rooms").text) or '"silent"' in rooms:
                     time.sleep(1)
                 time.sleep(3)
                 if not arguments.screenshots:
-                    measure_ingest(dashboard.pid, sent)
+                    measure_ingest(pid, sent)
                     measure_api(url, room)
                 with chromium() as browser:
                     if arguments.screenshots:
@@ -275,7 +281,6 @@ def main() -> None:
                         measure_page(browser.new_page(), url, site)
             finally:
                 stop.set()
-                dashboard.terminate()
 
 
 if __name__ == "__main__":

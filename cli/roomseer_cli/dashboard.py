@@ -2,6 +2,7 @@
 
 import signal
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -22,8 +23,15 @@ def dashboard(
         Path | None, typer.Option(metavar="FILE", help="Serve HTTPS, with this PEM certificate and its key.")
     ] = None,
     keep_days: Annotated[
-        int, typer.Option(metavar="N", min=1, max=3650, help="How long the history is kept.")
-    ] = 31,
+        int | None,
+        typer.Option(metavar="N", min=1, max=3650, help="How long the history is kept. Default: 62."),
+    ] = None,
+    keep_months: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=1, max=120, help="How long hourly totals are kept. Default: 13, or --keep-days."
+        ),
+    ] = None,
     site: SiteOption = Path(),
 ) -> None:
     """Serve a web page with the rooms, their history and their alerts, until Ctrl-C.
@@ -37,10 +45,13 @@ def dashboard(
     from roomseer_deploy.site.folder import Site
 
     endpoint = Endpoint(host, port, require_token, certificate)
+    # Whoever limits the history means all of it.
+    timing = Timing(keep_days=keep_days, keep_months=None) if keep_days else Timing()
+    timing = replace(timing, keep_months=keep_months or timing.keep_months)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
-        running_dashboard(Site.open(site), endpoint, Timing(keep_days=keep_days)) as running,
+        running_dashboard(Site.open(site), endpoint, timing) as running,
     ):
         print(f"The dashboard is at {running.url}", flush=True)
         if running.token_file:

@@ -26,7 +26,13 @@ _GROUPS = {
         "doctor": "doctor",
         "upgrade": "flash",
     },
-    "Receive alerts": {"dashboard": "dashboard", "watch": "watch", "test-alert": "proof", "status": "status"},
+    "Receive alerts": {
+        "dashboard": "dashboard",
+        "watch": "watch",
+        "test-alert": "proof",
+        "status": "status",
+        "report": "report",
+    },
     "Retrain and push": {
         "teach": "feedback",
         "collect": "feedback",
@@ -124,13 +130,15 @@ def main() -> None:
 
 def _obey() -> None:
     from roomseer.installs import workstation_needed  # importing `roomseer` raises on another system
-    from roomseer_cli.options import spread_names
+    from roomseer_cli.options import imply_values, spread_names
 
     # Loading only the command that is asked for spares a device time and memory.
     app = build_app(_MODULES.keys() & sys.argv[1:2] or _MODULES)
     try:
         with workstation_needed(" ".join(["roomseer", *sys.argv[1:2]])):
-            sys.exit(app(spread_names(sys.argv[1:]), prog_name="roomseer", standalone_mode=False))
+            sys.exit(
+                app(imply_values(spread_names(sys.argv[1:])), prog_name="roomseer", standalone_mode=False)
+            )
     except InputError as error:
         _refuse(error)
     except _UsageError as error:

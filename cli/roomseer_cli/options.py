@@ -44,6 +44,14 @@ def spread_names(arguments: list[str]) -> list[str]:
     return spread
 
 
+def imply_values(arguments: list[str]) -> list[str]:
+    """A bare `--month` becomes `--month=last`, since Typer has no options whose value may be left out."""
+    return [
+        "--month=last" if argument == "--month" and following.startswith("-") else argument
+        for argument, following in zip(arguments, [*arguments[1:], "-"], strict=False)
+    ]
+
+
 def duration_s(text: str, option: str) -> float:
     """Such as 90s, 30m or 1h30m. A bare number is seconds."""
     part = r"(\d+(?:\.\d+)?) ?(s|min|m|h|d|$) ?"

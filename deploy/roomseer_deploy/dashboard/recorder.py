@@ -84,13 +84,12 @@ class Recorder:
         return when
 
     def forget(self, now_s: float) -> None:
+        """Alerts and verdicts. Spans go once they are in the hourly totals."""
         timing, write = self._timing, self._history.write
         oldest_s = now_s - timing.keep_days * DAY_S
-        write("DELETE FROM spans WHERE end_s <= ?", oldest_s)
         write("DELETE FROM alerts WHERE received_s < ?", oldest_s)
         verdict_days = max(timing.keep_days, timing.keep_verdicts_days)
         write("DELETE FROM verdicts WHERE given_s < ?", now_s - verdict_days * DAY_S)
-        write("DELETE FROM notices WHERE queued_s < ?", now_s - timing.keep_notices_s)
 
     def _write(self, device: str, span: _Span) -> None:
         row = device, span.start_s, span.end_s, *span.reading

@@ -1,4 +1,4 @@
-"""Starts and stops the dashboard's threads: the monitor, the guard, the notifier and the web server."""
+"""Starts and stops the dashboard's threads: monitor, guard, notifier, bookkeeper and web server."""
 
 import fcntl
 import logging
@@ -22,6 +22,7 @@ from roomseer_deploy.dashboard.api.rooms import RoomsApi
 from roomseer_deploy.dashboard.api.site import SiteApi
 from roomseer_deploy.dashboard.api.usage import UsageApi
 from roomseer_deploy.dashboard.app import make_app
+from roomseer_deploy.dashboard.bookkeeper import Bookkeeper
 from roomseer_deploy.dashboard.guard import Guard
 from roomseer_deploy.dashboard.monitor import Monitor
 from roomseer_deploy.dashboard.notices.notifier import Notifier
@@ -104,11 +105,13 @@ def running_dashboard(site: Site, endpoint: Endpoint, timing: Timing) -> Iterato
         if not (is_loopback(endpoint.host) or endpoint.certificate):
             logger.warning("Without --certificate, the token and the page cross the network unencrypted.")
 
-        pool, stop = stack.enter_context(ThreadPoolExecutor(4)), threading.Event()
+        bookkeeper = Bookkeeper(monitor.overview, timing)
+        loops = monitor.run, guard.run, notifier.run, bookkeeper.keep_totals, bookkeeper.keep_bookings
+        pool, stop = stack.enter_context(ThreadPoolExecutor(len(loops) + 1)), threading.Event()
         stack.callback(stop.set)
         stack.callback(setattr, server, "should_exit", True)
         address = endpoint.url(listening.getsockname()[1])
-        threads = [pool.submit(worker.run, stop) for worker in (monitor, guard, notifier)]
+        threads = [pool.submit(loop, stop) for loop in loops]
         threads.append(pool.submit(server.run, [listening]))
         monitor.is_ready.wait(_FIRST_CONTACT_S)
         yield Dashboard(address, token_file, threads)

@@ -26,6 +26,7 @@ from roomseer_deploy.site.keys import (
 )
 from roomseer_deploy.site.operator_password import OWN_ACCOUNT, is_operators
 from roomseer_deploy.site.places import country_code
+from roomseer_deploy.site.room_file import room_file
 from roomseer_deploy.site.rooms import RoomRow
 from roomseer_deploy.site.storage import read_document, set_values, write_private
 from roomseer_edge.config.device import SWITCH_WORDS, Config, known_time_zone
@@ -118,6 +119,7 @@ def _plan(site: Site, room: RoomRow) -> _Plan:
 
     try:
         set_values(document, _settings(site, room.cells, document))
+        files |= room_file(site, room)
         files |= _wifi_password(room.cells, document)
         files |= _account(site, room.cells, document, is_new or is_replaced)
     except ValueError as error:

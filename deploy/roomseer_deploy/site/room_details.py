@@ -43,6 +43,10 @@ class RoomDetails:
     """An address, which is a secret, or a path from the site's folder."""
 
 
+def is_address(calendar: str | None) -> bool:
+    return (calendar or "").startswith(("http://", "https://"))
+
+
 def room_details(site: Site, name: str) -> RoomDetails:
     """Of a revoked room too. One that has no folder gets the site's time zone."""
     folder = site.devices_folder / name

@@ -26,6 +26,9 @@ _HEADINGS = {
     "microphone": "microphone mic",
     "user": "mqttuser mqttusername brokeruser brokerusername",
     "password": "mqttpassword brokerpassword",
+    "floor": "floor storey",
+    "capacity": "capacity seats",
+    "calendar": "calendar calendarurl calendarfile calendaraddress ics ical",
 }
 _COLUMNS = {heading: column for column, headings in _HEADINGS.items() for heading in headings.split()}
 _KEPT_AS_TYPED = ("wifi_ssid", "wifi_password", "password")
@@ -43,6 +46,9 @@ class RoomRow:
     """For error messages."""
     cells: dict[str, str] = field(default_factory=dict, repr=False)
     """By column. None is empty."""
+    sheet: Path | None = None
+    columns: frozenset[str] = frozenset()
+    """All that its spreadsheet has, if it comes from one."""
 
     @property
     def name(self) -> str:
@@ -70,7 +76,7 @@ def read_rooms(path: Path) -> list[RoomRow]:
         if heading.strip() and not column:
             logger.warning("%s: the column %r is not one that roomseer reads.", path, heading.strip())
     body = without_total(path, [row for row in body if not _is_header(row.cells)])
-    return [_room(f"{path}, row {row.number}", columns, row) for row in body]
+    return [_room(path, columns, row) for row in body]
 
 
 def _table(path: Path) -> list[Row]:
@@ -94,7 +100,8 @@ def _column(heading: str) -> str | None:
     return _COLUMNS.get(re.sub(r"\(.*\)|\W|_", "", heading.lower()))
 
 
-def _room(origin: str, columns: list[str | None], row: Row) -> RoomRow:
+def _room(path: Path, columns: list[str | None], row: Row) -> RoomRow:
+    origin = f"{path}, row {row.number}"
     if "".join(row.cells[len(columns) :]).strip():
         raise InputError(origin, "has more cells than the header", "Put quotes round a cell with a comma")
     cells = {
@@ -115,4 +122,4 @@ def _room(origin: str, columns: list[str | None], row: Row) -> RoomRow:
             logger.warning("%s: the %s has a curly quote, which is kept. Is it meant?", origin, label)
     if "name" not in cells:
         raise InputError(origin, "names no room", "Fill in its name, or delete the row")
-    return RoomRow(cells.pop("name"), origin, cells)
+    return RoomRow(cells.pop("name"), origin, cells, path, frozenset(filter(None, columns)))

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, model_validator
 from roomseer_deploy.site.places import country_code
 from roomseer_edge.config.broker import BrokerAddress
 from roomseer_edge.config.device import known_time_zone
+from roomseer_edge.config.hours import Hours, Week
 from roomseer_edge.config.strict import Name, Table
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.updates.trust import Succession
@@ -23,6 +24,12 @@ def _is_a_url_without_password(url: str) -> str:
     if address.password:
         raise ValueError("the URL holds a password. Leave it out; roomseer asks for it")
     return url
+
+
+def whole_hours(week: Week) -> Week:
+    if any(minutes % 60 for span in week.spans_min for minutes in span):
+        raise ValueError('usage is kept by the hour. Write whole hours, as in "mon-fri 08:00-18:00"')
+    return week
 
 
 BrokerUrl = Annotated[str, AfterValidator(_is_a_url_without_password)]
@@ -54,6 +61,9 @@ class SiteSettings(Table):
 
     time_zone: Annotated[str, AfterValidator(known_time_zone)] | None = None
     wifi_country: Annotated[str, AfterValidator(country_code)] | None = None
+
+    working_hours: Annotated[Hours, AfterValidator(whole_hours)] = Week.parse("mon-fri 08:00-18:00")
+    """Usage is measured against them, in each room's own time zone."""
 
     workplace_or_school: bool = True
     """If so, no bundle that infers emotions is sent to its devices."""

@@ -79,6 +79,16 @@ def test_heartbeats_make_one_span_and_silence_or_a_restart_makes_a_gap(history, 
     ]
 
 
+def test_every_change_of_occupancy_is_recorded_but_a_flickering_count_only_by_the_step(history, writer):
+    recorder = Recorder(writer, Timing())
+    for time_s in range(0, 41, 2):
+        hear(recorder, [time_s], occupied=time_s % 4 == 0)
+    for time_s in range(41, 51):
+        hear(recorder, [time_s], occupied=True, people=time_s)
+    changes = [(time_s, time_s + 2, "empty" if time_s % 4 else "occupied") for time_s in range(0, 40, 2)]
+    assert spans(history) == [*changes, (40, 45, "occupied"), (45, 50, "occupied")]
+
+
 @pytest.mark.parametrize(
     ("day", "hours"),
     [(date(2026, 3, 29), [0, 1, *range(3, 24)]), (date(2026, 10, 25), [0, 1, 2, *range(2, 24)])],
@@ -111,7 +121,7 @@ def test_a_repeat_from_before_the_first_run_is_no_news(writer, age_s, is_news):
     assert bool(Recorder(writer, Timing()).add_alert("a", alert, time.time())) == is_news
 
 
-def test_the_history_expires_but_verdicts_outlive_their_alerts(site, request):
+def test_alerts_expire_but_their_verdicts_outlive_them(site, request):
     assert read_verdicts(site) == {} and not history_file(site).exists()
     writer = request.getfixturevalue("writer")
     now_s = time.time()
@@ -120,11 +130,9 @@ def test_the_history_expires_but_verdicts_outlive_their_alerts(site, request):
     with open_history(site) as history:
         recorder = Recorder(writer, Timing())
         for name, time_s in {"old": now_s, "new": now_s + 2 * DAY_S}.items():
-            hear(recorder, [time_s, time_s + 30], occupied=name == "new")
             recorder.add_alert("a", Alert(id=name, rule="r"), time_s)
-        recorder.forget(now_s + 32 * DAY_S)
+        recorder.forget(now_s + 63 * DAY_S)
         assert [alert["id"] for alert in find_alerts(history)] == ["new"]
-        assert [occupancy for *_, occupancy in spans(history)] == ["occupied"]
     assert read_verdicts(site) == {("a", "old"): Verdict(False, "knock")}
     recorder.forget(now_s + 366 * DAY_S)
     assert read_verdicts(site) == {}

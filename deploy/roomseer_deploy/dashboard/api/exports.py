@@ -1,7 +1,5 @@
 """The history as CSV, a room at a time, so that a month of a large site needs little memory."""
 
-import csv
-import io
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,13 +13,11 @@ from fastapi.responses import StreamingResponse
 
 from roomseer_deploy.dashboard.api.common import EARLIEST, LATEST
 from roomseer_deploy.dashboard.overview import Overview
+from roomseer_deploy.history.csv_text import csv_header, csv_rows
 from roomseer_deploy.history.database import open_history
 from roomseer_deploy.history.days import bounds_s
+from roomseer_deploy.history.rooms import kept_from_s, recorded_rooms
 from roomseer_deploy.site.room_details import RoomDetails
-from roomseer_edge.core.spreadsheet import as_text
-
-_BYTE_ORDER_MARK = "\ufeff"
-"""Without it Excel does not read UTF-8."""
 
 
 @dataclass(frozen=True)
@@ -47,36 +43,30 @@ class CsvExport:
     def response(
         self, overview: Overview, room: str | None, first: date | None, last: date | None
     ) -> StreamingResponse:
+        if first and last and last < first:
+            raise HTTPException(HTTPStatus.UNPROCESSABLE_ENTITY, "The period ends before it begins.")
         with open_history(overview.site) as history:
-            names = recorded_rooms(history)
-        if room and room not in names and room not in overview.rooms:
+            names = sorted({*recorded_rooms(history), *list(overview.rooms)})
+            kept_s = kept_from_s(history)
+        if room and room not in names:
             raise HTTPException(HTTPStatus.NOT_FOUND, "This site has no such room.")
-        disposition = f'attachment; filename="{room or overview.site.name}-{self.subject}.csv"'
-        lines = self._lines(overview, [room] if room else sorted(names), Period(first, last))
-        return StreamingResponse(lines, media_type="text/csv", headers={"Content-Disposition": disposition})
+        stem, headers = f"{room or overview.site.name}-{self.subject}", {}
+        kept = kept_s and datetime.fromtimestamp(kept_s, overview.details_of(room or "").zone).date()
+        if first and kept and first < kept:
+            stem += f"-kept-only-from-{kept}"
+            headers["Roomseer-Kept-From"] = str(kept)
+        headers["Content-Disposition"] = f'attachment; filename="{stem}.csv"'
+        lines = self._lines(overview, [room] if room else names, Period(first, last))
+        return StreamingResponse(lines, media_type="text/csv", headers=headers)
 
     def _lines(self, overview: Overview, names: list[str], period: Period) -> Iterator[str]:
-        yield _BYTE_ORDER_MARK + _as_csv([self.columns.split()])
+        yield csv_header(self.columns.split())
         for name in names:
             with open_history(overview.site) as history:  # each step may run on another thread
-                text = _as_csv(self.rows(history, overview.details_of(name), period))
+                text = csv_rows(self.rows(history, overview.details_of(name), period))
             yield text
-
-
-def recorded_rooms(history: sqlite3.Connection) -> list[str]:
-    """Every room that has any history, even if it has been revoked."""
-    queries = (f"SELECT DISTINCT device FROM {table}" for table in ("spans", "alerts"))
-    return list({device for query in queries for (device,) in history.execute(query)})
 
 
 @lru_cache(maxsize=2)  # a span begins where the last one ended
 def local_time(time_s: float, zone: ZoneInfo) -> str:
     return datetime.fromtimestamp(round(time_s), zone).isoformat()
-
-
-def _as_csv(rows: Iterable[Sequence[object]]) -> str:
-    """All text is quoted, since some spreadsheets also split at semicolons."""
-    text = io.StringIO()
-    cells = ([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(cells)
-    return text.getvalue()

@@ -1,18 +1,30 @@
 """The routes of how rooms are used."""
 
+import html
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
+from http import HTTPStatus
+from typing import Literal
 
-from fastapi import APIRouter
-from fastapi.responses import Response
+from fastapi import APIRouter, HTTPException
+from fastapi.responses import HTMLResponse, JSONResponse, Response
 
 from roomseer_deploy.dashboard.api.common import Day
 from roomseer_deploy.dashboard.api.exports import CsvExport, Period, local_time
 from roomseer_deploy.dashboard.overview import Overview
+from roomseer_deploy.history.database import open_history
 from roomseer_deploy.history.days import spans_between
+from roomseer_deploy.history.rooms import recorded_rooms
 from roomseer_deploy.site.room_details import RoomDetails
+from roomseer_deploy.usage.formats import as_csv
+from roomseer_deploy.usage.page import as_document, as_fragment
+from roomseer_deploy.usage.question import Question, read_day
+from roomseer_deploy.usage.summary import Usage, summarise
+from roomseer_edge.core.errors import InputError
 
 _COLUMNS = "room start end seconds occupancy people activity"
+_UNKNOWN = "unknown", None, None
 
 
 class UsageApi:
@@ -23,14 +35,68 @@ class UsageApi:
 
     def router(self) -> APIRouter:
         router = APIRouter(prefix="/api")
+        router.get("/usage")(self.fragment)
+        router.get("/usage/rooms")(self.rooms)
+        router.get("/usage.{suffix}")(self.download)
         router.get("/export/occupancy.csv")(self.export)
         return router
 
+    def rooms(self) -> Response:
+        with open_history(self._overview.site) as history:
+            rooms = self._rooms(history)
+        return JSONResponse([{"name": room.name, "title": room.title, "floor": room.floor} for room in rooms])
+
+    def fragment(self, first: str, last: str, room: str = "", floor: str = "") -> Response:
+        """A refusal is HTML too, and takes the place of the figures."""
+        try:
+            return HTMLResponse(as_fragment(self._usage(first, last, room, floor)))
+        except InputError as error:
+            return HTMLResponse(f'<p class="nothing">{html.escape(str(error))}</p>')
+
+    def download(
+        self, suffix: Literal["html", "csv"], first: str, last: str, room: str = "", floor: str = ""
+    ) -> Response:
+        try:
+            usage, site_name = self._usage(first, last, room, floor), self._overview.site.name
+        except InputError as error:
+            raise HTTPException(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)) from None
+        content = as_csv(usage) if suffix == "csv" else as_document(usage, site_name)
+        disposition = f'attachment; filename="{usage.question.file_stem(site_name)}.{suffix}"'
+        return Response(content, media_type=f"text/{suffix}", headers={"Content-Disposition": disposition})
+
     def export(self, room: str | None = None, first: Day = None, last: Day = None) -> Response:
-        return CsvExport("occupancy", _COLUMNS, _rows).response(self._overview, room, first, last)
+        return CsvExport("occupancy", _COLUMNS, occupancy_rows).response(self._overview, room, first, last)
+
+    def _usage(self, first: str, last: str, name: str, floor: str) -> Usage:
+        site = self._overview.site
+        question = Question(read_day(first), read_day(last), site.settings.working_hours)
+        with open_history(site) as history:
+            rooms = [
+                room for room in self._rooms(history) if name in ("", room.name) and floor in ("", room.floor)
+            ]
+            if (name or floor) and not rooms:
+                raise InputError(name or floor, "is no room or floor of this site", "Choose another")
+            return summarise(history, question, rooms, self._overview.rooms, time.time())
+
+    def _rooms(self, history: sqlite3.Connection) -> list[RoomDetails]:
+        names = set(recorded_rooms(history))
+        with self._overview.lock:
+            return [self._overview.details_of(name) for name in names.union(self._overview.rooms)]
 
 
-def _rows(history: sqlite3.Connection, room: RoomDetails, period: Period) -> Iterator[Sequence[object]]:
-    for start_s, end_s, *reading in spans_between(history, room.name, *period.bounds_s(room.zone)):
-        start, end = local_time(start_s, room.zone), local_time(end_s, room.zone)
-        yield room.name, start, end, round(end_s) - round(start_s), *reading
+def occupancy_rows(
+    history: sqlite3.Connection, room: RoomDetails, period: Period
+) -> Iterator[Sequence[object]]:
+    """They leave no gap, and reach to each end of the period that is given and has passed."""
+    start_s, end_s = period.bounds_s(room.zone)
+    spans = [tuple(span) for span in spans_between(history, room.name, start_s, end_s)]
+    if period.last:
+        until_s = min(end_s, time.time())
+        spans.append((until_s, until_s, *_UNKNOWN))
+    reached_s = round(start_s if period.first or not spans else spans[0][0])
+    for first_s, last_s, *reading in spans:
+        for until_s, cells in ((round(first_s), _UNKNOWN), (round(last_s), reading)):
+            if until_s > reached_s:
+                times = local_time(reached_s, room.zone), local_time(until_s, room.zone)
+                yield room.name, *times, until_s - reached_s, *cells
+                reached_s = until_s

@@ -1,0 +1,71 @@
+"""Writes a room's `room.toml` from its row in the list of rooms."""
+
+import os
+import re
+import unicodedata
+from pathlib import Path
+
+import tomlkit
+
+from roomseer_deploy.site.folder import Site
+from roomseer_deploy.site.room_details import MAX_CAPACITY, ROOM_FILE, RoomFile
+from roomseer_deploy.site.rooms import RoomRow
+from roomseer_deploy.site.storage import read_document, set_values
+
+MAX_FLOOR_LENGTH = 60
+_NOTHING = re.compile(r"[-\u2013\u2014?]|n/?a|none", re.IGNORECASE)
+_CAPACITY = re.compile(r"(\d{1,5})(?:[.,]00?)? ?[^\W\d_]*\.?")
+"""Such as 8, 8.0 or "8 seats"."""
+_SCHEME = re.compile(r"([a-z]+)://(.*)", re.IGNORECASE)
+_SCHEMES = {"http": "http", "https": "https", "webcal": "https", "webcals": "https"}
+
+
+def room_file(site: Site, room: RoomRow) -> dict[str, str]:
+    """By its name, unless there is nothing to keep. An empty cell removes what it held."""
+    path = site.devices_folder / room.name / ROOM_FILE
+    document = read_document(path) if path.exists() else tomlkit.parse("version = 1\n")
+    cells = {column: _tidy(cell) for column, cell in room.cells.items() if not _NOTHING.fullmatch(cell)}
+    values = {
+        "floor": cells.get("floor") and _floor(cells["floor"]),
+        "capacity": cells.get("capacity") and _capacity(cells["capacity"]),
+        "calendar": cells.get("calendar")
+        and room.sheet
+        and _calendar(site, room.sheet, room.cells["calendar"]),
+    }
+    set_values(document, {column: value for column, value in values.items() if column in room.columns})
+    if room.title != room.name:
+        set_values(document, {"title": _tidy(room.title)})
+    elif room.sheet:  # a command names a device, and says nothing of its room's title
+        set_values(document, {"title": None})
+    is_blank = RoomFile.checked(document.unwrap(), path) == RoomFile()
+    return {} if is_blank and not path.exists() else {ROOM_FILE: document.as_string()}
+
+
+def _tidy(cell: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", cell).split())
+
+
+def _floor(cell: str) -> str:
+    if len(cell) > MAX_FLOOR_LENGTH:
+        raise ValueError(f"the floor is longer than {MAX_FLOOR_LENGTH} characters. Shorten it")
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell)  # a column of numbers may be saved with decimals
+
+
+def _capacity(cell: str) -> int:
+    match = _CAPACITY.fullmatch(cell)
+    if not (match and 1 <= int(match[1]) <= MAX_CAPACITY):
+        raise ValueError(f"the capacity {cell!r} is not a number of people. Write one such as 8, or nothing")
+    return int(match[1])
+
+
+def _calendar(site: Site, sheet: Path, cell: str) -> str:
+    """An address, or a path that moves with the site if it is inside it."""
+    if address := _SCHEME.fullmatch(cell):
+        if address[1].lower() not in _SCHEMES or not re.match(r"[\w\[]", address[2]):
+            raise ValueError("the calendar's address cannot be used. Give one that starts with https://")
+        return f"{_SCHEMES[address[1].lower()]}://{address[2]}"
+    path = Path(os.path.normpath(sheet.absolute().parent / cell.replace("\\", "/")))
+    if not path.is_file():
+        remedy = "Give the path of its file from the list's folder, or an address that starts with https://"
+        raise ValueError(f"there is no calendar file {cell!r}. {remedy}")
+    return str(path.relative_to(site.folder) if path.is_relative_to(site.folder) else path)

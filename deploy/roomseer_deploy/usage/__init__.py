@@ -1,0 +1,1 @@
+"""How rooms are used: hourly totals, bookings, and the report on both."""
