@@ -75,8 +75,7 @@ def collected(site: Site) -> list[Sample]:
             logger.warning("%s is damaged, or from a newer roomseer, and is left out.", path)
             continue
         if verdict := verdicts.get((sample.device, sample.id)):
-            feedback = {"verdict": "right" if verdict.is_right else "wrong", "label": verdict.label}
-            sample = sample.model_copy(update=feedback)
+            sample = sample.model_copy(update={"verdict": verdict.word, "label": verdict.label})
             write_private(path, sample.model_dump_json())
         samples.append(sample)
     return samples

@@ -7,10 +7,17 @@ from collections.abc import Iterable
 from roomseer_edge.core.errors import InputError
 
 
+def is_class_name(text: str) -> bool:
+    """In any script, with its combining marks. Names become topics, so they hold no punctuation."""
+    return 0 < len(text) <= 64 and all(each == "_" or unicodedata.category(each)[0] in "LMN" for each in text)
+
+
 def class_name(text: str, origin: object) -> str:
-    """`Glass break` and `glass_break` are one class. Names become topics, so they hold no punctuation."""
-    name = re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", text).strip().lower())
-    if not re.fullmatch(r"\w{1,64}", name):
+    """`Glass break` and `glass_break` are one class. Persian parts its words with a non-joiner."""
+    name = re.sub(
+        r"[\s\N{ZERO WIDTH NON-JOINER}_-]+", "_", unicodedata.normalize("NFC", text).strip().lower()
+    )
+    if not is_class_name(name):
         raise InputError(
             origin, f"{text[:70]!r} cannot name a class", "Use up to 64 letters, digits and underscores"
         )

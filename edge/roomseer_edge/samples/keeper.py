@@ -15,6 +15,7 @@ from roomseer_edge.core.errors import CommandError
 from roomseer_edge.core.messages import Message, Payload, iso_time
 from roomseer_edge.core.readings import Moment
 from roomseer_edge.samples.pooler import Pooler
+from roomseer_edge.samples.sample import is_label
 from roomseer_edge.samples.store import SampleStore
 from roomseer_edge.tasks.registry import TASKS, sensors_behind
 
@@ -64,7 +65,7 @@ class Keeper:
 
     def teach(self, fields: Payload) -> Payload:
         teach_id, label, for_s = str(fields.get("id")), str(fields.get("label")), fields.get("for_s")
-        if not (is_name(teach_id) and is_name(label)):
+        if not (is_name(teach_id) and is_label(label)):
             raise CommandError("A label is up to 64 letters, digits, hyphens and underscores.")
         if not (isinstance(for_s, int | float) and MIN_TEACH_S <= for_s <= MAX_TEACH_S):
             raise CommandError(f"Teach for {MIN_TEACH_S} s to {MAX_TEACH_S // 60} minutes.")

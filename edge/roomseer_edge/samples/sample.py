@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from roomseer_edge.bundle.networks import YOLOX
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config.strict import Table
+from roomseer_edge.core.names import is_class_name
 
 SOUNDS, PRESENCE, ACTIVITY = "sounds", "presence", "activity"
 ID_PATTERN = r"^[A-Za-z0-9_-]{1,80}$"
@@ -71,6 +72,11 @@ class Sample(Table):
     verdict: Literal["right", "wrong"] | None = None
     statistics: dict[_Text, Statistics] = Field(default_factory=dict)
     """By task."""
+
+
+def is_label(text: str) -> bool:
+    """Whether a lesson or a verdict may make a class of it. Unlike one from training, it may hold hyphens."""
+    return is_class_name(text.replace("-", "_"))
 
 
 def feature_space(bundle: Bundle, task: str) -> str:

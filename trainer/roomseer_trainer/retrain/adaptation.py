@@ -96,12 +96,13 @@ def adapt_task(
     examples = examples_of(samples, guard, classes)
 
     labels = {each.key: each.meaning for example in examples for each in example.exemplars}
+    unlabelled = [each for each in unlabelled_of(samples) if each.key not in labels]
+    labels |= {each.key: each.meaning for each in unlabelled}  # a verdict that was withdrawn is forgotten too
     remembered = [each for each in memory.exemplars if labels.get(each.key, each.meaning) == each.meaning]
     known = {each.key for each in remembered}
     fresh = [example for example in examples if known.isdisjoint(each.key for each in example.exemplars)]
     taught = {each.key for each in memory.exemplars if each.rival}
     retracted = {example for example in fresh if any(each.key in taught for each in example.exemplars)}
-    unlabelled = [each for each in unlabelled_of(samples) if each.key not in labels and each.key not in known]
     learner = _Learner(guard, memory.deployed, remembered, unlabelled, retracted, seed)
 
     adaptation.objection = scrambling(examples, lambda some: learner.fit(some)[1], rng)

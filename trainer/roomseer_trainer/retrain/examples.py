@@ -8,9 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from roomseer_edge.audio.classes import AMBIENT, OTHER, SILENCE
-from roomseer_edge.config.strict import is_name
 from roomseer_edge.core.arrays import Array
-from roomseer_edge.samples.sample import PRESENCE, SOUNDS, Pool, Sample
+from roomseer_edge.samples.sample import PRESENCE, SOUNDS, Pool, Sample, is_label
 from roomseer_edge.tasks.presence.classifier import NOBODY
 from roomseer_trainer.retrain.bank import Bank
 from roomseer_trainer.retrain.guard import Guard
@@ -59,7 +58,7 @@ class Example:
 def label_of(sample: Sample, classes: Sequence[str]) -> str | None:
     """None if nobody has said, or has said only what it is not, and that leaves several classes."""
     label = sample.thought if sample.verdict == "right" else sample.label
-    is_usable = label and (label in classes or (is_name(label) and sample.task != PRESENCE))
+    is_usable = label and (label in classes or (is_label(label) and sample.task != PRESENCE))
     if sample.verdict == "wrong" and (not is_usable or label == sample.thought):
         said_occupied = sample.thought != NOBODY and bool(sample.event or sample.state == "occupied")
         return {SOUNDS: OTHER, PRESENCE: NOBODY if said_occupied else None}.get(sample.task)

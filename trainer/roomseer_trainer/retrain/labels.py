@@ -36,7 +36,8 @@ def with_labels(
         elif label:
             taught = {each.label for each in samples if each.task == sample.task and each.label}
             known = sorted({*classes.get(sample.task, ()), *taught})
-            label = label if label in known else folded(label).replace(" ", "_").replace("-", "_")
+            if label not in known:
+                label = {_spelling(name): name for name in known}.get(_spelling(label), _spelling(label))
             if label not in known:
                 raise InputError(
                     f"{path}, row {row.number}", f"there is no class {label!r}", suggestion(label, known)
@@ -45,3 +46,7 @@ def with_labels(
     if strays:
         logger.warning("%s: no sample, or only an expired one, fits row %s.", path, ", ".join(strays[:10]))
     return list(labelled.values())
+
+
+def _spelling(label: str) -> str:
+    return folded(label).replace(" ", "_").replace("-", "_")
