@@ -11,11 +11,13 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
 
+from roomseer_deploy.dashboard.sessions import Sessions
 from roomseer_deploy.site.storage import write_private
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import read_text
 
 SIGN_IN = "/api/session"
+SIGN_OUT = f"{SIGN_IN}/end"
 GUARDED = ("/api/", "/metrics")
 COOKIE = "roomseer_session"
 MIN_TOKEN_LENGTH = 20
@@ -40,29 +42,32 @@ def read_secret(path: Path) -> str:
     return secret
 
 
-def read_or_make_token(path: Path) -> str:
+@dataclass(frozen=True, repr=False)
+class Token:
+    """The dashboard's secret, and the browsers that have signed in with it."""
+
+    secret: str
+    sessions: Sessions
+
+    def matches(self, text: str) -> bool:
+        return hmac.compare_digest(text.encode(errors="replace"), self.secret.encode())
+
+
+def read_or_make_token(path: Path) -> Token:
     if not path.exists():
         write_private(path, secrets.token_urlsafe(24) + "\n")
     token = read_secret(path)
     if not re.fullmatch(rf"[!-~]{{{MIN_TOKEN_LENGTH},200}}", token):
         cause = f"does not hold a token of {MIN_TOKEN_LENGTH} to 200 ASCII characters"
         raise InputError(path, cause, "Delete it, and a new one is made")
-    return token
+    return Token(token, Sessions(path.with_name("sessions"), token))
 
 
 @dataclass(frozen=True, repr=False)
 class Gate:
     """Decides whether a request may pass, by its host, its origin and the token if there is one."""
 
-    token: str | None
-
-    @property
-    def session(self) -> str:
-        """The cookie's value. A new token ends every session."""
-        return hmac.new((self.token or "").encode(), b"session", "sha256").hexdigest()
-
-    def is_token(self, text: str) -> bool:
-        return self.token is not None and _are_equal(text, self.token)
+    token: Token | None
 
     def refusal(
         self, method: str, path: str, headers: Mapping[str, str], cookies: Mapping[str, str]
@@ -79,12 +84,8 @@ class Gate:
             return HTTPStatus.FORBIDDEN, "Requests from other sites are refused."
         if method != "GET" and headers.get("content-type", "").partition(";")[0] != "application/json":
             return HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Send JSON."  # which another site's form cannot send
-        if self.token is None or path == SIGN_IN or _are_equal(cookies.get(COOKIE, ""), self.session):
+        if self.token is None or path == SIGN_IN or self.token.sessions.is_open(cookies.get(COOKIE, "")):
             return None
-        if self.is_token(headers.get("authorization", "").removeprefix("Bearer ")):
+        if self.token.matches(headers.get("authorization", "").removeprefix("Bearer ")):
             return None
         return HTTPStatus.UNAUTHORIZED, "The token is needed."
-
-
-def _are_equal(given: str, secret: str) -> bool:
-    return hmac.compare_digest(given.encode(errors="replace"), secret.encode())

@@ -1,5 +1,7 @@
 """The dashboard's server, between a real Mosquitto and a webhook on loopback."""
 
+import json
+import os
 import ssl
 import urllib.request
 from types import SimpleNamespace
@@ -7,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from roomseer_deploy.dashboard.server import Endpoint, running_dashboard
+from roomseer_deploy.dashboard.sessions import SESSION_S, Sessions
 from roomseer_deploy.site.storage import write_private
 from roomseer_edge.core.errors import InputError
 from support.dashboard import BRISK, request, speaking_rooms, webhook_server
@@ -40,6 +43,7 @@ def test_other_sites_and_other_names_are_refused(office):
         headers = request(url, "/").headers
         assert "default-src 'none'" in headers["Content-Security-Policy"]
         assert not any(name.lower().startswith("access-control") for name in headers)
+        assert json.loads(request(url, "/api/site").text)["can_sign_out"] is False
         with pytest.raises(InputError, match="running already"), serving(office):
             pass
 
@@ -58,3 +62,17 @@ def test_it_serves_https_with_a_certificate_that_has_its_key(office, tmp_path):
         urllib.request.urlopen(dashboard.url, context=trust) as page,
     ):
         assert page.url.startswith("https://") and b"roomseer" in page.read()
+
+
+def test_a_session_outlasts_a_restart_but_not_its_end_its_time_or_its_token(tmp_path):
+    ended, kept = (Sessions(tmp_path, "token").begin() for _ in range(2))
+    sessions = Sessions(tmp_path, "token")
+    sessions.end(ended)
+    assert [sessions.is_open(cookie) for cookie in (kept, ended, "")] == [True, False, False]
+    assert not Sessions(tmp_path, "another").is_open(kept)
+    (file,) = tmp_path.iterdir()
+    assert not sessions.is_open(file.name)
+    os.utime(file, (0, file.stat().st_mtime - SESSION_S))
+    assert not sessions.is_open(kept)
+    sessions.begin()
+    assert not file.exists()

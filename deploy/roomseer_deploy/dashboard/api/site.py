@@ -1,6 +1,6 @@
 """The route that every view asks: the site's name, and what its banner warns of."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 
 from roomseer_deploy.dashboard.monitor import Monitor
 from roomseer_deploy.dashboard.notices.notifier import Notifier
@@ -21,7 +21,7 @@ class SiteApi:
         router.get("/site")(self.site)
         return router
 
-    def site(self) -> Payload:
+    def site(self, request: Request) -> Payload:
         with open_history(self._site) as history:
             unreviewed = count_unreviewed(history)
         overview = self._monitor.overview
@@ -34,4 +34,5 @@ class SiteApi:
             "unreviewed": sum(unreviewed.values()),
             "warnings": [*filter(None, faults), *self._notifier.warnings()],
             "malformed": overview.malformed,
+            "can_sign_out": request.app.state.has_token,
         }

@@ -1,158 +1,130 @@
-// Alerts with their evidence, and the verdicts on them.
+// The Alerts view: its filters, which live in the address, and the alerts that they choose.
 
-import { act, get } from "./api.js";
+import { AlertList } from "./alert-list.js";
+import { get } from "./api.js";
 import { h, showList } from "./dom.js";
 import { exportMenu } from "./exports.js";
-import { chooser, CONDITIONS, meter, roomLink } from "./parts.js";
-import { capitalised, counted, dayAndClock, percent, spaced } from "./words.js";
+import { chooser } from "./parts.js";
+import { byName, capitalised, counted } from "./words.js";
+
+export { showAlerts } from "./alert-list.js";
+export { mute } from "./judging.js";
 
 const PAGE = 50;
-const MOST = 1000;
-const SAMPLE_DAYS = 14;
-const SELECTIONS = { all: "All", unreviewed: "To review", right: "Right", wrong: "Wrong" };
-const MUTES_S = { "1 hour": 3600, "1 day": 86_400, "7 days": 604_800 };
-const SOUNDS = "other speech music ambient phone_ring typing knock door_slam glass_break alarm applause".split(" ");
+const LONGEST_PAGE = 500;
+const VERDICTS = { "": "All", unreviewed: "To review", right: "Right", wrong: "Wrong" };
+const TOTALS = { unreviewed: " to review", right: " marked right", wrong: " marked wrong" };
 
-document.body.append(h("datalist", { id: "sounds" }, SOUNDS.map((sound) => h("option", { value: spaced(sound) }))));
+const given = (entries) => Object.fromEntries(entries.filter(([, value]) => value));
 
-// An alert stays in a filtered list once it is judged, or the offer to mute would vanish with it.
-const justJudged = new Set();
+export function alertsView(address) {
+  const verdict = Object.hasOwn(VERDICTS, address.get("verdict")) ? address.get("verdict") : "";
+  let filters = given([["room", address.get("room")], ["rule", address.get("rule")], ["verdict", verdict]]);
+  const rooms = dropDown("Room", "All rooms", filters.room, (room) => change({ room }));
+  const rules = dropDown("Rule", "All rules", filters.rule, (rule) => change({ rule }));
+  const verdicts = chooser("div.segments", "Verdict", VERDICTS, verdict, (verdict) => change({ verdict }));
+  const [exports, place] = [h("div"), h("div")];
+  let listing, choicesNumber;
 
-export function alertsView() {
-  justJudged.clear();
-  const query = { show: "all", limit: PAGE };
-  const list = h("div.alerts");
-  const nothing = h("p.nothing");
-  const more = h("button.more", { hidden: "", onclick: () => change({ limit: query.limit + PAGE }) }, "Show more");
+  function restart() {
+    listing = newListing(filters, restart);
+    place.replaceChildren(listing.element);
+    exports.replaceChildren(exportMenu("alerts", filters));
+  }
 
+  // Unlike a link, pushState leaves the controls in place, and so the keyboard's focus.
   function change(changes) {
-    Object.assign(query, changes);
+    filters = given(Object.entries({ ...filters, ...changes }));
+    const query = new URLSearchParams(filters);
+    const hash = query.size ? `#/alerts?${query}` : "#/alerts";
+    if (hash !== location.hash) history.pushState(null, "", hash);
+    restart();
     dispatchEvent(new Event("outdated"));
   }
 
   async function refresh() {
-    const alerts = await get("alerts", [...Object.entries(query), ...[...justJudged].map((number) => ["also", number])]);
-    showAlerts(list, alerts, { withRoom: true });
-    more.hidden = alerts.length < query.limit || query.limit >= MOST;
-    const remark = alerts.length >= MOST ? "For older alerts, open a room or export them." : "";
-    nothing.textContent = alerts.length ? remark : "No alerts here.";
+    const lastNumber = await listing.refresh();
+    if (lastNumber === choicesNumber) return;
+    const choices = await get("alerts/choices");
+    choicesNumber = lastNumber;
+    rooms.update(distinctTitles(choices.rooms));
+    rules.update(choices.rules.map((rule) => [rule, capitalised(rule)]));
   }
 
-  function select(show) {
-    justJudged.clear();
-    change({ show, limit: PAGE });
+  restart();
+  const heading = h("div.heading", {}, h("h1", {}, "Alerts"), exports);
+  const controls = h("div.alert-filters", {}, rooms.element, rules.element, verdicts);
+  return { title: "Alerts", element: h("div", {}, heading, controls, place), refresh, everyMs: 2000 };
+}
+
+/** The alerts of one set of filters. One that is judged stays, or the offer to mute would vanish with it. */
+function newListing(filters, restart) {
+  const [total, cards, nothing] = [h("p.quiet.total", {}, "…"), h("div.alerts"), h("p.nothing")];
+  const more = h("button.more", { hidden: "", onclick: askForMore }, "Show more");
+  const element = h("div", {}, total, cards, nothing, more);
+  const list = new AlertList(cards, true);
+  let isMoreWanted = true;
+  let below = {};
+  /** Every alert up to this number is listed, or will come with "Show more". */
+  let after;
+
+  function askForMore() {
+    isMoreWanted = true;
+    dispatchEvent(new Event("outdated"));
   }
 
-  const selection = chooser("div.segments", "Show", SELECTIONS, "all", select);
-  const heading = h("div.heading", {}, h("h1", {}, "Alerts"), selection, exportMenu("alerts"));
-  return { title: "Alerts", element: h("div", {}, heading, list, nothing, more), refresh, everyMs: 2000 };
-}
-
-export function showAlerts(list, alerts, { withRoom }) {
-  showList(list, alerts, (alert) => alert.number, (alert) => card(alert, withRoom));
-}
-
-export function mute(room, rule, forS) {
-  const success = `${capitalised(rule)} is ${forS ? "muted" : "on again"} in ${room}.`;
-  return act(`rooms/${room}/mute`, { rule, for_s: forS }, success);
-}
-
-function judge(alert, verdict, label = null) {
-  justJudged.add(alert.number);
-  act(`alerts/${alert.number}/verdict`, { is_right: verdict === "right", label }, `Marked as ${verdict}.`);
-}
-
-function card(alert, withRoom) {
-  const when = dayAndClock(alert.time_s, alert.time_zone);
-  const facts = [
-    alert.is_time_estimated ? `Received ${when} (the device's clock is not reliable)` : when,
-    `rule ${spaced(alert.rule)}`,
-    alert.zone && `zone ${alert.zone}`,
-    alert.suppressed && `${counted(alert.suppressed, "similar one")} held back before it`,
-  ];
-  const button = (verdict) =>
-    h(
-      `button.${verdict}`,
-      {
-        "aria-pressed": alert.verdict === verdict,
-        "data-focus": verdict,
-        onclick: () => judge(alert, verdict, alert.label),
-      },
-      capitalised(verdict),
-    );
-  return h(
-    `article.alert.${alert.verdict ?? "unreviewed"}`,
-    {},
-    h(
-      "div.what",
-      {},
-      h("h3", {}, title(alert), alert.late && h("span.tag", { title: "It was held up on its way" }, "Late")),
-      h(
-        "p.quiet",
-        {},
-        withRoom && [h("a", { href: roomLink(alert.room) }, alert.room), " · "],
-        facts.filter(Boolean).join(" · "),
-      ),
-    ),
-    h("div.evidence", {}, evidence(alert)),
-    h("div.verdict", { role: "group", "aria-label": "Was this alert right?" }, button("right"), button("wrong")),
-    alert.verdict === "wrong" && h("div.follow-up", {}, labelForm(alert), consequence(alert)),
-  );
-}
-
-const title = ({ message, rule, event }) =>
-  event && message === `Event: ${event.type}` ? capitalised(event.type) : message || capitalised(rule);
-
-function evidence({ event, state }) {
-  if (state) {
-    const known = Object.entries(state).filter(([name, value]) => value !== null && (name !== "paused" || value));
-    const words = known.map(([name, value]) => `${name}: ${{ true: "yes", false: "no" }[value] ?? spaced(`${value}`)}`);
-    return h("p.quiet", {}, words.join(" · ") || CONDITIONS.unknown);
+  async function showMore() {
+    const size = Math.min(Math.max(list.size, PAGE), LONGEST_PAGE);
+    const found = await get("alerts", { ...filters, ...below, limit: size + 1 });
+    const page = found.slice(0, size);
+    list.append(page);
+    if (page.length) below = { below: page.at(-1).number, below_s: page.at(-1).time_s };
+    more.hidden = found.length <= size;
+    isMoreWanted = false;
   }
-  if (!event) return null;
-  const cues = Object.entries(event.evidence).sort(([, a], [, b]) => b - a);
-  return [
-    cues.slice(0, 4).map(([cue, score]) => meter(capitalised(cue.replace(".", ": ")), score)),
-    event.confidence !== null &&
-      h("p.quiet", {}, `Overall score ${percent(event.confidence)}`, event.bundle && ` · models ${event.bundle}`),
-  ];
-}
 
-function labelForm(alert) {
-  const input = h("input", {
-    list: "sounds",
-    value: spaced(alert.label ?? ""),
-    placeholder: "optional",
-    pattern: "[A-Za-z0-9 _\\-]{0,64}",
-    title: "Letters, digits and spaces",
-    "data-focus": "label",
-  });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    judge(alert, "wrong", input.value.trim().toLowerCase().replace(/\s+/g, "_") || null);
-  };
-  const save = h("button", { "data-focus": "save" }, "Save");
-  return h("form", { onsubmit }, h("label", {}, "What was it really?", input), save);
-}
-
-function consequence(alert) {
-  const { room, rule } = alert;
-  if (alert.muted_until_s) {
-    const until = dayAndClock(alert.muted_until_s, alert.time_zone);
-    const unmute = h("button", { "data-focus": "mute", onclick: () => mute(room, rule, 0) }, "Unmute");
-    return h("div", {}, h("p.muted", {}, `This rule is muted in ${room} until ${until}.`), unmute);
+  async function offerArrivals(lastNumber) {
+    const arrivals = lastNumber > after ? await get("alerts", { ...filters, after, limit: PAGE + 1 }) : [];
+    if (arrivals.length > PAGE) return list.size ? list.announce(`over ${PAGE} new alerts`, arrivals[0], restart) : restart();
+    if (arrivals.every(list.has)) after = lastNumber;
+    list.offer(arrivals);
   }
-  if (rule === "test") return h("p.quiet", {}, "This was only a test: there is nothing to learn or to mute.");
-  const buttons = Object.entries(MUTES_S).map(([text, forS]) =>
-    h("button", { "data-focus": "mute", onclick: () => mute(room, rule, forS) }, text),
-  );
-  return h("div", {}, h("p", {}, `${prospect(alert)} Mute this rule in ${room} for`), h("span.buttons", {}, buttons));
+
+  async function refresh() {
+    const numbers = list.nearby().map((number) => ["number", number]);
+    const [{ count, last_number: lastNumber }] = await Promise.all([
+      get("alerts/count", filters),
+      list.size && get("alerts/numbered", numbers).then((alerts) => list.update(alerts)),
+    ]);
+    after ??= lastNumber;
+    if (isMoreWanted) await showMore();
+    await offerArrivals(lastNumber);
+    total.textContent = counted(count, "alert") + (TOTALS[filters.verdict] ?? "");
+    nothing.textContent = list.size ? "" : Object.keys(filters).length ? "No alerts match." : "No alerts here.";
+    return lastNumber;
+  }
+
+  return { element, refresh };
 }
 
-// The page knows only that a device began a sample: not whether it was collected, or suits today's models.
-function prospect({ sample, time_s: timeS, state, label }) {
-  if (!sample) return "No statistics were kept, so retraining cannot learn from this.";
-  if (Date.now() / 1000 - timeS > SAMPLE_DAYS * 86_400) return "Its statistics have expired, unless they were collected.";
-  const need = state && !label ? " It may need to be told what this really was." : "";
-  return `Statistics were kept, for up to ${SAMPLE_DAYS} days. Collect them, and retraining can try them.${need}`;
+/** `update` takes pairs of a value and its text. What the address chose stays a choice, even if unknown. */
+function dropDown(label, everything, chosen, onChoose) {
+  const element = h("select", { "aria-label": label, onchange: () => onChoose((chosen = element.value)) });
+
+  function update(choices) {
+    const known = [...new Map([...(chosen ? [[chosen, chosen]] : []), ...choices])];
+    const options = [["", everything], ...known.sort(([, a], [, b]) => byName(a, b))];
+    showList(element, options, ([value]) => value, ([value, text]) => h("option", { value }, text));
+    element.value = chosen ?? "";
+  }
+
+  update([]);
+  return { element, update };
+}
+
+/** Rooms that share a title, as each floor's kitchen may, are told apart by their names. */
+function distinctTitles(titles) {
+  const all = Object.values(titles);
+  const isShared = (title) => all.indexOf(title) !== all.lastIndexOf(title);
+  return Object.entries(titles).map(([name, title]) => [name, isShared(title) ? `${title} (${name})` : title]);
 }

@@ -23,13 +23,19 @@ export const get = (path, query = {}) => request(`${path}?${new URLSearchParams(
 export const post = (path, body = {}) =>
   request(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
 
-/** Something that the user asked for: the outcome is announced, and the page is brought up to date. */
-export async function act(path, body, success) {
+/**
+ * Something that the user asked for: the outcome is announced, and the page is brought up to date.
+ * `success` is a sentence, or makes one of the reply. It returns the reply, or null if it failed.
+ */
+export async function act(path, body, success, undo = null) {
   try {
-    await post(path, body);
-    toast(success);
+    const reply = (await post(path, body)) ?? {};
+    toast(typeof success === "string" ? success : success(reply), undo);
+    return reply;
   } catch (error) {
     toast(error instanceof Refusal ? error.message : "Not saved: the dashboard cannot be reached.");
+    return null;
+  } finally {
+    dispatchEvent(new Event("outdated"));
   }
-  dispatchEvent(new Event("outdated"));
 }

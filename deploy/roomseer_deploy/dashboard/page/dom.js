@@ -55,11 +55,20 @@ function counterpart(focused, element) {
   return same || element.querySelector("a, button") || element;
 }
 
+const TOAST_MS = 6000;
+const UNDO_MS = 20_000;
 let toastTimer;
 
-export function toast(text) {
+/** With `undo` it has a button that calls it, as Ctrl+Z does. It goes at a click, or without a text. */
+export function toast(text = "", undo = null) {
   const element = document.getElementById("toast");
-  element.textContent = text;
+  element.onclick = () => toast();
+  element.replaceChildren(text, undo ? h("button", { onclick: undo, title: "Ctrl+Z" }, "Undo") : "");
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (element.textContent = ""), 6000);
+  if (text) toastTimer = setTimeout(toast, undo ? UNDO_MS : Math.max(TOAST_MS, 100 * text.length));
 }
+
+addEventListener("keydown", (event) => {
+  const isUndo = event.key === "z" && (event.ctrlKey || event.metaKey) && !event.target.matches("input");
+  if (isUndo) document.querySelector("#toast button")?.click();
+});

@@ -4,23 +4,28 @@
 import { alertsView } from "./alerts.js";
 import { get, post, Refusal } from "./api.js";
 import { devicesView } from "./devices.js";
-import { h, showList } from "./dom.js";
+import { h, showList, toast } from "./dom.js";
 import { roomView } from "./room.js";
 import { roomsView } from "./rooms.js";
+import { signInView } from "./sign-in.js";
+import { holdStill, letGo } from "./still.js";
 import { usageView } from "./usage.js";
 
-const main = document.querySelector("main");
+const [main, nav, signOutButton] = ["main", "nav", "#sign-out"].map((selector) => document.querySelector(selector));
+const UNREACHABLE = "The dashboard cannot be reached.";
 let view, timer;
 let isRefreshing = false;
 let isOutdated = false;
+let isSignedOut = false;
 
 function navigate() {
+  if (isSignedOut) return;
   const [path, query] = location.hash.split("?");
   const [, section, name, date] = path.split("/");
   const room = name && (() => roomView(name, date));
   const views = { alerts: alertsView, devices: devicesView, rooms: room, usage: usageView };
   open((views[section] || roomsView)(new URLSearchParams(query)));
-  for (const link of document.querySelectorAll("nav a")) {
+  for (const link of nav.children) {
     link.ariaCurrent = link.dataset.section === (section || "rooms") ? "page" : null;
   }
   refresh();
@@ -29,7 +34,9 @@ function navigate() {
 function open(next) {
   const isFirst = !view;
   view = next;
+  letGo();
   document.title = `${view.title} · roomseer`;
+  nav.hidden = isSignedOut;
   main.replaceChildren(view.element);
   main.classList.remove("stale");
   if (!isFirst) main.focus({ preventScroll: true });
@@ -42,54 +49,56 @@ async function refresh(isRoutine = false) {
   isOutdated = isRefreshing;
   if (isRefreshing || !view.refresh) return;
   isRefreshing = true;
-  try {
-    const [site] = await Promise.all([get("site"), view.refresh(isRoutine)]);
-    showSite(site);
-    main.classList.remove("stale");
-  } catch (error) {
-    showFailure(error);
-  }
+  const refreshed = view;
+  const [site, content] = await Promise.allSettled([get("site"), view.refresh(isRoutine)]);
+  if (view === refreshed) showOutcome(site.value, site.reason ?? content.reason);
   isRefreshing = false;
   if (isOutdated) refresh();
   else if (!document.hidden) timer = setTimeout(() => refresh(true), view.everyMs);
 }
 
-function showSite({ name, unreviewed, warnings }) {
+function showOutcome(site, error) {
+  if (error?.status === 401) return askForToken();
+  if (site) showSite(site);
+  const failure = error && (error instanceof Refusal ? error.message : `${UNREACHABLE} This page is out of date.`);
+  showBanners([failure, ...(site?.warnings ?? [])]);
+  main.classList.toggle("stale", Boolean(error));
+  holdStill();
+}
+
+function showSite({ name = "", unreviewed, can_sign_out: canSignOut }) {
   document.getElementById("site-name").textContent = name;
   document.getElementById("unreviewed").textContent = unreviewed || "";
-  showBanners(...warnings);
+  signOutButton.hidden = !canSignOut;
 }
 
-function showFailure(error) {
-  if (error.status === 401) return open(signInView());
-  main.classList.add("stale");
-  showBanners(error instanceof Refusal ? error.message : "The dashboard cannot be reached. This page is out of date.");
+function showBanners(texts) {
+  showList(document.getElementById("banners"), [...new Set(texts)].filter(Boolean), String, (text) => h("p", {}, text));
 }
 
-function showBanners(...texts) {
-  showList(document.getElementById("banners"), texts.filter(Boolean), String, (text) => h("p", {}, text));
+/** Nothing of the site stays on the page, and no address brings it back. */
+function askForToken() {
+  isSignedOut = true;
+  open(signInView(onSignedIn));
+  showSite({});
+  showBanners([]);
+  toast();
+  main.querySelector("input").focus();
 }
 
-function signInView() {
-  const token = h("input", { id: "token", type: "password", required: "", autocomplete: "current-password" });
-  const complaint = h("p.problem", { role: "alert" });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    post("session", { token: token.value }).then(navigate, (error) => (complaint.textContent = error.message));
-  };
-  const element = h(
-    "form.panel.sign-in",
-    { onsubmit },
-    h("h1", {}, "Sign in"),
-    h("p.quiet", {}, "Whoever runs this dashboard has the token. It is in the site's folder, in dashboard/token."),
-    h("label", { for: "token" }, "Token"),
-    token,
-    complaint,
-    h("button.primary", {}, "Sign in"),
-  );
-  return { title: "Sign in", element };
+function onSignedIn() {
+  isSignedOut = false;
+  navigate();
 }
 
+function signOut() {
+  post("session/end").then(askForToken, (error) => {
+    if (error.status === 401) askForToken();
+    else toast(`You are still signed in. ${error instanceof Refusal ? error.message : UNREACHABLE}`);
+  });
+}
+
+signOutButton.addEventListener("click", signOut);
 addEventListener("hashchange", navigate);
 addEventListener("outdated", () => refresh());
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
