@@ -21,11 +21,12 @@ from roomseer_edge.core.messages import (
     HEALTH,
     LIVE,
     ONLINE,
+    REPORT,
     SET,
     STATE,
     topic_prefix,
 )
-from roomseer_edge.mqtt.connection import Answer, Connection, PublishOutcome, Received
+from roomseer_edge.mqtt.connection import Answer, Connected, Connection, PublishOutcome, Received
 
 REFRESH_S = 0.25
 ASK_FOR_LIVE_EVERY_S = 20.0
@@ -52,7 +53,7 @@ class _Session:
         self.board = StatusBoard()
         self._connection = connection
         self._asked_s = -math.inf
-        self._is_refused_live = False
+        self._is_refused = False
 
     @property
     def heading(self) -> Text:
@@ -61,8 +62,8 @@ class _Session:
             return Text(f"{title}: {self._connection.fault or 'connecting'}", "bold red")
         if self.board.malformed:
             title += f" · {self.board.malformed} malformed messages ignored"
-        if self._is_refused_live:
-            title += f" · it refuses {SET}/{LIVE}, so scores come once a minute"
+        if self._is_refused:
+            title += " · it refuses commands, so states come within 30 s and scores once a minute"
         return Text(title, "dim")
 
     def news(self) -> Iterator[DeviceMessage]:
@@ -71,24 +72,32 @@ class _Session:
         while (left_s := end_s - time.monotonic()) > 0:
             for event in self._connection.poll(left_s):
                 if isinstance(event, Answer):
-                    self._is_refused_live = event.outcome is PublishOutcome.REFUSED
-                elif isinstance(event, Received) and (news := self._take(event)):
+                    self._is_refused = event.outcome is PublishOutcome.REFUSED
+                elif isinstance(event, Connected):
+                    self.board.note_new_connection()
+                    self._asked_s = -math.inf
+                elif news := self._take(event):
                     yield news
         yield from self.board.changes(time.monotonic())
-        self._ask_for_live_scores()
+        if len(self.board.devices) == 1:
+            self._ask_for_live_scores()
+        else:
+            for name in self.board.names_to_ask(time.monotonic()):
+                self._ask(name, REPORT)
 
     def _take(self, message: Received) -> DeviceMessage | None:
         return self.board.take(message.topic, message.payload, message.was_retained, time.monotonic())
 
     def _ask_for_live_scores(self) -> None:
-        if len(self.board.devices) != 1:
-            return
         ((name, device),) = self.board.devices.items()
         if device.status != ONLINE:
             self._asked_s = -math.inf
         elif time.monotonic() > self._asked_s + ASK_FOR_LIVE_EVERY_S:
             self._asked_s = time.monotonic()
-            self._connection.publish(f"{topic_prefix(*name.split('/'))}{SET}/{LIVE}", "{}")
+            self._ask(name, LIVE)
+
+    def _ask(self, name: str, command: str) -> None:
+        self._connection.publish(f"{topic_prefix(*name.split('/'))}{SET}/{command}", "{}")
 
 
 def _show_screen(session: _Session) -> None:

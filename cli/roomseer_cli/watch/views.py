@@ -9,7 +9,8 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from roomseer_deploy.fleet.board import SILENT, BoardEntry, DeviceMessage, StatusBoard, sent_at
+from roomseer_deploy.fleet.board import DeviceMessage, StatusBoard
+from roomseer_deploy.fleet.contact import SILENT, Contact, sent_at
 from roomseer_edge.core.messages import ALERTS, HEALTH, OFFLINE, ONLINE, STATE, Payload, printable
 
 UNKNOWN = "?"
@@ -45,7 +46,7 @@ def screen(board: StatusBoard, heading: Text) -> RenderableType:
     """Alerts and problems come first, as a small terminal cuts off the end."""
     devices = dict(sorted(board.devices.items(), key=lambda pair: (pair[1].status == ONLINE, pair[0])))
     online = {name: device for name, device in devices.items() if device.status == ONLINE}
-    is_alone = len(devices) == 1
+    is_alone, now_s = len(devices) == 1, board.reviewed_s
     alerts = [
         (_clock(alert), name, alert.get("message") or alert.get("rule"), "late" * (alert.get("late") is True))
         for name, alert in _newest(board.alerts, 3 if is_alone else 5)
@@ -53,7 +54,7 @@ def screen(board: StatusBoard, heading: Text) -> RenderableType:
     problems = [
         (name, problem)
         for name, device in online.items()
-        if isinstance(listed := device.latest[HEALTH].get("problems"), list)
+        if isinstance(listed := device.current(HEALTH, now_s).get("problems"), list)
         for problem in listed[:5]
     ]
     events = [
@@ -65,25 +66,25 @@ def screen(board: StatusBoard, heading: Text) -> RenderableType:
         *_section("Alerts", alerts, "bold red"),
         *_section("Problems", problems, "yellow"),
         "",
-        _rooms(devices) if devices else Text("No device has spoken yet."),
-        *(part for device in online.values() if is_alone for part in _details(device)),
+        _rooms(devices, now_s) if devices else Text("No device has spoken yet."),
+        *(part for device in online.values() if is_alone for part in _details(device, now_s)),
         *_section("Events", events),
     )
 
 
-def _rooms(devices: dict[str, BoardEntry]) -> Table:
+def _rooms(devices: dict[str, Contact], now_s: float) -> Table:
     table = Table("Device", "Status", "People", "Activity", "Sound", "Models", box=None, pad_edge=False)
     for name, device in devices.items():
-        # What a silent device last said is no longer known to be so.
-        state = device.latest[STATE] if device.status == ONLINE else {}
-        status = "paused" if state.get("paused") is True else device.status or ONLINE
+        state, status = device.current(STATE, now_s), device.status or ONLINE
+        if status == ONLINE:
+            status = "paused" if state.get("paused") is True else ONLINE if device.has_spoken else UNKNOWN
         readings = [state.get(key) for key in ("people", "activity", "sound")]
         cells = [Text(_plain(value)) for value in (*readings, device.latest[HEALTH].get("bundle"))]
-        table.add_row(Text(name), Text(status, _STYLES[status]), *cells)
+        table.add_row(Text(name), Text(status, _STYLES.get(status, "")), *cells)
     return table
 
 
-def _details(device: BoardEntry) -> list[RenderableType]:
+def _details(device: Contact, now_s: float) -> list[RenderableType]:
     health = device.latest[HEALTH]
     scores = {
         label: score
@@ -94,10 +95,11 @@ def _details(device: BoardEntry) -> list[RenderableType]:
         (label, f"{scores[label]:.2f}", "█" * round(scores[label] * _BAR_CELLS))
         for label in sorted(scores, key=lambda label: -scores[label])[:_SHOWN_SCORES]
     ]
+    as_of = "" if device.is_current(HEALTH, now_s) else f", as last reported at {_clock(health)}"
     return [
-        *_section("People by zone", _pairs(device.latest[STATE].get("zones"))),
-        *_section(f"Sound, at {_plain(health.get('level_dbfs'))} dBFS", bars),
-        *_section("Rules", _pairs(health.get("rules"))),
+        *_section("People by zone", _pairs(device.current(STATE, now_s).get("zones"))),
+        *_section(f"Sound, at {_plain(health.get('level_dbfs'))} dBFS{as_of}", bars),
+        *_section(f"Rules{as_of}", _pairs(health.get("rules"))),
     ]
 
 

@@ -27,6 +27,7 @@ from roomseer_edge.core.messages import (
     MAX_COMMAND_BYTES,
     MUTE,
     REPLY,
+    REPORT,
     SET,
     STATE,
     Payload,
@@ -36,6 +37,7 @@ from roomseer_edge.mqtt.connection import Connected, Connection, Received
 
 REPLY_S = 8.0
 _BATCH_S = 0.1
+_REREAD_EVERY_S = 0.5
 _TIDY_EVERY_S = 3600.0
 _LIVE_TOPICS = (
     AVAILABILITY,
@@ -107,14 +109,19 @@ class Monitor:
     def _step(self, live: Connection, alerts: Connection) -> None:
         for _ in range(self._commands.qsize()):
             live.publish(*self._commands.get())
-        events = [*alerts.poll(), *live.poll()]
-        messages = [each for each in events if isinstance(each, Received)]
-        if Connected() in events:
+        alert_events, live_events = alerts.poll(), live.poll()
+        messages = [each for each in (*alert_events, *live_events) if isinstance(each, Received)]
+        if Connected() in (*alert_events, *live_events):
             self._on_retained_change()
         with self.history.batch():
             with self.overview.lock:
-                for message in messages:
-                    self._take(message)
+                if self._is_due("reread", _REREAD_EVERY_S):
+                    self.overview.reread_site()
+                for event in (*(each for each in alert_events if each != Connected()), *live_events):
+                    if isinstance(event, Received):
+                        self._take(event)
+                    elif isinstance(event, Connected):
+                        self.overview.note_new_connection()
                 self._review(live, alerts)
             if self._is_due("tidy", _TIDY_EVERY_S):
                 self._recorder.forget(time.time())
@@ -146,9 +153,9 @@ class Monitor:
         overview, recorder = self.overview, self._recorder
         fault = live.fault or alerts.fault
         overview.broker_fault = str(fault) if fault else None
-        if self._is_due("reread", self._timing.reread_site_s):
-            overview.reread_site()
         overview.update_statuses(live.is_up)
+        for device in overview.names_to_ask():
+            self.send(device, REPORT, {})
         rooms = overview.rooms.values()
         recorder.record(rooms, time.time())
         within_s = time.time() - recorder.horizon_s(time.time())

@@ -1,24 +1,20 @@
 """All the rooms of a site as they are now, from its folder and its broker's messages."""
 
-import logging
 import threading
 import time
-from contextlib import suppress
-from zoneinfo import ZoneInfo
 
 from roomseer_deploy.dashboard.payloads import Alert, Health, State
 from roomseer_deploy.dashboard.pushes import Pushes
-from roomseer_deploy.dashboard.room import UNKNOWN, UNSEEN, Room
-from roomseer_deploy.fleet.board import SILENT, StatusBoard
-from roomseer_deploy.fleet.device import trusted_keys
+from roomseer_deploy.dashboard.room import REVOKED, UNKNOWN, UNSEEN, Room
+from roomseer_deploy.dashboard.roster import Roster
+from roomseer_deploy.fleet.board import StatusBoard
+from roomseer_deploy.fleet.contact import SILENT, Contact
+from roomseer_deploy.fleet.session import ANSWER_S
 from roomseer_deploy.site.folder import Site
-from roomseer_deploy.site.room_details import RoomDetails, room_details
-from roomseer_edge.core.errors import InputError
-from roomseer_edge.core.messages import ALERTS, HEALTH, SET, STATE
+from roomseer_deploy.site.room_details import RoomDetails
+from roomseer_edge.core.messages import ALERTS, HEALTH, ONLINE, SET, STATE
 from roomseer_edge.mqtt.connection import Received
 from roomseer_edge.updates.instructions import MAX_ENVELOPE_BYTES
-
-logger = logging.getLogger(__name__)
 
 
 class Overview:
@@ -29,14 +25,17 @@ class Overview:
 
     def __init__(self, site: Site) -> None:
         self.lock = threading.Lock()
-        self.site = site
         self.rooms: dict[str, Room] = {}
+        self.revoked: dict[str, Room] = {}
+        """Only their history is left."""
         self.broker_fault: str | None = None
         self.pushes = Pushes(site)
-        self._board = StatusBoard()
-        self._keys: list[str] = []
-        self._details: dict[str, RoomDetails] = {}
-        self._read_site()
+        self._board, self._roster = StatusBoard(), Roster(site)
+        self._list_rooms()
+
+    @property
+    def site(self) -> Site:
+        return self._roster.site
 
     @property
     def malformed(self) -> int:
@@ -44,70 +43,94 @@ class Overview:
 
     def details_of(self, name: str) -> RoomDetails:
         """Of any name, since the history outlives a room."""
-        return self._details.get(name) or RoomDetails(name, name, self._default_zone)
+        return self._roster.details_of(name)
 
     def reread_site(self) -> None:
-        try:
-            self.site = Site.open(self.site.folder)
-        except InputError as error:
-            logger.warning("%s", error)
-        else:
-            self._read_site()
+        """It costs little unless a file has changed."""
+        keys, revocations = self._roster.keys, self._roster.revocations
+        if not self._roster.refresh():
+            return
+        for name in self._roster.revocations - revocations:  # another device may have the name by now
+            self.rooms.pop(name, None)
+            self._board.devices.pop(f"{self.site.name}/{name}", None)
+        self._list_rooms()
+        if keys != self._roster.keys:
+            for room in self.rooms.values():
+                room.verify_instructions(self._roster.keys)
+
+    def note_new_connection(self) -> None:
+        self._board.note_new_connection()
+        for room in self.rooms.values():
+            room.state_heard_s = None
+
+    def names_to_ask(self) -> list[str]:
+        """The devices that should now be asked to report."""
+        return [name.partition("/")[2] for name in self._board.names_to_ask(time.monotonic())]
 
     def take(self, message: Received) -> tuple[Room, Alert] | None:
         """Returns an alert that is new."""
         _, _, name, topic = message.topic.split("/", 3)
-        if name in self._revoked:
+        if name in self.revoked:
             return None
         if topic.startswith(f"{SET}/"):
             if room := self.rooms.get(name):
                 room.envelopes[topic.partition("/")[2]] = message.payload[:MAX_ENVELOPE_BYTES]
-                room.verify_instructions(self._keys)
+                room.verify_instructions(self._roster.keys)
             return None
-        accepted = self._board.take(message.topic, message.payload, message.was_retained, time.monotonic())
-        if f"{self.site.name}/{name}" not in self._board.devices:
+        is_news = self._board.take(message.topic, message.payload, message.was_retained, time.monotonic())
+        if not (contact := self._contact(name)):
             return None
-        room = self.rooms.get(name) or self.rooms.setdefault(name, Room(name, self._default_zone))
-        try:
-            if accepted and topic == STATE:
-                state = State.model_validate_json(message.payload)
-                room.note_state(state, not message.was_retained, time.time())
-            elif accepted and topic == HEALTH:
-                health = Health.model_validate_json(message.payload)
-                room.note_health(health, not message.was_retained, time.time())
-            elif accepted and topic == ALERTS:
-                return room, Alert.model_validate_json(message.payload)
-        except ValueError:
-            self._board.malformed += 1
-            if topic == STATE:
-                room.note_state(State(), not message.was_retained, time.time())
-        return None
+        room = self.rooms.get(name) or self.rooms.setdefault(name, Room(name, self.details_of(name).zone))
+        if contact.is_current(STATE, time.monotonic()):
+            if topic == STATE or room.state_heard_s is None:
+                room.state_heard_s = room.last_seen_s = time.time()
+        elif not contact.is_offline:  # if it is, its last span has yet to be written up to its last word
+            room.state_heard_s = None
+        alert = self._read(room, topic, message) if is_news else None
+        return (room, alert) if alert else None
 
     def update_statuses(self, has_broker: bool) -> None:
         now_s = time.monotonic()
         for room in self.rooms.values():
-            if not has_broker:
-                room.status = UNKNOWN
-            elif device := self._board.devices.get(f"{self.site.name}/{room.name}"):
-                room.status = device.status_at(now_s)
-            else:
-                room.status = SILENT if room.last_seen_s else UNSEEN
+            contact = self._contact(room.name)
+            room.status = _status(room, contact, now_s) if has_broker else UNKNOWN
+            if contact and room.status == ONLINE:
+                room.is_health_current = contact.is_current(HEALTH, now_s)
+                room.state_heard_s = room.state_heard_s if contact.is_current(STATE, now_s) else None
 
-    def _read_site(self) -> None:
-        self._revoked = self.site.revoked_names
-        self._default_zone = ZoneInfo(self.site.settings.time_zone or "UTC")
-        keys = trusted_keys(self.site)
-        for name in self._revoked:
-            self.rooms.pop(name, None)
-        if keys != self._keys:
-            for room in self.rooms.values():
-                room.verify_instructions(keys)
-        self._keys = keys
-        names = self.site.device_names
-        for name in (*names, *self._revoked):
-            with suppress(InputError):  # somebody may be editing it
-                self._details[name] = room_details(self.site, name)
-        for name in names:
-            details = self.details_of(name)
-            room = self.rooms.setdefault(name, Room(name, details.zone))
-            room.zone, room.title = details.zone, details.title
+    def _contact(self, name: str) -> Contact | None:
+        return self._board.devices.get(f"{self.site.name}/{name}")
+
+    def _read(self, room: Room, topic: str, message: Received) -> Alert | None:
+        try:
+            if topic == ALERTS:
+                return Alert.model_validate_json(message.payload)
+            if topic == STATE:
+                room.state = State()  # even if the new one is malformed, the old one is over
+                room.state = State.model_validate_json(message.payload)
+            elif topic == HEALTH:
+                health = Health.model_validate_json(message.payload)
+                room.note_health(health, not message.was_retained, time.time())
+        except ValueError:
+            self._board.malformed += 1
+        return None
+
+    def _list_rooms(self) -> None:
+        """Also those that only the broker knows, since the site's folder may be an old copy."""
+        names = sorted(self._roster.names.union(filter(self._contact, self.rooms)))
+        self.rooms = {name: self.rooms.get(name) or Room(name, self.details_of(name).zone) for name in names}
+        self.revoked = {
+            name: Room(name, self.details_of(name).zone, REVOKED) for name in self._roster.revoked
+        }
+        for room in (*self.rooms.values(), *self.revoked.values()):
+            room.note_details(self.details_of(room.name))
+
+
+def _status(room: Room, contact: Contact | None, now_s: float) -> str:
+    """Online is a device that has spoken, and not one of which only the broker says so."""
+    if contact is None:
+        return SILENT if room.last_seen_s else UNSEEN
+    status = contact.status_at(now_s)
+    if status != ONLINE or contact.has_spoken:
+        return status
+    return SILENT if contact.asked_s is not None and now_s > contact.asked_s + ANSWER_S else UNKNOWN

@@ -1,19 +1,24 @@
 """What is known of one room now. Times are by this computer's clock, since a device's may be far out."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
 
 from roomseer_deploy.dashboard.payloads import Health, State, shortened
+from roomseer_deploy.dashboard.rule_states import rule_states
+from roomseer_deploy.fleet.attention import faults, is_remark
 from roomseer_deploy.fleet.device import WAITING, Device, Updates
-from roomseer_deploy.fleet.status import WRONG_CLOCK_S
+from roomseer_deploy.site.room_details import RoomDetails
+from roomseer_edge.config.rules import Rule
 from roomseer_edge.core.messages import ONLINE, UPDATES, Payload
+from roomseer_edge.pipeline.hindrance import hindered
 from roomseer_edge.updates.instructions import BundleInstruction, Instruction
 
-UNSEEN, UNKNOWN = "unseen", "unknown"
-"""Besides the board's statuses: it has never reported; the dashboard has no broker."""
-HOT_C = 80
-"""A Raspberry Pi begins to throttle."""
+UNSEEN, UNKNOWN, REVOKED = "unseen", "unknown", "revoked"
+"""Besides the board's statuses: it never reported; there is no broker, or no answer yet; it is cut off."""
+LIVE_WITHIN_S = 4.0
+"""A report's sound is its peak since the one before, so it is live only if that one is this recent."""
 _MUTE_JITTER_S = 10
 _VITALS = {
     "bundle",
@@ -25,7 +30,6 @@ _VITALS = {
     "clock_synced",
     "outbox_depth",
 }
-_WELL = ("ok", "opening", "absent", "paused", "dark", "muted")
 
 
 @dataclass
@@ -37,7 +41,7 @@ class Room:
     status: str = UNSEEN
     state: State = field(default_factory=State)
     state_heard_s: float | None = None
-    """When the last state came, unless the broker had merely retained it."""
+    """When the state was last known to be so. None if it may be out of date."""
     last_seen_s: float | None = None
     health: Health = field(default_factory=Health)
     health_s: float | None = None
@@ -46,17 +50,23 @@ class Room:
     envelopes: dict[str, bytes] = field(default_factory=dict)
     instructions: dict[str, Instruction | None] = field(default_factory=dict)
     title: str = ""
+    floor: str | None = None
+    capacity: int | None = None
+    is_health_current: bool = True
+    peaks_since_s: float = -math.inf
+    """When the time that the health's sound covers began."""
 
     def __post_init__(self) -> None:
         self.title = self.title or self.name
 
-    def note_state(self, state: State, is_live: bool, now_s: float) -> None:
-        self.state, self.state_heard_s = state, now_s if is_live else None
-        if is_live:
-            self.last_seen_s = now_s
+    def note_details(self, details: RoomDetails) -> None:
+        self.zone, self.title, self.floor = details.zone, details.title, details.floor
+        self.capacity = details.capacity
 
     def note_health(self, health: Health, is_live: bool, now_s: float) -> None:
         claimed_s = health.time.timestamp() if health.time else now_s
+        covered_s = claimed_s - self.health.time.timestamp() if self.health.time else math.inf
+        self.peaks_since_s = now_s - covered_s if is_live and covered_s >= 0 else -math.inf
         self.health, self.health_s = health, now_s if is_live else min(claimed_s, now_s)
         if is_live:
             self.clock_skew_s = claimed_s - now_s
@@ -78,62 +88,59 @@ class Room:
 
     def problems(self) -> list[str]:
         """Its faults now, as sentences. Nothing is known of those of a device that is away."""
-        return list(self._problems()) if self.status == ONLINE else []
+        if not self._has_present_health:
+            return []
+        return [shortened(fault) for fault in faults(self.health, self.clock_skew_s, self.instructions)]
 
     def needs_attention(self) -> bool:
         """Whether its device does. Alerts are another matter."""
-        return self.status not in (ONLINE, UNKNOWN) or bool(self.problems())
+        return self.status not in (ONLINE, UNKNOWN, REVOKED) or bool(self.problems())
 
     def summary(self, now_s: float) -> Payload:
         """A reading that may be out of date is left out."""
         is_online = self.status == ONLINE
-        state = self.state if is_online else State()
+        state = self.state if is_online and self.state_heard_s is not None else State()
         return {
             "name": self.name,
             "title": self.title,
+            "floor": self.floor,
+            "capacity": self.capacity,
             "zone": self.zone.key,
             "status": self.status,
             "last_seen_s": None if is_online else self.last_seen_s,
             "occupancy": state.occupancy,
             "people": state.people,
             "activity": state.activity,
+            "camera": state.camera,
             "problems": self.problems(),
             "needs_attention": self.needs_attention(),
             "muted": self.mutes(now_s),
         }
 
     def vitals(self, now_s: float) -> Payload:
+        """Of a device that is away, they are as it last reported them."""
+        is_superseded = self.status == ONLINE and not self.is_health_current
         return {
             **self.summary(now_s),
-            **self.health.model_dump(include=_VITALS),
+            **(Health() if is_superseded else self.health).model_dump(include=_VITALS),
             "updates": list(self._updates()),
         }
 
-    def details(self, now_s: float) -> Payload:
-        is_online = self.status == ONLINE
-        health = self.health if is_online else Health()
+    def details(self, now_s: float, written_rules: list[Rule]) -> Payload:
+        health = self.health if self._has_present_health else Health()
+        is_live = now_s - self.peaks_since_s <= LIVE_WITHIN_S
         return {
             **self.vitals(now_s),
-            **health.model_dump(include={"scores", "level_dbfs", "rules", "preview"}),
-            "report_age_s": now_s - self.health_s if is_online and self.health_s else None,
+            **(health if is_live else Health()).model_dump(include={"scores", "level_dbfs"}),
+            "deafness": hindered("", ["microphone"], health.sensors),
+            "preview": health.preview,
+            "rules": rule_states(health, written_rules),
+            "remarks": [shortened(each) for each in health.problems[:10] if is_remark(each)],
         }
 
-    def _problems(self) -> Iterator[str]:
-        health = self.health
-        said = [shortened(problem) for problem in health.problems[:10]]
-        yield from said
-        for sensor in ("camera", "microphone"):
-            status = health.sensors.get(sensor, "ok")
-            if status not in _WELL and not any(sensor in problem.lower() for problem in said):
-                yield shortened(f"The {sensor} {'has failed' if status == 'failed' else f'is {status}'}.")
-        if (health.temperature_c or 0) >= HOT_C:
-            yield "The device is overheating."
-        # On connecting, it repeats a report up to a minute old.
-        if abs(self.clock_skew_s) > 2 * WRONG_CLOCK_S:
-            yield "The device's clock is wrong."
-        for update in self._updates():
-            if update["state"] in ("failed", "reverted"):
-                yield f"The {update['kind']} update did not hold."
+    @property
+    def _has_present_health(self) -> bool:
+        return self.status == ONLINE and self.is_health_current
 
     def _updates(self) -> Iterator[Payload]:
         updates = self.health.updates or Updates()

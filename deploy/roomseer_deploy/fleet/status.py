@@ -6,19 +6,20 @@ from datetime import datetime, timedelta, timezone
 from rich.table import Table
 from rich.text import Text
 
+from roomseer_deploy.fleet.attention import WRONG_CLOCK_S as WRONG_CLOCK_S
+from roomseer_deploy.fleet.attention import faults
 from roomseer_deploy.fleet.device import Device
 from roomseer_deploy.fleet.session import Fleet
 from roomseer_edge.core.messages import UPDATES, Payload, iso_time, printable
 from roomseer_edge.updates.instructions import BundleInstruction
 
 WARN_AHEAD = timedelta(days=90)
-WRONG_CLOCK_S = 60
 
 
 def device_status(fleet: Fleet, device: Device) -> Payload:
     report = device.report
     last_seen = device.heard_at or report.time
-    skew_s = (report.time - device.heard_at).total_seconds() if device.heard_at and report.time else None
+    skew_s, reasons = _clock_skew_s(device), _reasons_for_attention(fleet, device)
     return {
         "device": device.name,
         "online": device.is_online,
@@ -26,6 +27,8 @@ def device_status(fleet: Fleet, device: Device) -> Payload:
         **report.model_dump(exclude={"time", "updates", "problems"}),
         "clock_skew_s": None if skew_s is None else round(skew_s),
         "notes": [*_update_notes(fleet, device), *report.problems],
+        "needs_attention": bool(reasons),
+        "faults": reasons,
     }
 
 
@@ -62,6 +65,24 @@ def status_table(statuses: list[Payload]) -> Table:
         ]
         table.add_row(*(Text(printable(cell)) for cell in cells), style="" if status["online"] else "red")
     return table
+
+
+def _reasons_for_attention(fleet: Fleet, device: Device) -> list[str]:
+    """Sentences, or none if all is well."""
+    report = device.report
+    if device.is_online:
+        instructions = {name: fleet.instruction(device, name) for name in UPDATES}
+        return list(faults(report, _clock_skew_s(device) or 0, instructions))
+    if any(device.claims_online.values()):
+        return ["The device does not answer."]
+    return [
+        "The device is offline." if device.claims_online or report.time else "The device has never reported."
+    ]
+
+
+def _clock_skew_s(device: Device) -> float | None:
+    claimed = device.report.time
+    return (claimed - device.heard_at).total_seconds() if claimed and device.heard_at else None
 
 
 def _update_notes(fleet: Fleet, device: Device) -> Iterator[str]:

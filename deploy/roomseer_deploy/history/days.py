@@ -9,6 +9,8 @@ from roomseer_edge.core.messages import Payload
 HOUR_S = 3600
 DAY_S = 24 * HOUR_S
 _LONGEST_SPAN_S = 2 * DAY_S
+_SHORTEST_BREAK_S = 60
+"""Between two uses of a room. Times are shown to the minute, so a shorter one could not be told."""
 
 
 def bounds_s(first: date, last: date, zone: ZoneInfo) -> tuple[float, float]:
@@ -28,6 +30,27 @@ def spans_between(
     ).fetchall()
 
 
+def uses_between(history: sqlite3.Connection, device: str, start_s: float, end_s: float) -> list[Payload]:
+    """The times for which a room was occupied. No change of people or activity splits one, nor midnight."""
+    uses: list[list[sqlite3.Row]] = []
+    for span in spans_between(history, device, start_s - DAY_S, end_s + DAY_S):
+        if span["occupancy"] != "occupied":
+            continue
+        if not uses or span["start_s"] - uses[-1][-1]["end_s"] >= _SHORTEST_BREAK_S:
+            uses.append([])
+        uses[-1].append(span)
+    return [
+        {
+            "start_s": spans[0]["start_s"],
+            "end_s": spans[-1]["end_s"],
+            "people": sorted({span["people"] for span in spans if span["people"]}),
+            "activities": list(dict.fromkeys(span["activity"] for span in spans if span["activity"])),
+        }
+        for spans in uses
+        if spans[0]["start_s"] < end_s and spans[-1]["end_s"] > start_s
+    ]
+
+
 def timeline(history: sqlite3.Connection, device: str, day: date, zone: ZoneInfo) -> Payload:
     start_s, end_s = bounds_s(day, day, zone)
     hours_s = range(int(start_s), int(end_s), HOUR_S)
@@ -37,4 +60,5 @@ def timeline(history: sqlite3.Connection, device: str, day: date, zone: ZoneInfo
         "end_s": end_s,
         "hours": [{"at_s": at_s, "hour": datetime.fromtimestamp(at_s, zone).hour} for at_s in hours_s],
         "spans": [dict(span) for span in spans_between(history, device, start_s, end_s)],
+        "uses": uses_between(history, device, start_s, end_s),
     }

@@ -18,6 +18,7 @@ from roomseer_edge.updates.boots import boot_id
 logger = logging.getLogger(__name__)
 
 JUMP_S = 5.0
+JUMP_REMARK = "The clock jumped"
 JUMP_IS_NEWS_S = 3600.0
 ASK_KERNEL_EVERY_S = 2.0
 SET_BY_HAND = Path("/run/roomseer-clock-set")
@@ -56,7 +57,7 @@ class Clock:
         jump_s, self._offset_s = wall_s - monotonic_s - self._offset_s, wall_s - monotonic_s
         if abs(jump_s) > JUMP_S:
             way = "forward" if jump_s > 0 else "back"
-            self._jump = f"The clock jumped {way} by {abs(jump_s):.0f} s, to {iso_time(now)}."
+            self._jump = f"{JUMP_REMARK} {way} by {abs(jump_s):.0f} s, to {iso_time(now)}."
             self._jumped_at_s = monotonic_s
             logger.warning("%s Durations and cooldowns are not affected.", self._jump)
         if monotonic_s - self._asked_at_s > ASK_KERNEL_EVERY_S:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Protocol
 
 from roomseer_edge.core.messages import Payload
 from roomseer_edge.device.throttle import Throttle
+from roomseer_edge.pipeline.hindrance import hindered
 from roomseer_edge.pipeline.pipeline import Pipeline
-from roomseer_edge.pipeline.rule_needs import dead_rules
+from roomseer_edge.pipeline.rule_needs import dead_rules, sensors_by_rule
 
 if TYPE_CHECKING:
     from roomseer_edge.mqtt.publisher import Publisher
@@ -42,7 +43,8 @@ class Status:
 
     def check_rules(self) -> None:
         """Call it after each change of bundle."""
-        self._dead_rules = dead_rules(self.pipeline.config, self.pipeline.bundle, self.pipeline.tasks)
+        running = self.pipeline.config, self.pipeline.bundle, self.pipeline.tasks
+        self._dead_rules, self._sensors_by_rule = dead_rules(*running), sensors_by_rule(*running)
 
     def condition(self) -> Payload:
         """The part of `health` whose every change is news."""
@@ -60,10 +62,9 @@ class Status:
     def details(self) -> Payload:
         """The part that can wait for the next report."""
         outbox = self.publisher.outbox if self.publisher else None
-        unfit = {dead.rule.name: f"it {dead.explanation}" for dead in self._dead_rules}
         return {
             "provider": self.pipeline.bundle.provider,
-            "rules": self.pipeline.alerts.explanations() | unfit,
+            "rules": self._explanations(),
             "muted": self.pipeline.alerts.mutes_s(self.pipeline.time_s),
             "outbox_depth": 0 if outbox is None else len(outbox),
             "outbox_dropped": 0 if outbox is None else outbox.dropped,
@@ -82,6 +83,13 @@ class Status:
             remarks.append(f"Rules that cannot fire: {names}")
         unstopped = re.sub(r"\.( |$)", r";\1", " ".join(remarks)).rstrip(";")
         return " ".join([*faults, unstopped]).strip() or "All is well."
+
+    def _explanations(self) -> dict[str, str]:
+        statuses = self.pipeline.sensors.statuses
+        return {
+            rule: hindered(why, self._sensors_by_rule.get(rule, ()), statuses)
+            for rule, why in self.pipeline.alerts.explanations().items()
+        } | {dead.rule.name: f"it {dead.explanation}" for dead in self._dead_rules}
 
     def _faults(self) -> list[str]:
         faults = [self.publisher.fault, self.publisher.outbox.fault] if self.publisher else []

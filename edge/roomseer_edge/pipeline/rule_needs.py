@@ -65,6 +65,14 @@ def tasks_by_rule(config: Config, bundle: Bundle, tasks: Collection[str]) -> dic
     }
 
 
+def sensors_by_rule(config: Config, bundle: Bundle, tasks: Collection[str]) -> dict[str, set[Sensor]]:
+    """For each rule that can fire, the sensors that it goes by. One on a sensor's status goes by none."""
+    return {
+        rule: {sensor for task in declared(names) if task.uses_sensors(config) for sensor in task.sensors}
+        for rule, names in tasks_by_rule(config, bundle, tasks).items()
+    }
+
+
 def _lack(rule: Rule, bundle: Bundle, tasks: Collection[str], sensors: set[Sensor]) -> tuple[str, str] | None:
     """Its cause and its remedy."""
     if lacking := _own_tasks(rule, bundle).difference(tasks):

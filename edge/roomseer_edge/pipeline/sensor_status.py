@@ -17,8 +17,9 @@ _VIEW_PROBLEMS: dict[SensorStatus, str] = {
 _UNSTEADY = (
     "The picture's brightness changes too wildly to see people. Check the lights and the camera's exposure."
 )
-_SCREEN = (
-    "A screen shows people, who can be counted until the device has learned it, and after each restart. "
+SCREEN_REMARK = "A screen shows people"
+_SCREEN = SCREEN_REMARK + (
+    ", who can be counted until the device has learned it, and after each restart. "
     "Unless somebody sits wholly in front of it, add `screen_{:.0f}_{:.0f} = {}` under [ignore_masks]."
 )
 """The name comes from the place, so that it differs from those of the masks already adopted."""

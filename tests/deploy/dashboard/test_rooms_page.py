@@ -25,10 +25,10 @@ def test_rooms_at_a_glance(office):
     conditions = {
         "dormant": "Silent",
         "gone": "Offline",
+        "new": "Not seen yet",
         "covered": "Unknown",  # these need attention
         "busy": "Occupied",
         "empty": "Empty",
-        "new": "Not seen yet",
         "paused": "Paused",
     }
     expect(page.locator(".room")).to_contain_text([name + word for name, word in conditions.items()])

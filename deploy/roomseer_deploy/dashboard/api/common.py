@@ -14,6 +14,7 @@ Day = Annotated[date | None, Query(ge=EARLIEST, le=LATEST)]
 
 
 def known_room(overview: Overview, name: str) -> Room:
-    if room := overview.rooms.get(name):
+    """A revoked one too."""
+    if room := overview.rooms.get(name) or overview.revoked.get(name):
         return room
     raise HTTPException(HTTPStatus.NOT_FOUND, "This site has no such room.")

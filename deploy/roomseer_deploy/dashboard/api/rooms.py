@@ -1,7 +1,6 @@
 """The routes of the rooms: how they are now, and their days."""
 
 import time
-from collections.abc import Callable
 from datetime import datetime, timedelta
 from http import HTTPStatus
 
@@ -12,13 +11,13 @@ from pydantic import BaseModel, Field
 from roomseer_deploy.dashboard.api.alerts import MAX_ALERTS, with_rooms
 from roomseer_deploy.dashboard.api.common import Day, known_room
 from roomseer_deploy.dashboard.monitor import Monitor
-from roomseer_deploy.dashboard.room import Room
+from roomseer_deploy.dashboard.rule_states import written_rules
 from roomseer_deploy.dashboard.timing import Timing
-from roomseer_deploy.history.alerts import count_unreviewed, find_alerts
+from roomseer_deploy.history.alerts import AlertFilter, count_alerts, count_unreviewed, find_alerts
 from roomseer_deploy.history.database import open_history
 from roomseer_deploy.history.days import DAY_S, bounds_s, timeline
 from roomseer_deploy.site.folder import Site
-from roomseer_edge.core.messages import LIVE, MUTE, ONLINE, Payload
+from roomseer_edge.core.messages import LIVE, MUTE, ONLINE
 
 
 class MuteRequest(BaseModel):
@@ -46,22 +45,27 @@ class RoomsApi:
     def rooms(self) -> Response:
         with open_history(self._site) as history:
             unreviewed = count_unreviewed(history)
-        rooms = self._each_room(Room.summary)
+        now_s, overview = time.time(), self._overview
+        with overview.lock:
+            rooms = [room.summary(now_s) for room in (*overview.rooms.values(), *overview.revoked.values())]
         return JSONResponse([room | {"unreviewed": unreviewed.get(room["name"], 0)} for room in rooms])
 
     def room(self, name: str) -> Response:
+        room = known_room(self._overview, name)
+        with open_history(self._site) as history:
+            unreviewed = count_alerts(history, AlertFilter(name, verdict="unreviewed"))
+        rules, today = written_rules(self._site, name), datetime.now(room.zone).date()
+        days = {"today": str(today), "first": str(today - timedelta(days=self._timing.keep_days))}
         with self._overview.lock:
-            return JSONResponse(known_room(self._overview, name).details(time.time()))
+            return JSONResponse(room.details(time.time(), rules) | days | {"unreviewed": unreviewed})
 
     def day(self, name: str, date: Day = None) -> Response:
         zone = known_room(self._overview, name).zone
-        today = datetime.now(zone).date()
-        day = date or today
+        day = date or datetime.now(zone).date()
         with open_history(self._site) as history:
             spans = timeline(history, name, day, zone)
-            alerts = find_alerts(history, name, between_s=bounds_s(day, day, zone), limit=MAX_ALERTS)
-        first = today - timedelta(days=self._timing.keep_days)
-        known = {"zone": zone.key, "today": str(today), "first": str(first), "now_s": time.time()}
+            alerts = find_alerts(history, AlertFilter(name), bounds_s(day, day, zone), MAX_ALERTS)
+        known = {"zone": zone.key, "now_s": time.time()}
         return JSONResponse(spans | known | {"alerts": with_rooms(alerts, self._overview)})
 
     def go_live(self, name: str) -> None:
@@ -78,8 +82,3 @@ class RoomsApi:
             raise HTTPException(HTTPStatus.CONFLICT, f"{name} refused: {reply.error}")
         with self._overview.lock:
             room.muted_until_s[request.rule] = time.time() + request.for_s
-
-    def _each_room(self, describe: Callable[[Room, float], Payload]) -> list[Payload]:
-        now_s = time.time()
-        with self._overview.lock:
-            return [describe(room, now_s) for room in self._overview.rooms.values()]

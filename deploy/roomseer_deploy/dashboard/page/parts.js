@@ -11,13 +11,14 @@ export const CONDITIONS = {
   silent: "Silent",
   offline: "Offline",
   unseen: "Not seen yet",
+  revoked: "Revoked",
 };
 
 export const conditionOf = (room) => (room.status === "online" ? room.occupancy : room.status);
 
-export const isMissing = (room) => room.status === "silent" || room.status === "offline";
+export const isMissing = (room) => room.needs_attention && room.status !== "online";
 
-export const needsAttention = (room) => isMissing(room) || room.problems.length > 0 || room.unreviewed > 0;
+export const needsAttention = (room) => room.needs_attention || room.unreviewed > 0;
 
 export const pill = (condition, text = CONDITIONS[condition]) => h(`span.pill.${condition}`, {}, text);
 
@@ -27,14 +28,25 @@ export function situation(room) {
   if (room.status === "offline") return last ?? "The device has disconnected";
   if (room.status === "silent") return last ?? "The device has stopped reporting";
   if (room.status === "unseen") return "The device has never reported";
-  if (room.status === "unknown") return "No connection to the broker";
+  if (room.status === "unknown") return "Waiting for word from the device";
+  if (room.status === "revoked") return "Its device was revoked. Its past days are kept";
   if (room.occupancy === "paused") return "Camera and microphone are off";
   const activity = room.activity && room.activity !== "nobody" && capitalised(room.activity);
-  const fallback = { empty: "Nobody there", occupied: "Somebody is there" }[room.occupancy] ?? "Occupancy is not known";
+  const unknown = room.camera === "dark" ? "Too dark to see" : "Occupancy is not known";
+  const fallback = { empty: "Nobody there", occupied: "Somebody is there" }[room.occupancy] ?? unknown;
   return [room.people && counted(room.people, "person", "people"), activity].filter(Boolean).join(" · ") || fallback;
 }
 
 export const roomLink = (name, date) => `#/rooms/${encodeURIComponent(name)}${date ? `/${date}` : ""}`;
+
+export function reviewLink({ name, unreviewed }) {
+  const href = `#/alerts?${new URLSearchParams({ room: name, verdict: "unreviewed" })}`;
+  return unreviewed > 0 && h("a.alarm", { href }, `${counted(unreviewed, "alert")} to review`);
+}
+
+export const floorName = (floor) => (/^-?\d+$/.test(floor) ? `Floor ${floor}` : floor);
+
+export const seats = ({ capacity }) => capacity && counted(capacity, "seat");
 
 export const meter = (name, fraction, text = percent(fraction)) =>
   h(
@@ -59,15 +71,18 @@ export function chooser(selector, label, choices, chosen, onChoose) {
 
 const FIRST_ROOMS = 60;
 
-/** Shows rooms in `parent`. On a large site the most urgent come at once, and the rest on request. */
-export function roomList(parent, draw) {
+/**
+ * Shows rooms in `parent`. On a large site the first come at once, and the rest on request.
+ * `arrange` may put other items among them, each with a `name` that no room has.
+ */
+export function roomList(parent, draw, arrange = (shown) => shown) {
   let rooms = [];
   let limit = FIRST_ROOMS;
   const more = h("button.more", { hidden: "", onclick: showAll });
 
   function show(next) {
     rooms = next;
-    showList(parent, rooms.slice(0, limit), (room) => room.name, draw);
+    showList(parent, arrange(rooms.slice(0, limit)), (room) => room.name, draw);
     more.hidden = rooms.length <= limit;
     more.textContent = `Show all ${rooms.length}`;
   }
@@ -75,7 +90,7 @@ export function roomList(parent, draw) {
   function showAll() {
     limit = Infinity;
     show(rooms);
-    parent.querySelectorAll("a")[FIRST_ROOMS].focus();
+    parent.querySelector(`[href="${roomLink(rooms[FIRST_ROOMS].name)}"]`).focus();
   }
 
   return { show, more };
@@ -86,6 +101,15 @@ export function searchBox(value, onSearch) {
   return h("input", { ...attributes, oninput: (event) => onSearch(event.target.value) });
 }
 
-const letters = (text) => text.toLowerCase().replace(/[\s_-]/g, "");
+// These are letters of their own to Unicode, but people type them without the stroke.
+const PLAIN = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ı: "i" };
 
-export const matches = (room, search) => letters(room.name).includes(letters(search));
+const letters = (text) =>
+  text
+    .normalize("NFKD")
+    .toLowerCase()
+    .replace(/[\p{M}\s_-]/gu, "")
+    .replace(/[ßæœøłđı]/g, (letter) => PLAIN[letter]);
+
+export const matches = ({ name, title, floor }, search) =>
+  [name, title, floor && floorName(floor)].some((text) => text && letters(text).includes(letters(search)));

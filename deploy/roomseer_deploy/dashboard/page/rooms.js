@@ -1,7 +1,7 @@
 // The rooms at a glance.
 
 import { get } from "./api.js";
-import { h } from "./dom.js";
+import { h, show } from "./dom.js";
 import { exportMenu } from "./exports.js";
 import * as parts from "./parts.js";
 import { byName, counted } from "./words.js";
@@ -18,12 +18,20 @@ const FILTERS = {
 let filter = "all";
 let search = "";
 
-const urgency = (room) => 4 * (room.unreviewed > 0) + 2 * parts.isMissing(room) + (room.problems.length > 0);
+const NAMED_AT_TOP = 8;
+
+const urgency = (room) => 4 * (room.unreviewed > 0) + 2 * parts.isMissing(room) + room.needs_attention;
+const byUrgency = (a, b) => urgency(b) - urgency(a) || byName(a.title, b.title);
+
+/** Basements come first, and rooms without a floor last. */
+const byFloor = ({ floor: a }, { floor: b }) => !a - !b || parseFloat(a) - parseFloat(b) || byName(a, b);
 
 export function roomsView() {
-  let rooms = [];
-  const grid = h("div.rooms");
-  const list = parts.roomList(grid, card);
+  let [rooms, revokedRooms] = [[], []];
+  let hasFloors = false;
+  const [urgent, grid, revoked] = [h("div"), h("div.rooms"), h("div")];
+  const drawItem = (item) => (item.heading ? h("h2.floor", {}, item.heading) : card(item));
+  const list = parts.roomList(grid, drawItem, (shown) => (hasFloors ? underFloors(shown) : shown));
   const nothing = h("p.nothing");
   const counts = Object.fromEntries(Object.keys(FILTERS).map((name) => [name, h(`b.${name}`, {}, "–")]));
   const tiles = Object.entries(FILTERS).map(([name, [title]]) => [name, [counts[name], title]]);
@@ -35,6 +43,9 @@ export function roomsView() {
     }
     const shown = rooms.filter((room) => FILTERS[filter][1](room) && parts.matches(room, search));
     list.show(shown);
+    const needy = hasFloors && filter !== "attention" ? shown.filter(parts.needsAttention).sort(byUrgency) : [];
+    show(urgent, links(needy), (all) => urgentLinks(all, () => chooser.children[1].click()));
+    show(revoked, links(revokedRooms.filter((room) => parts.matches(room, search))), revokedLinks);
     const reason = rooms.length ? "No room matches." : "This site has no rooms yet. Add some with roomseer site add.";
     nothing.textContent = shown.length ? "" : reason;
   }
@@ -50,10 +61,14 @@ export function roomsView() {
   }
 
   async function refresh() {
-    rooms = (await get("rooms")).sort((a, b) => urgency(b) - urgency(a) || byName(a.name, b.name));
+    const all = (await get("rooms")).sort((a, b) => byFloor(a, b) || byUrgency(a, b));
+    revokedRooms = all.filter((room) => room.status === "revoked");
+    rooms = all.filter((room) => room.status !== "revoked");
+    hasFloors = rooms.some((room) => room.floor);
     draw();
   }
 
+  const chooser = parts.chooser("div.tiles", "Show", Object.fromEntries(tiles), filter, choose);
   const element = h(
     "div",
     {},
@@ -64,22 +79,41 @@ export function roomsView() {
       parts.searchBox(search, find),
       exportMenu("occupancy"),
     ),
-    parts.chooser("div.tiles", "Show", Object.fromEntries(tiles), filter, choose),
+    chooser,
+    urgent,
     grid,
     list.more,
     nothing,
+    revoked,
   );
   return { title: "Rooms", element, refresh, everyMs: 2000 };
 }
 
+function underFloors(rooms) {
+  const heading = ({ floor }) => ({ name: `/${floor ?? ""}`, heading: floor ? parts.floorName(floor) : "Other rooms" });
+  return rooms.flatMap((room, index) => (room.floor === rooms[index - 1]?.floor ? [room] : [heading(room), room]));
+}
+
+const links = (rooms) => rooms.map(({ name, title }) => ({ name, title }));
+const link = ({ name, title }) => h("a", { href: parts.roomLink(name) }, title);
+
+/** Among floors, these would otherwise have to be looked for. */
+function urgentLinks(rooms, showAll) {
+  const more = rooms.length - NAMED_AT_TOP;
+  const rest = more > 0 && h("button", { onclick: showAll }, `${more} more`);
+  return h("p.links.urgent", {}, rooms.length > 0 && [h("b", {}, "To see to"), rooms.slice(0, NAMED_AT_TOP).map(link), rest]);
+}
+
+const revokedLinks = (rooms) => h("p.links.past", {}, rooms.length > 0 && [h("b", {}, "Revoked"), rooms.map(link)]);
+
 function card(room) {
   const muted = Object.keys(room.muted).length;
   return h(
-    `a.room${parts.needsAttention(room) ? ".attention" : ""}`,
-    { href: parts.roomLink(room.name) },
-    h("div.spread", {}, h("h2", {}, room.name), parts.pill(parts.conditionOf(room))),
-    h("p.quiet", {}, parts.situation(room)),
-    room.unreviewed > 0 && h("p.alarm", {}, `${counted(room.unreviewed, "alert")} to review`),
+    `div.room${parts.needsAttention(room) ? ".attention" : ""}`,
+    {},
+    h("div.spread", {}, h("h2", {}, link(room)), parts.pill(parts.conditionOf(room))),
+    h("div.spread", {}, h("p.quiet", {}, parts.situation(room)), h("p.seats", {}, parts.seats(room))),
+    parts.reviewLink(room),
     room.problems.length > 0 && h("p.problem", {}, room.problems[0]),
     muted > 0 && h("p.muted", {}, `${counted(muted, "rule")} muted`),
   );

@@ -2,17 +2,19 @@
 
 import { h, svg } from "./dom.js";
 import { CONDITIONS } from "./parts.js";
-import { capitalised, clock, counted, duration } from "./words.js";
+import { describe, isActive, isKnown, useAt } from "./readout.js";
+import { capitalised, clock, duration } from "./words.js";
 
 const ACTIVITIES = ["working", "face_to_face", "phone_call", "presentation", "distant_conversation"];
 const LABEL_EVERY_H = 3;
 const STEP_S = 900;
+const REACH_PX = 4;
 const MIN_SCALE_PEOPLE = 3;
 
 const activityClass = (activity) => `activity-${ACTIVITIES.indexOf(activity) + 1}`;
+const middleS = (use) => (use.start_s + use.end_s) / 2;
+const isThin = (use, pixelS) => use.end_s - use.start_s < 2 * REACH_PX * pixelS;
 const mostPeople = (day) => day.spans.reduce((most, span) => Math.max(most, span.people ?? 0), 0);
-const isKnown = (span) => span.occupancy !== "unknown";
-const isActive = (span) => span.activity && span.activity !== "nobody";
 
 export function timeline() {
   let day, cursorS;
@@ -28,23 +30,34 @@ export function timeline() {
     cursor,
   );
 
+  /** A short use is too thin to hit, so pointing near it will do. */
   function point(event) {
+    if (!day) return;
     const { left, width } = plot.getBoundingClientRect();
-    if (day) moveTo(day.start_s + ((event.clientX - left) / width) * (day.end_s - day.start_s));
+    const pixelS = (day.end_s - day.start_s) / width;
+    const timeS = day.start_s + (event.clientX - left) * pixelS;
+    const near = day.uses.filter((use) => isThin(use, pixelS) && Math.abs(middleS(use) - timeS) < REACH_PX * pixelS);
+    near.sort((a, b) => Math.abs(middleS(a) - timeS) - Math.abs(middleS(b) - timeS));
+    moveTo(near.length && !useAt(day, timeS) ? middleS(near[0]) : timeS);
   }
 
+  /** An arrow stops at a use that it would step over. */
   function onkeydown(event) {
     const steps = { ArrowLeft: -1, ArrowRight: 1, PageDown: -4, PageUp: 4, Home: -Infinity, End: Infinity }[event.key];
     if (!steps || !day) return;
     event.preventDefault();
-    moveTo((cursorS ?? (day.start_s + day.end_s) / 2) + steps * STEP_S);
+    const fromS = cursorS ?? (day.start_s + day.end_s) / 2;
+    const toS = fromS + steps * STEP_S;
+    const passed = day.uses.filter((use) => use.start_s > Math.min(fromS, toS) && use.end_s <= Math.max(fromS, toS));
+    const stop = Math.abs(steps) === 1 && passed.at(steps > 0 ? 0 : -1);
+    moveTo(stop ? middleS(stop) : toS);
   }
 
   function moveTo(timeS) {
     cursorS = Math.min(Math.max(timeS, day.start_s), day.end_s - 1);
     cursor.hidden = false;
     cursor.style.left = place(day, cursorS);
-    readout.textContent = plot.ariaValueText = `${clock(cursorS, day.zone)} · ${describe(day, cursorS)}`;
+    readout.textContent = plot.ariaValueText = describe(day, cursorS);
     plot.ariaValueNow = Math.round(parseFloat(place(day, cursorS)));
   }
 
@@ -58,6 +71,7 @@ export function timeline() {
     picture.replaceChildren(markers(day), occupancy(day), activity(day), axis(day));
     peak.textContent = mostPeople(day) ? `up to ${mostPeople(day)}` : "";
     legend.replaceChildren(...totals(day));
+    if (cursorS !== undefined) moveTo(cursorS);
   }
 
   const names = h("div.lanes.quiet", {}, h("span", {}, "Alerts"), h("span", {}, "People", peak), h("span", {}, "Activity"));
@@ -65,17 +79,6 @@ export function timeline() {
 }
 
 const place = (day, timeS) => `${(100 * (timeS - day.start_s)) / (day.end_s - day.start_s)}%`;
-
-function describe(day, timeS) {
-  const span = day.spans.find((each) => each.start_s <= timeS && timeS < each.end_s);
-  if (!span) return timeS > day.now_s ? "Still to come" : "Nothing is known";
-  const what = [
-    span.people ? counted(span.people, "person", "people") : CONDITIONS[span.occupancy],
-    isActive(span) && capitalised(span.activity),
-    `${clock(span.start_s, day.zone)} to ${clock(span.end_s, day.zone)}`,
-  ];
-  return what.filter(Boolean).join(" · ");
-}
 
 /** `blocks` are `[span, class, height from 0 to 1]`. One path for each class, since a day may have thousands. */
 function lane(selector, day, blocks) {

@@ -8,17 +8,28 @@ function formatted(timeS, timeZone, options) {
   return formats.get(key).format(timeS * 1000);
 }
 
-const CLOCK = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+const HOURS = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+// A room's zone may differ from the reader's, from the next room's, and from its own an hour ago.
+const CLOCK = { ...HOURS, timeZoneName: "short" };
+const DAY = { weekday: "short", day: "numeric", month: "short" };
 
 export const clock = (timeS, zone) => formatted(timeS, zone, CLOCK);
 
-export const dayAndClock = (timeS, zone) =>
-  formatted(timeS, zone, { weekday: "short", day: "numeric", month: "short", ...CLOCK });
+export const dayAndClock = (timeS, zone) => formatted(timeS, zone, { ...DAY, ...CLOCK });
 
-export const longDay = (timeS, zone) => formatted(timeS, zone, { weekday: "long", day: "numeric", month: "short" });
+/** For a line that gives the zone elsewhere. */
+export const bareClock = (timeS, zone) => formatted(timeS, zone, HOURS);
+
+export const weekday = (timeS, zone) => formatted(timeS, zone, { weekday: "short" });
+
+export const longDay = (timeS, zone) => formatted(timeS, zone, { ...DAY, weekday: "long" });
 
 /** `date` and the result are YYYY-MM-DD. */
 export const daysAfter = (date, days) => new Date(Date.parse(date) + days * 86_400_000).toISOString().slice(0, 10);
+
+export const isDate = (text) => /^\d{4}-\d\d-\d\d$/.test(text) && !Number.isNaN(Date.parse(text)) && daysAfter(text, 0) === text;
+
+export const longDate = (date) => formatted(Date.parse(date) / 1000, "UTC", { dateStyle: "long" });
 
 export const today = () => new Date(Date.now() - new Date().getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
 
