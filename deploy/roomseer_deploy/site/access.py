@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from roomseer_deploy.site.folder import CONSUMER, HOME_ASSISTANT, OPERATOR
+from roomseer_deploy.site.folder import ALERT_READER, CONSUMER, HOME_ASSISTANT, OPERATOR
 from roomseer_edge.core.messages import (
     ALERTS,
     AVAILABILITY,
@@ -29,7 +29,7 @@ def revocation_topic(site: str, serial: str) -> str:
 
 def access_rules(site: str, revoked_names: Iterable[str]) -> str:
     own, any_device = topic_prefix(site, "%u"), topic_prefix(site, "+")
-    bundles = shelf_topic(site) + "#"
+    bundles, alert_reader = shelf_topic(site) + "#", ALERT_READER.format(site=site)
 
     def account_rules(account: str) -> list[str]:
         return [
@@ -67,6 +67,15 @@ def access_rules(site: str, revoked_names: Iterable[str]) -> str:
             "# alerts: on a reload after a restart, Mosquitto forgets those of an absent subscriber.",
             *(f"pattern read {any_device.replace(CONSUMER, '%u', 1)}{topic}" for topic in _REPORTS),
             *account_rules(CONSUMER),
+        ],
+        [
+            f"# Likewise for the user {alert_reader}.",
+            f"pattern read {any_device.replace(alert_reader, '%u', 1)}{ALERTS}",
+            *account_rules(alert_reader),
+            f"# The patterns for {CONSUMER} would show it some events of a device that has the site's name.",
+            f"topic deny {any_device}+/+",
+            "# From Mosquitto 2.1 on, %u matches no slash.",
+            f"topic read {any_device}{ALERTS}",
         ],
         [
             *account_rules(HOME_ASSISTANT),

@@ -30,10 +30,16 @@ from roomseer_edge.updates.trust import Signer
 
 SITE_FILE, DEVICE_FILE = "site.toml", "device.toml"
 CA_FILE, DEVICE_CERTIFICATE, DEVICE_KEY = "ca.crt", "device.crt", "device.key"
-# No device can have these names. The consumer's has no dot, for a reason that `access.py` gives.
+# No device can have these names. Both readers' are parts of a topic, for a reason that `access.py` gives.
 OPERATOR, CONSUMER, HOME_ASSISTANT = "roomseer.operator", "roomseer", "roomseer.home-assistant"
-ACCOUNTS = {OPERATOR: "operator", CONSUMER: "alerts", HOME_ASSISTANT: "home-assistant"}
-"""User name -> the name of its password's file."""
+ALERT_READER = "roomseer/{site}"
+ACCOUNTS = {
+    OPERATOR: "operator",
+    CONSUMER: "alerts",
+    HOME_ASSISTANT: "home-assistant",
+    ALERT_READER: "alerts-only",
+}
+"""User name, with the site's name left open -> the name of its password's file."""
 
 
 class Site:
@@ -181,5 +187,5 @@ class Site:
                 password_file=self.password_file(OPERATOR) if address.username else None,
             )
         assert self.settings.account_port
-        address = replace(address, port=self.settings.account_port, username=account)
+        address = replace(address, port=self.settings.account_port, username=account.format(site=self.name))
         return address.with_files(self.ca_file, password_file=self.password_file(account))

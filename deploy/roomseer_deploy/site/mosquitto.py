@@ -17,7 +17,7 @@ from cryptography import x509
 
 from roomseer_deploy.site.access import access_rules
 from roomseer_deploy.site.authority import host_entry
-from roomseer_deploy.site.folder import ACCOUNTS, CA_FILE, Site
+from roomseer_deploy.site.folder import ACCOUNTS, ALERT_READER, CA_FILE, Site
 from roomseer_deploy.site.keys import (
     key_bytes,
     new_key,
@@ -191,11 +191,14 @@ def _write_revocation_list(site: Site) -> bool:
 
 
 def _password_line(site: Site, account: str) -> str:
-    password = site.account_address(account).read_password() or ""
+    if account == ALERT_READER and not site.password_file(account).exists():
+        return ""  # a site from 0.1.0 gains it with `site init`
+    login = site.account_address(account)
+    password = login.read_password() or ""
     salt = hashlib.sha256(site.ca_file.read_bytes() + account.encode()).digest()[:12]
     digest = hashlib.pbkdf2_hmac("sha512", password.encode(), salt, _HASH_ITERATIONS)
     fields = (base64.b64encode(part).decode() for part in (salt, digest))
-    return f"{account}:$7${_HASH_ITERATIONS}${'$'.join(fields)}\n"
+    return f"{login.username}:$7${_HASH_ITERATIONS}${'$'.join(fields)}\n"
 
 
 def _loopback_addresses(site: Site) -> list[str]:

@@ -10,13 +10,14 @@ from pathlib import Path
 import pytest
 
 from roomseer_deploy.site.creation import init_site
-from roomseer_deploy.site.folder import HOME_ASSISTANT, Site
+from roomseer_deploy.site.folder import ALERT_READER, CONSUMER, HOME_ASSISTANT, Site
 from roomseer_deploy.site.mosquitto import reload_broker
+from roomseer_edge.mqtt.bookmark import bookmark_topic
 from roomseer_edge.mqtt.check import check_broker
 from roomseer_edge.mqtt.home_assistant import discovery_topic
 from support.broker import MOSQUITTO
 from support.sites import logged_in, make_site, running_broker, site_command
-from support.waiting import free_port
+from support.waiting import free_port, wait_until
 
 A, B, CHUNK = "roomseer/hq/a/", "roomseer/hq/b/", "roomseer-bundles/hq/x/0"
 REPORTS = ["availability", "state", "health", "alerts", "events/knock"]
@@ -74,10 +75,11 @@ def test_no_password_no_account(site):
     assert "wants a user name" in check_broker(replace(guess, username=None)).cause
 
 
-def test_the_consumer_cannot_write(site):
-    name = site.consumer_address().username
-    own = [f"roomseer/hq/{name}/alerts", discovery_topic("hq", name)]
-    with logged_in(site.consumer_address()) as client:
+@pytest.mark.parametrize("account", [CONSUMER, ALERT_READER])
+def test_a_reader_cannot_write(site, account):
+    name = site.account_address(account).username
+    own = [f"roomseer/hq/{name}/alerts", discovery_topic("hq", name), bookmark_topic("hq", name)]
+    with logged_in(site.account_address(account)) as client:
         assert not any(map(client.may_write, [A + "alerts", A + "set/pause", A + "set/live", CHUNK, *own]))
 
 
@@ -85,6 +87,33 @@ def test_the_consumer_reads_reports_only(site):
     reports = [A + topic for topic in REPORTS]
     topics = [A + "set/settings", A + "reply/teach", CHUNK, *reports]
     assert topics_read(site, site.consumer_address(), topics, B + "alerts") == reports
+
+
+def test_the_alert_reader_reads_alerts_only(site):
+    address = site.account_address(ALERT_READER)
+    assert (address.username, address.password_file.name) == ("roomseer/hq", "alerts-only.password")
+    topics = [A + topic for topic in (*REPORTS, "conversation", "reaction", "set/settings", "reply/journal")]
+    topics += [CHUNK, discovery_topic("hq", "a"), bookmark_topic("hq", "a"), "roomseer/hq/hq/events/state"]
+    assert topics_read(site, address, topics, B + "alerts") == [A + "alerts"]
+
+
+def test_no_name_gives_a_device_the_alert_readers_rights(site):
+    site_command(site.folder, "add", "alerts", "hq", "roomseer/hq")
+    for name in ("alerts", "hq", "roomseer-hq"):
+        assert topics_read(site, device(site, name), [A + "alerts"], f"roomseer/hq/{name}/set/live") == []
+
+
+def test_a_site_without_the_alert_reader_works_and_gains_it_at_init(tmp_path):
+    site = make_site(tmp_path, ["a", "b"])
+    site.password_file(ALERT_READER).unlink()
+    passwords = {path: path.read_text() for path in site.secrets_folder.glob("*.password")}
+    with running_broker(site):
+        site_command(tmp_path, "revoke", "b")
+        assert "roomseer/hq:" not in (site.broker_folder / "passwords").read_text()
+        site_command(tmp_path, "init")
+        assert reload_broker(site)
+        wait_until(lambda: check_broker(site.account_address(ALERT_READER)) is None)
+    assert passwords == {path: path.read_text() for path in passwords}
 
 
 def test_home_assistant_discovers_reads_and_pauses(site):
@@ -115,9 +144,10 @@ def test_the_broker_is_still_reloaded_after_a_second_one_failed_to_start(site):
     assert reload_broker(site)
 
 
-def test_alerts_wait_for_a_consumer_across_a_restart_and_a_reload(tmp_path):
+@pytest.mark.parametrize("reader", [CONSUMER, ALERT_READER])
+def test_alerts_wait_for_a_reader_across_a_restart_and_a_reload(tmp_path, reader):
     site = make_site(tmp_path, ["a", "b"])
-    account = site.consumer_address()
+    account = site.account_address(reader)
     subscribe = ["mosquitto_sub", "-h", account.host, "-p", str(account.port), "--cafile", site.ca_file]
     subscribe += ["-u", account.username, "-P", account.read_password()]
     subscribe += ["-c", "-i", "pager", "-q", "1", "-t", "roomseer/hq/+/alerts", "-W", "15"]
