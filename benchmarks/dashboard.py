@@ -222,6 +222,7 @@ def measure_page(page: Any, url: str, site: Site) -> None:
 
         def raise_alert() -> None:
             speaker.say(room, "alerts", stamped(**simulated_alert()))
+            page.click(".news button")
             until(".alert:first-child.unreviewed")
 
         report_time("a new alert, from the broker to the page", raise_alert, judge)

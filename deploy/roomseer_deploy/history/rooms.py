@@ -4,11 +4,19 @@ import json
 import sqlite3
 
 _TABLES = ("spans", "alerts", "totals", "calendars")
+_DEVICES = """
+WITH RECURSIVE found (name) AS (
+    SELECT min(device) FROM {table}
+    UNION ALL SELECT (SELECT min(device) FROM {table} WHERE device > name) FROM found WHERE name IS NOT NULL
+)
+SELECT name FROM found WHERE name IS NOT NULL
+"""
+"""It hops from room to room. SELECT DISTINCT would read every one of millions of spans."""
 
 
 def recorded_rooms(history: sqlite3.Connection) -> list[str]:
     """Every room that has any history, even if it has been revoked."""
-    queries = (f"SELECT DISTINCT device FROM {table}" for table in _TABLES)
+    queries = (_DEVICES.format(table=table) for table in _TABLES)
     return sorted({device for query in queries for (device,) in history.execute(query)})
 
 

@@ -59,6 +59,8 @@ class Usage:
     rooms: list[RoomUsage]
     is_working: NDArray[np.bool_]
     """By hour of the week."""
+    is_over: bool
+    """Otherwise the figures are of the part of the period that has passed."""
     notes: list[str]
     """Sentences on what the figures lack."""
 
@@ -96,13 +98,11 @@ def summarise(
         usages = [_room_usage(history, room, hours[room.zone], is_working) for room in rooms]
         notes = list(_period_notes(history, question, rooms))
     usages = [usage for usage in usages if usage.room.name in present or usage.known_s.any()]
-    if not all(each.is_over for each in hours.values()):
-        notes.append("The period has not ended. The figures are of the part that has passed.")
     notes += [
         f"{each.room.title}: its calendar {each.calendar_fault}." for each in usages if each.calendar_fault
     ]
     usages.sort(key=lambda each: (each.occupied_share is None, -(each.occupied_share or 0), each.room.name))
-    return Usage(question, usages, is_working, notes)
+    return Usage(question, usages, is_working, all(each.is_over for each in hours.values()), notes)
 
 
 def share(part: float, whole: float) -> float | None:

@@ -62,6 +62,8 @@ def test_the_page_answers_how_rooms_are_used_and_keeps_its_question_in_the_addre
         expect(page.locator(".note").first).to_contain_text(f"kept only from {MONDAY}")
         monday = page.locator(".heat-map tbody tr").first.locator("td")
         expect(monday.nth(10)).to_have_attribute("title", "Mon 10:00: 50%")
+        widths_px = monday.evaluate_all("cells => cells.map(cell => cell.offsetWidth)")
+        assert 7 < min(widths_px) <= max(widths_px) < 12
         expect(monday.nth(7)).to_have_class("gap")
         expect(page.locator(".sizes tbody tr").first.locator("td")).to_have_text(
             [*["0%"] * 3, "100%", "0%", "100%"]
