@@ -4,7 +4,6 @@ from pathlib import Path
 
 import typer
 
-from roomseer_cli.fleet import surveyed_fleet
 from roomseer_cli.options import NamesArgument, SiteOption, ToOption
 
 
@@ -13,18 +12,26 @@ def test_alert(
     to: ToOption = None,
     site: SiteOption = Path(),
 ) -> None:
-    """Have devices raise an alert with the rule `test`, and check that a consumer gets it. It exits 1 if not.
+    """Have devices raise an alert with the rule `test`, and follow it to each route. It exits 1 on a failure.
 
     Example: roomseer test-alert room-101
     """
     from roomseer_deploy.fleet.proof import arrivals
+    from roomseer_deploy.fleet.route_proof import route_proof
+    from roomseer_deploy.fleet.session import surveyed
+    from roomseer_deploy.site.folder import Site
 
-    with surveyed_fleet(site) as fleet:
-        missing = {device.name: device for device in fleet.chosen([*(names or []), *(to or [])])}
-        for name, delay_s in arrivals(fleet, [device for device in missing.values() if device.is_online]):
-            print(f"{name}: its alert arrived in {delay_s:.1f} s", flush=True)
-            del missing[name]
-    for name, device in missing.items():
-        print(f"{name}: {'no alert came. See `roomseer status`' if device.is_online else 'offline'}")
-    if missing:
+    with surveyed(Site.open(site)) as fleet:
+        devices, alert_ids = fleet.chosen([*(names or []), *(to or [])]), {}
+        with route_proof(fleet.site) as routes:
+            for name, alert_id, delay_s in arrivals(fleet, [each for each in devices if each.is_online]):
+                print(f"{name}: its alert arrived in {delay_s:.1f} s", flush=True)
+                alert_ids[name] = alert_id
+            missing = [device for device in devices if device.name not in alert_ids]
+            for device in missing:
+                cause = "no alert came. See `roomseer status`" if device.is_online else "offline"
+                print(f"{device.name}: {cause}", flush=True)
+            findings = routes.findings(alert_ids)
+    print(*(finding.line for finding in findings), sep="\n")
+    if missing or any(finding.is_failure for finding in findings):
         raise typer.Exit(1)

@@ -4,8 +4,10 @@ import json
 import secrets
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
+from typing import NamedTuple
 
+from roomseer_deploy.dashboard.payloads import Alert
 from roomseer_deploy.fleet.device import Device
 from roomseer_deploy.fleet.session import Fleet, broker_error
 from roomseer_edge.core.messages import ALERTS, TEST_ALERT, topic_prefix
@@ -14,8 +16,16 @@ from roomseer_edge.mqtt.connection import Connection, Received
 PATIENCE_S = 20.0
 
 
-def arrivals(fleet: Fleet, devices: Sequence[Device]) -> Iterator[tuple[str, float]]:
-    """Each device whose test alert arrives, and the seconds that it took."""
+class Arrival(NamedTuple):
+    """A test alert that has reached a consumer."""
+
+    device: str
+    alert_id: str
+    delay_s: float
+
+
+def arrivals(fleet: Fleet, devices: Sequence[Device]) -> Iterator[Arrival]:
+    """Has each device raise a test alert."""
     site, test_id = fleet.site, secrets.token_hex(8)
     awaited = {topic_prefix(site.name, device.name) + ALERTS: device.name for device in devices}
     filters = [topic_prefix(site.name, "+") + ALERTS]
@@ -35,4 +45,6 @@ def arrivals(fleet: Fleet, devices: Sequence[Device]) -> Iterator[tuple[str, flo
                     and alert.topic in awaited
                     and test_id.encode() in alert.payload
                 ):
-                    yield awaited.pop(alert.topic), time.monotonic() - started_s
+                    with suppress(ValueError):  # a dashboard would not take it either
+                        alert_id = Alert.model_validate_json(alert.payload).id
+                        yield Arrival(awaited.pop(alert.topic), alert_id, time.monotonic() - started_s)

@@ -49,7 +49,7 @@ def _connect(path: Path, options: str = "") -> sqlite3.Connection:
         history = sqlite3.connect(path.as_uri() + options, timeout=_BUSY_S, uri=True, check_same_thread=False)
         on_failure.callback(history.close)
         history.row_factory = sqlite3.Row
-        (version,) = history.execute("PRAGMA user_version").fetchone()
+        version = _version(history)
         if version > FORMAT_VERSION:
             raise InputError(path, "was written by a newer roomseer", "Upgrade this one")
         if version < FORMAT_VERSION:
@@ -60,7 +60,24 @@ def _connect(path: Path, options: str = "") -> sqlite3.Connection:
 
 
 def _add_tables(history: sqlite3.Connection) -> None:
-    tables = "".join(path.read_text("utf-8") for path in sorted(_SCHEMA_FOLDER.glob("*.sql")))
-    history.executescript(
-        f"PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {tables} PRAGMA user_version = {FORMAT_VERSION}; COMMIT"
-    )
+    """Once, even if two programs open the history together. `executescript` would give up the lock."""
+    history.execute("PRAGMA journal_mode = WAL")
+    with history:
+        history.execute("BEGIN IMMEDIATE")
+        if _version(history) < FORMAT_VERSION:
+            for statement in _schema():
+                history.execute(statement)
+            history.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def _version(history: sqlite3.Connection) -> int:
+    return int(history.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _schema() -> Iterator[str]:
+    statement = ""
+    for path in sorted(_SCHEMA_FOLDER.glob("*.sql")):
+        for line in path.read_text("utf-8").splitlines(keepends=True):
+            if sqlite3.complete_statement(statement := statement + line):
+                yield statement
+                statement = ""

@@ -14,6 +14,7 @@ from roomseer_deploy.site.backup_file import MAX_RECORD_BYTES, BackupFile, is_ba
 from roomseer_deploy.site.creation import complete, hide_from_git
 from roomseer_deploy.site.folder import CA_FILE, SITE_FILE, Site
 from roomseer_deploy.site.mosquitto import DATA
+from roomseer_deploy.site.routes_file import ROUTES_FILE, WEBHOOK_FILE
 from roomseer_deploy.site.settings import SiteSettings
 from roomseer_deploy.site.storage import write_private
 from roomseer_edge.config.strict import Table
@@ -22,6 +23,7 @@ from roomseer_edge.core.files import check_writable, write_atomically
 
 MIN_PASSPHRASE_LENGTH = 8
 _KEYS_AND_SETTINGS = ("secrets/**/*", "broker/**/*", "devices/**/*", "known_hosts", "*.csv")
+_DESTINATIONS = (ROUTES_FILE, WEBHOOK_FILE)
 _MODELS_AND_LESSONS = ("bundles/**/*", "retrained/**/*", "samples/**/*")
 _PUBLIC = ("rules/**/*", CA_FILE, SITE_FILE)
 
@@ -63,7 +65,7 @@ def write_backup(site: Site, path: Path, passphrase: str) -> None:
             is_private=pattern not in _PUBLIC,
             modified_ns=file.stat().st_mtime_ns,
         )
-        for pattern in (*_KEYS_AND_SETTINGS, *_MODELS_AND_LESSONS, *_PUBLIC)
+        for pattern in (*_KEYS_AND_SETTINGS, *_DESTINATIONS, *_MODELS_AND_LESSONS, *_PUBLIC)
         for file in site.folder.glob(pattern)
         if file.is_file() and not file.is_relative_to(site.broker_folder / DATA)
     ]

@@ -15,6 +15,7 @@ from roomseer_deploy.site.folder import ACCOUNTS, OPERATOR, SITE_FILE, Site
 from roomseer_deploy.site.keys import key_bytes, new_ssh_key
 from roomseer_deploy.site.mosquitto import write_broker_folder
 from roomseer_deploy.site.places import local_time_zone
+from roomseer_deploy.site.routes_file import BLANK_ROUTES, ROUTES_FILE
 from roomseer_deploy.site.settings import SiteSettings
 from roomseer_deploy.site.storage import make_private_folder, write_private
 from roomseer_edge.config.broker import BrokerAddress
@@ -32,6 +33,7 @@ _NOT_FOR_GIT = (
     "/secrets/",
     "/broker/",
     "/devices/",
+    "/dashboard/",
     "/samples/",
     "/bundles/",
     "/retrained/",
@@ -108,6 +110,8 @@ def complete(site: Site) -> None:
     hide_from_git(site.folder)
     site.signer()
     site.rules_folder.mkdir(exist_ok=True)
+    if not (site.folder / ROUTES_FILE).exists():  # an editor would make it readable by all
+        write_private(site.folder / ROUTES_FILE, BLANK_ROUTES)
     if not site.settings.existing_broker:
         for account in ACCOUNTS:
             if not site.password_file(account).exists():
