@@ -64,6 +64,16 @@ def test_broker_and_device_lose_power_together():
     assert "offline" in drawn(board, now_s=102)
 
 
+def test_the_screen_shows_no_state_from_an_earlier_connection():
+    board = StatusBoard()
+    tell(board, "state", {"people": 17, "stream": "one", "t": 5}, retained=True)
+    assert "17" not in drawn(board) and "online" not in drawn(board)
+    tell(board, "health", {"stream": "one", "t": 6})
+    assert "17" in drawn(board)
+    tell(board, "availability", "online")
+    assert "17" not in drawn(board)
+
+
 def test_repeats_are_dropped_but_an_end_is_no_repeat_of_its_start():
     board = StatusBoard()
     messages = [("alerts", {"id": "a"}), ("alerts", {"id": "a", "late": True})]

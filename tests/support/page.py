@@ -49,7 +49,7 @@ def open_office(folder):
                 "request", lambda sent: sent.url.startswith((dashboard.url, "data:")) or faults.append(sent)
             )
             yield SimpleNamespace(site=site, rooms=rooms, page=page, url=dashboard.url)
-            assert faults == []
+            assert faults == [], faults
             page.close()
 
 

@@ -3,13 +3,10 @@
 from collections.abc import Iterator, Mapping
 
 from roomseer_deploy.fleet.device import WAITING, Report, Updates
+from roomseer_edge.core.attention import HOT_C, REMARKS
 from roomseer_edge.core.messages import UPDATES
-from roomseer_edge.device.clock import JUMP_REMARK
-from roomseer_edge.pipeline.sensor_status import SCREEN_REMARK
 from roomseer_edge.updates.instructions import Instruction
 
-HOT_C = 80
-"""A Raspberry Pi begins to throttle."""
 WRONG_CLOCK_S = 60
 _WELL = ("ok", "opening", "absent", "paused", "dark", "muted")
 """A noise gate mutes too. The device lists a problem once a sensor has been absent or muted for too long."""
@@ -17,7 +14,7 @@ _WELL = ("ok", "opening", "absent", "paused", "dark", "muted")
 
 def is_remark(problem: str) -> bool:
     """Whether one of a device's `problems` is only advice or news, with nothing to mend."""
-    return problem.startswith((SCREEN_REMARK, JUMP_REMARK))
+    return problem.startswith(REMARKS)
 
 
 def faults(

@@ -10,6 +10,7 @@ from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
 
+from roomseer_edge.core.attention import JUMP_REMARK
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import write_atomically
 from roomseer_edge.core.messages import iso_time
@@ -18,7 +19,6 @@ from roomseer_edge.updates.boots import boot_id
 logger = logging.getLogger(__name__)
 
 JUMP_S = 5.0
-JUMP_REMARK = "The clock jumped"
 JUMP_IS_NEWS_S = 3600.0
 ASK_KERNEL_EVERY_S = 2.0
 SET_BY_HAND = Path("/run/roomseer-clock-set")

@@ -148,6 +148,8 @@ class Device:
         try:
             self._notifier.ready()
             self._tend()  # a paused device never opens its sensors
+            if self._sensors:  # while they open, the last run's retained state would pass for this one's
+                self._send([self.pipeline.unknown_state()])
             for chunk in self._job.source:
                 self._notifier.feed()  # by a frame, or by a source that is busy getting one back
                 if self._throttle.admits(chunk):

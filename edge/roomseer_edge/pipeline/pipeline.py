@@ -18,7 +18,7 @@ from roomseer_edge.pipeline.sensor_status import SensorStatuses
 from roomseer_edge.pipeline.situation import OngoingEvent, Situation
 from roomseer_edge.pipeline.watcher import RoomMemory
 from roomseer_edge.tasks.parts import Context, Notice, Reporter
-from roomseer_edge.tasks.registry import declared
+from roomseer_edge.tasks.registry import STATE_FIELDS, declared
 from roomseer_edge.vision.masks import Masks
 
 RESTART_GAP_S = 0.2
@@ -104,6 +104,11 @@ class Pipeline:
         fields = {"rule": "test", "message": "This is a test", "test": test_id, "state": self._state.fields}
         return self.message(ALERTS, {"id": self._new_id(), **fields})
 
+    def unknown_state(self) -> Message:
+        """For the time before the first tick."""
+        nothing = dict.fromkeys(STATE_FIELDS) | {"zones": dict.fromkeys(self.config.zones)}
+        return self.message(STATE, nothing | self._device_fields)
+
     def finish(self) -> Output:
         """What the end of the stream settles. Every event that started gets its end."""
         moments = self._senses.finish() if self._state.fields or self.time_s else []
@@ -133,10 +138,13 @@ class Pipeline:
             messages += map(self._notify, reporter.add_moment(moment))
         return moment, messages + self._alert(moment.time_s)
 
+    @property
+    def _device_fields(self) -> Payload:
+        return {**self.sensors.statuses, "paused": self.is_paused}
+
     def _describe(self, moment: Moment) -> list[Message]:
         self.sensors.seen = moment.seen or Seen(moment.time_s)
-        device_fields = {**self.sensors.statuses, "paused": self.is_paused}
-        is_due = self._state.update(moment, self._reporters.values(), device_fields)
+        is_due = self._state.update(moment, self._reporters.values(), self._device_fields)
         return [Message(STATE, self._stamped(moment.time_s, self._state.fields))] if is_due else []
 
     def _alert(self, time_s: float) -> list[Message]:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from roomseer_edge.core.attention import SCREEN_REMARK
 from roomseer_edge.core.chunks import Chunk, Frame, Outage, Sensor, Sound, Source, Waiting
 from roomseer_edge.core.flatline import MUTED_S, Flatline
 from roomseer_edge.core.messages import SensorStatus
@@ -17,7 +18,6 @@ _VIEW_PROBLEMS: dict[SensorStatus, str] = {
 _UNSTEADY = (
     "The picture's brightness changes too wildly to see people. Check the lights and the camera's exposure."
 )
-SCREEN_REMARK = "A screen shows people"
 _SCREEN = SCREEN_REMARK + (
     ", who can be counted until the device has learned it, and after each restart. "
     "Unless somebody sits wholly in front of it, add `screen_{:.0f}_{:.0f} = {}` under [ignore_masks]."

@@ -1,6 +1,7 @@
 """The rooms in a browser."""
 
 import re
+import time
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -9,9 +10,11 @@ import pytest
 from playwright.sync_api import expect
 
 from roomseer_deploy.history.database import open_history
+from support.dashboard import stamped
 from support.fleet import running_device, write_bundle
 from support.media import write_wav
 from support.page import MARKUP, open_office, visit
+from support.sites import site_command
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +44,39 @@ def test_rooms_at_a_glance(office):
     page.fill("[type=search]", "")
 
 
+def test_rooms_stand_on_their_floors_under_their_real_names(office):
+    page = visit(office, "")
+    expect(page.locator(".room", has_text="Last heard")).to_contain_text(re.compile(r"\d\d:\d\d CES?T"))
+    expect(page.locator(".floor")).to_have_count(0)
+    floors = {"busy": ("Büro Süd", "10"), "empty": ("Große Halle", "2"), "gone": (MARKUP, "-1")}
+    files = [office.site.devices_folder / name / "room.toml" for name in floors]
+    for file, (title, floor) in zip(files, floors.values(), strict=True):
+        file.write_text(f'title = "{title}"\nfloor = "{floor}"\ncapacity = 6\n', encoding="utf-8")
+    in_order = ["Floor -1", MARKUP, "Floor 2", "Große Halle", "Floor 10", "Büro Süd", "Other rooms"]
+    expect(page.locator(".rooms h2")).to_contain_text(in_order)
+    expect(page.locator(".urgent a")).to_have_text([MARKUP, "atrium", "dormant", "lab", "new", "covered"])
+    for search, found in {"buro sud": "Büro Süd", "GROSSE": "Große Halle", "floor 10": "Büro Süd"}.items():
+        page.fill("[type=search]", search)
+        expect(page.locator(".room h2")).to_have_text([found])
+    page.fill("[type=search]", "")
+    page.click(".room:has-text('Büro Süd')")
+    expect(page.locator(".heading").first).to_contain_text(re.compile("Büro Süd.*Floor 10 · 6 seats"))
+    for file in files:
+        file.unlink()
+
+
+def test_a_deaf_rule_says_so_and_a_dark_room_is_no_fault(office):
+    office.rooms.state("paused", camera="dark")
+    office.rooms.say("paused", "health", stamped(sensors={"camera": "dark"}))
+    page = visit(office, "")
+    expect(page.locator(".room:not(.attention)", has_text="Too dark to see")).to_be_visible()
+    sensors, rules = {"microphone": "failed"}, {"alarm": "no alarm so far"}
+    office.rooms.say("paused", "health", stamped(software="0.1.0", sensors=sensors, rules=rules))
+    visit(office, "rooms/paused")
+    expect(page.locator(".rules li")).to_contain_text(["AlarmIt cannot hear", "Door slamOff"])
+    expect(page.locator(".panel", has_text="Hearing now")).to_contain_text("the microphone has failed")
+
+
 def test_a_day_is_shown_in_the_rooms_time_zone_with_its_gaps(office):
     now = datetime.now(ZoneInfo("Europe/Berlin"))
     noon = now.replace(hour=12, minute=0, second=0, microsecond=0) - timedelta(days=3)
@@ -49,9 +85,17 @@ def test_a_day_is_shown_in_the_rooms_time_zone_with_its_gaps(office):
         spans = [
             (noon_s - 3600, noon_s, "empty", 0, None),
             (noon_s, noon_s + 5400, "occupied", 4, "presentation"),
+            (noon_s + 24 * 3600 + 120, noon_s + 24 * 3600 + 200, "occupied", 1, "working"),
+            (noon_s + 24 * 3600 + 203, noon_s + 24 * 3600 + 600, "occupied", 2, "working"),
         ]
         history.executemany("INSERT INTO spans VALUES ('atrium', ?, ?, ?, ?, ?)", spans)
     page = visit(office, f"rooms/atrium/{noon.date() + timedelta(days=1)}")
+    expect(page.locator(".legend")).to_contain_text("Working")
+    page.press(".plot", "Home")
+    for _ in range(12):
+        page.press(".plot", "PageUp")
+    page.press(".plot", "ArrowRight")
+    expect(page.locator(".readout")).to_contain_text(re.compile(r"2 people · Working · 1.:02 to 1.:10 CES?T"))
     page.press("[aria-label='Previous day']", "Enter")
     totals = [
         "Occupied 1 h 30 min",
@@ -68,6 +112,46 @@ def test_a_day_is_shown_in_the_rooms_time_zone_with_its_gaps(office):
     with page.expect_download() as download:
         page.press("text=Export CSV", "Enter")
     assert f'"atrium","{noon.isoformat()}"' in download.value.path().read_text()
+
+
+def test_a_day_that_cannot_be_shown_gets_a_message(office):
+    messages = {"9999-01-01": "has not come yet", "1999-01-01": "no longer kept", "2027-02-30": "not a date"}
+    for date, message in messages.items():
+        page = visit(office, f"rooms/busy/{date}")
+        expect(page.locator(".panel").first).to_contain_text(message)
+        expect(page.locator(".plot")).to_be_hidden()
+    page.click("text=Show today")
+    expect(page.locator(".plot")).to_be_visible()
+    page.fill("[type=date]", "2199-01-01")
+    expect(page.locator(".panel").first).to_contain_text("has not come yet")
+
+
+def test_alerts_of_earlier_days_are_counted_and_linked(office):
+    office.rooms.alert("covered", "old", time=stamped(time.time() - 3 * 86_400)["time"])
+    for address in ("rooms/covered", ""):
+        link = visit(office, address).get_by_text("1 alert to review")
+        expect(link).to_have_attribute("href", "#/alerts?room=covered&verdict=unreviewed")
+    link.click()
+    expect(office.page.locator(".alert")).to_have_count(1)
+
+
+def test_a_revoked_room_keeps_its_days_in_its_own_zone(office):
+    path = office.site.device_config_path("empty")
+    path.write_text(path.read_text().replace("Europe/Berlin", "Asia/Tokyo"))
+    noon = datetime.now(ZoneInfo("Asia/Tokyo")).replace(hour=12, minute=0, second=0, microsecond=0)
+    noon -= timedelta(days=2)
+    with open_history(office.site) as history:
+        span = noon.timestamp(), noon.timestamp() + 600
+        history.execute("INSERT INTO spans VALUES ('empty', ?, ?, 'occupied', 1, NULL)", span)
+    site_command(office.site.folder, "revoke", "empty")
+    page = visit(office, "")
+    page.click(".past a")
+    expect(page.locator(".now .pill")).to_have_text("Revoked")
+    page.fill("[type=date]", str(noon.date()))
+    expect(page.locator(".legend")).to_contain_text("Occupied 10 min")
+    with page.expect_download() as download:
+        page.press("text=Export CSV", "Enter")
+    assert f'"{noon.isoformat()}"' in download.value.path().read_text()
 
 
 def test_a_real_device_shows_live_scores_and_is_muted_where_nothing_was_kept(office, tmp_path):
@@ -103,3 +187,4 @@ def test_every_view_fits_a_phone(office):
         page = visit(office, address)
         page.locator(content).first.wait_for()
         assert page.evaluate("document.documentElement.scrollWidth") == 320, address
+    expect(visit(office, "rooms/covered").locator(".lanes")).to_be_visible()

@@ -81,6 +81,8 @@ def test_a_pause_closes_the_sensors_survives_a_reboot_and_feeds_the_watchdog(
     with running(starter, live(sensors), broker=mosquitto.url) as device:
         wait_until(lambda: len(open_pids(sensors)) == 2)
         device.wait_for("state", lambda state: state["sound"])
+        first = device.on("state")[0]
+        assert (first["t"], first["occupied"], first["camera"]) == (0, None, "opening")
         command(mosquitto, "pause", "ON")
         state = device.wait_for("state", paused=True)
         wait_until(lambda: not open_pids(sensors))
@@ -90,6 +92,7 @@ def test_a_pause_closes_the_sensors_survives_a_reboot_and_feeds_the_watchdog(
     with running(starter, live(sensors), broker=mosquitto.url) as device:
         device.wait_for("state", paused=True)
         assert (device.on("health")[0]["sensors"], is_fed(systemd)) == (PAUSED, True)
+        assert device.on("health")[0]["rules"]["alarm"] == "it cannot hear: the device is paused"
         assert [sensor.pids for sensor in sensors.values()] == opened_before
         command(mosquitto, "pause", '{"paused": false, "id": "p2"}')
         device.wait_for("state", lambda state: state["sound"], paused=False)

@@ -6,7 +6,7 @@ import { updateNotes, VITALS } from "./devices.js";
 import { h, show, showList } from "./dom.js";
 import { conditionOf, floorName, meter, pill, reviewLink, seats, situation } from "./parts.js";
 import { dayOf } from "./room-day.js";
-import { capitalised, dayAndClock } from "./words.js";
+import { byName, capitalised, dayAndClock } from "./words.js";
 
 const ASK_FOR_LIVE_EVERY_MS = 20_000;
 const FLOOR_DBFS = -80;
@@ -78,7 +78,8 @@ function drawSensing(room) {
 
 function ruleStates({ rules, muted }) {
   const [reasons, mutes] = [new Map(Object.entries(rules)), new Map(Object.entries(muted))];
-  const names = [...new Set([...mutes.keys(), ...reasons.keys()])].sort();
+  const isOff = (rule) => /^off\b/.test(reasons.get(rule));
+  const names = [...new Set([...mutes.keys(), ...reasons.keys()])].sort((a, b) => isOff(a) - isOff(b) || byName(a, b));
   return names.map((rule) => (mutes.has(rule) ? { rule, untilS: mutes.get(rule) } : { rule, why: reasons.get(rule) }));
 }
 

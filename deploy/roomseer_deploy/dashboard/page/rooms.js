@@ -101,10 +101,10 @@ const link = ({ name, title }) => h("a", { href: parts.roomLink(name) }, title);
 function urgentLinks(rooms, showAll) {
   const more = rooms.length - NAMED_AT_TOP;
   const rest = more > 0 && h("button", { onclick: showAll }, `${more} more`);
-  return h("p.links.urgent", {}, rooms.length > 0 && [h("b", {}, "To see to"), rooms.slice(0, NAMED_AT_TOP).map(link), rest]);
+  return h("p.links.urgent", {}, rooms.length > 0 && [h("b", {}, "Attention:"), rooms.slice(0, NAMED_AT_TOP).map(link), rest]);
 }
 
-const revokedLinks = (rooms) => h("p.links.past", {}, rooms.length > 0 && [h("b", {}, "Revoked"), rooms.map(link)]);
+const revokedLinks = (rooms) => h("p.links.past", {}, rooms.length > 0 && [h("b", {}, "Revoked:"), rooms.map(link)]);
 
 function card(room) {
   const muted = Object.keys(room.muted).length;
