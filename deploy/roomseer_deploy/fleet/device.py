@@ -22,6 +22,8 @@ class UpdateProgress(BaseModel):
     state: str = "none"
     reason: str = ""
     percent: int = 0
+    probation_left_s: float | None = Field(default=None, allow_inf_nan=False)
+    """Of sensing. 0.1.0 does not say."""
 
 
 class Refusal(BaseModel):
@@ -64,7 +66,7 @@ class Report(BaseModel):
     problems: list[str] = Field(default_factory=list)
     temperature_c: float | None = Field(default=None, allow_inf_nan=False)
     clock_synced: bool | None = None
-    outbox_depth: int | None = None
+    outbox_depth: int | None = Field(default=None, ge=0, lt=2**63)
     outbox_dropped: int | None = None
     updates: Updates | None = None
 

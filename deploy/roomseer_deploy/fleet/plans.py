@@ -94,7 +94,7 @@ def roll_back_settings(fleet: Fleet, names: Sequence[str] | None) -> list[Step]:
     pushes = {
         name: each
         for name, each in last.items()
-        if isinstance(each, SettingsInstruction) and each.sealed != each.before
+        if isinstance(each, SettingsInstruction) and not each.is_rollback
     }
     serial = fleet.next_serial(SETTINGS)
     return [

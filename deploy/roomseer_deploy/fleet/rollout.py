@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from roomseer_deploy.fleet.device import Device
+from roomseer_deploy.fleet.push_record import PushRecord, recorded
 from roomseer_deploy.fleet.session import Fleet
 from roomseer_edge.core.errors import FailureError
 from roomseer_edge.core.messages import printable
@@ -40,9 +41,16 @@ class Rollout:
     _sent: list[Instruction] = field(default_factory=list)
     _confirmed: set[str] = field(default_factory=set)
     _failed_before: dict[str, set[str]] = field(default_factory=dict)
+    _record: PushRecord = field(init=False)
 
     def run(self, soak_s: float | None = None) -> None:
         """Returns when every online device has confirmed. With no soak at all, there is no canary either."""
+        if self.instructions:
+            self._record = PushRecord.of(self.instructions)
+            with recorded(self.fleet, self._record):
+                self._send_in_waves(soak_s)
+
+    def _send_in_waves(self, soak_s: float | None) -> None:
         online = [each for each in self.instructions if self._device(each).is_online]
         online.sort(
             key=lambda each: (_is_paused(self._device(each)), bool(self._device(each).report.problems))
@@ -51,13 +59,17 @@ class Rollout:
         offline = [each for each in self.instructions if not self._device(each).is_online]
         for wave in _waves(online, first=len(online) if soak_s is None else 1):
             is_canary, self._sent = not self._sent, [*self._sent, *wave]
-            self.fleet.instruct(wave)
+            self._send(wave)
             self._await(wave, len(online))
             if is_canary and soak_s is not None and (soak_s or len(self.instructions) > 1):
                 self._soak(wave[0], max(soak_s, MIN_SOAK_S))
-        self.fleet.instruct(offline)
+        self._send(offline)
         for each in offline:
             self.display.say(f"{each.device}: offline; it catches up when it returns")
+
+    def _send(self, instructions: list[Instruction]) -> None:
+        self.fleet.instruct(instructions)
+        self._record.sent += len(instructions)
 
     def _await(self, wave: list[Instruction], total: int) -> None:
         states, changed_s = None, time.monotonic()
@@ -91,6 +103,7 @@ class Rollout:
             self.display.say(f"Watching {canary.device} for {soak_s:g} s before going on")
         started_s = time.monotonic()
         while (elapsed_s := time.monotonic() - started_s) < soak_s:
+            self._record.soak_left_s, self._record.canary = soak_s - elapsed_s, canary.device
             self.fleet.poll()
             self._check()
             self.display.show_progress(elapsed_s, round(soak_s), f"soaking on {canary.device}")
@@ -99,6 +112,7 @@ class Rollout:
         if not self.fleet.is_answering(device, STALL_S if soak_s > MIN_SOAK_S else 30):
             self._stop(canary, "it went offline after the update")
         self._check()
+        self._record.canary = None
 
     def _check(self) -> None:
         for each in self._sent:
@@ -125,6 +139,7 @@ class Rollout:
         self.display.say(f"{device.name}: done, running {device.report.bundle}")
 
     def _stop(self, failed: Instruction, reason: str) -> None:
+        self._record.stopped_at, self._record.reason = failed.device, reason
         changed, untouched = len(self._sent) - 1, len(self.instructions) - len(self._sent)
         rest = (
             f" {changed} others were sent it, and {untouched} were not." if len(self.instructions) > 1 else ""

@@ -1,6 +1,7 @@
 """A pushed bundle: download, trial, switch, probation, and the way back."""
 
 import logging
+import math
 import os
 import shutil
 from collections.abc import Callable
@@ -91,7 +92,13 @@ class BundleUpdates:
     def progress(self) -> Payload:
         if self._download:
             return {"percent": self._download.percent}
-        return {"state": "testing"} if self._self_test else {}
+        if self._self_test:
+            return {"state": "testing"}
+        trial_s = self._ledger.bundle_trial_s
+        if trial_s is None or self._ledger.outcome(NAME).state != "probation":
+            return {}
+        # In whole minutes, since every change here is news that is reported at once.
+        return {"probation_left_s": 60 * math.ceil((trial_s - self._performance.sensed_s) / 60)}
 
     def obey(self, instruction: BundleInstruction) -> None:
         self.close()

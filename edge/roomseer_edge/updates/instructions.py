@@ -39,6 +39,10 @@ class Instruction(Table):
     serial: int = Field(gt=0)
     """Each is higher than the last of its kind, so no clock is needed to refuse an old one."""
 
+    @property
+    def is_rollback(self) -> bool:
+        return False
+
     def signed_by(self, signer: Signer) -> bytes:
         text = self.model_dump_json()
         envelope = Envelope(
@@ -80,6 +84,11 @@ class BundleInstruction(Instruction):
     def parcels(self) -> list[Parcel]:
         return [*self.earlier, self.parcel] if self.parcel else []
 
+    @property
+    def is_rollback(self) -> bool:
+        """It names the installed bundle, or one that an earlier push sent."""
+        return self.parcel is None or 0 < self.parcel.serial < self.serial
+
 
 class SettingsInstruction(Instruction):
     """Gives a device its settings, encrypted for it alone."""
@@ -94,6 +103,11 @@ class SettingsInstruction(Instruction):
     """The fingerprints of the privacy masks and pauses that may go."""
     patience_s: float = Field(default=120.0, gt=0)
     """For reaching the broker with them."""
+
+    @property
+    def is_rollback(self) -> bool:
+        """A push seals its settings afresh, so they never equal those before."""
+        return self.sealed == self.before
 
 
 class CredentialsInstruction(Instruction):

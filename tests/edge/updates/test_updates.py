@@ -156,6 +156,16 @@ def test_a_download_resumes_where_it_stopped_and_starts_again_if_that_part_is_sp
             assert (bench.outcome, bench.fetched) == (("2", "probation", ""), fetched)
 
 
+def test_the_probation_that_is_left_is_reported_in_whole_minutes_of_sensing(bench):
+    with bench.started():
+        bench.take(bench.instruction("2", probation_s=180))
+        left_s = []
+        for span_s in ((0, 0), (0, 30), (30, 130), (130, 180)):
+            bench.work(*span_s)
+            left_s.append(bench.updater.report()["bundle"].get("probation_left_s"))
+    assert left_s == [180, 180, 60, None]
+
+
 def test_a_crash_on_probation_reverts_for_good_and_a_clean_stop_does_not(bench, reboot):
     push = bench.instruction("2")
     with bench.started():

@@ -1,9 +1,10 @@
-// The devices' health, and how far updates have got.
+// The devices' health, below the pushes to them.
 
 import { get } from "./api.js";
-import { h, show } from "./dom.js";
+import { h } from "./dom.js";
 import { CONDITIONS, isMissing, matches, pill, roomLink, roomList, searchBox, situation } from "./parts.js";
-import { byName, capitalised, counted } from "./words.js";
+import { pushesPanel } from "./pushes.js";
+import { byName, capitalised, duration } from "./words.js";
 
 const unit = (value, name) => (value === null ? "" : `${Math.round(value)}${name}`);
 
@@ -23,17 +24,16 @@ export const VITALS = {
   Unsent: (device) => unit(device.outbox_depth, ""),
 };
 
-const STAGES = { done: "done", trial: "on probation", going: "under way", waiting: "waiting", failed: "failed" };
-const STAGE_OF_STATE = { active: "done", probation: "trial", waiting: "waiting", failed: "failed", reverted: "failed" };
-const stageOf = ({ state }) => (Object.hasOwn(STAGE_OF_STATE, state) ? STAGE_OF_STATE[state] : "going");
 const titleOf = ({ kind, version }) => (kind === "bundle" ? `Models ${version ?? ""}`.trim() : capitalised(kind));
 
 export function updateNotes(device) {
   const note = (update) => {
     const waiting = device.status === "online" ? "waiting" : "waiting for the device to return";
-    const state = { waiting, downloading: `downloading, ${update.percent}%`, probation: STAGES.trial }[update.state];
-    const text = `${titleOf(update)}: ${state ?? update.state}${update.reason && ` (${update.reason})`}`;
-    return h(stageOf(update) === "failed" ? "p.problem" : "p.quiet", {}, text);
+    const probation = `on probation${update.probation_left_s ? `, ${duration(update.probation_left_s)} left` : ""}`;
+    const states = { waiting, probation, downloading: `downloading, ${update.percent}%` };
+    const state = Object.hasOwn(states, update.state) ? states[update.state] : update.state;
+    const text = `${update.title ?? titleOf(update)}: ${state}${update.reason && ` (${update.reason})`}`;
+    return h(["failed", "reverted"].includes(update.state) ? "p.problem" : "p.quiet", {}, text);
   };
   return device.updates.filter((update) => update.state !== "active").map(note);
 }
@@ -44,11 +44,10 @@ const urgency = (device) => 4 * isMissing(device) + 2 * (device.problems.length 
 export function devicesView() {
   let devices = [];
   let search = "";
-  const [rollouts, body] = [h("div"), h("tbody")];
+  const [pushes, body] = [pushesPanel(), h("tbody")];
   const list = roomList(body, row);
 
   function draw() {
-    show(rollouts, tally(devices), drawRollouts);
     list.show(devices.filter((device) => matches(device, search)));
   }
 
@@ -58,7 +57,9 @@ export function devicesView() {
   }
 
   async function refresh() {
-    devices = (await get("devices")).sort((a, b) => urgency(b) - urgency(a) || byName(a.name, b.name));
+    const [found, pushed] = await Promise.all([get("devices"), get("pushes")]);
+    devices = found.sort((a, b) => urgency(b) - urgency(a) || byName(a.title, b.title));
+    pushes.show(pushed, devices);
     draw();
   }
 
@@ -67,38 +68,11 @@ export function devicesView() {
     "div",
     {},
     h("div.heading", {}, h("h1", {}, "Devices"), searchBox("", find)),
-    h("section.panel", {}, h("h2", {}, "Rollouts"), rollouts),
+    pushes.element,
     h("section.panel.flush", {}, h("table", {}, h("thead", {}, h("tr", {}, titles)), body)),
     list.more,
   );
   return { title: "Devices", element, refresh, everyMs: 3000 };
-}
-
-/** For each update, how many devices are at each stage. */
-function tally(devices) {
-  const rollouts = new Map();
-  for (const update of devices.flatMap((device) => device.updates)) {
-    const counts = rollouts.get(titleOf(update)) ?? {};
-    counts[stageOf(update)] = (counts[stageOf(update)] ?? 0) + 1;
-    rollouts.set(titleOf(update), counts);
-  }
-  return [...rollouts].sort(([a], [b]) => byName(a, b));
-}
-
-function drawRollouts(rollouts) {
-  if (!rollouts.length) return h("p.quiet", {}, "Nothing has been pushed yet.");
-  const rollout = ([title, counts]) => {
-    const stages = Object.keys(STAGES).filter((stage) => counts[stage]);
-    const total = stages.reduce((sum, stage) => sum + counts[stage], 0);
-    return h(
-      "div.rollout",
-      {},
-      h("div.spread", {}, h("h3", {}, title), h("span.quiet", {}, `sent to ${counted(total, "device")}`)),
-      h("div.stages", {}, stages.map((stage) => h(`i.${stage}`, { style: { flexGrow: counts[stage] } }))),
-      h("ul.legend", {}, stages.map((stage) => h("li", {}, h(`i.${stage}`), `${counts[stage]} ${STAGES[stage]}`))),
-    );
-  };
-  return h("div", {}, rollouts.map(rollout));
 }
 
 function row(device) {
@@ -107,7 +81,7 @@ function row(device) {
   return h(
     isOnline ? "tr" : "tr.absent",
     {},
-    h("th", { scope: "row" }, h("a", { href: roomLink(device.name) }, device.name)),
+    h("th", { scope: "row" }, h("a", { href: roomLink(device.name) }, device.title), device.title !== device.name && h("p.quiet", {}, device.name)),
     h(
       "td.status",
       {},
