@@ -147,9 +147,10 @@ def test_edits_need_no_restart_and_lose_nothing_that_waits(site):
         )
         assert not has_warning("s3cret")
         bench.alert(alert_id="2")
+        bench.alert(alert_id="3", rule="test")
         write_routes(site)
         wait_until(lambda: has_warning('2 notices are undelivered, because the route "desk" was removed'))
         write_routes(site, desk={"webhook": hook.url})
         wait_until(lambda: is_drained(bench))
         assert bench.notifier.warnings() == []
-    assert [post.body["roomseer"]["alert"]["id"] for post in hook.posts] == ["1", "2"]
+    assert [post.body["roomseer"]["alert"]["id"] for post in hook.posts] == ["1", "2", "3"]

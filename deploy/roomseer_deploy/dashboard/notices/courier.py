@@ -51,16 +51,13 @@ class Courier:
             self._drop(notice, cause)
 
     def warnings(self) -> Iterator[str]:
-        if not (count := len(self.notices)):
-            return
-        if self._sender is None:
-            texts = [notice.dated_text for notice in self.notices]
+        if not self._sender and (texts := [each.dated_text for each in self.notices if not each.is_test]):
             yield (
                 f'{counted(texts, "is", "are")} undelivered, because the route "{self.route}" was removed, '
                 f"and will be dropped unless it is put back: {quoted(texts)}."
             )
-        elif self._fault:
-            yield f'The route "{self.route}" is failing: {self._fault}. Waiting: {count}.'
+        elif self._sender and self._fault and self.notices:
+            yield f'The route "{self.route}" is failing: {self._fault}. Waiting: {len(self.notices)}.'
 
     def run(self, stop: threading.Event) -> None:
         failures, retry_at_s = 0, 0.0

@@ -7,14 +7,15 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from roomseer_edge.config.hours import Hours
 from roomseer_edge.config.strict import Table
+from roomseer_edge.core.messages import printable
 
 FaultKind = Literal["silence", "problems", "broker"]
 
 
 def _is_no_url(text: str) -> str:
     """Errors and the page quote names."""
-    if "://" in text or not text.isprintable():
-        raise ValueError("is no name. Write plain words on one line, and a URL only after `url =`")
+    if "://" in text:
+        raise ValueError("is no name. Write a URL only after `url =`")
     return text.strip()
 
 
@@ -37,7 +38,7 @@ class ChoiceTable(Table):
 class RouteTable(ChoiceTable):
     """One `[[routes]]`."""
 
-    name: Word
+    name: Annotated[Word, AfterValidator(printable)]
     url: str | None = Field(default=None, repr=False)
     webhook: str | None = Field(default=None, repr=False)
     hours: Hours | None = None
