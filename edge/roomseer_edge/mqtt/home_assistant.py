@@ -1,19 +1,21 @@
 """The message by which Home Assistant discovers a device and its entities."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import get_args
 
 from roomseer_edge.core.messages import (
     ALERTS,
     AVAILABILITY,
     EVENTS,
-    HEALTH,
     PAUSE,
     SET,
     STATE,
     Payload,
+    SensorStatus,
     topic_prefix,
 )
+from roomseer_edge.mqtt.health_entities import health_entities
 from roomseer_edge.tasks.declaration import StateField
 from roomseer_edge.tasks.registry import TASKS, declared
 
@@ -43,6 +45,8 @@ def discovery(
     software: str,
     has_camera: bool,
     has_microphone: bool,
+    zones: Collection[str] = (),
+    former_zones: Collection[str] = (),
 ) -> dict[str, str]:
     """The announcement, as topic -> payload. `labels` has the labels of each task that is on."""
     prefix = topic_prefix(site, device)
@@ -50,11 +54,16 @@ def discovery(
     event_types = [name for task in declared(labels) for name in task.event_types(labels[task.name])]
     entities, is_fitted = {}, {"events": bool(event_types)}
     for task in TASKS.values():
+        is_on = task.name in labels and all(map(sensors.get, task.sensors))
         for field in task.state:
             if field.entity:
                 entities[field.entity.key] = _state_entity(prefix, field, labels.get(task.name, ()))
-                is_fitted[field.entity.key] = task.name in labels and all(map(sensors.get, task.sensors))
-    entities |= _device_entities(prefix, event_types)
+                is_fitted[field.entity.key] = is_on
+                for zone in (*former_zones, *zones) if field.has_zones else ():
+                    key = f"{field.entity.key}.{zone}"  # no name holds a dot, so no two ids coincide
+                    entities[key], is_fitted[key] = _zone_entity(prefix, field, zone), is_on and zone in zones
+    entities |= {sensor: _status_entity(prefix, sensor) for sensor in sensors}
+    entities |= _device_entities(prefix, event_types) | health_entities(prefix)
     # Names may hold hyphens and underscores, so the site's length keeps a-b/c apart from a/b-c.
     identifier = f"roomseer-{len(site)}-{site}-{device}"
     components = {
@@ -87,17 +96,41 @@ def _state_entity(prefix: str, field: StateField, labels: Sequence[str]) -> Payl
         "class": {**sensor, "device_class": "enum", "options": list(labels)},
         "detail": sensor,
     }
+    return {**by_kind[field.kind], **_from_state(prefix), **field.entity.settings}
+
+
+def _zone_entity(prefix: str, field: StateField, zone: str) -> Payload:
+    """The room's entity, for the people in one zone."""
+    assert field.entity
+    people = f"{{% set people = (value_json.get('zones') or {{}}).get({json.dumps(zone)}) %}}"
+    shown = "'None' if people is none else 'ON' if people else 'OFF'" if field.kind == "flag" else "people"
+    return _state_entity(prefix, field, ()) | {
+        "name": f"{field.entity.key.capitalize()} in {zone}",
+        "value_template": f"{people}{{{{ {shown} }}}}",
+    }
+
+
+def _status_entity(prefix: str, sensor: str) -> Payload:
     return {
-        **by_kind[field.kind],
+        "platform": "sensor",
+        "name": f"{sensor.capitalize()} status",
+        **_from_state(prefix),
+        "value_template": f"{{{{ value_json.get('{sensor}') }}}}",
+        "device_class": "enum",
+        "options": list(get_args(SensorStatus)),
+        "entity_category": "diagnostic",
+    }
+
+
+def _from_state(prefix: str) -> Payload:
+    return {
         "availability_topic": prefix + AVAILABILITY,
         "state_topic": prefix + STATE,
         "expire_after": EXPIRE_AFTER_S,
-        **field.entity.settings,
     }
 
 
 def _device_entities(prefix: str, event_types: list[str]) -> dict[str, Payload]:
-    available = {"availability_topic": prefix + AVAILABILITY}
     return {
         # Events have no availability: coming back from it is a change of state, which would fire automations.
         "events": {
@@ -118,19 +151,11 @@ def _device_entities(prefix: str, event_types: list[str]) -> dict[str, Payload]:
         "pause": {
             "platform": "switch",
             "name": "Pause",
-            **available,
+            "availability_topic": prefix + AVAILABILITY,
             "state_topic": prefix + STATE,
             "value_template": _IS_ON % "paused",
             "command_topic": f"{prefix}{SET}/{PAUSE}",
             "retain": True,
             "icon": "mdi:eye-off",
-        },
-        "model": {
-            "platform": "sensor",
-            "name": "Model version",
-            **available,
-            "state_topic": prefix + HEALTH,
-            "value_template": "{{ value_json.bundle }}",
-            "entity_category": "diagnostic",
         },
     }

@@ -3,18 +3,22 @@ import json
 import jinja2
 import pytest
 
+from roomseer_deploy.fleet.attention import faults
+from roomseer_deploy.fleet.device import Report
+from roomseer_edge.mqtt.former_zones import former_zones
 from roomseer_edge.mqtt.home_assistant import discovery
 
 LABELS = {"presence": ["nobody"], "sounds": ["speech", "alarm"], "activity": ["working"], "events": ["knock"]}
+ZONES = ["table", "items", "door-2", "'\") }}{{ 1 + 1 }}"]
 
 
-def announced(labels=LABELS, has_camera=True, has_microphone=True):
-    (payload,) = discovery("hq", "r1", labels, "1.0", has_camera, has_microphone).values()
+def announced(labels=LABELS, has_camera=True, zones=ZONES, former=()):
+    (payload,) = discovery("hq", "r1", labels, "1.0", has_camera, True, zones, former).values()
     return json.loads(payload)["components"]
 
 
-def rendered(entity, payload, **variables):
-    template = jinja2.Template(announced()[entity]["value_template"], undefined=jinja2.StrictUndefined)
+def rendered(entity, payload, key="value_template", **variables):
+    template = jinja2.Template(announced()[entity][key], undefined=jinja2.StrictUndefined)
     return template.render(value_json=payload, **variables).strip()
 
 
@@ -26,12 +30,60 @@ def rendered(entity, payload, **variables):
         ("activity", "activity", {"working": "working"}),
         ("sound", "sound", {"speech": "speech"}),
         ("pause", "paused", {True: "ON", False: "OFF"}),
+        ("camera", "camera", {"ok": "ok", "dark": "dark"}),
+        ("microphone", "microphone", {"failed": "failed"}),
     ],
 )
 def test_state_is_shown_and_null_is_unknown_rather_than_empty(entity, field, shown_by_value):
     assert announced()[entity]["state_topic"] == "roomseer/hq/r1/state"
     for value, shown in {**shown_by_value, None: "None"}.items():
         assert rendered(entity, {field: value}) == shown
+
+
+@pytest.mark.parametrize("zone", ZONES)
+def test_a_zone_is_occupied_empty_or_unknown(zone):
+    def shown(zones):
+        return [rendered(f"{key}.{zone}", {"zones": zones}) for key in ("occupancy", "people")]
+
+    assert (shown({zone: 2}), shown({zone: 0})) == (["ON", "2"], ["OFF", "0"])
+    assert shown({zone: None}) == shown({}) == shown(None) == ["None", "None"]
+
+
+def test_the_entities_of_a_removed_zone_are_removed_until_it_is_back(tmp_path):
+    def removed(*zones):
+        components = announced(zones=zones, former=former_zones(tmp_path, zones))
+        return {key for key, component in components.items() if component.keys() == {"platform"}}
+
+    assert removed("table", "door") == set()
+    assert removed("table") == removed("table") == {"occupancy.door", "people.door"}
+    assert removed("door", "table") == set()
+
+
+def test_the_temperature_is_unknown_without_a_thermometer():
+    assert [rendered("temperature", {"temperature_c": each}) for each in (51.5, None)] == ["51.5", "None"]
+
+
+@pytest.mark.parametrize(
+    ("health", "is_problem"),
+    [
+        ({"problems": [], "temperature_c": None, "updates": None}, False),
+        ({"sensors": {"camera": "dark", "microphone": "muted"}}, False),
+        ({"problems": ["A screen shows people, who...", "The clock jumped back by 9 s."]}, False),
+        ({"updates": {"bundle": {"state": "probation"}, "refused": None}}, False),
+        ({"problems": ["A screen shows people, who...", 'The camera has failed: "{{ 1 }}".']}, True),
+        ({"temperature_c": 80.0}, True),
+        ({"updates": {"settings": {"state": "reverted"}}}, True),
+    ],
+)
+def test_a_problem_is_what_the_dashboard_calls_one(health, is_problem):
+    assert rendered("problem", health) == ("ON" if is_problem else "OFF")
+    attributes = json.loads(rendered("problem", health, "json_attributes_template"))
+    assert attributes == {"problems": list(faults(Report(**health), 0, {}))}
+
+
+def test_released_entities_keep_their_ids():
+    for key in ("occupancy", "people", "activity", "sound", "events", "alerts", "pause", "model"):
+        assert announced()[key]["unique_id"] == f"roomseer-2-hq-r1-{key}"
 
 
 def test_an_event_fires_at_its_start_only():
@@ -65,14 +117,16 @@ def test_the_pause_switch_is_retained_and_the_model_version_comes_from_health():
 
 
 def test_entities_that_the_device_cannot_feed_are_removed():
-    components = announced({"presence": ["nobody"], "sounds": ["speech"]}, has_camera=False)
+    components = announced({"presence": ["nobody"], "sounds": ["speech"]}, has_camera=False, zones=["a"])
     removed = {key for key, component in components.items() if component.keys() == {"platform"}}
-    assert removed == {"occupancy", "people", "activity", "events"}
+    assert removed == {"occupancy", "people", "activity", "events", "occupancy.a", "people.a"}
 
 
 def test_no_two_devices_share_an_id():
     names = [("a-b", "c"), ("a", "b-c"), ("a", "b"), ("a", "b-people")]
-    announcements = [discovery(*name, LABELS, "1.0", True, True).popitem() for name in names]
+    announcements = [
+        discovery(*name, LABELS, "1.0", True, True, ["people", "b-people"]).popitem() for name in names
+    ]
     entities = [
         entity for _, payload in announcements for entity in json.loads(payload)["components"].values()
     ]
