@@ -40,7 +40,8 @@ def report(office, name, **progress):
 
 def newest_push(office, shows):
     """Waits by the API, since the page asks only every few seconds."""
-    wait_until(lambda: shows(office.page.request.get(f"{office.url}api/pushes").json()["pushes"][0]))
+    address = f"{office.url}api/pushes"
+    wait_until(lambda: any(map(shows, office.page.request.get(address).json()["pushes"][:1])))
     visit(office, "rooms")
     return visit(office, "devices").locator(".rollout").first
 

@@ -20,7 +20,7 @@ export function pushesPanel() {
   let pushes = [];
   let limit = FIRST_PUSHES;
   const list = h("div");
-  const nothing = h("p.quiet", { hidden: "" }, "Nothing has been pushed yet.");
+  const nothing = h("p.quiet", { hidden: "" }, "No pushes to show.");
   const more = h("button.more", { hidden: "", onclick: showAll });
 
   function draw() {
