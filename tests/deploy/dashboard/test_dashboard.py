@@ -69,7 +69,8 @@ def test_malformed_messages_do_no_harm_and_exports_hold_no_formula(office):
             text = request(dashboard.url, f"/api/export/{subject}.csv?room=a").text
             return list(csv.DictReader(text.removeprefix("\ufeff").splitlines()))
 
-        wait_until(lambda: rooms.state("a", occupied=True, people=2, activity="=1+1") or export("occupancy"))
+        state = {"occupied": True, "people": 2, "activity": "=1+1"}
+        wait_until(lambda: rooms.say("a", "state", stamped(**state)) or export("occupancy"))
         wait_until(lambda: export("alerts"))
         (alert,), (span,) = export("alerts"), export("occupancy")
         assert (alert["message"], alert["rule"], alert["id"]) == ('\'=HYPERLINK("x");=1', "'@rule", "'+1")
