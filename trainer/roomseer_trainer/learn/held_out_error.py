@@ -1,6 +1,6 @@
 """The error of a structure on rows that its tables did not count, cheap to update when one family changes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ from roomseer_trainer.learn.discretise import MISSING
 from roomseer_trainer.learn.structure import Parents, Structure, count_family
 
 FOLDS = 10
+MAX_KEPT_BYTES = 16 * 2**20
 
 
 def deal_folds(row_count: int, groups: Array | None, rng: np.random.Generator) -> Array:
@@ -35,6 +36,8 @@ class HeldOutError:
     memberships: Array
     folds: Array
     """(labelled rows,)"""
+    _terms: dict[tuple[int, Parents], Array] = field(default_factory=dict, init=False, repr=False)
+    """A search proposes the same families again and again."""
 
     @cached_property
     def truths(self) -> Array:
@@ -54,10 +57,14 @@ class HeldOutError:
         """
         if not parents.has_class:
             return np.zeros((1, 1), np.float32)  # the same for every class
+        if (kept := self._terms.get((feature, parents))) is not None:
+            return kept
         term = self._looked_up((*parents.features, feature))
         labelled = self.bins[: len(self.folds)]
         if (orphans := (labelled[:, parents.features] == MISSING).any(axis=1)).any():
             term[:, orphans] = self._looked_up((feature,))[:, orphans]
+        if len(self._terms) * term.nbytes < MAX_KEPT_BYTES:
+            self._terms[feature, parents] = term
         return term
 
     def from_log_joint(self, log_joint: Array) -> float:

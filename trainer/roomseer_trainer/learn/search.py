@@ -3,6 +3,7 @@
 import math
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -91,10 +92,13 @@ class StochasticStructureSearch(SemiSupervised):
             if len(rows.repeats) and iteration % self.e_step_every == 0:
                 state = min(state, self._after_e_step(state, rows), key=lambda state: state.error)
             if proposal := self._moved(state, moves[int(rng.integers(len(moves)))]):
-                new_moves = Neighbourhood.of(proposal.structure, allowed)
-                chance = acceptance(state.error, proposal.error, len(moves), len(new_moves), temperature)
-                if rng.random() < chance and is_affordable(proposal.structure, self.sizes_):
-                    state, moves = proposal, new_moves
+                luck, chance = rng.random(), partial(acceptance, state.error, proposal.error, len(moves))
+                # A structure has at least a move for each feature. Most fail even on that count.
+                if luck < chance(len(allowed), temperature):
+                    new_moves = Neighbourhood.of(proposal.structure, allowed)
+                    is_lucky = luck < chance(len(new_moves), temperature)
+                    if is_lucky and is_affordable(proposal.structure, self.sizes_):
+                        state, moves = proposal, new_moves
             best = min(best, state, key=lambda state: state.error)
         return best
 

@@ -36,7 +36,8 @@ def table_cells(feature: int, parents: Parents, sizes: Sequence[int]) -> int:
 def is_affordable(structure: Structure, sizes: Sequence[int]) -> bool:
     """Whether the exported graph can sum missing features out, and with room to spare."""
     families = [(*parents.features, feature) for feature, parents in enumerate(structure)]
-    return plan_marginalising(families, sizes).cells <= MAX_CELLS // 16
+    limit = MAX_CELLS // 16
+    return math.prod(sizes) <= limit or plan_marginalising(families, sizes).cells <= limit
 
 
 def likeliest_neighbours(information: Array, count: int) -> Array:
