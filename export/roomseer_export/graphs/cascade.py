@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from itertools import pairwise
 
 import numpy as np
-from onnx import TensorProto
 
 from roomseer_edge.core.arrays import Array
-from roomseer_export.graphs.builder import ExportedGraph, GraphBuilder
+from roomseer_export.graphs.builder import FLOAT, INT32, ExportedGraph, GraphBuilder
 
 
 def cascade_graph(tables: Mapping[str, Array], sites_pyx: Array, example_planes: Array) -> ExportedGraph:
@@ -40,7 +39,7 @@ def _strides(builder: GraphBuilder, planes: str) -> str:
     """(3, 1): how far the flat index moves for one plane, one row and one column."""
     area = builder.op("ReduceProd", builder.op("Shape", planes, start=1))
     strides = builder.op("Concat", area, builder.op("Shape", planes, start=2), [1], axis=0)
-    return builder.op("Cast", builder.op("Reshape", strides, [3, 1]), to=TensorProto.INT32)
+    return builder.op("Cast", builder.op("Reshape", strides, [3, 1]), to=INT32)
 
 
 def _votes(builder: GraphBuilder, codes: str, places: str, votes: Array) -> str:
@@ -49,9 +48,9 @@ def _votes(builder: GraphBuilder, codes: str, places: str, votes: Array) -> str:
     GatherElements is several times faster than Gather, and MatMul than ReduceSum.
     """
     found = builder.op("GatherElements", codes, builder.op("Reshape", places, [-1]))
-    rows = builder.op("Reshape", builder.op("Cast", found, to=TensorProto.INT32), [len(votes), -1])
+    rows = builder.op("Reshape", builder.op("Cast", found, to=INT32), [len(votes), -1])
     looked_up = builder.op("GatherElements", votes, rows, axis=1)
-    return builder.op("MatMul", np.ones(len(votes)), builder.op("Cast", looked_up, to=TensorProto.FLOAT))
+    return builder.op("MatMul", np.ones(len(votes)), builder.op("Cast", looked_up, to=FLOAT))
 
 
 def _all_corners(planes: Array, sites_pyx: Array) -> Array:

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-from onnx import GraphProto, TensorProto
 
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.errors import InputError
 from roomseer_export.fitted import Tables
-from roomseer_export.graphs.builder import LOG_ZERO, GraphBuilder
+from roomseer_export.graphs.builder import FLOAT, INT64, LOG_ZERO, GraphBuilder
 from roomseer_export.graphs.elimination import Plan, plan_elimination
+
+if TYPE_CHECKING:
+    from onnx import GraphProto
 
 MAX_CELLS = 2**20
 """The largest table, per sample and class, that a device may build to sum missing features out."""
@@ -64,9 +67,9 @@ def add_lookup(graph: GraphBuilder, name: str, network: LookupNetwork, features:
     for row, own_cuts in zip(cuts, network.cuts, strict=True):
         row[: len(own_cuts)] = own_cuts
     above = graph.op("Greater", graph.op("Unsqueeze", features, [2]), cuts)
-    bins = graph.op("ReduceSum", graph.op("Cast", above, to=TensorProto.INT64), [2], keepdims=0)
+    bins = graph.op("ReduceSum", graph.op("Cast", above, to=INT64), [2], keepdims=0)
     missing = graph.op("IsNaN", features)
-    missing_count = graph.op("ReduceSum", graph.op("Cast", missing, to=TensorProto.FLOAT), keepdims=0)
+    missing_count = graph.op("ReduceSum", graph.op("Cast", missing, to=FLOAT), keepdims=0)
     log_likelihood = graph.op(
         "If",
         graph.op("Greater", missing_count, 0.0),
@@ -81,7 +84,7 @@ def plan_marginalising(families: Sequence[Sequence[int]], sizes: Sequence[int]) 
     return plan_elimination([*families, *((feature,) for feature in range(len(sizes)))], sizes)
 
 
-def _complete_branch(graph: GraphBuilder, network: LookupNetwork, bins: str) -> GraphProto:
+def _complete_branch(graph: GraphBuilder, network: LookupNetwork, bins: str) -> "GraphProto":
     """One gather from all the tables laid end to end, whatever the structure."""
     classes = len(network.log_prior)
     shape = (len(network.cuts), max(map(len, network.families)))
@@ -99,7 +102,9 @@ def _complete_branch(graph: GraphBuilder, network: LookupNetwork, bins: str) -> 
     return _branch(graph, total)
 
 
-def _marginalising_branch(graph: GraphBuilder, network: LookupNetwork, bins: str, missing: str) -> GraphProto:
+def _marginalising_branch(
+    graph: GraphBuilder, network: LookupNetwork, bins: str, missing: str
+) -> "GraphProto":
     """Sum over every feature, with evidence that allows an observed one a single bin."""
     plan = plan_marginalising(network.families, network.sizes)
     if plan.cells > MAX_CELLS:
@@ -127,6 +132,6 @@ def _marginalising_branch(graph: GraphBuilder, network: LookupNetwork, bins: str
     return _branch(graph, graph.op("Sum", *(factors[number] for number in plan.remaining)))
 
 
-def _branch(graph: GraphBuilder, log_likelihood: str) -> GraphProto:
+def _branch(graph: GraphBuilder, log_likelihood: str) -> "GraphProto":
     graph.output(f"{log_likelihood}.result", log_likelihood, np.float32, ["samples", "classes"])
     return graph.graph()

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import onnx
 import tflite
 
 from roomseer_edge.core.arrays import Array
-from roomseer_export.graphs.builder import GraphBuilder
+from roomseer_export.graphs.builder import FLOAT, GraphBuilder
 from roomseer_export.networks.tensors import Int8Weights, Weights
 
 TO_NCHW = [0, 3, 1, 2]
@@ -116,7 +115,7 @@ def _floats(builder: GraphBuilder, weights: Weights) -> Array | str:
     """
     if not isinstance(weights, Int8Weights):
         return weights
-    return builder.op("Mul", builder.op("Cast", weights.steps, to=onnx.TensorProto.FLOAT), weights.scales)
+    return builder.op("Mul", builder.op("Cast", weights.steps, to=FLOAT), weights.scales)
 
 
 def _window(options: Any, size: list[int]) -> dict[str, Any]:
