@@ -27,6 +27,10 @@ _DARK_OFFSET_LEVELS = 8
 _SAMPLE_STEP = 11
 _SPECK = np.ones((3, 3), np.uint8)
 _BODY_GAPS = np.ones((9, 5), np.uint8)
+_LOCAL_WINDOW = (7, 7)
+
+_Part = tuple[slice, slice]
+"""Of a picture: rows and columns."""
 
 
 @dataclass(frozen=True)
@@ -118,7 +122,9 @@ class Background:
         rim = mask & (cv2.erode(mask.view(np.uint8), _SPECK) == 0)
         if not rim.any():
             return 0.0
-        latest, room = _logarithms(self._latest, self._room)
+        near = _surroundings(mask)
+        latest, room = _logarithms(self._latest, self._room, part=near)
+        mask, rim = mask[near], rim[near]
         around = _local_mean(latest, cv2.dilate(mask.view(np.uint8), _SPECK) == 0)[rim]
         remembered, present = (
             np.abs(_local_mean(picture, mask)[rim] - around).sum(axis=1) for picture in (room, latest)
@@ -129,16 +135,23 @@ class Background:
         return _without_specks(movement > self._motion_threshold, _SPECK[:2, :2])
 
 
-def _logarithms(*pictures: Array) -> list[Array]:
-    """As a camera would show them, and all with the offset that suits the first."""
+def _logarithms(*pictures: Array, part: _Part = np.s_[:, :]) -> list[Array]:
+    """As a camera would show them, and all with the offset that suits the whole of the first."""
     offset = np.float32(0.4 * sum(cv2.mean(pictures[0])) / 3 + _DARK_OFFSET_LEVELS)
-    return [np.log(np.minimum(picture, WHITE) + offset) for picture in pictures]
+    return [np.log(np.minimum(picture[part], WHITE) + offset) for picture in pictures]
+
+
+def _surroundings(mask: Array) -> _Part:
+    """All that a local mean within the mask can reach."""
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    reach = _LOCAL_WINDOW[0] // 2
+    return np.s_[max(top - reach, 0) : top + height + reach, max(left - reach, 0) : left + width + reach]
 
 
 def _local_mean(picture: Array, mask: Array) -> Array:
     weights = mask.astype(np.float32)
-    totals = cv2.blur(picture * weights[..., None], (7, 7))
-    return np.asarray(totals / (cv2.blur(weights, (7, 7))[..., None] + 1e-6))
+    totals = cv2.blur(picture * weights[..., None], _LOCAL_WINDOW)
+    return np.asarray(totals / (cv2.blur(weights, _LOCAL_WINDOW)[..., None] + 1e-6))
 
 
 def _unlike_room(difference: Array, threshold: float) -> Array:

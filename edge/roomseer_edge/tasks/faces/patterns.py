@@ -8,6 +8,7 @@ from itertools import product
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from roomseer_edge.core.arrays import Array
 
@@ -58,9 +59,9 @@ def normalise_lighting(grey: Array) -> Array:
 
 def window_codes(planes: Array, corners_yx: Array) -> Array:
     """(sites, windows): all the codes of the windows with these top left corners."""
-    sites = np.ravel_multi_index(tuple(SITES_PYX.T), planes.shape)
-    corners = corners_yx @ [planes.shape[2], 1]
-    return np.asarray(planes.take(sites[:, None] + corners))
+    (tops, lefts), (plane, y, x) = corners_yx.T, SITES_PYX.T
+    windows = sliding_window_view(planes, (WINDOW, WINDOW), axis=(1, 2))[:, tops, lefts]
+    return np.asarray(windows[plane, :, y, x])
 
 
 def _census(grey: Array) -> Array:
