@@ -1,7 +1,9 @@
 """Fixtures for what a test needs from outside the repository."""
 
+import gc
 import os
 import shutil
+import zlib
 from pathlib import Path
 
 import pytest
@@ -11,8 +13,13 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 from support.broker import MOSQUITTO, Mosquitto
+from support.loading import share_graphs, share_starters
 from support.needs import need
 from support.publisher import keep_from_publishers
+from support.sharing import FOLDER_VARIABLE
+
+# A worker holds every library, and by default would spend seconds on searching them for garbage.
+gc.set_threshold(50_000)
 
 ROOT = Path(__file__).parent.parent
 NETWORK_FILES = Path(os.environ.get("ROOMSEER_NETWORKS") or ROOT.parent / "shared" / "networks")
@@ -87,6 +94,27 @@ def mosquitto(tmp_path):
     broker = Mosquitto(tmp_path)
     yield broker
     broker.stop()
+
+
+@pytest.fixture
+def quick_zips(monkeypatch):
+    """Deflating a bundle's networks takes a second. For tests that write many, and are not about the file."""
+    monkeypatch.setattr(zlib, "Z_DEFAULT_COMPRESSION", zlib.Z_NO_COMPRESSION)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_models():
+    with pytest.MonkeyPatch.context() as patch:
+        share_graphs(patch)
+        share_starters(patch)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_folder(tmp_path_factory):
+    """The run's own. Each worker's lies in it."""
+    own = tmp_path_factory.getbasetemp()
+    os.environ[FOLDER_VARIABLE] = str(own.parent if "PYTEST_XDIST_WORKER" in os.environ else own)
 
 
 @pytest.fixture(autouse=True)

@@ -25,6 +25,8 @@ from support.media import RATE, mixed, room_noise, write_wav, zipper
 from support.pools import RATTLE, glass_alerts
 from support.sites import make_site, running_broker
 
+pytestmark = pytest.mark.usefixtures("quick_zips")
+
 
 def pulses(pitch_hz, on_s, count):
     time_s = np.arange(count * RATE) / RATE

@@ -73,6 +73,7 @@ def check_disk(calls, state):
     assert sum(path.stat().st_size for path in state.iterdir()) < 50_000
 
 
+@pytest.mark.usefixtures("quick_zips")
 def test_no_picture_sound_or_landmark_reaches_the_disk_or_the_broker(
     conversation, networks, mosquitto, tmp_path
 ):

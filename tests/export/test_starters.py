@@ -12,6 +12,8 @@ from support.command import payloads
 from support.in_process import json_lines, refusal, roomseer, run_messages
 from support.media import mixed, room_noise, smoke_alarm, write_wav, zipper
 
+pytestmark = pytest.mark.usefixtures("quick_zips")
+
 
 @pytest.fixture
 def clips(tmp_path):

@@ -12,6 +12,7 @@ from roomseer_trainer.tasks.faces.bootstrap import Material, Plan, fit_cascade
 from roomseer_trainer.tasks.faces.patches import whole_patch
 from roomseer_trainer.tasks.faces.scenes import Backdrop, Scenes
 from support.drawn_faces import BOX_XYWH, SIZE, draw_face
+from support.sharing import once_per_run
 
 QUICK_PLAN = Plan(
     stages=[(Stage(8, learning_rate=1.0), 4), (Stage(30), 12), (Stage(60), 30)],
@@ -20,9 +21,14 @@ QUICK_PLAN = Plan(
 )
 
 
+@cache
+def _portrait(person):
+    return draw_face("neutral", person)
+
+
 def tight_face(person, side=96):
     x, y, width, height = BOX_XYWH.astype(int)
-    crop = draw_face("neutral", person)[y : y + height, x : x + width]
+    crop = _portrait(person)[y : y + height, x : x + width]
     return cv2.resize(crop, (side, side), interpolation=cv2.INTER_AREA)
 
 
@@ -36,7 +42,7 @@ def with_face(image, box_xywh, person=50):
     """A copy with a portrait pasted in, so that its face fills the box."""
     box_xywh = np.asarray(box_xywh, float)
     side = round(SIZE * box_xywh[2] / BOX_XYWH[2])
-    portrait = cv2.resize(draw_face("neutral", person), (side, side), interpolation=cv2.INTER_AREA)
+    portrait = cv2.resize(_portrait(person), (side, side), interpolation=cv2.INTER_AREA)
     shift = centres_xy(box_xywh) - centres_xy(BOX_XYWH) * side / SIZE
     matrix = np.column_stack([np.eye(2), shift])
     return cv2.warpAffine(
@@ -44,7 +50,7 @@ def with_face(image, box_xywh, person=50):
     )
 
 
-@cache
+@once_per_run
 def drawn_cascade():
     def material(people):
         patches = [whole_patch(cv2.cvtColor(tight_face(person), cv2.COLOR_BGR2GRAY)) for person in people]

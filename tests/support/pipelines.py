@@ -61,8 +61,10 @@ def history(field, sent):
     return [value for index, value in enumerate(values) if not index or value != values[index - 1]]
 
 
-def blocks(samples):
-    return [Sound(start / RATE, samples[start : start + 1600]) for start in range(0, len(samples), 1600)]
+def blocks(samples, block_s=0.1):
+    """By default as a microphone's. Longer ones cost less, and suit tests that are not about delays."""
+    size = round(block_s * RATE)
+    return [Sound(start / RATE, samples[start : start + size]) for start in range(0, len(samples), size)]
 
 
 def filmed(visits, duration_s, edit=lambda image, time_s: image, room=None):

@@ -10,13 +10,14 @@ import onnxruntime
 import pytest
 
 from roomseer_edge.bundle import providers
-from roomseer_edge.bundle.graph import CPU, CUDA, TENSORRT
+from roomseer_edge.bundle.graph import CPU, CUDA, TENSORRT, Graph
 from roomseer_edge.bundle.manifest import Manifest
 from roomseer_edge.bundle.networks import BLAZEFACE, FACE_MESH
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.tasks.faces.blazeface import BlazeFace
 from roomseer_edge.vision.detections import Detections
+from support.loading import load_afresh
 
 
 @pytest.fixture
@@ -43,6 +44,7 @@ def board(monkeypatch, tmp_path):
     monkeypatch.setenv("ROOMSEER_CACHE", str(tmp_path))
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: board.offered)
     monkeypatch.setattr(onnxruntime, "InferenceSession", Session)
+    monkeypatch.setattr(Graph, "__init__", load_afresh)
     return board
 
 

@@ -1,5 +1,7 @@
 """What must and must not raise an alert, with YAMNet and without."""
 
+from functools import cache
+
 import av
 import numpy as np
 import pytest
@@ -28,10 +30,12 @@ SIGNALS = {
 
 
 def alerts(bundle, samples, **settings):
-    return [alert["rule"] for alert in on("alerts", messages(bundle, blocks(samples), TASKS, **settings))]
+    sent = messages(bundle, blocks(samples, block_s=2), TASKS, **settings)
+    return [alert["rule"] for alert in on("alerts", sent)]
 
 
-def in_turn(paths):
+@cache
+def in_turn(*paths):
     clips = [at_unit_peak(read_samples(path)[: 5 * RATE]) * amplitude(-20) for path in paths]
     return mixed(room_noise(8 * len(clips)), *((8 * index + 2, clip) for index, clip in enumerate(clips)))
 
@@ -63,19 +67,19 @@ def test_a_real_smoke_alarm_that_it_never_heard_alerts_through_a_meeting(each_st
 
 def test_no_phones_tune_raises_an_alert(each_starter, data):
     tunes = [path for path in sorted(data.glob("ringtones/*.ogg")) if "freedesktop-alarm" not in path.name]
-    sent = messages(each_starter, [Sound(0, in_turn(tunes))], TASKS)
+    sent = messages(each_starter, [Sound(0, in_turn(*tunes))], TASKS)
     assert not on("alerts", sent)
     assert len(on("events/phone_ring", sent)) / 2 >= 0.8 * len(tunes)
 
 
 def test_glass_is_still_heard_through_a_cameras_narrow_codec(each_starter, data, tmp_path):
-    wide = in_turn(sorted(data.glob("noise-of-life/GlassBreaking/*"))[::8])
+    wide = in_turn(*sorted(data.glob("noise-of-life/GlassBreaking/*"))[::8])
     for samples in (wide, as_g711(wide, tmp_path / "narrow.wav")):
         assert alerts(each_starter, samples).count("glass_break") >= 9  # of ten
 
 
 def test_a_slam_is_an_event_and_alerts_only_if_its_rule_is_named(each_starter, data):
-    slam = in_turn(sorted(data.glob("noise-of-life/DoorClapping/*"))[:1])
+    slam = in_turn(*sorted(data.glob("noise-of-life/DoorClapping/*"))[:1])
     sent = messages(each_starter, blocks(slam), TASKS)
     assert on("events/door_slam", sent) and not on("alerts", sent)
     for keys in ({"enabled": True}, {"cooldown_s": 30}):

@@ -30,7 +30,9 @@ class Stream(list):
 @pytest.fixture(scope="module")
 def alarms():
     """Twelve, in a minute."""
-    return Stream(blocks(mixed(room_noise(61), *[(1 + 5 * n, smoke_alarm(1.5)) for n in range(12)])))
+    return Stream(
+        blocks(mixed(room_noise(61), *[(1 + 5 * n, smoke_alarm(1.5)) for n in range(12)]), block_s=1)
+    )
 
 
 @pytest.fixture
@@ -102,8 +104,8 @@ def test_a_previous_bundle_that_fails_is_not_held_against_the_new_one(alarms, go
 
 def test_the_previous_bundle_stops_for_a_pause_and_when_the_alerts_cease(alarms, good, shadows):
     def pause(device, step):
-        if step in (250, 260):
-            device._pause._is_commanded = step == 250
+        if step in (23, 24):
+            device._pause._is_commanded = step == 23
 
     later = [Idle(time_s) for time_s in range(62, 400, 10)]
     assert played(Stream([*alarms, *later]), good("1"), good("2"), at_step=pause).reason == ""

@@ -157,6 +157,7 @@ def test_the_network_keeps_to_its_budget_and_rests_in_a_calm_room(yamnet_starter
     assert len(shown) <= 10
 
 
+@pytest.mark.usefixtures("quick_zips")
 @pytest.mark.parametrize("labels", [["nobody"], list(LABELS)])
 def test_a_presence_that_was_fitted_without_the_network_goes_on_without_it(
     yamnet_starter, released_starter, labels, tmp_path, caplog

@@ -33,6 +33,12 @@ NEED_THE_CLASSES_OF_Y = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def two_folds(monkeypatch):
+    """The other learners do search, on the fewest folds that there can be."""
+    monkeypatch.setattr("roomseer_trainer.learn.samples.FOLDS", 2)
+
+
 @pytest.mark.parametrize("name", CLASSIFIERS)
 def test_a_classifier_passes_the_estimator_checks(name, monkeypatch):
     monkeypatch.setattr("roomseer_trainer.learn.auto.VALIDATION_ROWS", 1)  # it tries each learner on one fold

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from roomseer_edge.bundle.reader import Bundle
 
-CACHED_RESULTS = 8
+CACHED_RESULTS = 16
 
 
 @dataclass(frozen=True)
