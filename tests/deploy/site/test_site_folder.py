@@ -176,7 +176,7 @@ def test_the_site_keys_are_in_no_folder_that_leaves_the_workstation(tmp_path):
     site = make_site(tmp_path, ["lab"])
     leaving = b"".join([*files_of(site.broker_folder).values(), *files_of(site.devices_folder).values()])
     secrets = [content for path, content in files_of(site.secrets_folder).items() if path.suffix != ".pub"]
-    assert len(secrets) == 6
+    assert len(secrets) == 7
     assert not any(secret.strip() in leaving for secret in secrets)
 
 
