@@ -29,15 +29,11 @@ class RoomUpdate:
     progress: UpdateProgress
     instruction: Instruction | None
     """None if the broker no longer has it."""
-    is_online: bool
+    probation_left_s: float | None
 
     @property
     def stage(self) -> str:
         return _STAGES.get(self.progress.state, "going")
-
-    @property
-    def probation_left_s(self) -> float | None:
-        return self.progress.probation_left_s if self.is_online and self.stage == "trial" else None
 
     def described(self) -> Payload:
         return {
@@ -51,6 +47,7 @@ class RoomUpdate:
 
 def room_updates(room: Room) -> list[RoomUpdate]:
     updates, found = room.health.updates or Updates(), []
+    left_s = updates.probation_left_s if room.status == ONLINE else None
     for kind in UPDATES:
         instruction, refusal = room.instructions.get(kind), updates.refused
         progress = updates.newest(kind, instruction)
@@ -58,7 +55,7 @@ def room_updates(room: Room) -> list[RoomUpdate]:
             progress = UpdateProgress(serial=progress.serial, state="failed", reason=refusal.reason)
         if progress.serial:
             own = instruction if instruction and instruction.serial == progress.serial else None
-            found.append(RoomUpdate(kind, progress, own, room.status == ONLINE))
+            found.append(RoomUpdate(kind, progress, own, left_s if progress.state == "probation" else None))
     return found
 
 

@@ -22,8 +22,6 @@ class UpdateProgress(BaseModel):
     state: str = "none"
     reason: str = ""
     percent: int = 0
-    probation_left_s: float | None = Field(default=None, allow_inf_nan=False)
-    """Of sensing. 0.1.0 does not say."""
 
 
 class Refusal(BaseModel):
@@ -40,6 +38,8 @@ class Updates(BaseModel):
     bundle: UpdateProgress = UpdateProgress()
     settings: UpdateProgress = UpdateProgress()
     credentials: UpdateProgress = UpdateProgress()
+    probation_left_s: float | None = Field(default=None, allow_inf_nan=False)
+    """Of sensing, for the running bundle. 0.1.0 does not say."""
     refused: Refusal | None = None
     kept: list[KeptBundle] = Field(default_factory=list)
     key: str | None = None

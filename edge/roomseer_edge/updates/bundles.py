@@ -92,13 +92,14 @@ class BundleUpdates:
     def progress(self) -> Payload:
         if self._download:
             return {"percent": self._download.percent}
-        if self._self_test:
-            return {"state": "testing"}
-        trial_s = self._ledger.bundle_trial_s
-        if trial_s is None or self._ledger.outcome(NAME).state != "probation":
-            return {}
-        # In whole minutes, since every change here is news that is reported at once.
-        return {"probation_left_s": 60 * math.ceil((trial_s - self._performance.sensed_s) / 60)}
+        return {"state": "testing"} if self._self_test else {}
+
+    @property
+    def probation_left_s(self) -> int | None:
+        """Of sensing. In whole minutes, since every change is news that is reported at once."""
+        if (trial_s := self._ledger.bundle_trial_s) is None:
+            return None
+        return 60 * math.ceil((trial_s - self._performance.sensed_s) / 60)
 
     def obey(self, instruction: BundleInstruction) -> None:
         self.close()

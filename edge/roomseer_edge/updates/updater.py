@@ -90,6 +90,7 @@ class Updater:
         outcomes[bundles.NAME] |= self.bundles.progress
         return {
             **outcomes,
+            "probation_left_s": self.bundles.probation_left_s,
             "refused": self._refused,
             "kept": [
                 {"id": kept.id, "version": kept.version, "serial": kept.serial}

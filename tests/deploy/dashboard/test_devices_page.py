@@ -34,8 +34,9 @@ def office(tmp_path_factory):
         yield office
 
 
-def report(office, name, **progress):
-    office.rooms.say(name, "health", stamped(updates={"bundle": progress}))
+def report(office, name, probation_left_s=None, **progress):
+    updates = {"bundle": progress, "probation_left_s": probation_left_s}
+    office.rooms.say(name, "health", stamped(updates=updates))
 
 
 def newest_push(office, shows):

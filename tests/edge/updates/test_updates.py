@@ -162,7 +162,7 @@ def test_the_probation_that_is_left_is_reported_in_whole_minutes_of_sensing(benc
         left_s = []
         for span_s in ((0, 0), (0, 30), (30, 130), (130, 180)):
             bench.work(*span_s)
-            left_s.append(bench.updater.report()["bundle"].get("probation_left_s"))
+            left_s.append(bench.updater.report()["probation_left_s"])
     assert left_s == [180, 180, 60, None]
 
 
