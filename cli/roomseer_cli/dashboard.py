@@ -34,9 +34,10 @@ def dashboard(
     ] = None,
     site: SiteOption = Path(),
 ) -> None:
-    """Serve a web page with the rooms, their history and their alerts, until Ctrl-C.
+    """Serve a web page with the rooms, their alerts and their use, until Ctrl-C.
 
-    Alerts also go to the webhook whose URL is in SITE/dashboard/webhook or ROOMSEER_WEBHOOK.
+    Alerts also go to the routes in SITE/dashboard/routes.toml, and to the webhook whose URL is in
+    SITE/dashboard/webhook or ROOMSEER_WEBHOOK.
 
     Example: roomseer dashboard --site hq
     """

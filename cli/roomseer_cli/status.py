@@ -1,10 +1,7 @@
 """`roomseer status`"""
 
 import json
-import logging
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -25,38 +22,20 @@ def status(as_json: JsonOption = False, check: CheckOption = False, site: SiteOp
     Example: roomseer status --check
     """
     from roomseer_deploy.fleet.status import device_status, expiry_warnings
-    from roomseer_deploy.site import mosquitto
 
-    with _noted(mosquitto.logger) as broker_faults, surveyed_fleet(site) as fleet:
+    with surveyed_fleet(site) as fleet:
         statuses = [device_status(fleet, fleet.devices[name]) for name in sorted(fleet.devices)]
         warnings = expiry_warnings(fleet)
     if as_json:
         print(json.dumps(statuses))
     elif check:
-        _print_verdict(statuses, broker_faults)
+        _print_verdict(statuses, fleet.can_broker_save)
     else:
         _print_table(statuses)
     for warning in warnings:
         print(warning, file=sys.stderr)
-    if check and (broker_faults or any(each["needs_attention"] for each in statuses)):
+    if check and (not fleet.can_broker_save or any(each["needs_attention"] for each in statuses)):
         raise typer.Exit(1)
-
-
-@contextmanager
-def _noted(logger: logging.Logger) -> Iterator[list[str]]:
-    """The warnings that it gives meanwhile. They are still shown."""
-    warnings: list[str] = []
-
-    def note(record: logging.LogRecord) -> bool:
-        if record.levelno >= logging.WARNING:
-            warnings.append(record.getMessage())
-        return True
-
-    logger.addFilter(note)
-    try:
-        yield warnings
-    finally:
-        logger.removeFilter(note)
 
 
 def _print_table(statuses: list[Payload]) -> None:
@@ -68,12 +47,12 @@ def _print_table(statuses: list[Payload]) -> None:
     print("", *_lines(statuses, "notes"), sep="\n")
 
 
-def _print_verdict(statuses: list[Payload], broker_faults: list[str]) -> None:
+def _print_verdict(statuses: list[Payload], can_broker_save: bool) -> None:
     ailing = sum(each["needs_attention"] for each in statuses)
     count = f"Rooms that need attention: {ailing} of {len(statuses)}."
     print(
         *_lines(statuses, "faults"),
-        f"{count} The broker needs attention." if broker_faults else count,
+        count if can_broker_save else f"{count} The broker needs attention.",
         sep="\n",
     )
 

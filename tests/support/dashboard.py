@@ -13,6 +13,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
+from roomseer_deploy.dashboard.server import Endpoint, running_dashboard
 from roomseer_deploy.dashboard.timing import Timing
 from roomseer_edge.core.messages import topic_prefix
 from support.needs import need
@@ -51,6 +52,10 @@ class Rooms:
 def speaking_rooms(site):
     with logged_in(site.operator_addresses()[0]) as client:
         yield Rooms(site, client)
+
+
+def serving(office, timing=BRISK, **options):
+    return running_dashboard(office.site, Endpoint(**options), timing)
 
 
 def request(url, path, body=None, **headers):

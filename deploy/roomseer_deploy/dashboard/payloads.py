@@ -85,6 +85,7 @@ class Reply(BaseModel):
     id: str
     ok: bool
     error: Text = "it gave no reason"
+    warning: Text | None = None
 
 
 class JournalPage(BaseModel):

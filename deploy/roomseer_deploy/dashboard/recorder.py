@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from roomseer_deploy.dashboard.payloads import Alert, State
 from roomseer_deploy.dashboard.room import Room
 from roomseer_deploy.dashboard.timing import Timing
-from roomseer_deploy.fleet.board import SILENT_AFTER_S
-from roomseer_deploy.fleet.status import WRONG_CLOCK_S
+from roomseer_deploy.fleet.attention import WRONG_CLOCK_S
+from roomseer_deploy.fleet.contact import SILENT_AFTER_S
 from roomseer_deploy.history.days import DAY_S
 from roomseer_deploy.history.writer import HistoryWriter
 from roomseer_edge.core.messages import ONLINE

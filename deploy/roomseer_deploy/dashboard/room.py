@@ -1,19 +1,18 @@
 """What is known of one room now. Times are by this computer's clock, since a device's may be far out."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
 
 from roomseer_deploy.dashboard.payloads import Health, State, shortened
 from roomseer_deploy.dashboard.rule_states import rule_states
 from roomseer_deploy.fleet.attention import faults, is_remark
-from roomseer_deploy.fleet.device import WAITING, Device, Updates
+from roomseer_deploy.fleet.device import Device
 from roomseer_deploy.site.room_details import RoomDetails
 from roomseer_edge.config.rules import Rule
-from roomseer_edge.core.messages import ONLINE, UPDATES, Payload
+from roomseer_edge.core.messages import ONLINE, Payload
 from roomseer_edge.pipeline.hindrance import hindered
-from roomseer_edge.updates.instructions import BundleInstruction, Instruction
+from roomseer_edge.updates.instructions import Instruction
 
 UNSEEN, UNKNOWN, REVOKED = "unseen", "unknown", "revoked"
 """Besides the board's statuses: it never reported; there is no broker, or no answer yet; it is cut off."""
@@ -123,7 +122,6 @@ class Room:
         return {
             **self.summary(now_s),
             **(Health() if is_superseded else self.health).model_dump(include=_VITALS),
-            "updates": list(self._updates()),
         }
 
     def details(self, now_s: float, written_rules: list[Rule]) -> Payload:
@@ -141,22 +139,3 @@ class Room:
     @property
     def _has_present_health(self) -> bool:
         return self.status == ONLINE and self.is_health_current
-
-    def _updates(self) -> Iterator[Payload]:
-        updates = self.health.updates or Updates()
-        for kind in UPDATES:
-            instruction = self.instructions.get(kind)
-            progress, version = updates.newest(kind, instruction), None
-            if isinstance(instruction, BundleInstruction) and instruction.serial == progress.serial:
-                version = instruction.parcel.version if instruction.parcel else "as installed"
-            reason = progress.reason
-            if progress.state == WAITING and updates.refused and updates.refused.name == kind:
-                reason = updates.refused.reason
-            if progress.serial:
-                yield {
-                    "kind": kind,
-                    "version": version,
-                    "state": shortened(progress.state),
-                    "percent": min(max(progress.percent, 0), 100),
-                    "reason": shortened(reason),
-                }

@@ -8,7 +8,6 @@ import re
 from collections import OrderedDict, defaultdict, deque
 from dataclasses import dataclass
 
-from roomseer_deploy.fleet.contact import SILENT_AFTER_S as SILENT_AFTER_S
 from roomseer_deploy.fleet.contact import Contact
 from roomseer_edge.core.messages import ALERTS, AVAILABILITY, EVENTS, HEALTH, OFFLINE, ONLINE, STATE, Payload
 from roomseer_edge.mqtt.limits import Rate, TokenBucket

@@ -60,6 +60,8 @@ class Fleet:
         """Also those that only the broker knows, since the site's folder may be an old copy."""
         self.shelves: list[dict[str, bytes]] = [{} for _ in connections]
         """On each broker, the index of every bundle there, by its id."""
+        self.can_broker_save = True
+        """It is found out when the session ends."""
         self._connections = connections
         self._unanswered: dict[tuple[int, int], tuple[str, bytes, bool]] = {}
         self._shelved: dict[str, bytes] = {}
@@ -300,7 +302,7 @@ def surveyed(site: Site) -> Iterator[Fleet]:
             yield fleet
         finally:
             fleet.record_histories()
-            make_broker_save(site)
+            fleet.can_broker_save = make_broker_save(site)
 
 
 def broker_error(connection: Connection) -> InputError:

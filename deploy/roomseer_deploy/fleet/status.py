@@ -6,8 +6,7 @@ from datetime import datetime, timedelta, timezone
 from rich.table import Table
 from rich.text import Text
 
-from roomseer_deploy.fleet.attention import WRONG_CLOCK_S as WRONG_CLOCK_S
-from roomseer_deploy.fleet.attention import faults
+from roomseer_deploy.fleet.attention import WRONG_CLOCK_S, faults
 from roomseer_deploy.fleet.device import Device
 from roomseer_deploy.fleet.session import Fleet
 from roomseer_edge.core.messages import UPDATES, Payload, iso_time, printable

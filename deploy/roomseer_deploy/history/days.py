@@ -8,7 +8,6 @@ from roomseer_edge.core.messages import Payload
 
 HOUR_S = 3600
 DAY_S = 24 * HOUR_S
-_LONGEST_SPAN_S = 2 * DAY_S
 _SHORTEST_BREAK_S = 60
 """Between two uses of a room. Times are shown to the minute, so a shorter one could not be told."""
 
@@ -24,9 +23,11 @@ def spans_between(
     """A room's spans, clipped to the period."""
     return history.execute(
         "SELECT max(start_s, :start) AS start_s, min(end_s, :end) AS end_s, occupancy, people, activity"
-        " FROM spans WHERE device = :device AND spans.start_s >= :earliest AND spans.start_s < :end"
-        " AND spans.end_s > :start ORDER BY spans.start_s",
-        {"device": device, "earliest": start_s - _LONGEST_SPAN_S, "start": start_s, "end": end_s},
+        " FROM spans WHERE device = :device AND spans.start_s < :end AND spans.end_s > :start"
+        " AND spans.start_s >= ("
+        "   SELECT coalesce(max(start_s), :start) FROM spans WHERE device = :device AND start_s <= :start"
+        " ) ORDER BY spans.start_s",
+        {"device": device, "start": start_s, "end": end_s},
     ).fetchall()
 
 

@@ -29,6 +29,7 @@ logger = logging.getLogger(__name__)
 DEFAULT_NAME = "office"
 _AWS_IOT = re.compile(r"\.iot\.[\w-]+\.amazonaws\.com")
 # Any device.toml may gain a camera's password by hand, and a list of rooms holds those of the Wi-Fi.
+# Calendars hold titles and attendees, and reports tell when rooms were in use.
 _NOT_FOR_GIT = (
     "/secrets/",
     "/broker/",
@@ -38,6 +39,8 @@ _NOT_FOR_GIT = (
     "/bundles/",
     "/retrained/",
     "*.[cC][sS][vV]",
+    "*.[iI][cC][sS]",
+    "*-usage-*.html",
     "*.xlsx",
     "*.ods",
     "*.img",

@@ -68,12 +68,14 @@ def reload_broker(site: Site) -> bool:
     return False
 
 
-def make_broker_save(site: Site) -> None:
-    """Have a Mosquitto on this machine save what it holds, and warn if it cannot. It tells no client so."""
+def make_broker_save(site: Site) -> bool:
+    """Have a Mosquitto on this machine save what it holds. False, with a warning, if it is seen to fail."""
     path = site.broker_folder / DATA / "mosquitto.db"
     with suppress(OSError):  # such as another user's broker
         if (pid := _broker_pid(site)) and not (_has_room(path) and _saves_when_asked(pid, path)):
-            logger.warning(_CANNOT_SAVE, path)
+            logger.warning(_CANNOT_SAVE, path)  # it tells no client so
+            return False
+    return True
 
 
 def _has_room(database: Path) -> bool:

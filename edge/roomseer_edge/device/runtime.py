@@ -32,6 +32,7 @@ from roomseer_edge.device.status import HasProblems, Status
 from roomseer_edge.device.systemd import Notifier
 from roomseer_edge.device.throttle import Throttle
 from roomseer_edge.mqtt import home_assistant
+from roomseer_edge.mqtt.former_zones import former_zones
 from roomseer_edge.pipeline.output import Output
 from roomseer_edge.pipeline.pipeline import Pipeline
 from roomseer_edge.pipeline.selection import read_sensors
@@ -238,6 +239,15 @@ def _announcements(job: Job, bundle: Bundle, tasks: Collection[str]) -> dict[str
     if not job.config.home_assistant:
         return {}
     labels = {task: bundle.task(task).labels for task in tasks}
+    config, source = job.config, job.source
+    former = former_zones(job.outbox_dir or config.resolved_state_dir(), config.zones)
     return home_assistant.discovery(
-        job.config.site, job.config.device, labels, __version__, job.source.has_video, job.source.has_sound
+        config.site,
+        config.device,
+        labels,
+        __version__,
+        source.has_video,
+        source.has_sound,
+        config.zones,
+        former,
     )

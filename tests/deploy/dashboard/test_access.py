@@ -4,30 +4,12 @@ import json
 import os
 import ssl
 import urllib.request
-from types import SimpleNamespace
 
 import pytest
 
-from roomseer_deploy.dashboard.server import Endpoint, running_dashboard
 from roomseer_deploy.dashboard.sessions import SESSION_S, Sessions
-from roomseer_deploy.site.storage import write_private
 from roomseer_edge.core.errors import InputError
-from support.dashboard import BRISK, request, speaking_rooms, webhook_server
-from support.sites import make_site, running_broker
-
-
-@pytest.fixture
-def office(tmp_path, monkeypatch):
-    monkeypatch.delenv("ROOMSEER_WEBHOOK", raising=False)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    site = make_site(tmp_path / "site", ["a", "b"])
-    with running_broker(site) as broker, speaking_rooms(site) as rooms, webhook_server() as hook:
-        write_private(site.folder / "dashboard/webhook", hook.url)
-        yield SimpleNamespace(site=site, broker=broker, rooms=rooms, hook=hook)
-
-
-def serving(office, timing=BRISK, **options):
-    return running_dashboard(office.site, Endpoint(**options), timing)
+from support.dashboard import request, serving
 
 
 def test_other_sites_and_other_names_are_refused(office):

@@ -3,31 +3,12 @@
 import csv
 import subprocess
 from contextlib import closing
-from types import SimpleNamespace
 
-import pytest
-
-from roomseer_deploy.dashboard.server import Endpoint, running_dashboard
-from roomseer_deploy.site.storage import write_private
 from roomseer_edge.mqtt.connection import Connection, Received
 from support.command import COMMAND
-from support.dashboard import BRISK, fetch, request, speaking_rooms, stamped, webhook_server
-from support.sites import Client, make_site, running_broker
+from support.dashboard import fetch, request, serving, stamped
+from support.sites import Client
 from support.waiting import wait_until
-
-
-@pytest.fixture
-def office(tmp_path, monkeypatch):
-    monkeypatch.delenv("ROOMSEER_WEBHOOK", raising=False)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    site = make_site(tmp_path / "site", ["a", "b"])
-    with running_broker(site) as broker, speaking_rooms(site) as rooms, webhook_server() as hook:
-        write_private(site.folder / "dashboard/webhook", hook.url)
-        yield SimpleNamespace(site=site, broker=broker, rooms=rooms, hook=hook)
-
-
-def serving(office, timing=BRISK, **options):
-    return running_dashboard(office.site, Endpoint(**options), timing)
 
 
 def test_the_broker_keeps_a_message_until_it_is_acknowledged(office):

@@ -100,7 +100,7 @@ def test_only_given_cells_change_and_rules_merge_by_name(site):
 def test_a_sheet_as_a_spreadsheet_saves_it(site, caplog):
     add_csv(
         site,
-        "\ufeffRooms, second floor;;;;\r\n;;;;\r\nROOM NAME;Time Zone;WiFi (SSID);Wi-Fi Password;Floor\r\n"
+        "\ufeffRooms, second floor;;;;\r\n;;;;\r\nROOM NAME;Time Zone;WiFi (SSID);Wi-Fi Password;Wing\r\n"
         'Meeting Room 1;america/new york;"Café ""Nord""; 5G"; it\'s $HOME\\n ;2\r\n;;;;\r\n'
         "Büro 2;;0123;00012345\r\n",
     )
@@ -111,7 +111,7 @@ def test_a_sheet_as_a_spreadsheet_saves_it(site, caplog):
         (config.time_zone, config.wifi_country) for config in map(site.device_config, site.device_names)
     ]
     assert places == [("Europe/Berlin", "DE"), ("America/New_York", "US")]
-    assert "'Floor'" in caplog.text
+    assert "'Wing'" in caplog.text
     assert "$HOME" not in caplog.text
 
 

@@ -11,13 +11,14 @@ from pydantic import BaseModel, Field
 from roomseer_deploy.dashboard.api.alerts import MAX_ALERTS, with_rooms
 from roomseer_deploy.dashboard.api.common import Day, known_room
 from roomseer_deploy.dashboard.monitor import Monitor
+from roomseer_deploy.dashboard.push_progress import room_updates
 from roomseer_deploy.dashboard.rule_states import written_rules
 from roomseer_deploy.dashboard.timing import Timing
 from roomseer_deploy.history.alerts import AlertFilter, count_alerts, count_unreviewed, find_alerts
 from roomseer_deploy.history.database import open_history
 from roomseer_deploy.history.days import DAY_S, bounds_s, timeline
 from roomseer_deploy.site.folder import Site
-from roomseer_edge.core.messages import LIVE, MUTE, ONLINE
+from roomseer_edge.core.messages import LIVE, MUTE, ONLINE, Payload
 
 
 class MuteRequest(BaseModel):
@@ -57,7 +58,8 @@ class RoomsApi:
         rules, today = written_rules(self._site, name), datetime.now(room.zone).date()
         days = {"today": str(today), "first": str(today - timedelta(days=self._timing.keep_days))}
         with self._overview.lock:
-            return JSONResponse(room.details(time.time(), rules) | days | {"unreviewed": unreviewed})
+            more = {"unreviewed": unreviewed, "updates": [each.described() for each in room_updates(room)]}
+            return JSONResponse(room.details(time.time(), rules) | days | more)
 
     def day(self, name: str, date: Day = None) -> Response:
         zone = known_room(self._overview, name).zone
@@ -71,7 +73,7 @@ class RoomsApi:
     def go_live(self, name: str) -> None:
         self._monitor.send(known_room(self._overview, name).name, LIVE, {})
 
-    def mute(self, name: str, request: MuteRequest) -> None:
+    def mute(self, name: str, request: MuteRequest) -> Payload:
         room = known_room(self._overview, name)
         if room.status != ONLINE:
             raise HTTPException(HTTPStatus.CONFLICT, f"{name} is not online. Try again when it is back.")
@@ -82,3 +84,4 @@ class RoomsApi:
             raise HTTPException(HTTPStatus.CONFLICT, f"{name} refused: {reply.error}")
         with self._overview.lock:
             room.muted_until_s[request.rule] = time.time() + request.for_s
+        return {"warning": reply.warning}

@@ -24,15 +24,13 @@ export const VITALS = {
   Unsent: (device) => unit(device.outbox_depth, ""),
 };
 
-const titleOf = ({ kind, version }) => (kind === "bundle" ? `Models ${version ?? ""}`.trim() : capitalised(kind));
-
 export function updateNotes(device) {
   const note = (update) => {
     const waiting = device.status === "online" ? "waiting" : "waiting for the device to return";
     const probation = `on probation${update.probation_left_s ? `, ${duration(update.probation_left_s)} left` : ""}`;
     const states = { waiting, probation, downloading: `downloading, ${update.percent}%` };
     const state = Object.hasOwn(states, update.state) ? states[update.state] : update.state;
-    const text = `${update.title ?? titleOf(update)}: ${state}${update.reason && ` (${update.reason})`}`;
+    const text = `${update.title}: ${state}${update.reason && ` (${update.reason})`}`;
     return h(["failed", "reverted"].includes(update.state) ? "p.problem" : "p.quiet", {}, text);
   };
   return device.updates.filter((update) => update.state !== "active").map(note);
@@ -69,7 +67,7 @@ export function devicesView() {
     {},
     h("div.heading", {}, h("h1", {}, "Devices"), searchBox("", find)),
     pushes.element,
-    h("section.panel.flush", {}, h("table", {}, h("thead", {}, h("tr", {}, titles)), body)),
+    h("section.panel.flush", {}, h("table.fleet", {}, h("thead", {}, h("tr", {}, titles)), body)),
     list.more,
   );
   return { title: "Devices", element, refresh, everyMs: 3000 };

@@ -2,6 +2,7 @@
 
 import { get, Refusal } from "./api.js";
 import { h } from "./dom.js";
+import { floorName } from "./parts.js";
 import { periods } from "./periods.js";
 import { byName } from "./words.js";
 
@@ -41,7 +42,7 @@ export function usageView(query) {
     const floors = [...new Set(rooms.map((room) => room.floor).filter(Boolean))].sort(byName);
     rooms.sort((a, b) => byName(a.title, b.title));
     places.append(
-      ...floors.map((floor) => option(`Floor ${floor}`, { room: "", floor })),
+      ...floors.map((floor) => option(floorName(floor), { room: "", floor })),
       ...rooms.map((room) => option(room.title, { room: room.name, floor: "" })),
     );
   }
