@@ -6,6 +6,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import typer
 
 from roomseer.installs import WORKSTATION_MODULES
 from roomseer_cli.demo.sample import sample_path
@@ -76,7 +77,7 @@ def test_the_help_lists_each_command_once_under_its_job():
     assert list(listed)[:4] == ["Try it", "Flash devices", "Receive alerts", "Retrain and push"]
     assert "fit" in list(listed.values())[-1]
     names = [name for own in listed.values() for name in own]
-    assert len(names) == len(set(names)) == 25
+    assert sorted(names) == sorted(typer.main.get_command(build_app()).commands)
 
 
 def test_every_command_has_an_example():
