@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from roomseer_edge.tasks.lights.reader import FEATURES, BrightnessReader
 
 from roomseer_edge.bundle.manifest import TaskEntry
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.sources.pictures import read_picture
+from roomseer_edge.tasks.lights.reader import FEATURES, BrightnessReader
 from roomseer_export.fitted import FittedTask
 from roomseer_trainer.examples import read_examples
 from roomseer_trainer.learn.classifiers import make_classifier

@@ -2,12 +2,12 @@
 
 import cv2
 import numpy as np
-from roomseer_edge.tasks.lights import BRIGHTNESS
 
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.chunks import Frame
 from roomseer_edge.core.readings import Seen
+from roomseer_edge.tasks.lights import BRIGHTNESS
 from roomseer_edge.tasks.parts import FrameReader
 
 FEATURES = "brightness-1"

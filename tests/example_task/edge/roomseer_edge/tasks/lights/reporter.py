@@ -1,9 +1,8 @@
 """The fitted model decides."""
 
-from roomseer_edge.tasks.lights.reader import FEATURES
-
 from roomseer_edge.core.messages import Payload
 from roomseer_edge.core.readings import Moment
+from roomseer_edge.tasks.lights.reader import FEATURES
 from roomseer_edge.tasks.parts import Context, Notice, OpenEvent, Reporter
 
 
