@@ -16,7 +16,8 @@ pytestmark = pytest.mark.usefixtures("quick_zips")
 
 
 @pytest.fixture
-def clips(tmp_path):
+def clips(tmp_path, monkeypatch):
+    monkeypatch.setattr("roomseer_trainer.tasks.sounds.MIN_TAKES", 50)
     (tmp_path / "clips/zipper").mkdir(parents=True)
     for seed in range(5):
         write_wav(tmp_path / f"clips/zipper/{seed}.wav", zipper(seed))
@@ -58,9 +59,8 @@ def test_a_class_is_trained_exported_evaluated_and_named_on_yamnet(yamnet_starte
 
 @pytest.mark.parametrize("name", ["starter", "released_starter"])
 def test_a_class_that_was_trained_without_yamnet_joins_its_own_starter(
-    request, yamnet_starter, name, clips, tmp_path, caplog, monkeypatch
+    request, yamnet_starter, name, clips, tmp_path, caplog
 ):
-    monkeypatch.setattr("roomseer_trainer.tasks.sounds.MIN_TAKES", 50)
     base, fitted, out = request.getfixturevalue(name), tmp_path / "fitted", tmp_path / "2.zip"
     roomseer("train", "sounds", clips, "--out", fitted, "--base", base.origin)
     shutil.rmtree(clips)
