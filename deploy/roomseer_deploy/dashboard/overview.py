@@ -82,11 +82,17 @@ class Overview:
             return None
         room = self.rooms.get(name) or self.rooms.setdefault(name, Room(name, self.details_of(name).zone))
         if contact.is_current(STATE, time.monotonic()):
-            if topic == STATE or room.state_heard_s is None:
+            if topic == STATE or room.stretch is not contact.stretch:
                 room.state_heard_s = room.last_seen_s = time.time()
+                room.stretch = contact.stretch
         elif not contact.is_offline:  # if it is, its last span has yet to be written up to its last word
             room.state_heard_s = None
-        alert = self._read(room, topic, message) if is_news else None
+        try:
+            alert = _read(room, topic, message) if is_news else None
+        except ValueError:
+            self._board.malformed += 1
+            contact.doubt(topic)
+            return None
         return (room, alert) if alert else None
 
     def update_statuses(self, has_broker: bool) -> None:
@@ -101,20 +107,6 @@ class Overview:
     def _contact(self, name: str) -> Contact | None:
         return self._board.devices.get(f"{self.site.name}/{name}")
 
-    def _read(self, room: Room, topic: str, message: Received) -> Alert | None:
-        try:
-            if topic == ALERTS:
-                return Alert.model_validate_json(message.payload)
-            if topic == STATE:
-                room.state = State()  # even if the new one is malformed, the old one is over
-                room.state = State.model_validate_json(message.payload)
-            elif topic == HEALTH:
-                health = Health.model_validate_json(message.payload)
-                room.note_health(health, not message.was_retained, time.time())
-        except ValueError:
-            self._board.malformed += 1
-        return None
-
     def _list_rooms(self) -> None:
         """Also those that only the broker knows, since the site's folder may be an old copy."""
         names = sorted(self._roster.names.union(filter(self._contact, self.rooms)))
@@ -124,6 +116,17 @@ class Overview:
         }
         for room in (*self.rooms.values(), *self.revoked.values()):
             room.note_details(self.details_of(room.name))
+
+
+def _read(room: Room, topic: str, message: Received) -> Alert | None:
+    if topic == ALERTS:
+        return Alert.model_validate_json(message.payload)
+    if topic == STATE:
+        room.state = State()  # even if the new one is malformed, the old one is over
+        room.state = State.model_validate_json(message.payload)
+    elif topic == HEALTH:
+        room.note_health(Health.model_validate_json(message.payload), not message.was_retained, time.time())
+    return None
 
 
 def _status(room: Room, contact: Contact | None, now_s: float) -> str:

@@ -26,7 +26,7 @@ class _Span:
     start_s: float
     end_s: float
     reading: Reading
-    is_open: bool = True
+    stretch: object
 
 
 class Recorder:
@@ -49,23 +49,20 @@ class Recorder:
         """A span reaches to the last word from its room, and no further. A short absence leaves a gap too."""
         for room in rooms:
             span, heard_s = self._spans.get(room.name), room.state_heard_s
-            is_present = room.status == ONLINE and heard_s is not None
             if heard_s is not None and (span is None or heard_s > span.end_s):
-                self._note(room.name, heard_s, _reading(room.state), now_s if is_present else math.inf)
-            if not is_present and (span := self._spans.get(room.name)):
-                span.is_open = False
+                self._note(room, heard_s, now_s if room.status == ONLINE else math.inf)
 
-    def _note(self, device: str, heard_s: float, reading: Reading, now_s: float) -> None:
-        span = self._spans.get(device)
-        if span and span.is_open and heard_s - span.end_s <= SILENT_AFTER_S:
+    def _note(self, room: Room, heard_s: float, now_s: float) -> None:
+        span, reading = self._spans.get(room.name), _reading(room.state)
+        if span and span.stretch is room.stretch and heard_s - span.end_s <= SILENT_AFTER_S:
             step_s = self._timing.step_s
             if now_s - span.end_s < (step_s if reading[0] == span.reading[0] else min(step_s, MIN_SPAN_S)):
                 return
             span.end_s = heard_s
-            self._write(device, span)
+            self._write(room.name, span)
             if reading == span.reading:
                 return
-        self._spans[device] = _Span(heard_s, heard_s, reading)
+        self._spans[room.name] = _Span(heard_s, heard_s, reading, room.stretch)
 
     def add_alert(self, device: str, alert: Alert, now_s: float) -> tuple[float, bool] | None:
         """Returns its time and whether that is only the time of its arrival, or None if it is no news."""

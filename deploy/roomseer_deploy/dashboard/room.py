@@ -41,6 +41,8 @@ class Room:
     state: State = field(default_factory=State)
     state_heard_s: float | None = None
     """When the state was last known to be so. None if it may be out of date."""
+    stretch: object = None
+    """As its contact's was then."""
     last_seen_s: float | None = None
     health: Health = field(default_factory=Health)
     health_s: float | None = None
@@ -126,11 +128,12 @@ class Room:
 
     def details(self, now_s: float, written_rules: list[Rule]) -> Payload:
         health = self.health if self._has_present_health else Health()
-        is_live = now_s - self.peaks_since_s <= LIVE_WITHIN_S
+        deafness = hindered("", ["microphone"], health.sensors)
+        is_live = now_s - self.peaks_since_s <= LIVE_WITHIN_S and not deafness
         return {
             **self.vitals(now_s),
             **(health if is_live else Health()).model_dump(include={"scores", "level_dbfs"}),
-            "deafness": hindered("", ["microphone"], health.sensors),
+            "deafness": deafness,
             "preview": health.preview,
             "rules": rule_states(health, written_rules),
             "remarks": [shortened(each) for each in health.problems[:10] if is_remark(each)],

@@ -62,7 +62,10 @@ class StatusBoard:
         payload = None if self._is_flooding(name, topic, now_s) else _parse(topic, content)
         if payload is None:
             self.malformed += bool(content)  # an empty payload clears a retained one
-            self._note_loss(name, topic, is_cleared=not content)
+            if device := self.devices.get(name):
+                device.doubt(topic)
+                if topic == AVAILABILITY and not content:  # as `site revoke` leaves it
+                    device.note_availability(is_online=False, is_live=True, now_s=now_s)
             return None
         if name not in self.devices and len(self.devices) >= MAX_DEVICES:
             return None
@@ -101,11 +104,6 @@ class StatusBoard:
         for name in names:
             self.devices[name].asked_s = now_s
         return names
-
-    def _note_loss(self, name: str, topic: str, is_cleared: bool) -> None:
-        if device := self.devices.get(name):
-            device.doubt(topic)
-            device.is_offline |= is_cleared and topic == AVAILABILITY  # as `site revoke` leaves it
 
     def _is_flooding(self, name: str, topic: str, now_s: float) -> bool:
         if topic == AVAILABILITY or name not in self.devices:

@@ -33,6 +33,10 @@ class Contact:
     status: str | None = None
     """`online`, `offline` or `silent`."""
     latest: dict[str, Payload] = field(default_factory=lambda: {STATE: {}, HEALTH: {}})
+    stretch: object = field(default_factory=object)
+    """Stands for one unbroken time in which the state is known. Each break brings another."""
+    _was_online: bool = False
+    """If so, an `online` may begin a new connection. If not, a state just ahead of it is of the same one."""
     _current_s: dict[str, float] = field(default_factory=dict)
     """By topic, when the latest was last known to be so."""
     _retained: set[str] = field(default_factory=set)
@@ -65,18 +69,23 @@ class Contact:
         self.doubt(STATE, HEALTH)
 
     def doubt(self, *topics: str) -> None:
+        """Nothing is known of these from their last report until the next."""
         for topic in topics:
-            self._current_s.pop(topic, None)
-            self._retained.discard(topic)
+            self._await(topic)
+        if STATE in topics:
+            self.stretch = object()
 
     def note_availability(self, is_online: bool, is_live: bool, now_s: float) -> None:
         if not is_live:
             self.is_offline = self.is_offline if self.has_spoken else not is_online
+            self._was_online |= is_online
         elif is_online:  # its health follows at once, but a first state has to wait for the sensors
-            self.is_offline, self.has_spoken, self.heard_s = False, True, now_s
-            self.doubt(STATE)
+            if self._was_online or STATE in self._retained:
+                self._await(STATE)
+            self.is_offline, self._was_online = False, True
+            self.has_spoken, self.heard_s = True, now_s
         else:
-            self.is_offline = True
+            self.is_offline, self._was_online = True, False
             self.doubt(STATE, HEALTH)
 
     def note_report(self, topic: str, report: Payload, is_live: bool, now_s: float) -> bool:
@@ -93,13 +102,15 @@ class Contact:
         self.heard_s = sent_s if self.heard_s is None else max(self.heard_s, sent_s)
         return True
 
+    def _await(self, topic: str) -> None:
+        self._current_s.pop(topic, None)
+        self._retained.discard(topic)
+
     def _note_live(self, topic: str, report: Payload, now_s: float) -> None:
+        self.doubt(*(each for each, latest in self.latest.items() if _has_restarted(latest, report)))
         other = HEALTH if topic == STATE else STATE
-        streams = self.latest[other].get("stream"), report.get("stream")
-        if all(streams) and streams[0] != streams[1]:  # the device has restarted
-            self.doubt(other)
-        elif other in self._retained and _lag_s(self.latest[other], report) <= _REPEATED_EVERY_S[other]:
-            self._current_s[other] = now_s
+        if other in self._retained and _lag_s(self.latest[other], report) <= _REPEATED_EVERY_S[other]:
+            self._current_s[other], self._was_online = now_s, True
         self._retained.clear()
         self.has_spoken, self.heard_s, self._current_s[topic] = True, now_s, now_s
 
@@ -118,9 +129,15 @@ def _age_s(payload: Payload) -> float:
     return max((datetime.now(timezone.utc) - time).total_seconds(), 0.0) if time else 0.0
 
 
+def _has_restarted(earlier: Payload, later: Payload) -> bool:
+    streams = earlier.get("stream"), later.get("stream")
+    return all(streams) and streams[0] != streams[1]
+
+
 def _lag_s(earlier: Payload, later: Payload) -> float:
-    """By the time since the device's start, which is right whatever its clock says."""
+    """By the time since the start of one run, which is right whatever the device's clock says."""
     try:
-        return float(later["t"] - earlier["t"])
+        is_one_run = earlier["stream"] and earlier["stream"] == later["stream"]
+        return float(later["t"] - earlier["t"]) if is_one_run else math.inf
     except (KeyError, TypeError, OverflowError):
         return math.inf

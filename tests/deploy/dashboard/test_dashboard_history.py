@@ -53,9 +53,9 @@ def writer(site):
         yield writer
 
 
-def hear(recorder, times_s, **state):
+def hear(recorder, times_s, stretch=None, **state):
     for time_s in times_s:
-        recorder.record([Room("a", BERLIN, "online", State(**state), time_s)], time_s)
+        recorder.record([Room("a", BERLIN, "online", State(**state), time_s, stretch)], time_s)
 
 
 def spans(history):
@@ -67,8 +67,7 @@ def test_heartbeats_make_one_span_and_silence_or_a_restart_makes_a_gap(history, 
     hear(recorder, range(0, 300, 30), occupied=True)
     hear(recorder, [300, 330], occupied=False)
     hear(recorder, [600, 630], occupied=False)
-    recorder.record([Room("a", BERLIN, "offline")], 635)
-    hear(recorder, [640, 650])
+    hear(recorder, [640, 650], stretch="after an absence")
     hear(Recorder(writer, Timing()), [660, 670], occupied=False, paused=True)
     assert spans(history) == [
         (0, 300, "occupied"),

@@ -7,7 +7,9 @@ from types import SimpleNamespace
 import pytest
 
 from roomseer_deploy.dashboard.overview import Overview
+from roomseer_deploy.dashboard.recorder import Recorder
 from roomseer_deploy.dashboard.rule_states import written_rules
+from roomseer_deploy.dashboard.timing import Timing
 from roomseer_edge.mqtt.connection import Received
 from support.dashboard import stamped
 from support.sites import make_site
@@ -96,12 +98,55 @@ def test_an_answer_vouches_only_for_the_latest_state_of_the_same_run(overview, a
 )
 def test_a_state_outlives_neither_its_connection_nor_its_successor(overview, interruption):
     state = stamped(stream="one", t=1, occupied=False)
+    hear(overview, "availability", "online")
     hear(overview, "state", state)
     for message in interruption:
         hear(overview, *message)
     assert seen(overview) == ("online", "unknown")
     hear(overview, "state", state)  # as a device does that has only reconnected
     assert seen(overview) == ("online", "empty")
+
+
+def test_a_state_may_come_ahead_of_its_connections_online(overview):
+    for occupied, occupancy in ((False, "empty"), (True, "occupied")):
+        hear(overview, "state", stamped(occupied=occupied))
+        hear(overview, "availability", "online")
+        assert seen(overview) == ("online", occupancy)
+        hear(overview, "availability", "offline")
+
+
+def test_an_answer_that_names_no_run_vouches_for_nothing(overview):
+    hear(overview, "state", stamped(t=100, occupied=False), retained=True)
+    hear(overview, "health", stamped(t=1))
+    assert seen(overview) == ("online", "unknown")
+
+
+@pytest.mark.parametrize(
+    ("words", "stream", "recorded"),
+    [
+        (["offline", "online"], "one", [(0, 30), (60, 90)]),
+        (["online"], "two", [(0, 30), (60, 90)]),
+        (["online"], "one", [(0, 90)]),
+    ],
+)
+def test_an_absence_is_a_gap_though_its_will_comes_only_with_the_return(
+    overview, clock, words, stream, recorded
+):
+    ends_s = {}
+    writer = SimpleNamespace(read=lambda _: [[0]], write=lambda *row, **_: ends_s.update([row[2:4]]))
+    recorder, clock.time = Recorder(writer, Timing()), clock.monotonic
+    for clock.now_s, availability in ((0, ["online"]), (30, []), (60, words), (90, [])):
+        for word in availability:
+            hear(overview, "availability", word)
+        hear(overview, "state", {"stream": stream if clock.now_s > 30 else "one", "occupied": False})
+        recorder.record(overview.rooms.values(), clock.now_s)
+    assert list(ends_s.items()) == recorded
+
+
+def test_a_health_that_cannot_be_read_ends_the_one_before(overview):
+    hear(overview, "health", stamped(sensors={"camera": "ok"}))
+    hear(overview, "health", stamped(sensors="failed"))
+    assert details(overview)["sensors"] == {}
 
 
 def test_nothing_is_known_after_the_dashboard_reconnects(overview):
@@ -165,3 +210,5 @@ def test_a_minutes_peak_is_not_what_is_heard_now(overview):
         hear(overview, "health", stamped(time.time() - age_s, level_dbfs=level_dbfs))
         levels_dbfs.append(details(overview)["level_dbfs"])
     assert levels_dbfs == [None, None, -60]
+    hear(overview, "health", stamped(level_dbfs=-60, sensors=FAILED))  # its peak from before it failed
+    assert details(overview)["level_dbfs"] is None
