@@ -152,6 +152,9 @@ def test_a_revoked_room_keeps_its_days_in_its_own_zone(office):
     with page.expect_download() as download:
         page.press("text=Export CSV", "Enter")
     assert f'"{noon.isoformat()}"' in download.value.path().read_text()
+    with page.expect_download() as download:
+        page.evaluate("location.href = 'api/export/occupancy.csv?room=empty&last=2020-01-31'")
+    assert "kept-only-from" in download.value.suggested_filename
 
 
 def test_a_real_device_shows_live_scores_and_is_muted_where_nothing_was_kept(office, tmp_path):

@@ -48,11 +48,11 @@ class CsvExport:
         with open_history(overview.site) as history:
             names = sorted({*recorded_rooms(history), *list(overview.rooms)})
             kept_s = kept_from_s(history)
-        if room and room not in names:
+        if room and room not in names and room not in overview.revoked:
             raise HTTPException(HTTPStatus.NOT_FOUND, "This site has no such room.")
         stem, headers = f"{room or overview.site.name}-{self.subject}", {}
         kept = kept_s and datetime.fromtimestamp(kept_s, overview.details_of(room or "").zone).date()
-        if first and kept and first < kept:
+        if kept and (first or last or kept) < kept:
             stem += f"-kept-only-from-{kept}"
             headers["Roomseer-Kept-From"] = str(kept)
         headers["Content-Disposition"] = f'attachment; filename="{stem}.csv"'
