@@ -7,9 +7,6 @@ import { exportMenu } from "./exports.js";
 import { chooser } from "./parts.js";
 import { byName, capitalised, counted } from "./words.js";
 
-export { showAlerts } from "./alert-list.js";
-export { mute } from "./judging.js";
-
 const PAGE = 50;
 const LONGEST_PAGE = 500;
 const VERDICTS = { "": "All", unreviewed: "To review", right: "Right", wrong: "Wrong" };

@@ -1,6 +1,6 @@
 // One day of a room: the choice of the day, its timeline, and its alerts.
 
-import { showAlerts } from "./alerts.js";
+import { showAlerts } from "./alert-list.js";
 import { get } from "./api.js";
 import { h, show } from "./dom.js";
 import { exportLink } from "./exports.js";

@@ -1,9 +1,9 @@
 // One room: its day, its alerts, what it senses now, and its device.
 
-import { mute } from "./alerts.js";
 import { get, post } from "./api.js";
 import { updateNotes, VITALS } from "./devices.js";
 import { h, show, showList } from "./dom.js";
+import { mute } from "./judging.js";
 import { conditionOf, floorName, meter, pill, reviewLink, seats, situation } from "./parts.js";
 import { dayOf } from "./room-day.js";
 import { byName, capitalised, dayAndClock } from "./words.js";
