@@ -205,13 +205,15 @@ def test_a_frozen_camera_is_reopened(starter, sensors, monkeypatch):
     assert len(sensors["microphone"].pids) == 1
 
 
-def test_the_count_starts_unknown_after_a_restart(starter, mosquitto, sensors):
+def test_the_count_starts_unknown_and_zones_reach_home_assistant(starter, mosquitto, sensors):
     mosquitto.start()
     sensors["camera"].set("blocked")
-    received = mosquitto.subscribe()
-    with running(starter, live(sensors), broker=mosquitto.url):
-        wait_until(lambda: "roomseer/s/d/state" in dict(received()))
+    received, announcement = mosquitto.subscribe("#"), "homeassistant/device/d/roomseer-s/config"
+    with running(starter, live(sensors), broker=mosquitto.url, zones={"table": [0, 0, 0.5, 1]}):
+        wait_until(lambda: {"roomseer/s/d/state", announcement} <= dict(received()).keys())
     assert {payload["people"] for topic, payload in received() if topic.endswith("/state")} == {None}
+    entities = dict(received())[announcement]["components"]
+    assert entities["people.table"]["name"] == "People in table"
 
 
 @pytest.mark.parametrize("jump_s", [7 * 86400, -7 * 86400])
