@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import Counter
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -30,6 +31,9 @@ FEED_MEMORY_S = 28 * DAY_S
 """A published calendar looks back only so far. An older booking that it drops was not cancelled."""
 READING_LIMIT_S = 60
 _QUICK_READINGS = 5
+
+_Found = list[tuple[int, int, bool]]
+"""Each is an `ical.Booking`."""
 
 
 @dataclass(frozen=True)
@@ -102,14 +106,10 @@ class CalendarReader:
                 reading = replace(reading, fault=answer)
             else:
                 reading = replace(reading, fault=None, start_s=period_s[0], end_s=period_s[1])
-                if is_address(room.calendar):
-                    settled_s = min(last.tried_s, now_s - FEED_MEMORY_S)
-                    old = BOOKINGS.read(history, room.name, last.start_s, settled_s)
-                    answer += set(old[["start_s", "end_s"]].tolist()) - set(answer)
-                store_bookings(history, room.name, answer)
+                store_bookings(history, room.name, _with_settled(history, room, answer, last, now_s))
             history.execute("INSERT OR REPLACE INTO calendars VALUES (?, ?, ?, ?, ?, ?, ?)", astuple(reading))
 
-    def _ask(self, room: RoomDetails, period_s: tuple[float, float]) -> list[Times] | str:
+    def _ask(self, room: RoomDetails, period_s: tuple[float, float]) -> _Found | str:
         """The bookings, or why there are none."""
         request: dict[str, object] = {"zone": room.zone.key, "period_s": period_s}
         if is_address(room.calendar):
@@ -131,7 +131,25 @@ class CalendarReader:
                 except subprocess.TimeoutExpired:
                     question = None
                 else:
-                    answer = "cannot be understood" if reader.returncode else json.loads(output)
-                    return answer if isinstance(answer, str) else [(start, end) for start, end in answer]
+                    answer: _Found | str = "cannot be understood" if reader.returncode else json.loads(output)
+                    return answer
             reader.kill()
         return f"takes over {READING_LIMIT_S} s to read"
+
+
+def _with_settled(
+    history: sqlite3.Connection, room: RoomDetails, found: _Found, last: Reading, now_s: float
+) -> list[Times]:
+    """The old bookings that were read from an address stay, even if they were not found again.
+
+    Moving a series moves its past repeats too, so those are not taken a second time.
+    """
+    settled_s = min(last.end_s - AHEAD_S, now_s - FEED_MEMORY_S) if is_address(room.calendar) else 0
+    stored = BOOKINGS.read(history, room.name, last.start_s, settled_s)
+    settled: Counter[Times] = Counter(stored[["start_s", "end_s"]].tolist())
+    fresh = Counter(
+        (start_s, end_s)
+        for start_s, end_s, is_repeat in found
+        if not (is_repeat and last.start_s <= start_s < settled_s)
+    )
+    return list((settled | fresh).elements())
