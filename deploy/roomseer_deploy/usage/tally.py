@@ -7,7 +7,8 @@ from datetime import datetime
 from roomseer_deploy.history.days import DAY_S
 from roomseer_deploy.site.room_details import RoomDetails
 from roomseer_deploy.usage.bookings import BOOKINGS, store_judgements
-from roomseer_deploy.usage.totals import TOTALS, store_totals
+from roomseer_deploy.usage.calendars import reading_of
+from roomseer_deploy.usage.totals import TOTALS, store_totals, tallied_s
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,12 @@ def tally(history: sqlite3.Connection, room: RoomDetails, retention: Retention, 
     horizon_s = retention.totals_horizon_s(room, now_s)
     with history:
         history.execute("BEGIN IMMEDIATE")
+        is_first_time = not tallied_s(history, room.name)
+        is_calendar_unread = room.calendar and reading_of(history, room).start_s > horizon_s
         store_judgements(history, room.name)
         store_totals(history, room, now_s)
+        if is_first_time and is_calendar_unread and tallied_s(history, room.name):
+            return  # only the spans show every no-show, so they wait one round for it
         history.execute(
             "DELETE FROM spans WHERE device = :device AND start_s <= :time_s AND end_s <= :time_s",
             {"device": room.name, "time_s": retention.spans_horizon_s(now_s)},

@@ -1,6 +1,7 @@
 """Hourly totals against a count of every minute, and what is left of them as the history expires."""
 
 import random
+from dataclasses import replace
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
@@ -99,6 +100,17 @@ def test_a_limit_in_days_holds_for_totals_and_bookings_too(site, history):
     assert not any(
         history.execute(f"SELECT * FROM {table}").fetchall() for table in ("spans", "totals", "bookings")
     )
+
+
+def test_spans_that_are_overdue_when_first_summed_wait_one_round_for_the_calendar(site, history):
+    room, start_s = replace(ROOM, calendar="a.ics"), int(at("2026-07-01 09:00"))
+    record(site, "a", (start_s, start_s + 1800, 0), (start_s + 1800, start_s + HOUR_S, 2))
+    tally(history, room, USUAL, at("2026-12-01 00:00"))
+    with history:
+        store_bookings(history, "a", [(start_s, start_s + 1800)])
+    tally(history, room, USUAL, at("2026-12-01 00:10"))
+    assert not history.execute("SELECT * FROM spans").fetchall()
+    assert bookings_between(history, "a", 0, 2e9)["is_no_show"].tolist() == [True]
 
 
 def test_a_no_show_is_known_empty_throughout_and_outlasts_its_spans(site, history):
