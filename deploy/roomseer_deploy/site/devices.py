@@ -11,6 +11,7 @@ from typing import Any, Literal
 import tomlkit
 
 from roomseer_deploy.site.authority import serial_of
+from roomseer_deploy.site.creation import hide_from_git
 from roomseer_deploy.site.folder import (
     ACCOUNTS,
     CA_FILE,
@@ -72,6 +73,8 @@ def add_devices(site: Site, rooms: Sequence[RoomRow], replace_revoked: bool = Fa
             serials[name].append(plan.serial)
     if serials != site.settings.serials:
         site.update(serials=serials)
+    if any("calendar" in room.cells for room in rooms):
+        hide_from_git(site.folder)  # a site of the first release does not hide calendars
     changes: dict[str, Change] = {room.name: "revoked" for room in rooms}
     for name, plan in plans.items():
         written = [write_private(plan.folder / file, content) for file, content in plan.files.items()]

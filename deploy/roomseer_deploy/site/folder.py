@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 from pydantic_core import to_jsonable_python
@@ -86,6 +87,11 @@ class Site:
     @property
     def name(self) -> str:
         return self.settings.name
+
+    @property
+    def zone(self) -> ZoneInfo:
+        """Of the site as a whole. A room may have its own."""
+        return ZoneInfo(self.settings.time_zone or "UTC")
 
     @property
     def device_names(self) -> list[str]:

@@ -52,7 +52,7 @@ def room_details(site: Site, name: str) -> RoomDetails:
     folder = site.devices_folder / name
     path = folder / ROOM_FILE
     room = RoomFile.checked(read_toml(path), path) if path.exists() else RoomFile()
-    zone = site.settings.time_zone or "UTC"
+    zone = site.zone
     with suppress(InputError, KeyError, ValueError):
-        zone = known_time_zone(str(read_toml(folder / DEVICE_FILE)["time_zone"]))
-    return RoomDetails(name, room.title or name, ZoneInfo(zone), room.floor, room.capacity, room.calendar)
+        zone = ZoneInfo(known_time_zone(str(read_toml(folder / DEVICE_FILE)["time_zone"])))
+    return RoomDetails(name, room.title or name, zone, room.floor, room.capacity, room.calendar)

@@ -16,7 +16,9 @@ MAX_FLOOR_LENGTH = 60
 _NOTHING = re.compile(r"[-\u2013\u2014?]|n/?a|none", re.IGNORECASE)
 _CAPACITY = re.compile(r"(\d{1,5})(?:[.,]00?)? ?[^\W\d_]*\.?")
 """Such as 8, 8.0 or "8 seats"."""
-_SCHEME = re.compile(r"([a-z]+)://(.*)", re.IGNORECASE)
+_ADDRESS = re.compile(r"([a-z]+)://([\w\[].*)", re.IGNORECASE)
+_LIKE_AN_ADDRESS = re.compile(r"://|^\W?[\w-]+(\.[\w-]+)+(:\d+)?/")
+"""It is a secret even without its scheme, so no error may quote it."""
 _SCHEMES = {"http": "http", "https": "https", "webcal": "https", "webcals": "https"}
 
 
@@ -60,12 +62,12 @@ def _capacity(cell: str) -> int:
 
 def _calendar(site: Site, sheet: Path, cell: str) -> str:
     """An address, or a path that moves with the site if it is inside it."""
-    if address := _SCHEME.fullmatch(cell):
-        if address[1].lower() not in _SCHEMES or not re.match(r"[\w\[]", address[2]):
-            raise ValueError("the calendar's address cannot be used. Give one that starts with https://")
-        return f"{_SCHEMES[address[1].lower()]}://{address[2]}"
+    if (address := _ADDRESS.fullmatch(cell)) and (scheme := _SCHEMES.get(address[1].lower())):
+        return f"{scheme}://{address[2]}"
     path = Path(os.path.normpath(sheet.absolute().parent / cell.replace("\\", "/")))
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113  `Path.is_file` raises for a name that is too long
+        if _LIKE_AN_ADDRESS.search(cell):
+            raise ValueError("the calendar's address cannot be used. Give one that starts with https://")
         remedy = "Give the path of its file from the list's folder, or an address that starts with https://"
         raise ValueError(f"there is no calendar file {cell!r}. {remedy}")
     return str(path.relative_to(site.folder) if path.is_relative_to(site.folder) else path)

@@ -6,7 +6,6 @@ import time
 from collections.abc import Collection
 from concurrent.futures import Future, wait
 from contextlib import closing, suppress
-from zoneinfo import ZoneInfo
 
 from roomseer_deploy.dashboard.notices import inquiry
 from roomseer_deploy.dashboard.notices.compose import Composer, alert_key
@@ -35,7 +34,7 @@ class Notifier:
         self._site, self._history, self._timing = site, history, timing
         self._id = secrets.token_hex(8)
         self._book = RouteBook(site, timing.reread_site_s)
-        self._composer = Composer(site.name, ZoneInfo(site.settings.time_zone or "UTC"))
+        self._composer = Composer(site.name, site.zone)
         self._drops, self._recent = Drops(history, timing), RecentAlerts(history, timing)
         self._titles: dict[str, str] = {}
         self._couriers = {
