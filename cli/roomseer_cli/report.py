@@ -5,7 +5,6 @@ import sys
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
-from zoneinfo import ZoneInfo
 
 import typer
 
@@ -34,7 +33,9 @@ def report(
     ] = None,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, with a row for each room.")] = False,
     as_json: JsonOption = False,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write it here.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write it here, as CSV or JSON if its name says so.")
+    ] = None,
     site: SiteOption = Path(),
 ) -> None:
     """Report how the rooms were used, from the dashboard's history, as one printable HTML file.
@@ -47,6 +48,8 @@ def report(
 
     if as_csv and as_json:
         raise InputError("roomseer report", "takes --csv or --json", "Give one of them")
+    if out and not (as_csv or as_json):
+        as_csv, as_json = out.suffix.lower() == ".csv", out.suffix.lower() == ".json"
     opened = Site.open(site)
     question = _question(opened, first, last, month, hours)
     usage = survey(opened, question, names or [])
@@ -80,7 +83,7 @@ def _question(
         working_hours = site.settings.working_hours if hours is None else whole_hours(Week.parse(hours))
     except ValueError as error:
         raise InputError("--hours", *str(error).split(". ", 1)) from None
-    today = datetime.now(ZoneInfo(site.settings.time_zone or "UTC")).date()
+    today = datetime.now(site.zone).date()
     if first:
         return Question(read_day(first), read_day(last) if last else today, working_hours)
     return Question(*read_month(month or LAST_MONTH, today), working_hours)

@@ -89,9 +89,16 @@ def test_a_month_is_the_last_by_default_and_a_range_beyond_the_history_says_so(s
         "kept only from 2026-03-02"
         in (site.folder / roomseer("report", "--month", "2026-03").split()[-1]).read_text()
     )
-    assert printed("report", *WEEK, "--json")[1] == ""
+    assert printed("report", *WEEK, "--out", "week.json")[1] == ""
+    assert json.loads((site.folder / "week.json").read_text())[0]["known_share"] == 0.2
     last_month = f"{date.today().replace(day=1) - timedelta(days=1):%Y-%m}-01"
     assert last_month in roomseer("report", "--month") and last_month in roomseer("report")
+
+
+def test_slight_use_is_not_drawn_as_none(site):
+    record(site, "lab", (*hours(9, 9.05), 1), (*hours(9.05, 11), 0))
+    page = (site.folder / roomseer("report", *WEEK).split()[-1]).read_text()
+    assert '"shade-1" title="Mon 09:00: 5%"' in page and '"shade-0" title="Mon 10:00: 0%"' in page
 
 
 @pytest.mark.parametrize(
@@ -111,7 +118,7 @@ def test_a_question_that_has_no_answer_is_refused(site, arguments, cause):
     assert cause in refusal("report", *arguments)
 
 
-def test_a_feed_that_forgets_or_fails_loses_no_booking_and_its_address_stays_secret(
+def test_a_changing_feed_neither_loses_nor_doubles_a_booking_and_its_address_stays_secret(
     site, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -126,12 +133,13 @@ def test_a_feed_that_forgets_or_fails_loses_no_booking_and_its_address_stays_sec
             and "lab: its calendar answers with status 404." in errors
         )
         for start in (9, 14):
-            feed.write_text(calendar(booking(*hours(start, start + 1))))
+            moved_series = f"{booking(*hours(start + 2, start + 3))}|RRULE:FREQ=WEEKLY"
+            feed.write_text(calendar(booking(*hours(start, start + 1)), moved_series))
             no_shows = figures(*WEEK)["lab"]["no_shows"]
-        assert no_shows == 2
+        assert no_shows == 3
         server.shutdown()
     output, errors = printed("report", *WEEK, "--json")
-    assert json.loads(output)[0]["no_shows"] == 2 and "cannot be reached" in errors
+    assert json.loads(output)[0]["no_shows"] == 3 and "cannot be reached" in errors
     assert "s3cret" not in errors and b"s3cret" not in history_file(site).read_bytes()
 
 
@@ -140,8 +148,10 @@ def test_a_rooms_details_follow_its_list(site):
         room = room_details(site, "buro-sud")
         return room.title, room.floor, room.capacity, room.calendar
 
+    (site.folder / ".gitignore").write_text("/secrets/\n")
     add(site, "Room,Floor,Capacity,Calendar\nBu\u0308ro  Süd,Ground,6,webcal://127.0.0.1/a.ics\n")
     assert details() == ("Büro Süd", "Ground", 6, "https://127.0.0.1/a.ics")
+    assert "*.[iI][cC][sS]" in (site.folder / ".gitignore").read_text().split()
     assert roomseer("site", "add", "buro-sud").startswith("unchanged")
     assert add(site, "Room,Capacity,Calendar\nBüro Süd,8,\n").startswith("updated")
     assert details() == ("Büro Süd", "Ground", 8, None)
@@ -153,10 +163,14 @@ def test_a_rooms_details_follow_its_list(site):
         ("Capacity", "6-8", "not a number of people"),
         ("Capacity", "1.000", "not a number of people"),
         ("Calendar", "lost.ics", "no calendar file 'lost.ics'"),
-        ("Calendar", "ftp://127.0.0.1/a.ics", "starts with https://"),
+        ("Calendar", "ftp://127.0.0.1/s3cret.ics", "address cannot be used"),
+        ("Calendar", "<https://127.0.0.1/s3cret.ics>", "address cannot be used"),
+        pytest.param(
+            "Calendar", f"calendar.example/{'s3cret' * 50}", "address cannot be used", id="no scheme"
+        ),
     ],
 )
 def test_a_doubtful_cell_is_refused_before_anything_is_written(site, column, cell, cause):
     (site.folder / "rooms.csv").write_text(f"Room,{column}\nhall,\nlab,{cell}\n")
     line = refusal("site", "add", "--csv", "rooms.csv")
-    assert "row 3" in line and cause in line and not site.device_names
+    assert "row 3" in line and cause in line and "s3cret" not in line and not site.device_names

@@ -1,6 +1,7 @@
 """Usage as HTML. The dashboard's page and the printable report are the same template."""
 
 import heapq
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,7 +14,8 @@ from roomseer_deploy.site.room_details import RoomDetails
 from roomseer_deploy.usage.summary import WEEK_H, RoomUsage, Usage, share
 
 MAX_LISTED_NO_SHOWS = 30
-SHADES = 6
+SHADES = 5
+"""Besides that for "never", which any use at all must not get."""
 _DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _SIZES = {"1": 1, "2": 2, "3 to 4": 3, "5 to 8": 5, "9 or more": 9}
 """Classes of meetings, by their least head count."""
@@ -28,7 +30,7 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.filters["percent"] = lambda part: "\u2013" if part is None else f"{part:.0%}"
 _TEMPLATES.filters["figure"] = lambda count: "\u2013" if count is None else count
-_TEMPLATES.filters["shade"] = lambda part: "gap" if part is None else f"shade-{round(part * (SHADES - 1))}"
+_TEMPLATES.filters["shade"] = lambda part: "gap" if part is None else f"shade-{math.ceil(part * SHADES)}"
 
 
 @dataclass(frozen=True)
