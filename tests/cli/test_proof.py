@@ -97,7 +97,7 @@ def test_every_route_of_the_room_is_tried_at_once_whatever_its_rules_and_hours(s
         assert report(site, "a", status=1) == [
             "route mail: delivered",
             "route chat: failed: it answers 500",
-            "route other: not meant for the rooms that were tested",
+            "route other: not tried, since no test alert came from its rooms",
         ]
         chat.status_of = lambda _: 200
         assert report(site, "a")[:2] == ["route mail: delivered", "route chat: delivered"]

@@ -117,7 +117,7 @@ def _finding(report: inquiry.RouteReport) -> Finding:
     if report.failure:
         return _failed(report.name, report.failure)
     if report.is_settled:
-        outcome = "delivered" if report.meant else "not meant for the rooms that were tested"
+        outcome = "delivered" if report.meant else "not tried, since no test alert came from its rooms"
         return Finding(f"route {report.name}: {outcome}")
     cause = "it has not answered" if report.waiting else "the dashboard has not had the alert"
     return _failed(report.name, f"{cause} within {PROGRESS_S:g} s")

@@ -7,6 +7,7 @@ from datetime import datetime
 from unittest import mock
 
 import pytest
+from apprise import Apprise
 
 from roomseer_deploy.dashboard.room import Room
 from roomseer_deploy.history.database import open_history
@@ -154,3 +155,18 @@ def test_edits_need_no_restart_and_lose_nothing_that_waits(site):
         wait_until(lambda: is_drained(bench))
         assert bench.notifier.warnings() == []
     assert [post.body["roomseer"]["alert"]["id"] for post in hook.posts] == ["1", "2", "3"]
+
+
+def test_an_address_that_is_moved_from_webhook_to_url_goes_through_apprise(site, monkeypatch):
+    with webhook_server() as chat:
+        # Apprise knows the addresses of real chats only.
+        plugin = Apprise.instantiate(through_apprise(chat))
+        monkeypatch.setattr(Apprise, "instantiate", lambda *_: plugin)
+        chat.status_of = lambda body: 400 if "roomseer" in body else 200
+        write_routes(site, chat={"webhook": chat.url})
+        with notifying(site, is_sending=True) as bench:
+            bench.alert()
+            wait_until(lambda: chat.posts)
+            write_routes(site, chat={"url": chat.url})
+            wait_until(lambda: is_drained(bench))
+    assert "Breaking glass" in chat.posts[-1].body["message"]

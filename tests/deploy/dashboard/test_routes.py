@@ -58,6 +58,7 @@ def test_rooms_are_chosen_by_either_name_by_wildcard_or_by_floor(site, keys, dev
         ({"rules": []}, "it takes nothing"),
         ({"url": "jsno://127.0.0.1/s3cret"}, "is no jsno:// URL that Apprise can use"),
         ({"url": "http://127.0.0.1/s3cret"}, "write `webhook =`"),
+        ({"url": f"{JSON}, {JSON}"}, "holds several URLs"),
         ({"url": "s3cret"}, "does not begin with a scheme"),
         ({"url": "mailto://127.0.0.1:1?from=a@example.com&to=s3cret"}, "no valid recipient"),
         ({"url": JSON, "webhook": "http://127.0.0.1/s3cret"}, "either `url` or `webhook`"),

@@ -36,8 +36,8 @@ class Courier:
         self._is_hurried = False
 
     def use(self, sender: Sender | None) -> None:
-        """None if the route has been removed. A new URL is tried at once."""
-        if (sender and sender.url) != (self._sender and self._sender.url):
+        """None if the route has been removed. A new destination is tried at once."""
+        if _destination(sender) != _destination(self._sender):
             self._sender, self._fault, self._is_hurried = sender, None, True
 
     def add(self, notice: Notice) -> None:
@@ -133,3 +133,8 @@ class Courier:
         if fault != self._fault:
             logger.warning('Route "%s": %s.', self.route, fault or "it takes notices again")
         self._fault = fault
+
+
+def _destination(sender: Sender | None) -> tuple[type, str] | None:
+    """A chat's address can be given as a `webhook` or as a `url`, and is then sent different bodies."""
+    return (type(sender), sender.url) if sender else None

@@ -53,6 +53,8 @@ class _Trace:
         error = self.errors[0] if self.errors else None
         while error and error.__context__ and not isinstance(error, smtplib.SMTPResponseException):
             error = error.__context__
+        if isinstance(error, smtplib.SMTPAuthenticationError):
+            return Failure(f"it refuses the user name or the password ({error.smtp_code})")
         if isinstance(error, smtplib.SMTPResponseException):
             is_rejection = isinstance(error, smtplib.SMTPDataError) and error.smtp_code >= 500
             return Failure(f"it answers {error.smtp_code}", is_rejection=is_rejection)
@@ -85,6 +87,8 @@ class Service:
     """Sends a notice to the service of one Apprise URL."""
 
     def __init__(self, url: str, origin: object) -> None:
+        if re.search(r"[\s,;]\w+://", url):  # Apprise would take the rest as a part of the first
+            raise InputError(origin, "holds several URLs", "Give each a route of its own")
         plugin = Apprise.instantiate(url, _ASSET)
         if plugin is None:
             raise InputError(origin, *_mistake(url))
