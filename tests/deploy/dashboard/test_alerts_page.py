@@ -146,14 +146,17 @@ def test_a_revoked_room_keeps_its_title_and_its_zone(office):
     folder = office.site.devices_folder / "new"
     (folder / "room.toml").write_text('title = "Büro Süd"', "utf-8")
     config = (folder / "device.toml").read_text()
-    (folder / "device.toml").write_text(re.sub(r"(?m)^time_zone = .*", 'time_zone = "Asia/Tokyo"', config))
+    (folder / "device.toml").write_text(config.replace("Europe/Berlin", "Pacific/Kiritimati"))
     store(office, "new", "last words")
     store(office, "lab", "other")
     revoke(office.site, "new")
     page = visit(office, "alerts")
     page.get_by_label("Room").select_option("new")
     expect(page.locator(".alert a")).to_have_text(["Büro Süd (revoked)"])
-    assert "+09:00" in ask(office, "export/alerts.csv?room=new").text
+    page.click("text=Export CSV")
+    with page.expect_download() as download:
+        page.click("text=Today")  # in Los Angeles, which is 21 or 22 hours behind
+    assert "+14:00" in download.value.path().read_text()
 
 
 def test_every_alert_that_is_counted_can_be_reached(office):

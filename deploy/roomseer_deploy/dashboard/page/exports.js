@@ -2,6 +2,13 @@
 
 import { h } from "./dom.js";
 import { periods } from "./periods.js";
+import { daysAfter, today } from "./words.js";
+
+const MOST_DAYS_AHEAD = 2;
+
+/** A period that ends today reaches the present in every room, though it be tomorrow there. */
+const toThePresent = (period) =>
+  period?.last === today() ? { ...period, last: daysAfter(period.last, MOST_DAYS_AHEAD) } : period;
 
 export const exportLink = (subject, query, text) =>
   h("a.button", { href: `api/export/${subject}.csv?${new URLSearchParams(query)}`, download: "" }, text);
@@ -10,7 +17,7 @@ export const exportLink = (subject, query, text) =>
 export function exportMenu(subject, filters = {}) {
   const named = periods();
   const links = ["Today", "Last 7 days", "Last month", "Everything"].map((text) =>
-    exportLink(subject, { ...filters, ...named[text] }, text),
+    exportLink(subject, { ...filters, ...toThePresent(named[text]) }, text),
   );
   const close = () => (menu.open = false);
   const menu = h(
