@@ -54,6 +54,8 @@ def test_a_push_without_a_record_shows_only_what_its_rooms_say(office):
     report(office, "busy", serial=7, state="downloading", percent=40)
     report(office, "covered", serial=7, state="probation")
     report(office, "empty", serial=7, state="failed", reason=MARKUP)
+    office.rooms.say("gone", "health", stamped(software="0.1.0", sensors={"camera": "ok"}, temperature_c=51))
+    wait_until(lambda: "0.1.0" in office.page.request.get(f"{office.url}api/devices").text())
     wait_until(lambda: "Süd" in office.page.request.get(f"{office.url}api/devices").text())
     push = newest_push(office, lambda push: "failed" in push["stages"])
     stages = ["1 on probation", "1 under way", "1 waiting", "1 failed", "6 without it"]
@@ -63,6 +65,9 @@ def test_a_push_without_a_record_shows_only_what_its_rooms_say(office):
     for note in ("downloading, 40%", "waiting for the device to return", f"failed ({MARKUP})"):
         expect(office.page.locator("tbody")).to_contain_text(f"Models 2027.2: {note}")
     expect(office.page.locator("tbody").get_by_role("link", name="Büro Süd")).to_be_visible()
+    expect(office.page.locator("tr", has_text="Offline").locator(".vital:not(:empty)")).to_have_text(
+        ["0.1.0"]
+    )
 
 
 def test_a_push_says_that_it_goes_on_and_then_why_it_stopped(office):

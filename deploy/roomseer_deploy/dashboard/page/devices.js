@@ -36,6 +36,9 @@ export function updateNotes(device) {
   return device.updates.filter((update) => update.state !== "active").map(note);
 }
 
+/** Of a device that is away, the rest may have changed. Its room's page has them as last reported. */
+const LASTING = ["Models", "Software"];
+
 const isUpdating = (device) => device.updates.some((update) => update.state !== "active");
 const urgency = (device) => 4 * isMissing(device) + 2 * (device.problems.length > 0) + isUpdating(device);
 
@@ -88,6 +91,8 @@ function row(device) {
       device.problems.map((problem) => h("p.problem", {}, problem)),
       updateNotes(device),
     ),
-    Object.entries(VITALS).map(([title, read]) => h("td.vital", { "data-title": title }, read(device))),
+    Object.entries(VITALS).map(([title, read]) =>
+      h("td.vital", { "data-title": title }, (isOnline || LASTING.includes(title)) && read(device)),
+    ),
   );
 }
