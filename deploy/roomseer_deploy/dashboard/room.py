@@ -37,7 +37,7 @@ class Room:
 
     name: str
     zone: ZoneInfo
-    status: str = UNSEEN
+    status: str = UNKNOWN
     state: State = field(default_factory=State)
     state_heard_s: float | None = None
     """When the state was last known to be so. None if it may be out of date."""

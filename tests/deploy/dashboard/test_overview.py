@@ -180,7 +180,8 @@ def test_health_keeps_no_state_alive(overview, clock):
 )
 def test_only_a_fault_needs_attention(overview, health, problems):
     room = overview.rooms["a"]
-    assert room.needs_attention()
+    assert not room.needs_attention()  # until the broker has been heard
+    assert seen(overview) == ("unseen", "unknown") and room.needs_attention()
     hear(overview, "health", stamped(**health))
     assert (room.problems(), room.needs_attention()) == (problems, bool(problems))
 
