@@ -32,9 +32,13 @@ from roomseer_deploy.dashboard.timing import Timing
 from roomseer_deploy.history.database import history_file, open_history
 from roomseer_deploy.history.days import DAY_S
 from roomseer_deploy.history.writer import HistoryWriter
+from roomseer_deploy.site.devices import add_devices
 from roomseer_deploy.site.folder import Site
+from roomseer_deploy.site.rooms import read_rooms
+from roomseer_edge.config.rules import DEFAULT_RULES
 from roomseer_edge.core.messages import Payload, topic_prefix
 from roomseer_edge.mqtt.connection import Connection
+from roomseer_edge.pipeline.alert_wording import event_sentence
 from roomseer_edge.updates.instructions import BundleInstruction, Parcel
 from support.command import COMMAND
 from support.dashboard import chromium, request, speaking_rooms, stamped
@@ -44,9 +48,20 @@ DAYS, REPEATS, INGEST_S = 30, 9, 15
 ZONE = ZoneInfo("Europe/Berlin")
 PEOPLE = {"working": (1, 2), "phone_call": (1, 1), "face_to_face": (2, 4), "presentation": (4, 7)}
 EVENTS = ("door_slam", "door_slam", "glass_break", "alarm")
+SENSOR_RULES = {name: f"{name.partition('_')[0]} is ok" for name in DEFAULT_RULES if name not in EVENTS}
 PAINTED = """([selector, count]) => new Promise(done => requestAnimationFrame(function look() {
     document.querySelectorAll(selector).length >= count ? setTimeout(done) : requestAnimationFrame(look);
 }))"""
+
+
+def listed_site(folder: Path, rooms: int, calendar: str = "") -> Site:
+    """Its rooms come from a list, with real names, floors and capacities, and perhaps one shared calendar."""
+    site, calendar_file = make_site(folder), "bookings.ics" if calendar else ""
+    (folder / "bookings.ics").write_text(calendar)
+    rows = (f"Büro {101 + n},{1 + n // 8},{(4, 6, 8, 12)[n % 4]},{calendar_file}\n" for n in range(rooms))
+    (folder / "rooms.csv").write_text("Room,Floor,Capacity,Calendar\n" + "".join(rows))
+    add_devices(site, read_rooms(folder / "rooms.csv"))
+    return site
 
 
 def simulated_spans(now_s: float, days: int = DAYS) -> Iterator[tuple[float, float, str, int, str]]:
@@ -67,7 +82,12 @@ def simulated_spans(now_s: float, days: int = DAYS) -> Iterator[tuple[float, flo
 def simulated_alert() -> Payload:
     kind, score = random.choice(EVENTS), round(random.uniform(0.7, 0.99), 2)
     event = {"type": kind, "confidence": score, "evidence": {f"sounds.{kind}": score}, "bundle": "2027.1"}
-    fields = {"rule": kind, "message": f"Event: {kind}", "event": event, "late": random.random() < 0.1}
+    fields = {
+        "rule": kind,
+        "message": event_sentence(kind, None),
+        "event": event,
+        "late": random.random() < 0.1,
+    }
     return {"id": f"{random.getrandbits(64):x}", "sample": random.random() < 0.5, **fields}
 
 
@@ -82,7 +102,7 @@ def fill_history(site: Site) -> None:
         for room in site.device_names:
             rows = ((room, *span) for span in simulated_spans(now_s))
             history.executemany("INSERT INTO spans VALUES (?, ?, ?, ?, ?, ?)", rows)
-        reviewed = "SELECT device, id, number % 4 > 0, NULL, time_s FROM alerts WHERE number % 8 > 0"
+        reviewed = "SELECT device, id, number % 4 > 0, NULL, time_s FROM alerts WHERE number % 200 > 0"
         history.execute(f"INSERT INTO verdicts {reviewed}")
         spans, alerts = (
             history.execute(f"SELECT count(*) FROM {t}").fetchone()[0] for t in ("spans", "alerts")
@@ -106,7 +126,7 @@ def live_health(number: int) -> Payload:
     return stamped(
         sensors={"camera": "covered" if number % 29 == 5 else "ok", "microphone": "ok"},
         scores={"speech": round(random.uniform(0.6, 0.9), 2), "typing": 0.18, "ambient": 0.07},
-        rules={kind: f"no {kind} so far" for kind in EVENTS},
+        rules={kind: f"no {kind} so far" for kind in EVENTS} | SENSOR_RULES,
         updates={"bundle": {"serial": 0} if number % 31 == 9 else {"serial": 1, **progress[number % 6]}},
         bundle="2027.1",
         software="0.1.0",
@@ -263,7 +283,7 @@ def main() -> None:
     arguments = parser.parse_args()
     random.seed(0)
     with tempfile.TemporaryDirectory() as folder:
-        site = make_site(Path(folder) / "hq", [f"room-{101 + number}" for number in range(arguments.rooms)])
+        site = listed_site(Path(folder) / "hq", arguments.rooms)
         fill_history(site)
         stop, sent, room = threading.Event(), [0], site.device_names[0]
         with running_broker(site), serving(site) as (url, pid):

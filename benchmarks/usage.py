@@ -16,18 +16,16 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.common import command_line
-from benchmarks.dashboard import PAINTED, ZONE, report_time, serving, simulated_spans
+from benchmarks.dashboard import PAINTED, ZONE, listed_site, report_time, serving, simulated_spans
 from roomseer_deploy.history.database import history_file, open_history
 from roomseer_deploy.history.days import DAY_S, HOUR_S
-from roomseer_deploy.site.devices import add_devices
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.room_details import room_details
-from roomseer_deploy.site.rooms import read_rooms
 from roomseer_deploy.usage.calendars import CalendarReader, reading_of
 from roomseer_deploy.usage.tally import Retention, tally
 from support.command import roomseer
 from support.dashboard import chromium, request
-from support.sites import make_site
+from support.sites import running_broker
 from support.usage import booking, calendar
 
 DAYS, ORIGINALS = 366, 10
@@ -43,11 +41,7 @@ def simulated_calendar() -> str:
 
 
 def simulated_site(folder: Path, rooms: int) -> Site:
-    site, now_s = make_site(folder), time.time()
-    (folder / "bookings.ics").write_text(simulated_calendar())
-    rows = (f"Büro {101 + n},{1 + n % 5},{(4, 6, 8, 12)[n % 4]},bookings.ics\n" for n in range(rooms))
-    (folder / "rooms.csv").write_text("Room,Floor,Capacity,Calendar\n" + "".join(rows))
-    add_devices(site, read_rooms(folder / "rooms.csv"))
+    site, now_s = listed_site(folder, rooms, simulated_calendar()), time.time()
     details = [room_details(site, name) for name in site.device_names]
     originals = details[:ORIGINALS]
     with open_history(site) as history:
@@ -109,7 +103,7 @@ def main() -> None:
     random.seed(0)
     with tempfile.TemporaryDirectory() as folder:
         site = simulated_site(Path(folder) / "hq", arguments.rooms)
-        with serving(site) as (url, _), chromium() as browser:
+        with running_broker(site), serving(site) as (url, _), chromium() as browser:
             if arguments.screenshots:
                 take_screenshots(browser, url, site, arguments.screenshots)
             else:
