@@ -49,11 +49,12 @@ def test_rooms_stand_on_their_floors_under_their_real_names(office):
     expect(page.locator(".room", has_text="Last heard")).to_contain_text(re.compile(r"\d\d:\d\d CES?T"))
     expect(page.locator(".floor")).to_have_count(0)
     floors = {"busy": ("Büro Süd", "10"), "empty": ("Große Halle", "2"), "gone": (MARKUP, "-1")}
+    floors["paused"] = "Foyer", "Ground"
     files = [office.site.devices_folder / name / "room.toml" for name in floors]
     for file, (title, floor) in zip(files, floors.values(), strict=True):
         file.write_text(f'title = "{title}"\nfloor = "{floor}"\ncapacity = 6\n', encoding="utf-8")
-    in_order = ["Floor -1", MARKUP, "Floor 2", "Große Halle", "Floor 10", "Büro Süd", "Other rooms"]
-    expect(page.locator(".rooms h2")).to_contain_text(in_order)
+    in_order = ["Floor -1", MARKUP, "Ground", "Foyer", "Floor 2", "Große Halle", "Floor 10", "Büro Süd"]
+    expect(page.locator(".rooms h2")).to_contain_text([*in_order, "Other rooms"])
     expect(page.locator(".urgent a")).to_have_text([MARKUP, "atrium", "dormant", "lab", "new", "covered"])
     for search, found in {"buro sud": "Büro Süd", "GROSSE": "Große Halle", "floor 10": "Büro Süd"}.items():
         page.fill("[type=search]", search)
@@ -133,6 +134,16 @@ def test_alerts_of_earlier_days_are_counted_and_linked(office):
         expect(link).to_have_attribute("href", "#/alerts?room=covered&verdict=unreviewed")
     link.click()
     expect(office.page.locator(".alert")).to_have_count(1)
+
+
+def test_an_alert_to_review_is_no_fault(office):
+    office.rooms.alert("busy", "unjudged")
+    page = visit(office, "")
+    page.press(".tiles button:has-text('to review')", "Enter")
+    expect(page.locator(".room:not(.attention) h2")).to_have_text(["busy"])
+    page.press(".tiles button:has-text('Need attention')", "Enter")
+    expect(page.locator(".room", has_text="busy")).to_have_count(0)
+    page.press(".tiles button:has-text('Rooms')", "Enter")
 
 
 def test_a_revoked_room_keeps_its_days_in_its_own_zone(office):

@@ -18,8 +18,6 @@ export const conditionOf = (room) => (room.status === "online" ? room.occupancy 
 
 export const isMissing = (room) => room.needs_attention && room.status !== "online";
 
-export const needsAttention = (room) => room.needs_attention || room.unreviewed > 0;
-
 export const pill = (condition, text = CONDITIONS[condition]) => h(`span.pill.${condition}`, {}, text);
 
 /** One line on what goes on in a room, or on why that is not known. */

@@ -8,7 +8,8 @@ import { byName, counted } from "./words.js";
 
 const FILTERS = {
   all: ["Rooms", () => true],
-  attention: ["Need attention", parts.needsAttention],
+  attention: ["Need attention", (room) => room.needs_attention],
+  review: ["With alerts to review", (room) => room.unreviewed > 0],
   occupied: ["Occupied", (room) => parts.conditionOf(room) === "occupied"],
   empty: ["Empty", (room) => parts.conditionOf(room) === "empty"],
   unknown: ["Not known", (room) => !["occupied", "empty"].includes(parts.conditionOf(room))],
@@ -23,8 +24,9 @@ const NAMED_AT_TOP = 8;
 const urgency = (room) => 4 * (room.unreviewed > 0) + 2 * parts.isMissing(room) + room.needs_attention;
 const byUrgency = (a, b) => urgency(b) - urgency(a) || byName(a.title, b.title);
 
-/** Basements come first, and rooms without a floor last. */
-const byFloor = ({ floor: a }, { floor: b }) => !a - !b || parseFloat(a) - parseFloat(b) || byName(a, b);
+/** A floor with a name, such as "Ground", stands at level 0. Rooms without a floor come last. */
+const level = (floor) => Number(floor?.match(/-?\d+/)?.[0] ?? 0);
+const byFloor = ({ floor: a }, { floor: b }) => !a - !b || level(a) - level(b) || byName(a, b);
 
 export function roomsView() {
   let [rooms, revokedRooms] = [[], []];
@@ -43,7 +45,7 @@ export function roomsView() {
     }
     const shown = rooms.filter((room) => FILTERS[filter][1](room) && parts.matches(room, search));
     list.show(shown);
-    const needy = hasFloors && filter !== "attention" ? shown.filter(parts.needsAttention).sort(byUrgency) : [];
+    const needy = hasFloors && filter !== "attention" ? shown.filter((room) => room.needs_attention).sort(byUrgency) : [];
     show(urgent, links(needy), (all) => urgentLinks(all, () => chooser.children[1].click()));
     show(revoked, links(revokedRooms.filter((room) => parts.matches(room, search))), revokedLinks);
     const reason = rooms.length ? "No room matches." : "This site has no rooms yet. Add some with roomseer site add.";
@@ -109,7 +111,7 @@ const revokedLinks = (rooms) => h("p.links.past", {}, rooms.length > 0 && [h("b"
 function card(room) {
   const muted = Object.keys(room.muted).length;
   return h(
-    `div.room${parts.needsAttention(room) ? ".attention" : ""}`,
+    `div.room${room.needs_attention ? ".attention" : ""}`,
     {},
     h("div.spread", {}, h("h2", {}, link(room)), parts.pill(parts.conditionOf(room))),
     h("div.spread", {}, h("p.quiet", {}, parts.situation(room)), h("p.seats", {}, parts.seats(room))),

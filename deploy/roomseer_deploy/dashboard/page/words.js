@@ -15,7 +15,12 @@ const DAY = { weekday: "short", day: "numeric", month: "short" };
 
 export const clock = (timeS, zone) => formatted(timeS, zone, CLOCK);
 
-export const dayAndClock = (timeS, zone) => formatted(timeS, zone, { ...DAY, ...CLOCK });
+const HALF_A_YEAR_S = 182 * 86_400;
+
+export function dayAndClock(timeS, zone) {
+  const year = Math.abs(Date.now() / 1000 - timeS) > HALF_A_YEAR_S ? "numeric" : undefined;
+  return formatted(timeS, zone, { ...DAY, ...CLOCK, year });
+}
 
 /** For a line that gives the zone elsewhere. */
 export const bareClock = (timeS, zone) => formatted(timeS, zone, HOURS);
