@@ -4,17 +4,14 @@ import logging
 import os
 from collections import Counter
 from contextlib import suppress
-from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from roomseer_deploy.fleet.device import trusted_keys
 from roomseer_deploy.site.folder import DEVICE_FILE, SITE_FILE, Site
 from roomseer_deploy.site.room_details import ROOM_FILE, RoomDetails, room_details
+from roomseer_deploy.site.storage import Stamp, stamp_of
 from roomseer_edge.core.errors import InputError
 
 logger = logging.getLogger(__name__)
-
-_Stamp = tuple[int, int, int] | None
 
 
 class Roster:
@@ -23,17 +20,17 @@ class Roster:
     def __init__(self, site: Site) -> None:
         self.site = site
         self._details: dict[str, RoomDetails] = {}
-        self._site_stamp: _Stamp = None
-        self._room_stamps: dict[str, tuple[_Stamp, _Stamp]] = {}
+        self._site_stamp: Stamp = None
+        self._room_stamps: dict[str, tuple[Stamp, Stamp]] = {}
         self._read_rooms(self._stamp_rooms())
 
     def details_of(self, name: str) -> RoomDetails:
         """Of any name, since the history outlives a room."""
-        return self._details.get(name) or RoomDetails(name, name, self._default_zone)
+        return self._details.get(name) or RoomDetails(name, name, self.site.zone)
 
     def refresh(self) -> bool:
         """True if anything has changed."""
-        site_stamp, room_stamps = _stamp(self.site.folder / SITE_FILE), self._stamp_rooms()
+        site_stamp, room_stamps = stamp_of(self.site.folder / SITE_FILE), self._stamp_rooms()
         if (site_stamp, room_stamps) == (self._site_stamp, self._room_stamps):
             return False
         self._site_stamp = site_stamp
@@ -44,17 +41,16 @@ class Roster:
         self._read_rooms(room_stamps)
         return True
 
-    def _stamp_rooms(self) -> dict[str, tuple[_Stamp, _Stamp]]:
+    def _stamp_rooms(self) -> dict[str, tuple[Stamp, Stamp]]:
         with suppress(OSError), os.scandir(self.site.devices_folder) as folders:
             return {
-                each.name: (_stamp(f"{each.path}/{DEVICE_FILE}"), _stamp(f"{each.path}/{ROOM_FILE}"))
+                each.name: (stamp_of(f"{each.path}/{DEVICE_FILE}"), stamp_of(f"{each.path}/{ROOM_FILE}"))
                 for each in folders
             }
         return {}
 
-    def _read_rooms(self, stamps: dict[str, tuple[_Stamp, _Stamp]]) -> None:
+    def _read_rooms(self, stamps: dict[str, tuple[Stamp, Stamp]]) -> None:
         site = self.site
-        self._default_zone = ZoneInfo(site.settings.time_zone or "UTC")
         self.names, self.revoked, self.keys = set(site.device_names), site.revoked_names, trusted_keys(site)
         self.revocations = Counter(entry.device for entry in site.settings.revocations)
         """By name, how many of its devices have been revoked."""
@@ -64,11 +60,3 @@ class Roster:
             except InputError as error:
                 logger.warning("%s", error)
         self._room_stamps = stamps
-
-
-def _stamp(path: str | Path) -> _Stamp:
-    try:
-        status = os.stat(path)  # noqa: PTH116  making a thousand `Path`s takes longer than this
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_ctime_ns

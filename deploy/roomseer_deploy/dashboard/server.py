@@ -18,6 +18,7 @@ from roomseer_deploy.dashboard.access import Gate, read_or_make_token
 from roomseer_deploy.dashboard.api.alerts import AlertsApi
 from roomseer_deploy.dashboard.api.devices import DevicesApi
 from roomseer_deploy.dashboard.api.metrics import MetricsApi
+from roomseer_deploy.dashboard.api.occupancy import OccupancyApi
 from roomseer_deploy.dashboard.api.rooms import RoomsApi
 from roomseer_deploy.dashboard.api.site import SiteApi
 from roomseer_deploy.dashboard.api.usage import UsageApi
@@ -27,7 +28,7 @@ from roomseer_deploy.dashboard.guard import Guard
 from roomseer_deploy.dashboard.monitor import Monitor
 from roomseer_deploy.dashboard.notices.notifier import Notifier
 from roomseer_deploy.dashboard.timing import Timing
-from roomseer_deploy.history.database import history_file
+from roomseer_deploy.history.database import history_file, lock_file
 from roomseer_deploy.history.writer import HistoryWriter
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.settings import is_loopback
@@ -97,6 +98,7 @@ def running_dashboard(site: Site, endpoint: Endpoint, timing: Timing) -> Iterato
             RoomsApi(site, monitor, timing),
             AlertsApi(site, monitor.overview),
             DevicesApi(monitor.overview),
+            OccupancyApi(monitor.overview),
             UsageApi(monitor.overview),
             MetricsApi(site, monitor, notifier),
         )
@@ -119,7 +121,7 @@ def running_dashboard(site: Site, endpoint: Endpoint, timing: Timing) -> Iterato
 
 @contextmanager
 def _sole_use(site: Site) -> Iterator[None]:
-    with history_file(site).with_name("lock").open("w") as lock:
+    with lock_file(site).open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

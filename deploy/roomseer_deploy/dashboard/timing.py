@@ -23,7 +23,7 @@ class Timing:
     """Before anybody is told that a device has gone, or is back. A reboot takes less."""
     first_retry_s: float = 2.0
     max_retry_s: float = 300.0
-    reread_site_s: float = 60.0
+    reread_routes_s: float = 60.0
 
     @property
     def keep_notices_s(self) -> float:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from roomseer_deploy.dashboard.notices import inquiry
 from roomseer_deploy.dashboard.notices.routes import WEBHOOK, Routing, read_routing
 from roomseer_deploy.fleet.session import broker_error
-from roomseer_deploy.history.database import history_file
+from roomseer_deploy.history.database import lock_file
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.routes_file import ROUTES_FILE
 from roomseer_edge.mqtt.connection import Connection, Received
@@ -130,7 +130,7 @@ def _failed(route: str, cause: str) -> Finding:
 def _is_served(site: Site) -> bool:
     """Whether a dashboard holds the lock of this copy of the site."""
     try:
-        with history_file(site).with_name("lock").open() as lock:
+        with lock_file(site).open() as lock:
             fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except OSError as error:
         return isinstance(error, BlockingIOError)

@@ -18,6 +18,11 @@ def history_file(site: Site) -> Path:
     return site.folder / "dashboard" / "history.sqlite"
 
 
+def lock_file(site: Site) -> Path:
+    """A running dashboard holds it."""
+    return history_file(site).with_name("lock")
+
+
 @contextmanager
 def open_history(site: Site) -> Iterator[sqlite3.Connection]:
     """What is pending at the end is committed."""

@@ -1,4 +1,4 @@
-"""Writing a site's files."""
+"""Writing a site's files, and noticing when they have been written."""
 
 import os
 from collections.abc import Mapping
@@ -9,6 +9,8 @@ import tomlkit
 
 from roomseer_edge.config.toml import read_toml
 from roomseer_edge.core.files import read_text, write_atomically
+
+Stamp = tuple[int, int, int] | None
 
 
 def write_private(path: Path, content: str | bytes) -> bool:
@@ -50,3 +52,12 @@ def set_values(document: tomlkit.TOMLDocument, values: Mapping[str, Any]) -> Non
             document.pop(key, None)
         elif document.get(key) != value:
             document[key] = value
+
+
+def stamp_of(path: str | Path) -> Stamp:
+    """It changes with the file's contents or mode, and is None if there is no file."""
+    try:
+        status = os.stat(path)  # noqa: PTH116  making a thousand `Path`s takes longer than this
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns

@@ -12,13 +12,13 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
 
 from roomseer_deploy.history.database import open_history
 from roomseer_deploy.history.days import DAY_S, HOUR_S
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.room_details import RoomDetails, is_address
+from roomseer_deploy.site.storage import stamp_of
 from roomseer_deploy.usage.bookings import BOOKINGS, Times, store_bookings
 
 logger = logging.getLogger(__name__)
@@ -87,11 +87,7 @@ class CalendarReader:
 
     def _edition(self, room: RoomDetails) -> str:
         """It changes when a file does."""
-        with suppress(OSError):
-            if not is_address(room.calendar):
-                status = (self._site.folder / str(room.calendar)).stat()
-                return f"{status.st_ctime_ns} {status.st_size}"
-        return ""
+        return "" if is_address(room.calendar) else str(stamp_of(self._site.folder / str(room.calendar)))
 
     def _read(self, room: RoomDetails, last: Reading, start_s: float) -> None:
         now_s = time.time()

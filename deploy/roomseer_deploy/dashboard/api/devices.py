@@ -36,4 +36,4 @@ class DevicesApi:
         with overview.lock:
             updates = chain.from_iterable(map(room_updates, overview.rooms.values()))
             pushes = push_summaries(updates, overview.pushes.by_topic.values(), not overview.broker_fault)
-            return JSONResponse({"zone": overview.site.settings.time_zone or "UTC", "pushes": pushes})
+            return JSONResponse({"zone": overview.site.zone.key, "pushes": pushes})

@@ -3,18 +3,14 @@
 import html
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
 from http import HTTPStatus
 from typing import Literal
 
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import HTMLResponse, JSONResponse, Response
 
-from roomseer_deploy.dashboard.api.common import Day
-from roomseer_deploy.dashboard.api.exports import CsvExport, Period, local_time
 from roomseer_deploy.dashboard.overview import Overview
 from roomseer_deploy.history.database import open_history
-from roomseer_deploy.history.days import spans_between
 from roomseer_deploy.history.rooms import recorded_rooms
 from roomseer_deploy.site.room_details import RoomDetails
 from roomseer_deploy.usage.formats import as_csv
@@ -23,12 +19,9 @@ from roomseer_deploy.usage.question import Question, read_day
 from roomseer_deploy.usage.summary import Usage, summarise
 from roomseer_edge.core.errors import InputError
 
-_COLUMNS = "room start end seconds occupancy people activity"
-_UNKNOWN = "unknown", None, None
-
 
 class UsageApi:
-    """The handlers of /api/usage, and of the export of occupancy."""
+    """The handlers of /api/usage."""
 
     def __init__(self, overview: Overview) -> None:
         self._overview = overview
@@ -38,7 +31,6 @@ class UsageApi:
         router.get("/usage")(self.fragment)
         router.get("/usage/rooms")(self.rooms)
         router.get("/usage.{suffix}")(self.download)
-        router.get("/export/occupancy.csv")(self.export)
         return router
 
     def rooms(self) -> Response:
@@ -64,9 +56,6 @@ class UsageApi:
         disposition = f'attachment; filename="{usage.question.file_stem(site_name)}.{suffix}"'
         return Response(content, media_type=f"text/{suffix}", headers={"Content-Disposition": disposition})
 
-    def export(self, room: str | None = None, first: Day = None, last: Day = None) -> Response:
-        return CsvExport("occupancy", _COLUMNS, occupancy_rows).response(self._overview, room, first, last)
-
     def _usage(self, first: str, last: str, name: str, floor: str) -> Usage:
         site = self._overview.site
         question = Question(read_day(first), read_day(last), site.settings.working_hours)
@@ -82,21 +71,3 @@ class UsageApi:
         names = set(recorded_rooms(history))
         with self._overview.lock:
             return [self._overview.details_of(name) for name in names.union(self._overview.rooms)]
-
-
-def occupancy_rows(
-    history: sqlite3.Connection, room: RoomDetails, period: Period
-) -> Iterator[Sequence[object]]:
-    """They leave no gap, and reach to each end of the period that is given and has passed."""
-    start_s, end_s = period.bounds_s(room.zone)
-    spans = [tuple(span) for span in spans_between(history, room.name, start_s, end_s)]
-    if period.last:
-        until_s = min(end_s, time.time())
-        spans.append((until_s, until_s, *_UNKNOWN))
-    reached_s = round(start_s if period.first or not spans else spans[0][0])
-    for first_s, last_s, *reading in spans:
-        for until_s, cells in ((round(first_s), _UNKNOWN), (round(last_s), reading)):
-            if until_s > reached_s:
-                times = local_time(reached_s, room.zone), local_time(until_s, room.zone)
-                yield room.name, *times, until_s - reached_s, *cells
-                reached_s = until_s

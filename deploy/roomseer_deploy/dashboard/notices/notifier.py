@@ -33,7 +33,7 @@ class Notifier:
     def __init__(self, site: Site, history: HistoryWriter, timing: Timing) -> None:
         self._site, self._history, self._timing = site, history, timing
         self._id = secrets.token_hex(8)
-        self._book = RouteBook(site, timing.reread_site_s)
+        self._book = RouteBook(site, timing.reread_routes_s)
         self._composer = Composer(site.name, site.zone)
         self._drops, self._recent = Drops(history, timing), RecentAlerts(history, timing)
         self._titles: dict[str, str] = {}

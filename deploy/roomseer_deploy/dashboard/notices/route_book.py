@@ -2,11 +2,11 @@
 
 import logging
 import time
-from pathlib import Path
 
 from roomseer_deploy.dashboard.notices.routes import read_routing
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.routes_file import ROUTES_FILE, WEBHOOK_FILE
+from roomseer_deploy.site.storage import stamp_of
 from roomseer_edge.core.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -18,13 +18,13 @@ class RouteBook:
     def __init__(self, site: Site, reread_s: float) -> None:
         self._folder, self._reread_s = site.folder, reread_s
         self._paths = site.folder / ROUTES_FILE, site.folder / WEBHOOK_FILE, site.devices_folder
-        self._stamps, self._read_s = list(map(_stamp, self._paths)), time.monotonic()
+        self._stamps, self._read_s = list(map(stamp_of, self._paths)), time.monotonic()
         self.routing = read_routing(site)
         self.fault: str | None = None
 
     def refresh(self) -> None:
         """At once after an edit, and now and then for the rooms' names, floors and rules."""
-        stamps = list(map(_stamp, self._paths))
+        stamps = list(map(stamp_of, self._paths))
         if stamps == self._stamps and time.monotonic() < self._read_s + self._reread_s:
             return
         self._stamps, self._read_s = stamps, time.monotonic()
@@ -35,12 +35,3 @@ class RouteBook:
             if fault != self.fault:
                 logger.warning("%s", fault)
             self.fault = fault
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    """It changes with the file's contents or mode."""
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ctime_ns, status.st_size
