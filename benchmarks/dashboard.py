@@ -34,7 +34,9 @@ from roomseer_deploy.history.days import DAY_S
 from roomseer_deploy.history.writer import HistoryWriter
 from roomseer_deploy.site.devices import add_devices
 from roomseer_deploy.site.folder import Site
+from roomseer_deploy.site.room_details import room_details
 from roomseer_deploy.site.rooms import read_rooms
+from roomseer_deploy.usage.tally import Retention, tally
 from roomseer_edge.config.rules import DEFAULT_RULES
 from roomseer_edge.core.messages import Payload, topic_prefix
 from roomseer_edge.mqtt.connection import Connection
@@ -46,6 +48,7 @@ from support.sites import make_site, running_broker
 
 DAYS, REPEATS, INGEST_S = 30, 9, 15
 ZONE = ZoneInfo("Europe/Berlin")
+RETENTION = Retention(Timing.keep_days, Timing.keep_months)
 PEOPLE = {"working": (1, 2), "phone_call": (1, 1), "face_to_face": (2, 4), "presentation": (4, 7)}
 EVENTS = ("door_slam", "door_slam", "glass_break", "alarm")
 SENSOR_RULES = {name: f"{name.partition('_')[0]} is ok" for name in DEFAULT_RULES if name not in EVENTS}
@@ -107,6 +110,11 @@ def fill_history(site: Site) -> None:
         spans, alerts = (
             history.execute(f"SELECT count(*) FROM {t}").fetchone()[0] for t in ("spans", "alerts")
         )
+        history.commit()
+        began_s = time.perf_counter()
+        for room in site.device_names:
+            tally(history, room_details(site, room), RETENTION, now_s)
+        print(f"summing a history that has no totals yet: {time.perf_counter() - began_s:.0f} s")
     print(f"history: {spans} spans, {alerts} alerts, {history_file(site).stat().st_size / 1e6:.0f} MB")
 
 

@@ -16,13 +16,13 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.common import command_line
-from benchmarks.dashboard import PAINTED, ZONE, listed_site, report_time, serving, simulated_spans
+from benchmarks.dashboard import PAINTED, RETENTION, ZONE, listed_site, report_time, serving, simulated_spans
 from roomseer_deploy.history.database import history_file, open_history
 from roomseer_deploy.history.days import DAY_S, HOUR_S
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.room_details import room_details
 from roomseer_deploy.usage.calendars import CalendarReader, reading_of
-from roomseer_deploy.usage.tally import Retention, tally
+from roomseer_deploy.usage.tally import tally
 from support.command import roomseer
 from support.dashboard import chromium, request
 from support.sites import running_broker
@@ -53,7 +53,7 @@ def simulated_site(folder: Path, rooms: int) -> Site:
     print(f"reading a year's calendar: {(time.perf_counter() - began_s) / len(originals):.1f} s")
     with open_history(site) as history:
         for room in originals:
-            tally(history, room, Retention(62, 13), now_s - 600)
+            tally(history, room, RETENTION, now_s - 600)
         for number, room in enumerate(details[ORIGINALS:]):
             original = originals[number % ORIGINALS]
             for table, columns in {

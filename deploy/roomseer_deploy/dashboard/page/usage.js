@@ -50,8 +50,7 @@ export function usageView(query) {
   let shown = null;
 
   async function refresh() {
-    if (places.length === 1) offer(await get("usage/rooms"));
-    const fragment = await fetchFragment(`api/usage?${address()}`);
+    const [fragment] = await Promise.all([fetchFragment(`api/usage?${address()}`), places.length === 1 && get("usage/rooms").then(offer)]);
     if (fragment.outerHTML === shown) return; // redrawing would lose the reader's selection and focus
     shown = fragment.outerHTML;
     content.replaceChildren(fragment);
