@@ -1,4 +1,3 @@
-from functools import cache
 from types import SimpleNamespace
 
 import cv2
@@ -24,17 +23,12 @@ def bundle(request):
     return drawn_bundle(request.getfixturevalue("networks") if "Blaze" in request.param else {})
 
 
-@cache
-def grain(shape, index):
-    return np.random.default_rng(index).normal(0, 3, shape).round().astype(np.int8)
-
-
 def play(bundle, scene, duration_s, fps=10, people_at=None):
     """The tracks at each time, for `scene(time_s)` seen through a noisy sensor.
 
     The people are the foreground's, unless `people_at(time_s)` gives their boxes in pixels.
     """
-    watcher = Watcher(bundle, ["faces"])
+    watcher, rng = Watcher(bundle, ["faces"]), np.random.default_rng(0)
     if people_at:
 
         def scan(frame, *_):
@@ -43,9 +37,9 @@ def play(bundle, scene, duration_s, fps=10, people_at=None):
 
         watcher._detector = SimpleNamespace(scan=scan)
     seen = {}
-    for index, time_s in enumerate((np.arange(round(duration_s * fps)) / fps).tolist()):
+    for time_s in (np.arange(round(duration_s * fps)) / fps).tolist():
         image = scene(time_s)
-        noisy = cv2.add(image, grain(image.shape, index), dtype=cv2.CV_8U)
+        noisy = cv2.add(image, rng.normal(0, 3, image.shape), dtype=cv2.CV_8U)
         seen[time_s] = watcher.push(Frame(time_s, noisy)).tracks
     return seen
 
