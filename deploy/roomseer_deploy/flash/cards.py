@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from roomseer_deploy.flash import image, ssh
+from roomseer_deploy.flash import image
 from roomseer_deploy.flash.boot_partition import (
     STOCK_IMAGE,
     BootPartition,
@@ -19,7 +19,9 @@ from roomseer_deploy.flash.packing import RoomSetup, Software, host_name
 from roomseer_deploy.flash.pi_os import PiOs
 from roomseer_deploy.flash.programs import program
 from roomseer_deploy.installer import kit
+from roomseer_deploy.site.flashed import save_flash_record
 from roomseer_deploy.site.folder import Site
+from roomseer_deploy.site.host_keys import pin_host_keys
 from roomseer_deploy.site.keys import new_ssh_key
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import cache_dir, check_writable, sync_folder
@@ -100,8 +102,9 @@ class Flasher:
         if needed_bytes > free_bytes:
             cause = f"its boot partition has {free_bytes >> 20} MiB free, and {needed_bytes >> 20} are needed"
             raise InputError(boot.origin, cause, "Use a stock image, or a smaller bundle")
-        ssh.pin_host_keys(self.site, config.device, [public_key])
         boot.write(files)
+        pin_host_keys(self.site, config.device, [public_key])
+        save_flash_record(self.site, config.device, self.room.record)
         return system
 
 

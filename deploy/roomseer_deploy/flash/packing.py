@@ -12,6 +12,7 @@ from roomseer_deploy.flash import wheels
 from roomseer_deploy.flash.wheels import Target
 from roomseer_deploy.installer import kit
 from roomseer_deploy.installer.network import NetworkSettings
+from roomseer_deploy.site.flashed import FlashRecord
 from roomseer_deploy.site.folder import DEVICE_FILE, Site
 from roomseer_deploy.site.operator_password import check_not_shared
 from roomseer_deploy.site.storage import read_document, set_values
@@ -66,6 +67,7 @@ class RoomSetup:
 
     config: Config
     network: NetworkSettings
+    record: FlashRecord = field(repr=False)
     files: Files = field(repr=False)
 
     @classmethod
@@ -73,12 +75,12 @@ class RoomSetup:
         config, path = site.device_config(name), site.device_config_path(name)
         check_not_shared(site, config)
         network = _network(config, path)
-        settings = _settings(config, path) | {BUNDLE_FILE: _read(bundle)}
+        record = FlashRecord.of(site, config, serial=int(time.time() * 1000))
+        settings = _settings(config, path, record.serial) | {BUNDLE_FILE: _read(bundle)}
         _check_for_site_secrets(settings, site, path)
         files = {f"{kit.SETTINGS}/{name}": content for name, content in settings.items()}
-        return cls(
-            config, network, files | {kit.NETWORK: json.dumps({"version": 1} | asdict(network)).encode()}
-        )
+        files[kit.NETWORK] = json.dumps({"version": 1} | asdict(network)).encode()
+        return cls(config, network, record, files)
 
     @property
     def identity(self) -> str:
@@ -110,7 +112,7 @@ def _network(config: Config, path: Path) -> NetworkSettings:
         raise InputError(path, *str(error).rsplit(". ", 1)) from None
 
 
-def _settings(config: Config, path: Path) -> Files:
+def _settings(config: Config, path: Path, serial: int) -> Files:
     """device.toml as it is installed, and only the files that it names, all in one folder."""
     files: Files = {}
     names: dict[str, str | None] = {"bundle": BUNDLE_FILE, "state_dir": None}
@@ -123,7 +125,7 @@ def _settings(config: Config, path: Path) -> Files:
             name = names[key] = value.name if fits_fat else key
             files[name] = _read(value)
     document = read_document(path)
-    set_values(document, {**names, "flashed_serial": int(time.time() * 1000)})
+    set_values(document, {**names, "flashed_serial": serial})
     return files | {DEVICE_FILE: document.as_string().encode()}
 
 

@@ -24,10 +24,10 @@ from roomseer_deploy.installer import probe
 from roomseer_deploy.installer.access import ADMIN
 from roomseer_deploy.installer.kit import INSTALLER
 from roomseer_deploy.site.folder import Site
+from roomseer_deploy.site.host_keys import KNOWN_HOSTS, host_alias
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import read_text
 
-KNOWN_HOSTS = "known_hosts"
 ADDRESS_FILE = "ssh_address"
 
 _SSH_FAILED = 255
@@ -83,7 +83,7 @@ class SshConnection:
             f"IdentityFile={site.ssh_private_key.relative_to(site.folder)}",
             f"UserKnownHostsFile={KNOWN_HOSTS}",
             "GlobalKnownHostsFile=none",
-            f"HostKeyAlias={name.lower()}",
+            f"HostKeyAlias={host_alias(name)}",
         )
         return cls((*options, "-l", ADMIN, *_destination(address, file)), site.folder)
 
@@ -150,17 +150,6 @@ class SshConnection:
 
     def _ssh(self, *options: str) -> list[str]:
         return [program("ssh", "openssh-client"), *options, *_options(*_PATIENCE), *self.arguments]
-
-
-def pin_host_keys(site: Site, name: str, keys: list[str]) -> None:
-    """Add a device's host keys to the site's known_hosts.
-
-    Earlier keys stay, since the card that goes into the room may be the one flashed before.
-    """
-    path = site.folder / KNOWN_HOSTS
-    known = read_text(path).splitlines() if path.exists() else []
-    with path.open("a") as file:
-        file.writelines(f"{line}\n" for key in keys if (line := f"{name.lower()} {key}") not in known)
 
 
 def _installer_script(folder: str, machine: Machine, sudo: str, arguments: str) -> str:
