@@ -250,4 +250,5 @@ def _announcements(job: Job, bundle: Bundle, tasks: Collection[str]) -> dict[str
         source.has_sound,
         config.zones,
         former,
+        config.active_rules,
     )

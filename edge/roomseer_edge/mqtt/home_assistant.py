@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 from typing import get_args
 
+from roomseer_edge.config.rules import Rule
 from roomseer_edge.core.messages import (
     ALERTS,
     AVAILABILITY,
@@ -23,9 +24,11 @@ EXPIRE_AFTER_S = 120
 """Four heartbeats. A broker that lost power with the device never publishes its will."""
 _ALERT_TYPE = "alert"
 _IS_ON = "{{ {true: 'ON', false: 'OFF'}.get(value_json.get('%s'), 'None') }}"
-_START = """{% if value_json.phase == 'start' %}{{ {'event_type': value_json.type, 'id': value_json.id,
-'confidence': value_json.confidence, 'time': value_json.time, 'late': value_json.late}
-| tojson }}{% endif %}"""
+_LISTED_ONLY_WITH_A_RULE = {"fall"}
+"""It misses many falls and invents others, so nobody should come upon it and take it for a safeguard."""
+_START = """{% if value_json.phase == 'start' and value_json.type in LISTED %}{{ {
+'event_type': value_json.type, 'id': value_json.id, 'confidence': value_json.confidence,
+'time': value_json.time, 'late': value_json.late} | tojson }}{% endif %}"""
 # A repeat counts only if it follows the alert that was shown last, for then it was certainly missed.
 _ALERT = """{% set shown = this.attributes.get('id') if this is defined else none %}
 {%- if not value_json.get('repeat') or (shown and shown == value_json.get('previous')) -%}
@@ -47,11 +50,14 @@ def discovery(
     has_microphone: bool,
     zones: Collection[str] = (),
     former_zones: Collection[str] = (),
+    rules: Collection[Rule] = (),
 ) -> dict[str, str]:
     """The announcement, as topic -> payload. `labels` has the labels of each task that is on."""
     prefix = topic_prefix(site, device)
     sensors = {"camera": has_camera, "microphone": has_microphone}
-    event_types = [name for task in declared(labels) for name in task.event_types(labels[task.name])]
+    unlisted = _LISTED_ONLY_WITH_A_RULE - {rule.event for rule in rules}
+    published = [name for task in declared(labels) for name in task.event_types(labels[task.name])]
+    event_types = [name for name in published if name not in unlisted]
     entities, is_fitted = {}, {"events": bool(event_types)}
     for task in TASKS.values():
         is_on = task.name in labels and all(map(sensors.get, task.sensors))
@@ -138,7 +144,7 @@ def _device_entities(prefix: str, event_types: list[str]) -> dict[str, Payload]:
             "name": "Event",
             "state_topic": f"{prefix}{EVENTS}/+",
             "event_types": event_types,
-            "value_template": _START,
+            "value_template": _START.replace("LISTED", json.dumps(event_types, ensure_ascii=False)),
         },
         "alerts": {
             "platform": "event",

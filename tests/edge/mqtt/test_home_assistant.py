@@ -5,6 +5,7 @@ import pytest
 
 from roomseer_deploy.fleet.attention import faults
 from roomseer_deploy.fleet.device import Report
+from roomseer_edge.config.rules import Rule
 from roomseer_edge.mqtt.former_zones import former_zones
 from roomseer_edge.mqtt.home_assistant import discovery
 
@@ -12,8 +13,8 @@ LABELS = {"presence": ["nobody"], "sounds": ["speech", "alarm"], "activity": ["w
 ZONES = ["table", "items", "door-2", "'\") }}{{ 1 + 1 }}"]
 
 
-def announced(labels=LABELS, has_camera=True, zones=ZONES, former=()):
-    (payload,) = discovery("hq", "r1", labels, "1.0", has_camera, True, zones, former).values()
+def announced(labels=LABELS, has_camera=True, zones=ZONES, former=(), rules=()):
+    (payload,) = discovery("hq", "r1", labels, "1.0", has_camera, True, zones, former, rules).values()
     return json.loads(payload)["components"]
 
 
@@ -90,6 +91,15 @@ def test_an_event_fires_at_its_start_only():
     start = {"id": "a-1", "type": "knock", "phase": "start", "confidence": 0.9, "time": "then", "late": False}
     assert json.loads(rendered("events", start))["event_type"] in announced()["events"]["event_types"]
     assert rendered("events", {**start, "phase": "end"}) == ""
+
+
+@pytest.mark.parametrize(("ruled", "listed"), [("knock", ["knock"]), ("fall", ["fall", "knock"])])
+def test_a_fall_is_listed_and_shown_only_if_a_rule_uses_it(ruled, listed):
+    entity = announced({"events": ["fall", "knock"]}, rules=[Rule(name="r", event=ruled)])["events"]
+    start = {"id": "a-1", "phase": "start", "confidence": 0.9, "time": "then", "late": False}
+    template = jinja2.Template(entity["value_template"])
+    shown = [name for name in ("fall", "knock") if template.render(value_json=start | {"type": name})]
+    assert entity["event_types"] == shown == listed
 
 
 def test_a_late_alert_keeps_its_time_and_its_words():
