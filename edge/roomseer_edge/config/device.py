@@ -69,6 +69,8 @@ class Config(Table):
     bundle: Path | None = None
     state_dir: Path | None = None
     tasks: list[str] | None = None
+    off_unless_listed: list[str] = Field(default_factory=list)
+    """Tasks that would otherwise run when `tasks` is not given."""
 
     words_file: str | None = None
     speech_model: str | None = None

@@ -11,7 +11,7 @@ from roomseer_edge.config.strict import suggestion
 from roomseer_edge.core.chunks import Sensor
 from roomseer_edge.core.messages import SensorStatus
 from roomseer_edge.tasks.events.detector import event_models
-from roomseer_edge.tasks.registry import TASK_OF_STATE, TASKS, declared
+from roomseer_edge.tasks.registry import TASK_OF_STATE, TASKS, declared, wanted_tasks
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def dead_rules(config: Config, bundle: Bundle, tasks: Collection[str]) -> list[D
     is_on = {"camera": config.source != "none", "microphone": config.microphone is not False}
     read = {each for task in declared(tasks) if task.uses_sensors(config) for each in task.sensors}
     sensors = {sensor for sensor in read if is_on[sensor]}
-    is_to_listen = is_on["microphone"] and (config.tasks is None or "sounds" in config.tasks)
+    is_to_listen = is_on["microphone"] and "sounds" in wanted_tasks(config)
     return [
         DeadRule(rule, *lack, is_missed=rule in config.rules or is_to_listen)
         for rule in config.active_rules

@@ -5,11 +5,12 @@ from collections.abc import Collection
 
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config.device import Config
+from roomseer_edge.config.strict import suggestion
 from roomseer_edge.core.chunks import Sensor
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.pipeline.rule_checks import check_rules
 from roomseer_edge.pipeline.rule_needs import dead_rules
-from roomseer_edge.tasks.registry import declared
+from roomseer_edge.tasks.registry import TASKS, declared, wanted_tasks
 
 logger = logging.getLogger(__name__)
 
@@ -25,16 +26,15 @@ def runnable_tasks(bundle: Bundle) -> set[str]:
 
 def usable_tasks(config: Config, bundle: Bundle) -> set[str]:
     """For a device that has gone back to an earlier bundle or settings, and must sense what it can."""
-    return {
-        task.name
-        for task in declared(runnable_tasks(bundle))
-        if (task.is_on_by_default if config.tasks is None else task.name in config.tasks)
-    }
+    return runnable_tasks(bundle) & wanted_tasks(config)
 
 
 def enabled_tasks(config: Config, bundle: Bundle) -> set[str]:
     """The tasks that a device runs. Naming a task, an event or a class that the bundle lacks is an error."""
     check_rules(config.rules, "settings")
+    if unknown := set(config.off_unless_listed) - TASKS.keys():
+        cause = f"there is no task {min(unknown)}"
+        raise InputError("off_unless_listed", cause, suggestion(min(unknown), TASKS))
     runnable = runnable_tasks(bundle)
     tasks = usable_tasks(config, bundle) | set(config.tasks or ())
     if lacking := tasks - runnable:

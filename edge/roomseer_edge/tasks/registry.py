@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import get_args
 
 from roomseer_edge.bundle.networks import NETWORKS
+from roomseer_edge.config.device import Config
 from roomseer_edge.core.chunks import Sensor
 from roomseer_edge.tasks.declaration import Kind, StateField, Task
 
@@ -37,6 +38,13 @@ TASK_OF_STATE: dict[str, str] = {field.name: task.name for task in TASKS.values(
 def declared(names: Collection[str]) -> list[Task]:
     """The tasks of these names, in the table's order."""
     return [task for task in TASKS.values() if task.name in names]
+
+
+def wanted_tasks(config: Config) -> set[str]:
+    """The tasks that these settings ask for, whatever the bundle."""
+    if config.tasks is not None:
+        return set(config.tasks)
+    return {task.name for task in TASKS.values() if task.is_on_by_default} - set(config.off_unless_listed)
 
 
 def sensors_behind(task: Task) -> set[Sensor]:
