@@ -3,11 +3,13 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime, timezone
+from typing import cast
 
-from pydantic import AwareDatetime, BaseModel, Field
+from pydantic import AwareDatetime, BaseModel, Field, ValidatorFunctionWrapHandler, field_validator
 
 from roomseer_deploy.fleet.board import MAX_PAYLOAD_BYTES
 from roomseer_deploy.site.folder import Site
+from roomseer_edge.device.running import Running
 from roomseer_edge.updates.instructions import KINDS, Envelope, Instruction
 from roomseer_edge.updates.ledger import KeptBundle
 from roomseer_edge.updates.trust import is_signed
@@ -69,6 +71,22 @@ class Report(BaseModel):
     outbox_depth: int | None = Field(default=None, ge=0, lt=2**63)
     outbox_dropped: int | None = None
     updates: Updates | None = None
+    running: Running | None = None
+    paused: str | None = None
+    """Why it is. 0.1.0 says neither this nor what it is running."""
+
+    @field_validator("running", mode="wrap")
+    @classmethod
+    def _unknown_if_unreadable(cls, value: object, read: ValidatorFunctionWrapHandler) -> Running | None:
+        """The rest of the report still counts."""
+        try:
+            return cast(Running | None, read(value))
+        except ValueError:
+            return None
+
+    @property
+    def is_paused(self) -> bool:
+        return bool(self.paused) or "paused" in self.sensors.values()
 
 
 @dataclass

@@ -12,7 +12,7 @@ from roomseer_edge.device.clock import SET_BY_HAND, Clock, ClockSetting
 
 logger = logging.getLogger(__name__)
 
-_FOR_THE_CLOCK = "until its clock has been set"
+BY_COMMAND, BY_SCHEDULE, _FOR_THE_CLOCK = "by command", "by schedule", "until its clock has been set"
 _CLOCK_REMEDY = f"Let it reach a time server, or check `date` and run `sudo touch {SET_BY_HAND}`"
 _CLOCK_PROBLEM = f"The device has pause_hours, so it is paused {_FOR_THE_CLOCK}. {_CLOCK_REMEDY}."
 _WORDS = {b"on": True, b"true": True, b"1": True, b"off": False, b"false": False, b"0": False}
@@ -46,10 +46,10 @@ class Pause:
 
     def reason(self, local_time: datetime) -> str | None:
         if self._is_commanded:
-            return "by command"
+            return BY_COMMAND
         if self._awaits_clock:
             return _FOR_THE_CLOCK
-        return "by schedule" if self._hours and local_time in self._hours else None
+        return BY_SCHEDULE if self._hours and local_time in self._hours else None
 
     def remember_clock(self) -> None:
         """Only the device itself calls it, and often. `doctor` and `preview` write nothing."""

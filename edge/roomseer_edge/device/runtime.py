@@ -196,7 +196,7 @@ class Device:
         ):
             self._updater.wants_restart = True
         self._begin_anew(self.pipeline.set_bundle(bundle, tasks))
-        self._status.check_rules()
+        self._status.follow_bundle()
         if self._publisher:
             self._publisher.announce(_announcements(self._job, bundle, tasks))
 
@@ -227,7 +227,7 @@ class Device:
     def _follow_pause(self) -> None:
         if self._job.owns_process:
             self._pause.remember_clock()
-        reason = self._pause.reason(self.pipeline.local_time)
+        reason = self._status.pause_reason = self._pause.reason(self.pipeline.local_time)
         if bool(reason) != self.pipeline.is_paused:
             logger.info(f"Paused {reason}: the sensors are closed." if reason else "The pause is over.")
             if self._sensors:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from roomseer_edge.core.messages import Payload
+from roomseer_edge.device.running import report_of
 from roomseer_edge.device.throttle import Throttle
 from roomseer_edge.pipeline.hindrance import hindered
 from roomseer_edge.pipeline.pipeline import Pipeline
@@ -37,12 +38,15 @@ class Status:
     publisher: "Publisher | None"
     updater: "Updater | None"
     parts: Sequence[HasProblems]
+    pause_reason: str | None = None
+    """Whoever pauses the pipeline keeps it current."""
 
     def __post_init__(self) -> None:
-        self.check_rules()
+        self.follow_bundle()
 
-    def check_rules(self) -> None:
+    def follow_bundle(self) -> None:
         """Call it after each change of bundle."""
+        self._running = report_of(self.pipeline)
         running = self.pipeline.config, self.pipeline.bundle, self.pipeline.tasks
         self._dead_rules, self._sensors_by_rule = dead_rules(*running), sensors_by_rule(*running)
 
@@ -55,6 +59,8 @@ class Status:
             "problems": [*self._faults(), *self._deafness(), *missed],
             "screens": sensors.screens,
             "bundle": self.pipeline.bundle.version,
+            "running": self._running,
+            "paused": self.pause_reason,
             "last_alert": self.publisher.outbox.journal.last_id if self.publisher else None,
             "updates": self.updater.report() if self.updater else None,
         }

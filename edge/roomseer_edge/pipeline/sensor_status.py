@@ -29,7 +29,7 @@ class SensorStatuses:
     """How the camera and the microphone are doing, by what they give and by what the pictures show."""
 
     def __init__(self, source: Source) -> None:
-        self._fitted: dict[Sensor, bool] = {"camera": source.has_video, "microphone": source.has_sound}
+        self.fitted: dict[Sensor, bool] = {"camera": source.has_video, "microphone": source.has_sound}
         self.absent: Collection[Sensor] = ()
         """Those that the source looks for, and has never found."""
         self.seen = Seen(0.0)
@@ -38,7 +38,7 @@ class SensorStatuses:
 
     def restart(self, is_paused: bool) -> None:
         self._flow: dict[Sensor, SensorStatus] = dict.fromkeys(
-            self._fitted, "paused" if is_paused else "opening"
+            self.fitted, "paused" if is_paused else "opening"
         )
         self._flow_problems: dict[str, str] = {}
         self._flatline = Flatline()
@@ -59,7 +59,7 @@ class SensorStatuses:
 
     @property
     def statuses(self) -> dict[str, SensorStatus]:
-        return {sensor: self._status(sensor) for sensor in self._fitted}
+        return {sensor: self._status(sensor) for sensor in self.fitted}
 
     @property
     def problems(self) -> list[str]:
@@ -80,7 +80,7 @@ class SensorStatuses:
         return [(np.clip([*np.floor(start), *np.ceil(end)], 0, 100) / 100).tolist() for start, end in corners]
 
     def _status(self, sensor: Sensor) -> SensorStatus:
-        if not self._fitted[sensor] or sensor in self.absent:
+        if not self.fitted[sensor] or sensor in self.absent:
             return "absent"
         if self._flow[sensor] != "ok":
             return self._flow[sensor]

@@ -60,6 +60,10 @@ class Task:
 
     name: str
     """Also that of its folder here, and of its modules in the trainer and the exporter."""
+    description: str = ""
+    """What it tells of a room, for the people in it. It completes "The device works out ..."."""
+    publishes_labels: bool = False
+    """Whether its messages name its classes, which the privacy sheet then lists."""
     sensors: tuple[Sensor, ...] = ()
     """Those that must be opened for it, besides those of the tasks that it reads."""
     reads: tuple[str, ...] = ()

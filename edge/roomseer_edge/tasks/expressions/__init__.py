@@ -5,6 +5,8 @@ from roomseer_edge.tasks.declaration import StateField, Task
 
 DECLARATION = Task(
     "expressions",
+    description="how many of the faces in view show each expression",
+    publishes_labels=True,
     reads=("faces",),
     networks=(FACE_MESH,),
     state=(StateField("expressions", "detail"),),

@@ -7,6 +7,7 @@ _PEOPLE = Entity("people", {"icon": "mdi:account-group"})
 
 DECLARATION = Task(
     "presence",
+    description="whether the room is occupied, and by how many people",
     sensors=("camera",),
     state=(
         StateField("occupied", "flag", has_confidence=True, has_zones=True, entity=_OCCUPANCY),

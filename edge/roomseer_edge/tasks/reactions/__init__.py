@@ -2,4 +2,9 @@
 
 from roomseer_edge.tasks.declaration import Task
 
-DECLARATION = Task("reactions", reads=("faces",), reporter="reporter:create")
+DECLARATION = Task(
+    "reactions",
+    description="how one person's head and hands move in answer to another's",
+    reads=("faces",),
+    reporter="reporter:create",
+)

@@ -4,6 +4,8 @@ from roomseer_edge.tasks.declaration import Entity, Pooling, StateField, Task
 
 DECLARATION = Task(
     "sounds",
+    description="what kind of sound is heard, how loud it is and from which direction it comes",
+    publishes_labels=True,
     sensors=("microphone",),
     state=(
         StateField("sound", "class", has_confidence=True, entity=Entity("sound")),

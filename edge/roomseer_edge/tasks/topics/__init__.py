@@ -18,6 +18,8 @@ def _check_config(config: "Config") -> None:
 
 DECLARATION = Task(
     "topics",
+    description="what a conversation is about, from the words that are said",
+    publishes_labels=True,
     sensors=("microphone",),
     reporter="reporter:TopicsReporter",
     feed="feed:WordFeed",

@@ -1,0 +1,119 @@
+"""What holds for a whole site: how long it keeps what, and who can read it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from roomseer_deploy import samples
+from roomseer_deploy.dashboard.notices.routes import WEBHOOK, Choice, read_routing
+from roomseer_deploy.dashboard.timing import Timing
+from roomseer_deploy.history.database import history_file
+from roomseer_deploy.history.days import DAY_S
+from roomseer_deploy.privacy.dashboard_terms import DashboardTerms, recorded_terms
+from roomseer_deploy.privacy.wording import counted, listed
+from roomseer_deploy.site.folder import ALERT_READER, CONSUMER, HOME_ASSISTANT, OPERATOR, Site
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.mqtt import journal
+
+
+@dataclass(frozen=True)
+class Policy:
+    """A site's retention and readers. It holds no route's address, since those are secrets."""
+
+    site: Site
+    terms: DashboardTerms | None
+    has_history: bool
+    routes: dict[str, Choice] | None
+    """By name. None if their file cannot be read."""
+
+    @classmethod
+    def of(cls, site: Site) -> "Policy":
+        terms = recorded_terms(site)
+        try:
+            routes = {route.name: route.choice for route in read_routing(site).routes}
+        except (InputError, OSError):
+            routes = None
+        if routes is not None and terms and terms.has_webhook_variable:
+            routes.setdefault(WEBHOOK, Choice())
+        return cls(site, terms, history_file(site).exists(), routes)
+
+    def retention(self) -> Iterator[str]:
+        yield (
+            f"A device keeps its last {journal.MAX_DELIVERIES:,} alerts for up to "
+            f"{journal.KEPT_S // DAY_S} days, and any event or alert that it could not send until it has sent it."
+        )
+        if self.site.settings.existing_broker:
+            yield "The broker is not the site's own. Its administrator decides what it keeps."
+        else:
+            yield (
+                "The broker keeps each room's latest state. It holds messages for up to 90 days "
+                "for a program that has subscribed to them and is away."
+            )
+        yield from self._history_retention()
+        if self.site.sample_key_file.exists():
+            yield (
+                f"Samples that are collected stay on the workstation for {samples.KEPT_DAYS} days after "
+                "the last verdict on them, and then until the next collection or retraining. What is learned "
+                "from them names no room or time, and stays until it is deleted."
+            )
+        yield "A backup holds verdicts and samples, but no history, for as long as its file is kept."
+
+    def readers(self) -> Iterator[str]:
+        if self.site.settings.existing_broker:
+            yield (
+                "The broker is not the site's own. Its administrator decides who can read what the devices "
+                "publish and who can pause them, which cannot be checked from here."
+            )
+        else:
+            alert_reader = ALERT_READER.format(site=self.site.name)
+            yield f"Whoever has the password of the broker's account {alert_reader} reads alerts alone."
+            yield (
+                f"The accounts {CONSUMER}, {HOME_ASSISTANT} and {OPERATOR} read all that is published. "
+                "The last two can also pause and resume a room. No device can read another's messages."
+            )
+            yield "Whoever administers the broker's computer can read all that is published too."
+        yield "A program that reads these messages, such as Home Assistant, may keep them for ever."
+        yield from self._dashboard_readers()
+        yield (
+            "Whoever has the site's folder can read the history and the samples, change what a device runs, "
+            "and log in to it over SSH."
+        )
+        yield (
+            "Whoever is logged in to a device can see its live picture, with the privacy masks blanked, in a "
+            "preview. The device announces a preview, and shows none in a pause. Its administrator could get "
+            "round this, as on any computer."
+        )
+
+    def notified(self, name: str) -> str:
+        """Who is told of one room."""
+        if self.routes is None:
+            return "Who is notified of its alerts is not known, since the file of routes cannot be read."
+        if not (routes := [f'"{route}"' for route, choice in self.routes.items() if choice.has_device(name)]):
+            return "The dashboard notifies nobody of its alerts."
+        return (
+            f"The dashboard can send the room's name, the time and the text of an alert or a fault to the "
+            f"route{'s' * (len(routes) > 1)} {listed(routes)}. Those who get a notice may keep it."
+        )
+
+    def _history_retention(self) -> Iterator[str]:
+        if not self.terms:
+            yield (
+                "The dashboard has not said how long it keeps its history. Start it again to find out."
+                if self.has_history
+                else "No dashboard has run in this site's folder, so there is no history here."
+            )
+            return
+        days, months = self.terms.keep_days, self.terms.keep_months
+        totals = f"this month and the {months} before" if months else "as long"
+        yield (
+            f"The dashboard keeps occupancy, activity and alerts for {counted(days, 'day')}, and hourly "
+            f"totals and the times of bookings for {totals}. It erases only while it runs."
+        )
+        verdict_days = max(days, Timing.keep_verdicts_days)
+        yield f"It keeps a verdict on whether an alert was right for {counted(verdict_days, 'day')}."
+
+    def _dashboard_readers(self) -> Iterator[str]:
+        if self.terms:
+            who = "whoever has its token" if self.terms.needs_token else "every user of its computer"
+            yield f"The dashboard shows states, alerts and history to {who}, who can also pause and resume."
+        elif self.has_history:
+            yield "The dashboard has not said whom it shows each room's state, alerts and history."

@@ -1,0 +1,112 @@
+"""What one room senses, in plain words. The privacy sheet and the room's page both show it."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from pydantic import BaseModel
+
+from roomseer_deploy.fleet.device import Report
+from roomseer_deploy.privacy import sensing
+from roomseer_deploy.privacy.differences import differences
+from roomseer_deploy.privacy.policy import Policy
+from roomseer_deploy.site.folder import Site
+from roomseer_deploy.site.room_details import room_details
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.messages import printable
+from roomseer_edge.device.running import Running
+from roomseer_edge.samples.store import KEPT_DAYS
+
+Standing = Literal["reported", "offline", "never seen", "not reported"]
+"""An offline room is described as it last reported. Nothing is said of what the last two sense."""
+
+
+class Section(BaseModel):
+    """Some sentences under a heading."""
+
+    heading: str
+    sentences: list[str]
+    is_site_wide: bool = False
+    """Whether it is the same for every room, so that a sheet need give it only once."""
+
+
+class Statement(BaseModel):
+    """What a room's device reports that it runs, and what the site does with it. All of it is plain text."""
+
+    name: str
+    title: str
+    standing: Standing
+    source: str
+    """A sentence on when the device reported this, or on why it has not."""
+    sections: list[Section]
+    differences: list[str]
+    """Between the device's report and the room's settings."""
+
+
+def statement(
+    site: Site, name: str, report: Report, *, is_online: bool = True, policy: Policy | None = None
+) -> Statement:
+    """It changes nothing and asks no device. For many rooms, read the site's `policy` once."""
+    room, policy, running = room_details(site, name), policy or Policy.of(site), report.running
+    when = f"{report.time.astimezone(room.zone):%Y-%m-%d %H:%M %Z}" if report.time else None
+    standing, source = _provenance(report, when, is_online)
+    sections = [
+        *(_reported_sections(running, report) if running else []),
+        _section("Who is notified", [policy.notified(name)]),
+        _section("How long things are kept", policy.retention(), is_site_wide=True),
+        _section("Who can read what", policy.readers(), is_site_wide=True),
+    ]
+    return Statement(
+        name=name,
+        title=printable(room.title),
+        standing=standing,
+        source=printable(source),
+        sections=[section for section in sections if section.sentences],
+        differences=[*map(printable, _differences(site, name, running))] if running else [],
+    )
+
+
+def _provenance(report: Report, when: str | None, is_online: bool) -> tuple[Standing, str]:
+    if when is None:
+        return "never seen", "No report has come from its device, so what it senses is not known."
+    if report.running is None:
+        is_old = "running" not in report.model_fields_set
+        remedy = (
+            "Upgrade it with `roomseer upgrade`" if is_old else "Its report is too long, or cannot be read"
+        )
+        return "not reported", f"Its device has not reported what it senses. {remedy}."
+    when += "" if report.clock_synced else ", by a clock that may be wrong"
+    if not is_online:
+        return (
+            "offline",
+            f"Its device is offline, and may still be sensing. This is its last report, of {when}.",
+        )
+    return "reported", f"Its device reported this on {when}."
+
+
+def _reported_sections(running: Running, report: Report) -> list[Section]:
+    samples = (
+        "It keeps samples for retraining: averages over a second or more of readings, from which no word or "
+        f"face can be rebuilt. They are encrypted, and stay on it for {KEPT_DAYS} days."
+        if running.keeps_samples
+        else "It keeps no samples for retraining."
+    )
+    return [
+        _section("Sensors", sensing.sensors(running, report)),
+        _section("What it works out and publishes", sensing.tasks(running)),
+        _section("What it does not work out", sensing.unused_tasks(running)),
+        _section("Alerts", sensing.alerts(running)),
+        _section("Masks", sensing.masks(running)),
+        _section("Pauses", [sensing.pause_hours(running), sensing.pause_state(report)]),
+        _section("Samples", [samples]),
+    ]
+
+
+def _differences(site: Site, name: str, running: Running) -> Iterable[str]:
+    try:
+        return differences(running, site.device_config(name))
+    except InputError:  # its text may quote a secret
+        return ["The room's settings are missing or cannot be read, so nothing was compared."]
+
+
+def _section(heading: str, sentences: Iterable[str], is_site_wide: bool = False) -> Section:
+    return Section(heading=heading, sentences=[*map(printable, sentences)], is_site_wide=is_site_wide)

@@ -1,0 +1,101 @@
+"""`health.running`: what a device senses and works out, as opposed to what its site has asked of it.
+
+Every account that reads `health` gets it, so it holds no address, path or key, and no rule's message.
+"""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from roomseer_edge.config.device import Config
+from roomseer_edge.config.regions import Polygon
+from roomseer_edge.config.rules import Rule
+from roomseer_edge.core.chunks import Sensor
+from roomseer_edge.core.messages import Payload
+from roomseer_edge.pipeline.pipeline import Pipeline
+from roomseer_edge.tasks.declaration import Task
+from roomseer_edge.tasks.registry import declared, sensors_behind
+
+MAX_BYTES = 32_000
+"""Half of what a workstation reads of a `health`. A longer one must not cost the rest of that message."""
+
+_Share = Annotated[float, Field(ge=0, le=1)]
+Regions = dict[str, Annotated[tuple[tuple[_Share, _Share], ...], Field(min_length=3)]]
+
+
+class Running(BaseModel):
+    """The sensors that a device opens, the tasks that read them, and the settings that limit both."""
+
+    sensors: list[Sensor]
+    tasks: dict[str, list[str]]
+    """Each with the classes that it can publish."""
+    privacy_masks: Regions
+    ignore_masks: Regions
+    zones: Regions
+    rotation: Literal[0, 90, 180, 270]
+    pause_hours: str | None
+    time_zone: str | None
+    keeps_samples: bool
+    rules: dict[str, str]
+    """What each watches, by its name."""
+
+    @classmethod
+    def of(
+        cls, config: Config, sensors: Collection[Sensor], labels: Mapping[str, Sequence[str]]
+    ) -> "Running":
+        """`labels` has those of each task that is on."""
+        return cls.model_validate(
+            {
+                "sensors": sorted(sensors),
+                "tasks": {
+                    task.name: labels[task.name] if task.publishes_labels else []
+                    for task in declared(labels)
+                    if _has_input(task, config, sensors)
+                },
+                "privacy_masks": _rounded(config.privacy_masks),
+                "ignore_masks": _rounded(config.ignore_masks),
+                "zones": _rounded(config.zones),
+                "rotation": config.rotation,
+                "pause_hours": config.pause_hours.text if config.pause_hours else None,
+                "time_zone": config.time_zone,
+                "keeps_samples": bool(config.sample_key and config.site_key),
+                "rules": {rule.name: _watched(rule) for rule in config.active_rules},
+            }
+        )
+
+
+def report_of(pipeline: Pipeline) -> Payload | None:
+    """None if it is too long to send."""
+    sensors = [sensor for sensor, is_fitted in pipeline.sensors.fitted.items() if is_fitted]
+    labels = {task: pipeline.bundle.task(task).labels for task in pipeline.tasks}
+    report = Running.of(pipeline.config, sensors, labels).model_dump(mode="json")
+    return report if len(json.dumps(report)) <= MAX_BYTES else None
+
+
+def _has_input(task: Task, config: Config, sensors: Collection[Sensor]) -> bool:
+    """A task whose sensors are all turned off is loaded, and works out nothing."""
+    needed = sensors_behind(task) if task.uses_sensors(config) else set()
+    return not needed or not needed.isdisjoint(sensors)
+
+
+def _rounded(regions: Mapping[str, Polygon]) -> dict[str, Polygon]:
+    return {name: tuple((round(x, 4), round(y, 4)) for x, y in each) for name, each in regions.items()}
+
+
+def _watched(rule: Rule) -> str:
+    """Such as "people above 4, in zone desk, for 60 s, mon-fri"."""
+    subject = [
+        rule.event or rule.state,
+        rule.equals and "is " + " or ".join(str(value).lower() for value in rule.equals),
+        rule.above is not None and f"above {rule.above}",
+        rule.below is not None and f"below {rule.below}",
+    ]
+    parts = [
+        " ".join(word for word in subject if isinstance(word, str)),
+        rule.zone and f"in zone {rule.zone}",
+        rule.min_duration_s and f"for {rule.min_duration_s:g} s",
+        rule.hours and rule.hours.text,
+    ]
+    return ", ".join(part for part in parts if isinstance(part, str))
