@@ -2,12 +2,14 @@
 
 from collections.abc import Collection
 from importlib import import_module
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from roomseer_edge.bundle.networks import NETWORKS
-from roomseer_edge.config.device import Config
 from roomseer_edge.core.chunks import Sensor
 from roomseer_edge.tasks.declaration import Kind, StateField, Task
+
+if TYPE_CHECKING:
+    from roomseer_edge.config.device import Config
 
 _NAMES = (
     "faces",
@@ -40,7 +42,7 @@ def declared(names: Collection[str]) -> list[Task]:
     return [task for task in TASKS.values() if task.name in names]
 
 
-def wanted_tasks(config: Config) -> set[str]:
+def wanted_tasks(config: "Config") -> set[str]:
     """The tasks that these settings ask for, whatever the bundle."""
     if config.tasks is not None:
         return set(config.tasks)
