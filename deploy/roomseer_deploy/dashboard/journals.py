@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from roomseer_deploy.dashboard.payloads import JournalPage
@@ -29,17 +29,18 @@ class JournalReader:
         self._writer = writer
         self._read_to: dict[str, str | None] = dict(map(tuple, writer.read("SELECT * FROM journals")))
         self._questions: dict[str, _Question] = {}
+        writer.on_forgetting(self._forget_room)
 
     def questions(
-        self, rooms: Iterable[Room], within_s: float, now_s: float
+        self, rooms: Iterable[Room], within_s: Callable[[str], float], now_s: float
     ) -> Iterator[tuple[str, Payload]]:
-        """The commands that are due, by device. `within_s` is for a journal that lacks the place."""
+        """The commands that are due, by device. A journal that lacks the place looks back by `within_s`."""
         for room in rooms:
             read_to, last = self._read_to.get(room.name), self._questions.get(room.name)
             is_behind = room.status == ONLINE and room.health.last_alert not in (None, read_to)
             if is_behind and not (last and now_s < last.asked_s + ASK_AGAIN_S):
                 question = self._questions[room.name] = _Question(secrets.token_hex(8), now_s)
-                yield room.name, {"id": question.id, "after": read_to, "or_within_s": within_s}
+                yield room.name, {"id": question.id, "after": read_to, "or_within_s": within_s(room.name)}
 
     def take(self, device: str, reply: bytes) -> list[bytes]:
         """The alerts in a reply, as they would have come on `alerts`."""
@@ -54,3 +55,8 @@ class JournalReader:
             self._read_to[device] = page.last
             self._writer.write("INSERT OR REPLACE INTO journals VALUES (?, ?)", device, page.last)
         return [json.dumps(alert).encode() for alert in page.alerts]
+
+    def _forget_room(self, device: str) -> None:
+        """The alerts that follow the place may be forgotten ones, and so may those of an awaited reply."""
+        self._read_to.pop(device, None)
+        self._questions.pop(device, None)

@@ -124,7 +124,7 @@ class Monitor:
                         self.overview.note_new_connection()
                 self._review(live, alerts)
             if self._is_due("tidy", _TIDY_EVERY_S):
-                self._recorder.forget(time.time())
+                self._recorder.expire(time.time())
                 self.history.reserve_room()
         for message in messages:  # even if the disk refused them: the devices' journals still have them
             message.acknowledge()
@@ -146,7 +146,7 @@ class Monitor:
                 self._awaited.pop((device, reply.id)).set_result(reply)
         elif raised := self.overview.take(message):
             room, alert = raised
-            if when := self._recorder.add_alert(room.name, alert, time.time()):
+            if when := self._recorder.add_alert(room.name, alert, time.time(), room.clock_skew_s):
                 self._notifier.add_alert(room, alert, *when)
 
     def _review(self, live: Connection, alerts: Connection) -> None:
@@ -158,8 +158,7 @@ class Monitor:
             self.send(device, REPORT, {})
         rooms = overview.rooms.values()
         recorder.record(rooms, time.time())
-        within_s = time.time() - recorder.horizon_s(time.time())
-        for device, question in self._journals.questions(rooms, within_s, time.monotonic()):
+        for device, question in self._journals.questions(rooms, recorder.memory_s, time.monotonic()):
             self.send(device, JOURNAL, question)
         if self._is_due("step", self._timing.step_s) and self.is_ready.is_set():
             self._notifier.watch(live.is_up and alerts.is_up, rooms, time.monotonic())

@@ -1,6 +1,7 @@
 """Writes the history, and deletes what has expired."""
 
 import math
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from roomseer_deploy.dashboard.timing import Timing
 from roomseer_deploy.fleet.attention import WRONG_CLOCK_S
 from roomseer_deploy.fleet.contact import SILENT_AFTER_S
 from roomseer_deploy.history.days import DAY_S
+from roomseer_deploy.history.forgetting import remembered_from_s
 from roomseer_deploy.history.writer import HistoryWriter
 from roomseer_edge.core.messages import ONLINE
 
@@ -36,10 +38,12 @@ class Recorder:
         self._history, self._timing = history, timing
         self._spans: dict[str, _Span] = {}
         ((self._beginning_s,),) = history.read("SELECT time_s FROM beginning")
+        history.on_forgetting(lambda device: self._spans.pop(device, None))
 
-    def horizon_s(self, now_s: float) -> float:
-        """An alert from before this may have expired, or have come before the dashboard's first run."""
-        return float(max(self._beginning_s, now_s - self._timing.keep_days * DAY_S))
+    def memory_s(self, device: str) -> float:
+        """How far back a room's alerts are wanted."""
+        now_s = time.time()
+        return now_s - max(self._horizon_s(now_s), self._remembered_from_s(device, now_s))
 
     def last_recorded_s(self, device: str) -> float | None:
         query = "SELECT end_s FROM spans WHERE device = ? ORDER BY start_s DESC LIMIT 1"
@@ -62,13 +66,18 @@ class Recorder:
             self._write(room.name, span)
             if reading == span.reading:
                 return
-        self._spans[room.name] = _Span(heard_s, heard_s, reading, room.stretch)
+        if heard_s >= self._remembered_from_s(room.name, now_s):
+            self._spans[room.name] = _Span(heard_s, heard_s, reading, room.stretch)
 
-    def add_alert(self, device: str, alert: Alert, now_s: float) -> tuple[float, bool] | None:
+    def add_alert(
+        self, device: str, alert: Alert, now_s: float, clock_skew_s: float = 0.0
+    ) -> tuple[float, bool] | None:
         """Returns its time and whether that is only the time of its arrival, or None if it is no news."""
-        is_too_old = alert.repeat and alert.time and alert.time.timestamp() < self.horizon_s(now_s)
-        if is_too_old or self._history.read(
-            "SELECT 1 FROM alerts WHERE device = ? AND id = ?", device, alert.id
+        is_too_old = alert.repeat and alert.time and alert.time.timestamp() < self._horizon_s(now_s)
+        if (
+            is_too_old
+            or self._is_forgotten(device, alert, now_s, clock_skew_s)
+            or self._history.read("SELECT 1 FROM alerts WHERE device = ? AND id = ?", device, alert.id)
         ):
             return None
         time_s = _believable_time_s(alert, now_s)
@@ -80,13 +89,28 @@ class Recorder:
         )
         return when
 
-    def forget(self, now_s: float) -> None:
+    def expire(self, now_s: float) -> None:
         """Alerts and verdicts. Spans go once they are in the hourly totals."""
         timing, write = self._timing, self._history.write
         oldest_s = now_s - timing.keep_days * DAY_S
         write("DELETE FROM alerts WHERE received_s < ?", oldest_s)
         verdict_days = max(timing.keep_days, timing.keep_verdicts_days)
         write("DELETE FROM verdicts WHERE given_s < ?", now_s - verdict_days * DAY_S)
+
+    def _horizon_s(self, now_s: float) -> float:
+        """An alert from before this may have expired, or have come before the dashboard's first run."""
+        return float(max(self._beginning_s, now_s - self._timing.keep_days * DAY_S))
+
+    def _remembered_from_s(self, device: str, now_s: float) -> float:
+        return remembered_from_s(self._history.forgotten_s.get(device), now_s)
+
+    def _is_forgotten(self, device: str, alert: Alert, now_s: float, clock_skew_s: float) -> bool:
+        """An alert of unknown time is news, unless it is a repeat: the journal gives such a one if it is."""
+        if not (from_s := self._remembered_from_s(device, now_s)):
+            return False
+        if alert.time is None or _believable_time_s(alert, now_s) is None:
+            return alert.repeat
+        return alert.time.timestamp() - clock_skew_s < from_s
 
     def _write(self, device: str, span: _Span) -> None:
         row = device, span.start_s, span.end_s, *span.reading

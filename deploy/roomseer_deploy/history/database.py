@@ -1,4 +1,4 @@
-"""The history's file, whose tables are in `schema/`. Times are seconds since 1970."""
+"""The history's file, whose times are seconds since 1970. `schema/N/` brings it to version N."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -9,7 +9,8 @@ from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.storage import write_private
 from roomseer_edge.core.errors import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+HEADROOM_PAGES = 512
 _BUSY_S = 30
 _SCHEMA_FOLDER = Path(__file__).with_name("schema")
 
@@ -69,19 +70,19 @@ def _add_tables(history: sqlite3.Connection) -> None:
     history.execute("PRAGMA journal_mode = WAL")
     with history:
         history.execute("BEGIN IMMEDIATE")
-        if _version(history) < FORMAT_VERSION:
-            for statement in _schema():
+        for version in range(_version(history) + 1, FORMAT_VERSION + 1):
+            for statement in _schema(version):
                 history.execute(statement)
-            history.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            history.execute(f"PRAGMA user_version = {version}")
 
 
 def _version(history: sqlite3.Connection) -> int:
     return int(history.execute("PRAGMA user_version").fetchone()[0])
 
 
-def _schema() -> Iterator[str]:
+def _schema(version: int) -> Iterator[str]:
     statement = ""
-    for path in sorted(_SCHEMA_FOLDER.glob("*.sql")):
+    for path in sorted(_SCHEMA_FOLDER.glob(f"{version}/*.sql")):
         for line in path.read_text("utf-8").splitlines(keepends=True):
             if sqlite3.complete_statement(statement := statement + line):
                 yield statement

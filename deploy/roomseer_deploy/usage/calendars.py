@@ -16,6 +16,7 @@ from dataclasses import astuple, dataclass, replace
 
 from roomseer_deploy.history.database import open_history
 from roomseer_deploy.history.days import DAY_S, HOUR_S
+from roomseer_deploy.history.forgetting import forgetting_times_s, remembered_from_s
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.room_details import RoomDetails, is_address
 from roomseer_deploy.site.storage import stamp_of
@@ -68,9 +69,10 @@ class CalendarReader:
         self._site, self._stop, self._jobs, self._feed_age_s = site, stop, jobs, feed_age_s
 
     def refresh(self, starts_s: Mapping[RoomDetails, float]) -> None:
-        """Each room's bookings are wanted from the given time on."""
+        """Each room's bookings are wanted from the given time on, or from when the room was forgotten."""
         with open_history(self._site) as history:
             readings = {room: reading_of(history, room) for room in starts_s if room.calendar}
+            starts_s = {room: max(starts_s[room], _remembered_from_s(history, room)) for room in readings}
         due = [room for room, reading in readings.items() if self._is_due(room, reading, starts_s[room])]
         if len(due) > self._jobs * _QUICK_READINGS:
             logger.info("Reading %d calendars.", len(due))
@@ -98,6 +100,8 @@ class CalendarReader:
             return
         with open_history(self._site) as history:
             history.execute("BEGIN IMMEDIATE")
+            if period_s[0] < _remembered_from_s(history, room):
+                return  # it was forgotten while its calendar was read
             if isinstance(answer, str):
                 reading = replace(reading, fault=answer)
             else:
@@ -131,6 +135,10 @@ class CalendarReader:
                     return answer
             reader.kill()
         return f"takes over {READING_LIMIT_S} s to read"
+
+
+def _remembered_from_s(history: sqlite3.Connection, room: RoomDetails) -> float:
+    return remembered_from_s(forgetting_times_s(history).get(room.name), time.time())
 
 
 def _with_settled(

@@ -130,10 +130,10 @@ def test_alerts_expire_but_their_verdicts_outlive_them(site, request):
         recorder = Recorder(writer, Timing())
         for name, time_s in {"old": now_s, "new": now_s + 2 * DAY_S}.items():
             recorder.add_alert("a", Alert(id=name, rule="r"), time_s)
-        recorder.forget(now_s + 63 * DAY_S)
+        recorder.expire(now_s + 63 * DAY_S)
         assert [alert["id"] for alert in find_alerts(history)] == ["new"]
     assert read_verdicts(site) == {("a", "old"): Verdict(False, "knock")}
-    recorder.forget(now_s + 366 * DAY_S)
+    recorder.expire(now_s + 366 * DAY_S)
     assert read_verdicts(site) == {}
 
 

@@ -114,9 +114,8 @@ class Courier:
         return again.is_rejection
 
     def _drop(self, notice: Notice, cause: str) -> None:
-        self.notices.remove(notice)
         self._note_test(notice, cause)
-        if not notice.is_test:
+        if self.notices.remove(notice) and not notice.is_test:
             self._drops.add(self.route, notice, cause)
 
     def _note_test(self, notice: Notice, cause: str | None) -> None:

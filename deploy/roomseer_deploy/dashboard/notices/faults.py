@@ -63,6 +63,7 @@ class FaultWatch:
         self._told: dict[Fault, str] = {Fault(*fault): wording for *fault, wording in rows}
         self._changed_s: dict[Fault, float] = {}
         """Since when each has been otherwise than the route was told."""
+        history.on_forgetting(self._forget_room)
 
     def notices(self, route: Route, seen: Observation, now_s: float) -> Iterator[Notice]:
         """Call it inside a batch."""
@@ -81,6 +82,9 @@ class FaultWatch:
                 together = [fault for fault, wait_s in alike.items() if wait_s >= self._patience_s / 2]
                 wordings = {fault: self._note_told(fault, seen) for fault in together}
                 yield self._notice(kind, is_present, wordings, seen.rooms)
+
+    def _forget_room(self, device: str) -> None:
+        self._told = {fault: wording for fault, wording in self._told.items() if fault.device != device}
 
     def _concerns(self, route: Route, fault: Fault, seen: Observation) -> bool:
         if fault.kind not in route.faults:

@@ -35,6 +35,7 @@ class _Drop(NamedTuple):
     """None once the history may no longer hold it."""
     queued_s: float
     dropped_s: float
+    device: str | None
 
 
 class Drops:
@@ -43,15 +44,16 @@ class Drops:
     def __init__(self, history: HistoryWriter, timing: Timing) -> None:
         self._history, self._timing = history, timing
         self._drops = list(map(_Drop._make, history.read("SELECT * FROM dropped_notices ORDER BY rowid")))
+        history.on_forgetting(self._forget_room)
 
     def add(self, route: str, notice: Notice, cause: str) -> None:
-        """Call it inside a batch, like `forget`."""
+        """Call it inside a batch, like `expire`."""
         logger.warning('Route "%s": gave up on the notice %s: %s.', route, notice.key, cause)
-        drop = _Drop(route, cause, notice.dated_text, notice.queued_s, time.time())
+        drop = _Drop(route, cause, notice.dated_text, notice.queued_s, time.time(), notice.device)
         self._drops.append(drop)
-        self._history.write("INSERT INTO dropped_notices VALUES (?, ?, ?, ?, ?)", *drop)
+        self._history.write("INSERT INTO dropped_notices VALUES (?, ?, ?, ?, ?, ?)", *drop)
 
-    def forget(self, now_s: float) -> None:
+    def expire(self, now_s: float) -> None:
         shown_s, kept_s = now_s - self._timing.keep_notices_s, now_s - self._timing.keep_days * DAY_S
         drops = [
             drop._replace(text=None) if drop.queued_s < kept_s else drop
@@ -72,6 +74,9 @@ class Drops:
             which = f": {quoted(texts)}" if texts else ""
             yield f'{counted(drops, "was", "were")} dropped from the route "{route}", because {cause}{which}.'
 
+    def _forget_room(self, device: str) -> None:
+        self._drops = [drop for drop in self._drops if drop.device != device]
+
 
 class RecentAlerts:
     """Which rules have lately fired in which rooms. Mending the routes thus ends the warning at once."""
@@ -81,12 +86,13 @@ class RecentAlerts:
         query = "SELECT json_extract(payload, '$.rule'), device, max(received_s) FROM alerts"
         rows = history.read(f"{query} WHERE time_s > ? GROUP BY 1, 2", time.time() - timing.keep_notices_s)
         self._last_s: dict[tuple[str, str], float] = {(rule, device): last_s for rule, device, last_s in rows}
+        history.on_forgetting(self._forget_room)
 
     def add(self, rule: str, device: str) -> None:
         if len(self._last_s) < _MAX_KINDS_OF_ALERT:
             self._last_s[rule, device] = time.time()
 
-    def forget(self, now_s: float) -> None:
+    def expire(self, now_s: float) -> None:
         oldest_s = now_s - self._timing.keep_notices_s
         self._last_s = {kind: last_s for kind, last_s in self._last_s.items() if last_s >= oldest_s}
 
@@ -100,3 +106,6 @@ class RecentAlerts:
                 f"No route takes these recent alerts: {listed(kinds, _MAX_QUOTED, '; ')}. "
                 f"In {ROUTES_FILE}, give them a route, or list them under [[page_only]]."
             )
+
+    def _forget_room(self, device: str) -> None:
+        self._last_s = {kind: last_s for kind, last_s in self._last_s.items() if kind[1] != device}

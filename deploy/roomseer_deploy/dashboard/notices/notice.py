@@ -26,6 +26,12 @@ class Notice:
         return str(self.about["id"])
 
     @property
+    def device(self) -> str | None:
+        """The room that it is about, if it is about exactly one."""
+        devices: list[str] = self.about.get("devices", [])
+        return devices[0] if len(devices) == 1 else None
+
+    @property
     def is_test(self) -> bool:
         return bool(self.about.get("alert", {}).get("rule") == TEST_RULE)
 

@@ -111,8 +111,8 @@ class Notifier:
         now_s = time.time()
         for courier in self._couriers.values():
             courier.expire(now_s)
-        self._drops.forget(now_s)
-        self._recent.forget(now_s)
+        self._drops.expire(now_s)
+        self._recent.expire(now_s)
 
     def _mark_environment(self) -> None:
         mark = inquiry.environment_mark(self._site)

@@ -21,6 +21,7 @@ class NoticeQueue:
             Notice(text, when, json.loads(about), queued_s)
             for text, when, about, queued_s in history.read(query, route)
         )
+        history.on_forgetting(self._forget_room)
 
     def __len__(self) -> int:
         return len(self._notices)
@@ -32,8 +33,10 @@ class NoticeQueue:
     def add(self, notice: Notice) -> None:
         self._notices.append(notice)
         self._history.write(
-            "INSERT INTO notices (route, key, text, dated, about, queued_s) VALUES (?, ?, ?, ?, ?, ?)",
-            *(self._route, notice.key, notice.text, notice.when, json.dumps(notice.about), notice.queued_s),
+            "INSERT INTO notices (route, key, device, text, dated, about, queued_s)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?)",
+            *(self._route, notice.key, notice.device),
+            *(notice.text, notice.when, json.dumps(notice.about), notice.queued_s),
         )
 
     def first(self) -> Notice | None:
@@ -43,8 +46,12 @@ class NoticeQueue:
         """One of those behind the first, each in its turn."""
         return self._notices[1 + turn % (len(self) - 1)] if len(self) > 1 else None
 
-    def remove(self, notice: Notice) -> None:
-        """It may have expired while it was being sent."""
-        if notice in self._notices:
+    def remove(self, notice: Notice) -> bool:
+        """False if it has gone already: it may have expired, or been forgotten, while it was being sent."""
+        if is_here := notice in self._notices:
             self._notices.remove(notice)
             self._history.write("DELETE FROM notices WHERE route = ? AND key = ?", self._route, notice.key)
+        return is_here
+
+    def _forget_room(self, device: str) -> None:
+        self._notices = deque(notice for notice in self._notices if notice.device != device)
