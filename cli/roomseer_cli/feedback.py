@@ -47,13 +47,15 @@ def collect(
     Example: roomseer collect
     """
     from roomseer_deploy import samples
+    from roomseer_deploy.fleet.terminal import name_list
 
     with surveyed_fleet(site) as fleet:
         devices = fleet.chosen(names)
         outcomes = samples.collect(fleet, [device.name for device in devices if device.is_online])
-    for device in devices:
-        outcome = outcomes.get(device.name, "offline")
-        print(f"{device.name}: {f'{outcome} new' if isinstance(outcome, int) else printable(outcome)}")
+    for name, outcome in outcomes.items():
+        print(f"{name}: {f'{outcome} new' if isinstance(outcome, int) else printable(outcome)}")
+    if offline := [device.name for device in devices if device.name not in outcomes]:
+        print(f"{name_list(offline)}: offline")
     kinds = Counter(
         f"marked {sample.verdict}" if sample.verdict else "taught" if sample.label else "unlabelled"
         for sample in samples.collected(fleet.site)

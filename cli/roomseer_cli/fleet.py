@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from roomseer_cli.changes import refresh_rooms
 from roomseer_cli.options import SiteOption, ToOption, duration_s
 from roomseer_edge.core.errors import InputError
 
@@ -52,6 +53,8 @@ def push(
     opened, models = Site.open(site), Bundle.read(bundle) if bundle else None
     if models:
         check_no_emotions(opened, models)
+    if settings:
+        refresh_rooms(opened, to or opened.device_names)
     with held(opened, f"bundle {parcel.version}" if parcel else "settings") as fleet:
         if parcel and models:
             instructions = agreed(plans.push_bundle(fleet, to, parcel, soak_s), yes)

@@ -19,6 +19,7 @@ def test_alert(
     from roomseer_deploy.fleet.proof import arrivals
     from roomseer_deploy.fleet.route_proof import route_proof
     from roomseer_deploy.fleet.session import surveyed
+    from roomseer_deploy.fleet.terminal import name_list
     from roomseer_deploy.site.folder import Site
 
     with surveyed(Site.open(site)) as fleet:
@@ -28,9 +29,9 @@ def test_alert(
                 print(f"{name}: its alert arrived in {delay_s:.1f} s", flush=True)
                 alert_ids[name] = alert_id
             missing = [device for device in devices if device.name not in alert_ids]
-            for device in missing:
-                cause = "no alert came. See `roomseer status`" if device.is_online else "offline"
-                print(f"{device.name}: {cause}", flush=True)
+            for is_online, cause in ((True, "no alert came. See `roomseer status`"), (False, "offline")):
+                if rooms := [device.name for device in missing if device.is_online == is_online]:
+                    print(f"{name_list(rooms)}: {cause}", flush=True)
             findings = routes.findings(alert_ids)
     print(*(finding.line for finding in findings), sep="\n")
     if missing or any(finding.is_failure for finding in findings):

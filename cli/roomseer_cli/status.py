@@ -17,7 +17,7 @@ CheckOption = Annotated[
 
 
 def status(as_json: JsonOption = False, check: CheckOption = False, site: SiteOption = Path()) -> None:
-    """Show each device's last sign of life, bundle, sensors, temperature, clock, outbox and failed updates.
+    """Show each device's last sign of life, bundle and health, and what is not yet flashed or pushed.
 
     Example: roomseer status --check
     """
@@ -58,4 +58,9 @@ def _print_verdict(statuses: list[Payload], can_broker_save: bool) -> None:
 
 
 def _lines(statuses: list[Payload], field: str) -> list[str]:
-    return [printable(f"{each['device']}: {sentence}") for each in statuses for sentence in each[field]]
+    """Each sentence once, after all the rooms of which it is true."""
+    rooms: dict[str, list[str]] = {}
+    for status in statuses:
+        for sentence in status[field]:
+            rooms.setdefault(sentence, []).append(status["device"])
+    return [printable(f"{', '.join(names)}: {sentence}") for sentence, names in rooms.items()]

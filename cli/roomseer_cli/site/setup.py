@@ -1,13 +1,20 @@
 """`roomseer site init`, `add` and `move`."""
 
+import logging
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from roomseer_cli.changes import print_outcomes, refresh_rooms
 from roomseer_cli.options import SiteOption
 from roomseer_cli.site.prompts import read_secret
 from roomseer_edge.core.errors import InputError
+
+if TYPE_CHECKING:
+    from roomseer_deploy.site.folder import Site
+
+logger = logging.getLogger(__name__)
 
 
 def init(
@@ -20,6 +27,17 @@ def init(
     ] = None,
     wifi_country: Annotated[
         str | None, typer.Option(metavar="CODE", help="For new devices. Default: the time zone's.")
+    ] = None,
+    tasks: Annotated[
+        str | None,
+        typer.Option(metavar="NAMES", help="For every room, such as presence for occupancy alone."),
+    ] = None,
+    pause_hours: Annotated[
+        str | None,
+        typer.Option(metavar="HOURS", help='For every room: "outside mon-fri 07:00-18:00", or never.'),
+    ] = None,
+    rotation: Annotated[
+        str | None, typer.Option(metavar="DEGREES", help="For every room's camera: 0, 90, 180 or 270.")
     ] = None,
     account_port: Annotated[
         int | None,
@@ -70,6 +88,9 @@ def init(
         broker_dir=broker_dir,
         time_zone=time_zone,
         wifi_country=wifi_country,
+        tasks=tasks,
+        pause_hours=pause_hours,
+        rotation=rotation,
     )
     if not is_new:
         learn_revocations(made)
@@ -85,7 +106,8 @@ def init(
     print(
         f"Devices keep {'statistics' if settings.sample_key else 'nothing'} for retraining (--keep-samples)."
     )
-    if settings.sample_key != sample_key_before and made.device_names:
+    is_policy_new = bool(tasks or pause_hours or rotation) and refresh_rooms(made, made.device_names)
+    if is_policy_new or (settings.sample_key != sample_key_before and made.device_names):
         print("To tell them, run `roomseer push --settings`.")
     if not settings.existing_broker:
         confinement = [] if settings.broker_dir else apparmor_steps(made.broker_folder)
@@ -111,12 +133,16 @@ def add(
     replace: Annotated[
         bool, typer.Option("--replace", help="Give a revoked device's name and settings to a new one.")
     ] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Drop hand edits to what the list and the rule files give.")
+    ] = False,
     site: SiteOption = Path(),
 ) -> None:
-    """Add devices, or update them. Keys, hand edits and settings that are not given are kept.
+    """Add devices, or update them and show what changed. Keys and hand edits are kept.
 
     Example: roomseer site add --csv rooms.csv
     """
+    from roomseer_deploy.fleet.terminal import name_list
     from roomseer_deploy.site.devices import add_devices
     from roomseer_deploy.site.folder import Site
     from roomseer_deploy.site.mosquitto import broker_instructions, reload_broker, write_broker_folder
@@ -137,19 +163,36 @@ def add(
     rooms = read_rooms(csv) if csv else [RoomRow(name, "roomseer site add", cells) for name in names or ()]
     if replace:
         learn_revocations(opened)
-    changes = add_devices(opened, rooms, replace)
-    for name, change in changes.items():
-        print(f"{change:10}{name}")
+        _check_replaceable(opened, [room.name for room in rooms], is_named=bool(names))
+    outcomes = add_devices(opened, rooms, replace, overwrite)
+    print_outcomes(outcomes)
+    kinds = {outcome.kind for outcome in outcomes.values()}
+    if csv and (unlisted := [name for name in opened.device_names if name not in outcomes]):
+        logger.info("Not in this list, and left in the site: %s.", name_list(unlisted))
+    if "updated" in kinds:
+        logger.info("To send the changes, run `roomseer push --settings`.")
     warn_of_sharers(opened)
-    if "revoked" in changes.values():
+    if "revoked" in kinds:
         remedy = "To give a revoked device's name to a new one, add --replace"
         if names:
             raise InputError("roomseer site add", "a revoked device was left as it is", remedy)
         print(f"{remedy}.")
-    if "replaced" in changes.values() and not opened.settings.existing_broker:
+    if "replaced" in kinds and not opened.settings.existing_broker:
         write_broker_folder(opened)
         if not reload_broker(opened):
             print(f"The broker has yet to admit the name again. {broker_instructions(opened)}")
+
+
+def _check_replaceable(site: "Site", names: list[str], is_named: bool) -> None:
+    """A whole list may hold rooms that are in use beside those to replace."""
+    in_use = sorted(set(names).intersection(site.device_names))
+    remedy = (
+        "For a dead unit, run `roomseer site replace {0}`. For a lost one, `roomseer site revoke {0}` first"
+    )
+    if in_use and is_named:
+        raise InputError(in_use[0], "was not revoked, so nothing was replaced", remedy.format(in_use[0]))
+    if in_use and site.revoked_names.isdisjoint(names):
+        logger.warning("No room in the list was revoked, so none is replaced. %s.", remedy.format("ROOM"))
 
 
 def move(

@@ -9,6 +9,7 @@ from typing import Protocol
 from roomseer_deploy.fleet.device import Device
 from roomseer_deploy.fleet.push_record import PushRecord, recorded
 from roomseer_deploy.fleet.session import Fleet
+from roomseer_deploy.fleet.terminal import name_list
 from roomseer_edge.core.errors import FailureError
 from roomseer_edge.core.messages import printable
 from roomseer_edge.device.self_test import GPU_LIMIT_S
@@ -64,8 +65,9 @@ class Rollout:
             if is_canary and soak_s is not None and (soak_s or len(self.instructions) > 1):
                 self._soak(wave[0], max(soak_s, MIN_SOAK_S))
         self._send(offline)
-        for each in offline:
-            self.display.say(f"{each.device}: offline; it catches up when it returns")
+        if offline:
+            fate = "they catch up when they return" if offline[1:] else "it catches up when it returns"
+            self.display.say(f"{name_list([each.device for each in offline])}: offline; {fate}")
 
     def _send(self, instructions: list[Instruction]) -> None:
         self.fleet.instruct(instructions)

@@ -9,6 +9,10 @@ from rich.text import Text
 from roomseer_deploy.fleet.attention import WRONG_CLOCK_S, faults
 from roomseer_deploy.fleet.device import Device
 from roomseer_deploy.fleet.session import Fleet
+from roomseer_deploy.fleet.unpushed import unpushed_keys
+from roomseer_deploy.site.flashed import is_flashed
+from roomseer_deploy.site.folder import DEVICE_FILE
+from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.messages import UPDATES, Payload, iso_time, printable
 from roomseer_edge.updates.instructions import BundleInstruction
 
@@ -19,13 +23,17 @@ def device_status(fleet: Fleet, device: Device) -> Payload:
     report = device.report
     last_seen = device.heard_at or report.time
     skew_s, reasons = _clock_skew_s(device), _reasons_for_attention(fleet, device)
+    flashed = bool(last_seen) or is_flashed(fleet.site, device.name)  # perhaps by another workstation
+    is_pushed, note = _settings_status(fleet, device) if flashed else (None, "Not yet flashed.")
     return {
         "device": device.name,
         "online": device.is_online,
         "last_seen": iso_time(last_seen) if last_seen else None,
         **report.model_dump(exclude={"time", "updates", "problems"}),
         "clock_skew_s": None if skew_s is None else round(skew_s),
-        "notes": [*_update_notes(fleet, device), *report.problems],
+        "flashed": flashed,
+        "settings_pushed": is_pushed,
+        "notes": [*_update_notes(fleet, device), *filter(None, [note]), *report.problems],
         "needs_attention": bool(reasons),
         "faults": reasons,
     }
@@ -55,7 +63,7 @@ def status_table(statuses: list[Payload]) -> Table:
         unwell = [f"{sensor} {state}" for sensor, state in status["sensors"].items() if state != "ok"]
         cells = [
             status["device"],
-            "now" if status["online"] else _absence(status["last_seen"]),
+            _last_seen(status),
             status["bundle"] or "",
             ", ".join(unwell) or ("ok" if status["sensors"] else ""),
             "" if status["temperature_c"] is None else f"{status['temperature_c']:.0f} °C",
@@ -79,6 +87,21 @@ def _reasons_for_attention(fleet: Fleet, device: Device) -> list[str]:
     ]
 
 
+def _settings_status(fleet: Fleet, device: Device) -> tuple[bool | None, str]:
+    """Whether its settings were sent as they stand, and what to say if not."""
+    if not (fleet.site.devices_folder / device.name / DEVICE_FILE).exists():
+        return None, "It is not in this site folder, which may be an old copy."
+    try:
+        keys = unpushed_keys(fleet, device)
+    except InputError as error:
+        return None, str(error)
+    if keys is None:
+        return None, "Whether the settings have changed since flashing is not known until the next push."
+    if keys:
+        return False, f"Settings not yet pushed: {', '.join(keys)}. Run `roomseer push --settings`."
+    return True, ""
+
+
 def _clock_skew_s(device: Device) -> float | None:
     claimed = device.report.time
     return (claimed - device.heard_at).total_seconds() if claimed and device.heard_at else None
@@ -88,8 +111,6 @@ def _update_notes(fleet: Fleet, device: Device) -> Iterator[str]:
     updates = device.updates
     if any(device.claims_online.values()) and not device.is_online:
         yield "The broker has it as online, but it does not answer."
-    if device.name not in fleet.site.device_names:
-        yield "It is not in this site folder, which may be an old copy."
     if updates.refused:
         yield f"The {updates.refused.name} update was refused: {updates.refused.reason}."
     for name in UPDATES:
@@ -110,9 +131,11 @@ def _update_notes(fleet: Fleet, device: Device) -> Iterator[str]:
             yield "It trusts a signing key that this site folder lacks. Restore a newer backup."
 
 
-def _absence(last_seen: str | None) -> str:
-    if last_seen is None:
-        return "never"
+def _last_seen(status: Payload) -> str:
+    if status["online"]:
+        return "now"
+    if (last_seen := status["last_seen"]) is None:
+        return "never" if status["flashed"] else "not flashed"
     age = datetime.now(timezone.utc) - datetime.fromisoformat(last_seen.replace("Z", "+00:00"))
     minutes = max(age.total_seconds(), 0) / 60
     if minutes < 120:

@@ -58,10 +58,12 @@ def init_site(
     ca_file: Path | None = None,
     account_port: int | None = None,
     broker_dir: Path | None = None,
-    time_zone: str | None = None,
-    wifi_country: str | None = None,
+    **defaults: str | None,
 ) -> Site:
-    """Make a site. If one is already there, keep every key and change only what is given."""
+    """Make a site. If one is already there, keep every key and change only what is given.
+
+    `defaults` are those of `site.toml` for the rooms, such as `time_zone` and `tasks`.
+    """
     site = Site.open(folder) if (folder / SITE_FILE).exists() else None
     is_existing = existing or bool(site and site.settings.existing_broker)
     if (account_port or broker_dir) if is_existing else (password or ca_file):
@@ -75,8 +77,7 @@ def init_site(
         "existing_broker": existing or None,
         "account_port": account_port,
         "broker_dir": broker_dir and str(broker_dir),
-        "time_zone": time_zone,
-        "wifi_country": wifi_country,
+        **defaults,
     }
     given = {key: value for key, value in options.items() if value is not None}
     if ca_file:

@@ -8,9 +8,10 @@ from pathlib import Path
 import tomlkit
 
 from roomseer_deploy.site.folder import Site
+from roomseer_deploy.site.merging import Difference, differences
 from roomseer_deploy.site.room_details import MAX_CAPACITY, ROOM_FILE, RoomFile
 from roomseer_deploy.site.rooms import RoomRow
-from roomseer_deploy.site.storage import read_document, set_values
+from roomseer_deploy.site.storage import Files, read_document, set_values
 
 MAX_FLOOR_LENGTH = 60
 _NOTHING = re.compile(r"[-\u2013\u2014?]|n/?a|none", re.IGNORECASE)
@@ -22,10 +23,11 @@ _LIKE_AN_ADDRESS = re.compile(r"://|^\W?[\w-]+(\.[\w-]+)+(:\d+)?/")
 _SCHEMES = {"http": "http", "https": "https", "webcal": "https", "webcals": "https"}
 
 
-def room_file(site: Site, room: RoomRow) -> dict[str, str]:
-    """By its name, unless there is nothing to keep. An empty cell removes what it held."""
+def revised_room_file(site: Site, room: RoomRow) -> tuple[Files, list[Difference]]:
+    """The file, unless there is nothing to keep, and its changes. An empty cell removes what it held."""
     path = site.devices_folder / room.name / ROOM_FILE
     document = read_document(path) if path.exists() else tomlkit.parse("version = 1\n")
+    before = document.unwrap()
     cells = {column: _tidy(cell) for column, cell in room.cells.items() if not _NOTHING.fullmatch(cell)}
     values = {
         "floor": cells.get("floor") and _floor(cells["floor"]),
@@ -40,7 +42,8 @@ def room_file(site: Site, room: RoomRow) -> dict[str, str]:
     elif room.sheet:  # a command names a device, and says nothing of its room's title
         set_values(document, {"title": None})
     is_blank = RoomFile.checked(document.unwrap(), path) == RoomFile()
-    return {} if is_blank and not path.exists() else {ROOM_FILE: document.as_string()}
+    files: Files = {} if is_blank and not path.exists() else {ROOM_FILE: document.as_string()}
+    return files, list(differences(before, document.unwrap()))
 
 
 def _tidy(cell: str) -> str:

@@ -2,11 +2,13 @@
 
 import datetime
 import ipaddress
+import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, model_validator
 
+from roomseer_deploy.site import policy
 from roomseer_deploy.site.places import country_code
 from roomseer_edge.config.broker import BrokerAddress
 from roomseer_edge.config.device import known_time_zone
@@ -62,6 +64,11 @@ class SiteSettings(Table):
     time_zone: Annotated[str, AfterValidator(known_time_zone)] | None = None
     wifi_country: Annotated[str, AfterValidator(country_code)] | None = None
 
+    tasks: policy.TaskNames | None = None
+    pause_hours: policy.PauseHours | None = None
+    rotation: policy.RotationDeg | None = None
+    """These three hold in every room whose row does not say otherwise."""
+
     working_hours: Annotated[Hours, AfterValidator(whole_hours)] = Week.parse("mon-fri 08:00-18:00")
     """Usage is measured against them, in each room's own time zone."""
 
@@ -78,6 +85,17 @@ class SiteSettings(Table):
     serials: dict[Name, list[Serial]] = Field(default_factory=dict)
     """Of each key that was ever certified for a device name, even if its folder has gone."""
     revocations: list[Revocation] = Field(default_factory=list)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_its_keys_at_the_top(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """A line that is added at the end of the file lands in its last table."""
+        last = next(reversed(fields.values()), None)
+        table = last[-1] if isinstance(last, list) and last else last
+        for key in policy.KEYS & table.keys() if isinstance(table, dict) else ():
+            if not re.search("[0-9a-f]{32}", str(table[key])):  # the serials of a room of that name
+                raise ValueError(f"{key} stands below a [heading]. Move it to the top of the file")
+        return fields
 
     @model_validator(mode="after")
     def _own_broker_can_serve(self) -> "SiteSettings":

@@ -11,12 +11,28 @@ from roomseer_edge.config.toml import read_toml
 from roomseer_edge.core.files import read_text, write_atomically
 
 Stamp = tuple[int, int, int] | None
+Files = dict[str, str | bytes | None]
+"""The contents of a folder's files, by name. None is a file that must not be there."""
+
+
+def holds(path: Path, content: str | bytes | None) -> bool:
+    present = path.read_bytes() if path.is_file() else None
+    return present == (content.encode() if isinstance(content, str) else content)
+
+
+def write_files(folder: Path, files: Files) -> None:
+    """Privately, and in their order."""
+    for name, content in files.items():
+        if content is None:
+            (folder / name).unlink(missing_ok=True)
+        else:
+            write_private(folder / name, content)
 
 
 def write_private(path: Path, content: str | bytes) -> bool:
     """Write a file that only its owner can ever read. Returns whether the content changed."""
     content = content.encode() if isinstance(content, str) else content
-    if path.is_file() and path.read_bytes() == content:
+    if holds(path, content):
         path.chmod(0o600)
         return False
     make_private_folder(path.parent)

@@ -80,7 +80,7 @@ def test_init_keeps_keys_whose_site_file_is_lost(site):
     assert files_of(site.folder) == before
 
 
-def test_only_given_cells_change_and_rules_merge_by_name(site):
+def test_only_given_columns_change_and_rules_merge_by_name(site):
     rules = site.rules_folder / "night.toml"
     rules.write_text('[[rules]]\nname = "late"\nstate = "occupied"\nhours = "20:00-06:00"\n')
     add_csv(site, "Room,Time server,Rules\nLab,ntp.invalid,Night\n")
@@ -89,7 +89,7 @@ def test_only_given_cells_change_and_rules_merge_by_name(site):
     path.write_text(path.read_text().replace('"picamera"', '"jetson"  # by hand') + mine)
     rules.write_text('[[rules]]\nname = "late"\nevent = "arrival"\n[[rules]]\nname = "new"\nevent = "fall"\n')
 
-    add_csv(site, "Room,Time server,Rules,Mic,Camera\nLab,,night.toml,No,\n")
+    add_csv(site, "Room,Rules,Mic,Camera\nLab,night.toml,No,\n")
     config = site.device_config("lab")
     assert (config.time_server, config.source, config.microphone) == ("ntp.invalid", "jetson", False)
     events = {rule.name: (rule.event, rule.state) for rule in config.rules}

@@ -1,0 +1,64 @@
+"""The settings that follow from a room's row, the rule files and the site's defaults, and their record."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+
+from roomseer_deploy.site import policy
+from roomseer_deploy.site.folder import Site
+from roomseer_deploy.site.merging import Settings, without_none
+from roomseer_deploy.site.rule_files import RuleFiles
+from roomseer_edge.config.strict import Table
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.places import country_of
+
+DERIVED_FILE = "derived.json"
+"""Beside `device.toml`. It is never sent to the device."""
+DEFAULT_SOURCE = "picamera"
+
+
+class Derivation(Table):
+    """What a room's settings were last derived from, and what came out.
+
+    Wherever `device.toml` differs from `settings`, somebody has edited it by hand.
+    """
+
+    version: Literal[1] = 1
+    time_zone: str | None = None
+    wifi_country: str | None = None
+    """Both are the site's when the room was added, since `site init` sets them for new rooms only."""
+    row: dict[str, Any] = Field(default_factory=dict, repr=False)
+    """The values of its cells, by column."""
+    settings: Settings = Field(default_factory=dict, repr=False)
+    knows_row: bool = True
+    """False for a room that roomseer 0.1.0 added, until its list is read again."""
+
+    @classmethod
+    def blank(cls, site: Site) -> "Derivation":
+        return cls(time_zone=site.settings.time_zone, wifi_country=site.settings.wifi_country)
+
+    @classmethod
+    def read(cls, site: Site, folder: Path) -> "Derivation":
+        """roomseer 0.1.0 kept no record. It gave every room the site's time zone and the default camera."""
+        path = folder / DERIVED_FILE
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except FileNotFoundError:
+            settings = {"source": DEFAULT_SOURCE, "time_zone": site.settings.time_zone, "rules": {}}
+            return cls.blank(site).model_copy(update={"settings": without_none(settings), "knows_row": False})
+        except ValidationError:
+            remedy = "Delete it, and run `roomseer site add --csv FILE` again"
+            raise InputError(path, "is damaged, or from a newer roomseer", remedy) from None
+
+    def derive(self, site: Site, rule_files: RuleFiles) -> Settings:
+        """All but the Wi-Fi's country where no cell gives it. Raises ValueError("cause. Remedy")."""
+        defaults = site.settings.model_dump(include=set(policy.KEYS))
+        settings = {"source": DEFAULT_SOURCE, "time_zone": self.time_zone} | defaults | self.row
+        settings |= {key: settings[key] or None for key in ("pause_hours", "rotation")}
+        return without_none(settings) | {"rules": rule_files.named(self.row.get("rules", ()))}
+
+    def country(self, site: Site, time_zone: str | None) -> str | None:
+        """Of a room in this time zone."""
+        abroad = country_of(time_zone) if time_zone != self.time_zone else None
+        return abroad or self.wifi_country or site.settings.wifi_country

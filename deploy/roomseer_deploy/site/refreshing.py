@@ -1,0 +1,60 @@
+"""Follows the rule files and the site's defaults, which can change without a new list of rooms."""
+
+from collections.abc import Iterable, Iterator
+
+from roomseer_deploy.site.folder import Site
+from roomseer_deploy.site.revision import Outcome, Reviser, Revision
+from roomseer_deploy.site.storage import read_document, write_files
+from roomseer_edge.config.device import Config
+from roomseer_edge.config.toml import read_toml
+from roomseer_edge.core.errors import InputError
+from roomseer_edge.pipeline.rule_checks import checked_config
+
+
+def refresh(site: Site, names: Iterable[str]) -> dict[str, Outcome]:
+    """Bring each room's `device.toml` up to date, or none if one cannot be. Returns what changed in each."""
+    reviser, files, outcomes = Reviser(site), {}, {}
+    for name in names:
+        path = site.device_config_path(name)
+        site.device_config(name)  # its message about a bad file is the clearest
+        revision = _revision(reviser, site, name)
+        news = list(_news(revision))
+        if news or (revision.former.knows_row and revision.derivation != revision.former):
+            document = read_document(path)
+            files[path.parent] = revision.apply(document)
+            checked_config(document.unwrap(), f"{path}, with its shared rules")
+        if news:
+            outcomes[name] = Outcome("updated" if revision.changes else "unchanged", news)
+    for folder, contents in files.items():
+        write_files(folder, contents)
+    return outcomes
+
+
+def wanted_config(site: Site, name: str) -> Config:
+    """A room's settings as the next push would send them. Nothing is written."""
+    config, revision = site.device_config(name), _revision(Reviser(site), site, name)
+    changed = {key: revision.revised.get(key) for key in {each.path[0] for each in revision.changes}}
+    if "rules" in changed:
+        changed["rules"] = list(revision.revised["rules"].values())
+    fields = config.model_dump(exclude_unset=True) | changed
+    kept = {key: value for key, value in fields.items() if value is not None and key in Config.model_fields}
+    return checked_config(kept, site.device_config_path(name)) if changed else config
+
+
+def _revision(reviser: Reviser, site: Site, name: str) -> Revision:
+    path = site.device_config_path(name)
+    try:
+        return reviser.revise(path.parent, read_toml(path))
+    except ValueError as error:
+        raise InputError(name, *str(error).rsplit(". ", 1)) from None
+
+
+def _news(revision: Revision) -> Iterator[str]:
+    """The changes, and each hand edit that has just kept one out."""
+    yield from (change.as_change for change in revision.changes)
+    former, derived = revision.former.settings, revision.derivation.settings
+    yield from (
+        edit.as_hand_edit
+        for edit in revision.hand_edits
+        if former.get(edit.path[0]) != derived.get(edit.path[0])
+    )
