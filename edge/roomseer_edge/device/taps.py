@@ -26,7 +26,7 @@ from roomseer_edge.core.readings import Moment
 logger = logging.getLogger(__name__)
 
 HEALTH_PIPE, PREVIEW_PIPE = "health.pipe", "preview.pipe"
-PREVIEW_WIDTH_PX = 480
+PREVIEW_WIDTH_PX = 640
 PREVIEW_INTERVAL_S = 0.25
 PATIENCE_S = 3.0
 
