@@ -22,6 +22,7 @@ GAUGES = {
     "room_last_seen_timestamp_seconds": "When the device was last heard.",
     "room_occupied": "Whether somebody is in the room.",
     "room_people": "People in the room.",
+    "room_zone_people": "People in a zone of the room.",
     "room_sensor_status": "1 for the status that a sensor has.",
     "room_temperature_celsius": "The temperature of the device's processor.",
     "room_outbox_messages": "Events and alerts that the device has yet to send.",
@@ -60,6 +61,8 @@ def room_readings(room: Room) -> Iterator[Reading]:
     if (is_occupied := {"occupied": True, "empty": False}.get(vitals["occupancy"])) is not None:
         yield Reading("room_occupied", is_occupied, own)
         yield Reading("room_people", vitals["people"], own)
+    for zone, people in room.present_state.zone_counts.items():
+        yield Reading("room_zone_people", people, own | {"zone": zone})
     yield Reading("room_temperature_celsius", vitals["temperature_c"], own)
     yield Reading("room_outbox_messages", vitals["outbox_depth"], own)
     for sensor in get_args(Sensor):  # known words only, or a device could make series without end

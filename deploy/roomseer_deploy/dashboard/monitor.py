@@ -26,6 +26,7 @@ from roomseer_edge.core.messages import (
     JOURNAL,
     MAX_COMMAND_BYTES,
     MUTE,
+    PAUSE,
     REPLY,
     REPORT,
     SET,
@@ -43,8 +44,7 @@ _LIVE_TOPICS = (
     AVAILABILITY,
     STATE,
     HEALTH,
-    f"{REPLY}/{MUTE}",
-    f"{REPLY}/{JOURNAL}",
+    *(f"{REPLY}/{name}" for name in (MUTE, PAUSE, JOURNAL)),
     *(f"{SET}/{name}" for name in KEPT),
 )
 
@@ -52,7 +52,7 @@ _LIVE_TOPICS = (
 class Monitor:
     """Follows the site's broker, and passes its messages to the overview, the history and the notices.
 
-    `run` is for one thread; any other may `send` and `ask`.
+    `run` is for one thread; any other may `send`, `ask` and `await_reply`.
     """
 
     def __init__(
@@ -81,11 +81,14 @@ class Monitor:
         self._commands.put((f"{topic_prefix(self._site.name, device)}{SET}/{name}", json.dumps(fields)))
 
     def ask(self, device: str, name: str, fields: Payload) -> Reply | None:
-        """None if the device does not answer."""
+        return self.await_reply(device, lambda its_id: self.send(device, name, {"id": its_id, **fields}))
+
+    def await_reply(self, device: str, send: Callable[[str], None]) -> Reply | None:
+        """`send` gives the device a command with the id that it is passed. None if no answer comes."""
         key = device, secrets.token_hex(8)
         answer = self._awaited[key] = Future()
-        self.send(device, name, {"id": key[1], **fields})
         try:
+            send(key[1])
             wait([answer], REPLY_S)
             return answer.result() if answer.done() else None
         finally:
@@ -120,6 +123,8 @@ class Monitor:
                 for event in (*(each for each in alert_events if each != Connected()), *live_events):
                     if isinstance(event, Received):
                         self._take(event)
+                        if self._is_live_pause(event):
+                            live.subscribe(event.topic)  # only this shows whether the broker retained it
                     elif isinstance(event, Connected):
                         self.overview.note_new_connection()
                 self._review(live, alerts)
@@ -148,6 +153,10 @@ class Monitor:
             room, alert = raised
             if when := self._recorder.add_alert(room.name, alert, time.time(), room.clock_skew_s):
                 self._notifier.add_alert(room, alert, *when)
+
+    def _is_live_pause(self, message: Received) -> bool:
+        _, _, device, topic = message.topic.split("/", 3)
+        return topic == f"{SET}/{PAUSE}" and not message.was_retained and device in self.overview.rooms
 
     def _review(self, live: Connection, alerts: Connection) -> None:
         overview, recorder = self.overview, self._recorder

@@ -12,7 +12,8 @@ from roomseer_deploy.fleet.contact import SILENT, Contact
 from roomseer_deploy.fleet.session import ANSWER_S
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.room_details import RoomDetails
-from roomseer_edge.core.messages import ALERTS, HEALTH, ONLINE, SET, STATE
+from roomseer_edge.core.messages import ALERTS, HEALTH, ONLINE, PAUSE, SET, STATE, Command
+from roomseer_edge.device.pause import wants_pause
 from roomseer_edge.mqtt.connection import Received
 from roomseer_edge.updates.instructions import MAX_ENVELOPE_BYTES
 
@@ -61,7 +62,7 @@ class Overview:
     def note_new_connection(self) -> None:
         self._board.note_new_connection()
         for room in self.rooms.values():
-            room.state_heard_s = None
+            room.state_heard_s, room.is_pause_retained = None, False
 
     def names_to_ask(self) -> list[str]:
         """The devices that should now be asked to report."""
@@ -74,8 +75,7 @@ class Overview:
             return None
         if topic.startswith(f"{SET}/"):
             if room := self.rooms.get(name):
-                room.envelopes[topic.partition("/")[2]] = message.payload[:MAX_ENVELOPE_BYTES]
-                room.verify_instructions(self._roster.keys)
+                self._note_command(room, topic.partition("/")[2], message)
             return None
         is_news = self._board.take(message.topic, message.payload, message.was_retained, time.monotonic())
         if not (contact := self._contact(name)):
@@ -103,6 +103,14 @@ class Overview:
             if contact and room.status == ONLINE:
                 room.is_health_current = contact.is_current(HEALTH, now_s)
                 room.state_heard_s = room.state_heard_s if contact.is_current(STATE, now_s) else None
+
+    def _note_command(self, room: Room, name: str, message: Received) -> None:
+        payload = message.payload[:MAX_ENVELOPE_BYTES]
+        if name == PAUSE:
+            room.is_pause_retained = message.was_retained and bool(wants_pause(Command(name, payload)))
+        else:
+            room.envelopes[name] = payload
+            room.verify_instructions(self._roster.keys)
 
     def _contact(self, name: str) -> Contact | None:
         return self._board.devices.get(f"{self.site.name}/{name}")

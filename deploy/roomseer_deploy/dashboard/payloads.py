@@ -1,14 +1,17 @@
 """The fields of devices' messages that the dashboard reads. All are bounded, since a device may be stolen."""
 
+from itertools import islice
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
 
 from roomseer_deploy.fleet.device import Report
+from roomseer_edge.config.strict import is_name
 from roomseer_edge.core.messages import Payload, printable
 from roomseer_edge.mqtt.journal import PAGE_ALERTS
 
 MAX_TEXT = 500
+MAX_ZONES = 32
 
 
 def shortened(text: str) -> str:
@@ -20,6 +23,12 @@ Number = Annotated[float, Field(ge=-1e9, le=1e9)]
 Count = Annotated[int, Field(ge=0, le=10**9)]
 AlertId = Annotated[str, Field(min_length=1, max_length=200)]
 Occupancy = Literal["occupied", "empty", "paused", "unknown"]
+ZoneCounts = dict[str, Count | None]
+
+
+def _first_zones(counts: ZoneCounts) -> ZoneCounts:
+    """To refuse the whole state instead would cost a room with too many zones its occupancy."""
+    return {zone: counts[zone] for zone in islice(filter(is_name, counts), MAX_ZONES)}
 
 
 class State(BaseModel):
@@ -32,6 +41,12 @@ class State(BaseModel):
     camera: Text | None = None
     microphone: Text | None = None
     paused: bool | None = None
+    zones: Annotated[ZoneCounts, AfterValidator(_first_zones)] | None = Field(default=None, exclude=True)
+    """The copy of a state that an alert carries is stored and sent on without them."""
+
+    @property
+    def zone_counts(self) -> ZoneCounts:
+        return {zone: None if self.paused else people for zone, people in (self.zones or {}).items()}
 
     @property
     def occupancy(self) -> Occupancy:

@@ -54,6 +54,8 @@ class Room:
     floor: str | None = None
     capacity: int | None = None
     is_health_current: bool = True
+    is_pause_retained: bool = False
+    """Whether the broker holds a pause for its device, which that gets at each connect."""
     peaks_since_s: float = -math.inf
     """When the time that the health's sound covers began."""
 
@@ -97,10 +99,13 @@ class Room:
         """Whether its device does. Alerts are another matter."""
         return self.status not in (ONLINE, UNKNOWN, REVOKED) or bool(self.problems())
 
+    @property
+    def present_state(self) -> State:
+        """One that may be out of date says nothing."""
+        return self.state if self.status == ONLINE and self.state_heard_s is not None else State()
+
     def summary(self, now_s: float) -> Payload:
-        """A reading that may be out of date is left out."""
-        is_online = self.status == ONLINE
-        state = self.state if is_online and self.state_heard_s is not None else State()
+        is_online, state = self.status == ONLINE, self.present_state
         return {
             "name": self.name,
             "title": self.title,
@@ -112,6 +117,7 @@ class Room:
             "occupancy": state.occupancy,
             "people": state.people,
             "activity": state.activity,
+            "has_zones": bool(self.state.zones),
             "camera": state.camera,
             "problems": self.problems(),
             "needs_attention": self.needs_attention(),
@@ -133,6 +139,9 @@ class Room:
         return {
             **self.vitals(now_s),
             **(health if is_live else Health()).model_dump(include={"scores", "level_dbfs"}),
+            "zones": list(self.present_state.zone_counts.items()),
+            "pause_reason": health.paused and shortened(health.paused),
+            "is_pause_retained": self.is_pause_retained,
             "deafness": deafness,
             "preview": health.preview,
             "rules": rule_states(health, written_rules),

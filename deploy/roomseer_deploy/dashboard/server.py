@@ -19,6 +19,7 @@ from roomseer_deploy.dashboard.api.alerts import AlertsApi
 from roomseer_deploy.dashboard.api.devices import DevicesApi
 from roomseer_deploy.dashboard.api.metrics import MetricsApi
 from roomseer_deploy.dashboard.api.occupancy import OccupancyApi
+from roomseer_deploy.dashboard.api.privacy import PrivacyApi
 from roomseer_deploy.dashboard.api.rooms import RoomsApi
 from roomseer_deploy.dashboard.api.site import SiteApi
 from roomseer_deploy.dashboard.api.usage import UsageApi
@@ -27,9 +28,11 @@ from roomseer_deploy.dashboard.bookkeeper import Bookkeeper
 from roomseer_deploy.dashboard.guard import Guard
 from roomseer_deploy.dashboard.monitor import Monitor
 from roomseer_deploy.dashboard.notices.notifier import Notifier
+from roomseer_deploy.dashboard.notices.webhook import url_from_environment
 from roomseer_deploy.dashboard.timing import Timing
 from roomseer_deploy.history.database import history_file, lock_file
 from roomseer_deploy.history.writer import HistoryWriter
+from roomseer_deploy.privacy.dashboard_terms import DashboardTerms, record_terms
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.settings import is_loopback
 from roomseer_edge.core.errors import FailureError, InputError
@@ -96,6 +99,7 @@ def running_dashboard(site: Site, endpoint: Endpoint, timing: Timing) -> Iterato
         apis = (
             SiteApi(site, monitor, notifier),
             RoomsApi(site, monitor, timing),
+            PrivacyApi(monitor),
             AlertsApi(site, monitor.overview),
             DevicesApi(monitor.overview),
             OccupancyApi(monitor.overview),
@@ -106,6 +110,7 @@ def running_dashboard(site: Site, endpoint: Endpoint, timing: Timing) -> Iterato
         listening = stack.enter_context(endpoint.open())
         if not (is_loopback(endpoint.host) or endpoint.certificate):
             logger.warning("Without --certificate, the token and the page cross the network unencrypted.")
+        record_terms(site, _terms(endpoint, timing))
 
         bookkeeper = Bookkeeper(monitor.overview, timing)
         loops = monitor.run, guard.run, notifier.run, bookkeeper.keep_totals, bookkeeper.keep_bookings
@@ -117,6 +122,15 @@ def running_dashboard(site: Site, endpoint: Endpoint, timing: Timing) -> Iterato
         threads.append(pool.submit(server.run, [listening]))
         monitor.is_ready.wait(_FIRST_CONTACT_S)
         yield Dashboard(address, token_file, threads)
+
+
+def _terms(endpoint: Endpoint, timing: Timing) -> DashboardTerms:
+    return DashboardTerms(
+        keep_days=timing.keep_days,
+        keep_months=timing.keep_months,
+        needs_token=endpoint.needs_token,
+        has_webhook_variable=bool(url_from_environment()),
+    )
 
 
 @contextmanager

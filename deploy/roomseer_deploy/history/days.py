@@ -20,13 +20,20 @@ def bounds_s(first: date, last: date, zone: ZoneInfo) -> tuple[float, float]:
 def spans_between(
     history: sqlite3.Connection, device: str, start_s: float, end_s: float
 ) -> list[sqlite3.Row]:
-    """A room's spans, clipped to the period."""
+    """A room's spans of occupancy, clipped to the period."""
+    return clipped_spans(history, "spans", "occupancy, people, activity", device, start_s, end_s)
+
+
+def clipped_spans(
+    history: sqlite3.Connection, table: str, columns: str, device: str, start_s: float, end_s: float
+) -> list[sqlite3.Row]:
+    """Each has its start and its end, and then the `columns`."""
     return history.execute(
-        "SELECT max(start_s, :start) AS start_s, min(end_s, :end) AS end_s, occupancy, people, activity"
-        " FROM spans WHERE device = :device AND spans.start_s < :end AND spans.end_s > :start"
-        " AND spans.start_s >= ("
-        "   SELECT coalesce(max(start_s), :start) FROM spans WHERE device = :device AND start_s <= :start"
-        " ) ORDER BY spans.start_s",
+        f"SELECT max(start_s, :start) AS start_s, min(end_s, :end) AS end_s, {columns}"
+        f" FROM {table} AS span WHERE device = :device AND span.start_s < :end AND span.end_s > :start"
+        " AND span.start_s >= ("
+        f"  SELECT coalesce(max(start_s), :start) FROM {table} WHERE device = :device AND start_s <= :start"
+        " ) ORDER BY span.start_s",
         {"device": device, "start": start_s, "end": end_s},
     ).fetchall()
 

@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+from collections.abc import Mapping
 
 from roomseer_deploy.history.database import HEADROOM_PAGES, history_file, open_history
 from roomseer_deploy.site.folder import Site
@@ -42,9 +43,13 @@ def forgetting_times_s(history: sqlite3.Connection) -> dict[str, float]:
     return dict(history.execute("SELECT device, time_s FROM forgettings").fetchall())
 
 
-def remembered_from_s(forgotten_s: float | None, now_s: float) -> float:
-    """A forgetting that a wrong clock dated in the future must not blank the room until then."""
-    return forgotten_s if forgotten_s and forgotten_s <= now_s else 0.0
+def remembered_from_s(forgotten_s: Mapping[str, float], device: str) -> float:
+    """Nothing of a room from before this time may be recorded. It is 0 if the room was never forgotten.
+
+    A forgetting that a wrong clock dated in the future must not blank the room until then.
+    """
+    time_s = forgotten_s.get(device, 0.0)
+    return time_s if time_s <= time.time() else 0.0
 
 
 def _wipe_remains(history: sqlite3.Connection) -> None:

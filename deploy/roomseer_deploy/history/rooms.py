@@ -3,7 +3,7 @@
 import json
 import sqlite3
 
-_TABLES = ("spans", "alerts", "totals", "calendars")
+_TABLES = ("spans", "zone_spans", "alerts", "totals", "calendars")
 _DEVICES = """
 WITH RECURSIVE found (name) AS (
     SELECT min(device) FROM {table}

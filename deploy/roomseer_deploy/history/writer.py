@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from itertools import product
 
 from roomseer_deploy.history.database import HEADROOM_PAGES, connect_history
-from roomseer_deploy.history.forgetting import erase_records, forgetting_times_s
+from roomseer_deploy.history.forgetting import erase_records, forgetting_times_s, remembered_from_s
 from roomseer_deploy.site.folder import Site
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.headroom import reserve_headroom
@@ -36,8 +36,7 @@ class HistoryWriter:
         """What to tell the user, if the disk refused the last batch."""
         self._site, self._retry_s = site, retry_s
         self._history = connect_history(site)
-        self.forgotten_s = forgetting_times_s(self._history)
-        """When each room was last forgotten."""
+        self._forgotten_s = forgetting_times_s(self._history)
         self._listeners: list[Callable[[str], object]] = []
         self._waiting: list[tuple[str, tuple[object, ...]]] = []
         self._retry_at_s = 0.0
@@ -54,6 +53,9 @@ class HistoryWriter:
     def on_forgetting(self, listener: Callable[[str], object]) -> None:
         """For whatever holds a room's records in memory. It is called with the room's name, in a batch."""
         self._listeners.append(listener)
+
+    def remembered_from_s(self, device: str) -> float:
+        return remembered_from_s(self._forgotten_s, device)
 
     def read(self, query: str, *values: object) -> list[sqlite3.Row]:
         """It does not see what still waits."""
@@ -72,7 +74,7 @@ class HistoryWriter:
 
     def _commit(self) -> None:
         try:
-            if not self._waiting and forgetting_times_s(self._history) == self.forgotten_s:
+            if not self._waiting and forgetting_times_s(self._history) == self._forgotten_s:
                 return
             if self.fault:  # it may have been opened for reading alone
                 failed, self._history = self._history, connect_history(self._site)
@@ -87,7 +89,7 @@ class HistoryWriter:
             if self.fault:
                 logger.warning("The history can be written again.")
             self._waiting, self.fault = [], None
-            self.forgotten_s = self.forgotten_s | forgotten_s
+            self._forgotten_s = self._forgotten_s | forgotten_s
             for listener, device in product(self._listeners, forgotten_s):
                 listener(device)
 
@@ -97,7 +99,7 @@ class HistoryWriter:
             history.execute("BEGIN IMMEDIATE")
             for statement, values in self._waiting:
                 history.execute(statement, values)
-            forgotten_s = dict(forgetting_times_s(history).items() - self.forgotten_s.items())
+            forgotten_s = dict(forgetting_times_s(history).items() - self._forgotten_s.items())
             for device in forgotten_s:
                 erase_records(history, device)
         return forgotten_s

@@ -138,7 +138,7 @@ class CalendarReader:
 
 
 def _remembered_from_s(history: sqlite3.Connection, room: RoomDetails) -> float:
-    return remembered_from_s(forgetting_times_s(history).get(room.name), time.time())
+    return remembered_from_s(forgetting_times_s(history), room.name)
 
 
 def _with_settled(

@@ -41,10 +41,11 @@ def tally(history: sqlite3.Connection, room: RoomDetails, retention: Retention, 
         store_totals(history, room, now_s)
         if is_first_time and is_calendar_unread and tallied_s(history, room.name):
             return  # only the spans show every no-show, so they wait one round for it
-        history.execute(
-            "DELETE FROM spans WHERE device = :device AND start_s <= :time_s AND end_s <= :time_s",
-            {"device": room.name, "time_s": retention.spans_horizon_s(now_s)},
-        )
+        for table in ("spans", "zone_spans"):
+            history.execute(
+                f"DELETE FROM {table} WHERE device = :device AND start_s <= :time_s AND end_s <= :time_s",
+                {"device": room.name, "time_s": retention.spans_horizon_s(now_s)},
+            )
         TOTALS.erase_before(history, room.name, horizon_s)
         BOOKINGS.erase_before(history, room.name, horizon_s)
         history.execute(

@@ -19,6 +19,8 @@ def test_other_sites_and_other_names_are_refused(office):
         assert request(url, live, {}, Origin="http://other.example").status == 403
         assert request(url, live, {}, Origin="null").status == 403
         assert request(url, live, {}, Content_Type="text/plain").status == 415
+        assert request(url, "/api/rooms/a/pause", {"paused": False}, Origin="null").status == 403
+        assert request(url, "/api/rooms/a/pause", {"paused": "no"}).status == 422
         assert request(url, "/api/rooms", Sec_Fetch_Site="same-site").status == 403
         assert request(url, "/api/rooms", Host="127.0.0.1.other.example").status == 403
         assert request(url, "/api/rooms", X_Forwarded_For="192.0.2.1").status == 403

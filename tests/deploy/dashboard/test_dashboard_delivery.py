@@ -11,6 +11,7 @@ from roomseer_deploy.dashboard.server import Endpoint, running_dashboard
 from roomseer_deploy.fleet.proof import arrivals
 from roomseer_deploy.fleet.session import surveyed
 from roomseer_deploy.history.database import open_history
+from roomseer_deploy.history.forgetting import forget_room
 from roomseer_edge.mqtt import journal
 from support.command import COMMAND
 from support.dashboard import BRISK, fetch, request, speaking_rooms, webhook_server
@@ -33,7 +34,12 @@ def posted(hook):
     return [post.body["roomseer"]["alert"]["id"] for post in hook.posts]
 
 
-def test_the_journal_brings_what_a_broker_lost_and_nothing_from_before_the_first_run(office, monkeypatch):
+def journal_place(site):
+    with open_history(site) as history:
+        return history.execute("SELECT max(alert_id) FROM journals").fetchone()[0]
+
+
+def test_the_journal_brings_what_a_broker_lost_but_nothing_older_or_forgotten(office, monkeypatch):
     def raise_alerts(count):
         with surveyed(site) as fleet:
             for _ in range(count):
@@ -52,6 +58,13 @@ def test_the_journal_brings_what_a_broker_lost_and_nothing_from_before_the_first
         with running_dashboard(site, Endpoint(), BRISK) as dashboard:
             wait_until(lambda: ids[-1] in posted(office.hook))
             assert [alert["id"] for alert in fetch(dashboard.url, "/api/alerts")] == ids[:0:-1]
+            assert posted(office.hook) == ids[1:]
+            forget_room(site, "a")
+            wait_until(lambda: journal_place(site) == ids[-1])  # it has been asked again
+            raise_alerts(1)
+            ids = [alert["id"] for alert in device.on("alerts")]
+            wait_until(lambda: ids[-1] in posted(office.hook))
+            assert [alert["id"] for alert in fetch(dashboard.url, "/api/alerts")] == ids[-1:]
     assert posted(office.hook) == ids[1:]
     assert [alert["previous"] for alert in device.on("alerts")] == [None, *ids[:-1]]
 

@@ -50,7 +50,7 @@ def health(office):
 
 def test_each_room_has_what_is_known_of_it_and_nothing_else(office):
     with speaking_rooms(office.site) as rooms:
-        rooms.state("busy", occupied=True, people=3)
+        rooms.state("busy", occupied=True, people=3, zones={"desk": 2, "door": None})
         sensors = {"camera": "failed", "microphone": ODD_TEXT}
         rooms.say(
             "busy", "health", stamped(sensors=sensors, temperature_c=51.5, outbox_depth=2, bundle=ODD_TEXT)
@@ -59,7 +59,7 @@ def test_each_room_has_what_is_known_of_it_and_nothing_else(office):
         rooms.say("dark", "health", stamped(sensors={"camera": "dark"}))
         rooms.state("empty", occupied=False, people=0)
         rooms.say("empty", "health", stamped(outbox_depth=10**400))
-        rooms.state("gone", occupied=False, people=0)
+        rooms.state("gone", occupied=False, people=0, zones={"desk": 0})
         rooms.say("gone", "health", stamped(temperature_c=40))
         rooms.say("gone", "availability", "offline")
         rooms.alert("busy", "1")
@@ -70,6 +70,7 @@ def test_each_room_has_what_is_known_of_it_and_nothing_else(office):
     assert values(office, "room_needs_attention") == {"busy": 1, "dark": 0, "empty": 0, "gone": 1, "new": 1}
     assert values(office, "room_occupied") == {"busy": 1, "empty": 0}
     assert values(office, "room_people") == {"busy": 3, "empty": 0}
+    assert values(office, "room_zone_people") == {"busy desk": 2}
     assert values(office, "room_sensor_status") == {"busy camera failed": 1, "dark camera dark": 1}
     assert values(office, "room_temperature_celsius") == {"busy": 51.5}
     assert values(office, "room_outbox_messages") == {"busy": 2}
@@ -81,6 +82,7 @@ def test_each_room_has_what_is_known_of_it_and_nothing_else(office):
 
 def test_only_the_health_check_is_open(office):
     assert request(office.url, "/metrics").status == 401
+    assert request(office.url, "/api/rooms/busy/pause", {"paused": False}).status == 401
     assert health(office) == (200, "ok")
     assert values(office, "broker_connected") == values(office, "history_writable") == {"": 1}
 
@@ -100,3 +102,7 @@ def test_without_its_broker_it_is_unwell_and_knows_nothing_of_the_rooms(office):
     wait_until(lambda: values(office, "room_online") == {})
     assert values(office, "broker_connected") == {"": 0}
     assert values(office, "room_occupied") == values(office, "room_needs_attention") == {}
+    pause = request(
+        office.url, "/api/rooms/busy/pause", {"paused": True}, Authorization=f"Bearer {office.token}"
+    )
+    assert pause.status == 502 and "The pause was not sent" in pause.text

@@ -133,7 +133,12 @@ def test_an_absence_is_a_gap_though_its_will_comes_only_with_the_return(
     overview, clock, words, stream, recorded
 ):
     ends_s = {}
-    writer = SimpleNamespace(read=lambda _: [[0]], write=lambda *row, **_: ends_s.update([row[2:4]]))
+    writer = SimpleNamespace(
+        read=lambda _: [[0]],
+        write=lambda *row, **_: ends_s.update([row[2:4]]),
+        on_forgetting=lambda _: None,
+        remembered_from_s=lambda _: 0,
+    )
     recorder, clock.time = Recorder(writer, Timing()), clock.monotonic
     for clock.now_s, availability in ((0, ["online"]), (30, []), (60, words), (90, [])):
         for word in availability:

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Dialog, expect
 
 from roomseer_deploy.history.database import open_history
 from support.dashboard import stamped
@@ -15,6 +15,7 @@ from support.fleet import running_device, write_bundle
 from support.media import write_wav
 from support.page import MARKUP, open_office, visit
 from support.sites import site_command
+from support.waiting import wait_until
 
 
 @pytest.fixture(scope="module")
@@ -168,7 +169,45 @@ def test_a_revoked_room_keeps_its_days_in_its_own_zone(office):
     assert "kept-only-from" in download.value.suggested_filename
 
 
-def test_a_real_device_shows_live_scores_and_is_muted_where_nothing_was_kept(office, tmp_path):
+def test_zones_are_counted_only_while_the_room_is_online(office):
+    page = visit(office, "rooms/dormant")
+    for people in (2, 3):
+        office.rooms.state("dormant", occupied=True, zones={"desk": people, "door": 0, "sofa_east": None})
+        expect(page.locator(".zones li")).to_have_text(
+            [f"Desk{people} people", "DoorEmpty", "Sofa eastUnknown"]
+        )
+    office.rooms.say("dormant", "availability", "offline")
+    expect(page.locator(".zones")).to_be_hidden()
+    visit(office, "").click("summary:has-text('Export zones')")
+    with page.expect_download() as download:
+        page.click("details[open] >> text=Everything")
+    assert '"dormant","desk"' in download.value.path().read_text()
+
+
+def test_only_a_retained_pause_waits_for_a_room_that_is_away(office):
+    topic, pending = "roomseer/hq/gone/set/pause", office.page.locator(".pending")
+    assert office.rooms.client.may_write(topic, "ON", False)
+    page = visit(office, "rooms/gone")
+    page.click(".pausing button:text-is('Pause')")
+    expect(page.locator("#toast")).to_contain_text("has not confirmed the pause")
+    expect(pending).to_contain_text("A pause waits on the broker")
+    expect(page.locator(".pausing")).to_be_hidden()
+    wait_until(lambda: topic in (office.site.folder / "dashboard/retained.json").read_text())
+    assert page.request.post(f"{office.url}api/rooms/gone/pause", data={"paused": False}).status == 409
+    office.rooms.say("gone", "set/pause", "")
+    expect(pending).to_be_hidden()
+
+
+def test_a_scheduled_pause_is_not_offered_an_end(office):
+    office.rooms.state("paused", paused=True)
+    office.rooms.say("paused", "health", stamped(paused="by schedule"))
+    page = visit(office, "rooms/paused")
+    expect(page.locator(".pending")).to_contain_text("It is paused by schedule")
+    expect(page.locator(".pausing")).to_have_text("Keep paused")
+    expect(page.locator(".privacy")).to_contain_text("not known")
+
+
+def test_a_real_device_shows_live_scores_and_is_muted_and_paused(office, tmp_path):
     sound = write_wav(tmp_path / "hum.wav", np.random.default_rng(0).normal(0, 0.002, 160_000))
     bundle = write_bundle(
         tmp_path / "bundle.zip",
@@ -188,6 +227,21 @@ def test_a_real_device_shows_live_scores_and_is_muted_where_nothing_was_kept(off
         page.press(".rules button", "Enter")
         expect(page.locator("#toast")).to_have_text("Glass break is on again in lab.")
         expect(page.locator(".rules")).not_to_contain_text("Muted")
+
+        expect(page.locator(".privacy")).to_contain_text("It uses a microphone.")
+        path = office.site.device_config_path("lab")
+        path.write_text(path.read_text().replace("Europe/Berlin", "Asia/Tokyo"))
+        page.click(".pausing button:text-is('Pause')")
+        expect(page.locator("#toast")).to_have_text("lab is paused until somebody resumes it.")
+        expect(page.locator(".differences")).to_contain_text("Asia/Tokyo")
+        for answer in (Dialog.dismiss, Dialog.accept):
+            expect(page.locator(".now .pill")).to_have_text("Paused")
+            page.once("dialog", answer)
+            page.click(".pausing button:text-is('Resume')")
+        expect(page.locator("#toast")).to_have_text("lab is sensing again.")
+        expect(page.locator(".pausing")).to_have_text("Pause")
+        expect(page.locator(".pending")).to_be_hidden()
+        assert [reply["paused"] for reply in device.on("reply/pause")] == [True, False]
 
 
 def test_every_view_fits_a_phone(office):

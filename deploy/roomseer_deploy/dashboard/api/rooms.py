@@ -17,6 +17,7 @@ from roomseer_deploy.dashboard.timing import Timing
 from roomseer_deploy.history.alerts import AlertFilter, count_alerts, count_unreviewed, find_alerts
 from roomseer_deploy.history.database import open_history
 from roomseer_deploy.history.days import DAY_S, bounds_s, timeline
+from roomseer_deploy.history.zones import has_zone_spans
 from roomseer_deploy.site.folder import Site
 from roomseer_edge.core.messages import LIVE, MUTE, ONLINE, Payload
 
@@ -66,8 +67,9 @@ class RoomsApi:
         day = date or datetime.now(zone).date()
         with open_history(self._site) as history:
             spans = timeline(history, name, day, zone)
+            has_zones = has_zone_spans(history, name)
             alerts = find_alerts(history, AlertFilter(name), bounds_s(day, day, zone), MAX_ALERTS)
-        known = {"zone": zone.key, "now_s": time.time()}
+        known = {"zone": zone.key, "now_s": time.time(), "has_zones": has_zones}
         return JSONResponse(spans | known | {"alerts": with_rooms(alerts, self._overview)})
 
     def go_live(self, name: str) -> None:

@@ -14,7 +14,7 @@ export const exportLink = (subject, query, text) =>
   h("a.button", { href: `api/export/${subject}.csv?${new URLSearchParams(query)}`, download: "" }, text);
 
 /** `filters` go into each link's address. */
-export function exportMenu(subject, filters = {}) {
+export function exportMenu(subject, filters = {}, title = "Export CSV") {
   const named = periods();
   const links = ["Today", "Last 7 days", "Last month", "Everything"].map((text) =>
     exportLink(subject, { ...filters, ...toThePresent(named[text]) }, text),
@@ -23,7 +23,7 @@ export function exportMenu(subject, filters = {}) {
   const menu = h(
     "details.menu",
     { onkeydown: (event) => event.key === "Escape" && close() },
-    h("summary.button", {}, "Export CSV"),
+    h("summary.button", {}, title),
     h("div", { onclick: close }, links),
   );
   return menu;

@@ -2,7 +2,7 @@
 
 import { showAlerts } from "./alert-list.js";
 import { get } from "./api.js";
-import { h, show } from "./dom.js";
+import { h, show, showList } from "./dom.js";
 import { exportLink } from "./exports.js";
 import { roomLink } from "./parts.js";
 import { timeline } from "./timeline.js";
@@ -60,7 +60,9 @@ export function dayOf(name, date) {
     const day = await get(`rooms/${name}/day`, { date: date ?? room.today });
     const zone = h("span.quiet", {}, ` ${day.zone.replaceAll("_", " ")} time`);
     title.replaceChildren(day.date === room.today ? "Today" : longDay(day.start_s, day.zone), zone);
-    show(download, day.date, (first) => exportLink("occupancy", { room: name, first, last: first }, "Export CSV"));
+    const query = { room: name, first: day.date, last: day.date };
+    const exports = [["occupancy", query, "Export CSV"], day.has_zones && ["zones", query, "Export zones"]];
+    showList(download, exports.filter(Boolean), ([subject]) => subject, (each) => exportLink(...each));
     picture.update(day);
     showAlerts(list, day.alerts, { withRoom: false });
     noAlerts.textContent = day.alerts.length ? "" : "No alerts on this day.";

@@ -1,12 +1,14 @@
-// One room: its day, its alerts, what it senses now, and its device.
+// One room: its day, its alerts, what it senses now, its device, and its privacy statement.
 
 import { get, post } from "./api.js";
 import { updateNotes, VITALS } from "./devices.js";
 import { h, show, showList } from "./dom.js";
 import { mute } from "./judging.js";
 import { conditionOf, floorName, meter, pill, reviewLink, seats, situation } from "./parts.js";
+import { pauseNote, showPauseButton } from "./pause.js";
 import { dayOf } from "./room-day.js";
-import { byName, capitalised, dayAndClock } from "./words.js";
+import { privacyOf } from "./room-privacy.js";
+import { byName, capitalised, counted, dayAndClock } from "./words.js";
 
 const ASK_FOR_LIVE_EVERY_MS = 20_000;
 const FLOOR_DBFS = -80;
@@ -15,7 +17,8 @@ const SHOWN_SCORES = 4;
 /** Without a `date` it shows today, also after midnight. */
 export function roomView(name, date) {
   const [title, now, sensing, rules, device] = [h("h1.name"), h("div.now"), h("div"), h("ul.rules"), h("div")];
-  const day = dayOf(name, date);
+  const [pausing, pauseState, zones] = [h("div.pausing"), h("p.muted.pending", { role: "status" }), h("ul.zones", { "aria-label": "Zones" })];
+  const [day, privacy] = [dayOf(name, date), privacyOf(name)];
   let askedMs = -Infinity;
 
   const columns = h(
@@ -25,7 +28,8 @@ export function roomView(name, date) {
     h("section.panel", {}, h("h2", {}, "Rules, and why they are quiet"), rules),
     h("section.panel", {}, h("h2", {}, "Device"), device),
   );
-  const element = h("div", {}, h("div.heading", {}, title, now), day.chart, columns, day.alerts);
+  const heading = h("div.heading", {}, title, now, pausing);
+  const element = h("div", {}, heading, pauseState, zones, day.chart, columns, day.alerts, privacy.element);
 
   async function refresh(isRoutine) {
     const room = await get(`rooms/${name}`);
@@ -33,10 +37,13 @@ export function roomView(name, date) {
     if (element.isConnected) document.title = `${room.title} · roomseer`;
     columns.hidden = room.status === "revoked";
     show(now, room, drawNow);
+    showPauseButton(pausing, room);
+    pauseState.textContent = pauseNote(room) || "";
+    showList(zones, room.zones, ([zone]) => zone, drawZone);
     show(sensing, room, drawSensing);
     show(device, room, drawDevice);
     showList(rules, ruleStates(room), ({ rule }) => rule, (rule) => drawRule(room, rule));
-    await Promise.all([day.refresh(room, isRoutine), askForLiveSound(room)]);
+    await Promise.all([day.refresh(room, isRoutine), privacy.refresh(room, isRoutine), askForLiveSound(room)]);
   }
 
   async function askForLiveSound(room) {
@@ -61,6 +68,11 @@ function drawNow(room) {
     reviewLink(room),
     h("span.place.quiet", {}, place.filter(Boolean).join(" · ")),
   );
+}
+
+function drawZone([zone, people]) {
+  const count = people === null ? pill("unknown") : pill(people ? "occupied" : "empty", people ? counted(people, "person", "people") : "Empty");
+  return h("li", {}, capitalised(zone), count);
 }
 
 function drawSensing(room) {

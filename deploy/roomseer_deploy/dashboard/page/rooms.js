@@ -67,9 +67,11 @@ export function roomsView() {
     revokedRooms = all.filter((room) => room.status === "revoked");
     rooms = all.filter((room) => room.status !== "revoked");
     hasFloors = rooms.some((room) => room.floor);
+    zonesExport.hidden = !rooms.some((room) => room.has_zones);
     draw();
   }
 
+  const zonesExport = Object.assign(exportMenu("zones", {}, "Export zones"), { hidden: true });
   const chooser = parts.chooser("div.tiles", "Show", Object.fromEntries(tiles), filter, choose);
   const element = h(
     "div",
@@ -80,6 +82,7 @@ export function roomsView() {
       h("h1", {}, "Rooms"),
       parts.searchBox(search, find),
       exportMenu("occupancy"),
+      zonesExport,
     ),
     chooser,
     urgent,
