@@ -33,6 +33,7 @@ _GROUPS = {
         "status": "status",
         "report": "report",
     },
+    "Privacy": dict.fromkeys(("privacy", "pause", "resume", "forget"), "privacy"),
     "Retrain and push": {
         "teach": "feedback",
         "collect": "feedback",

@@ -3,15 +3,18 @@
 import base64
 import logging
 import re
+import shutil
 import time
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
 from roomseer_deploy.fleet.session import Fleet
 from roomseer_deploy.history.verdicts import read_verdicts
@@ -28,6 +31,8 @@ logger = logging.getLogger(__name__)
 KEPT_DAYS = 90
 _IDS_PER_REQUEST = 10
 _RUNNING_FILE = "running.json"
+_FORGOTTEN_FILE = ".forgotten"
+"""In a room's folder while its device may hold samples that were erased here, at the time of this file."""
 
 
 class _Running(BaseModel):
@@ -81,6 +86,22 @@ def collected(site: Site) -> list[Sample]:
     return samples
 
 
+def erase(site: Site, device: str) -> int:
+    """Returns how many went. Until `note_erased_on_device`, no older sample of the room is collected."""
+    folder = site.samples_folder / device
+    count = len(list(folder.glob("[!.]*.json")))
+    with suppress(FileNotFoundError):
+        shutil.rmtree(folder)
+    if site.sample_key_file.exists():
+        write_private(folder / _FORGOTTEN_FILE, "")
+    return count
+
+
+def note_erased_on_device(site: Site, device: str) -> None:
+    """From now on, a clock that is behind cannot make its new samples pass for forgotten ones."""
+    (site.samples_folder / device / _FORGOTTEN_FILE).unlink(missing_ok=True)
+
+
 def record_versions(fleet: Fleet) -> None:
     """Of the bundle that each device last said it runs, for a `retrain` that cannot reach the broker."""
     versions = {name: each.report.bundle for name, each in fleet.devices.items() if each.report.bundle}
@@ -119,7 +140,16 @@ def _save(site: Site, device: str, sample_id: str, text: str, key: X25519Private
         return False
     sample = Sample.model_validate_json(decrypted(base64.b64decode(text), key))
     own = sample.model_copy(update={"device": device, "id": sample_id})
-    return write_private(_path(site, device, sample_id), own.model_dump_json())
+    return not _is_forgotten(site, own) and write_private(
+        _path(site, device, sample_id), own.model_dump_json()
+    )
+
+
+def _is_forgotten(site: Site, sample: Sample) -> bool:
+    marker = site.samples_folder / sample.device / _FORGOTTEN_FILE
+    if not marker.exists():
+        return False
+    return TypeAdapter(datetime).validate_python(sample.time).timestamp() <= marker.stat().st_mtime
 
 
 def _path(site: Site, device: str, sample_id: str) -> Path:

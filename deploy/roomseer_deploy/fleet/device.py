@@ -85,6 +85,10 @@ class Report(BaseModel):
             return None
 
     @property
+    def is_from_first_release(self) -> bool:
+        return self.software is not None and "running" not in self.model_fields_set
+
+    @property
     def is_paused(self) -> bool:
         return bool(self.paused) or "paused" in self.sensors.values()
 

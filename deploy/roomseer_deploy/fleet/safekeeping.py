@@ -55,7 +55,7 @@ class Safekeeper:
         self._copy = _Copy()
 
     def look(self, site: Site, sent: Mapping[str, bytes] | None = None) -> Messages:
-        """Returns what was put back, or raises `BrokerError`. `sent` are instructions just published."""
+        """Returns what was put back, or raises `BrokerError`. `sent` has just been published."""
         path = site.folder / "dashboard" / "retained.json"  # where the dashboard's service may write
         with _locked(site.folder):
             self._read(path)

@@ -100,13 +100,22 @@ class Fleet:
 
     def ask(self, name: str, fields_by_device: Mapping[str, Payload]) -> dict[str, Payload]:
         """Send each device a command, and wait for its reply."""
-        command_id = secrets.token_hex(6)
-        self._replies = {(device, command_id): None for device in fields_by_device}
+        command_id = self.expect_replies(fields_by_device)
         commands = [
             (self.command_topic(device, name), json.dumps({"id": command_id, **fields}).encode())
             for device, fields in fields_by_device.items()
         ]
         self.publish(commands, retain=False)
+        return self.replies()
+
+    def expect_replies(self, devices: Iterable[str]) -> str:
+        """Returns the id to give the command that they are about to be sent."""
+        command_id = secrets.token_hex(6)
+        self._replies = {(device, command_id): None for device in devices}
+        return command_id
+
+    def replies(self) -> dict[str, Payload]:
+        """Wait for those that are expected, and return them by device."""
         self._wait_while_falling(lambda: list(self._replies.values()).count(None), ANSWER_S)
         silence = {"ok": False, "error": "It does not answer."}
         return {device: reply or silence for (device, _), reply in self._replies.items()}
@@ -191,8 +200,14 @@ class Fleet:
             envelope = self.devices[each.device].envelopes[each.name] = each.signed_by(self.signer)
             publications.append((self.command_topic(each.device, each.name), envelope))
         self.publish(publications, retain=True)
-        self._keep_safe(dict(publications))
+        self.keep_safe(dict(publications))
         self.record_histories()
+
+    def keep_safe(self, sent: Mapping[str, bytes] | None = None) -> None:
+        """Bring the copy of what waits on the broker up to date. `sent` is what has just been retained."""
+        with suppress(BrokerError):  # the next link looks again
+            for topic in self._safekeeper.look(self.site, sent):
+                self._connections[0].subscribe(topic)  # so that it comes as a retained one
 
     def publish(self, publications: Iterable[Publication], retain: bool) -> None:
         """Returns when every broker has taken them all."""
@@ -247,12 +262,7 @@ class Fleet:
         for sent in dict.fromkeys([*shelved, *unanswered]):
             self._unanswered[number, self._connections[number].publish(*sent)] = sent
         if number == 0:
-            self._keep_safe()
-
-    def _keep_safe(self, sent: Mapping[str, bytes] | None = None) -> None:
-        with suppress(BrokerError):  # the next link looks again
-            for topic in self._safekeeper.look(self.site, sent):
-                self._connections[0].subscribe(topic)  # so that it comes as a retained one
+            self.keep_safe()
 
     def _note_reply(self, device: str, payload: bytes) -> None:
         with suppress(ValueError, LookupError, TypeError, RecursionError):

@@ -1,12 +1,14 @@
 """How what a device reports differs from its room's settings."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from roomseer_deploy.privacy.wording import listed
 from roomseer_edge.config.device import Config
 from roomseer_edge.device.running import Running
-from roomseer_edge.pipeline.selection import read_sensors, wanted_tasks
+from roomseer_edge.pipeline.selection import read_sensors
 from roomseer_edge.sources.opening import is_live
+from roomseer_edge.tasks.registry import wanted_tasks
 
 
 def differences(running: Running, config: Config) -> Iterator[str]:
@@ -38,7 +40,7 @@ def _asked_for(config: Config, running: Running) -> Running:
     return Running.of(config, read if is_live(config.source) else running.sensors, dict.fromkeys(tasks, ()))
 
 
-def _of_named(noun: str, actual: Mapping[str, object], wanted: Mapping[str, object]) -> Iterator[str]:
+def _of_named(noun: str, actual: Mapping[Any, object], wanted: Mapping[Any, object]) -> Iterator[str]:
     changed = [name for name in actual if name in wanted and actual[name] != wanted[name]]
     for names, sentence in (
         (

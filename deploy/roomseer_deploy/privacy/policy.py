@@ -10,6 +10,7 @@ from roomseer_deploy.history.database import history_file
 from roomseer_deploy.history.days import DAY_S
 from roomseer_deploy.privacy.dashboard_terms import DashboardTerms, recorded_terms
 from roomseer_deploy.privacy.wording import counted, listed
+from roomseer_deploy.site.access import access_rules
 from roomseer_deploy.site.folder import ALERT_READER, CONSUMER, HOME_ASSISTANT, OPERATOR, Site
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.mqtt import journal
@@ -22,6 +23,7 @@ class Policy:
     site: Site
     terms: DashboardTerms | None
     has_history: bool
+    has_usual_access: bool
     routes: dict[str, Choice] | None
     """By name. None if their file cannot be read."""
 
@@ -34,12 +36,12 @@ class Policy:
             routes = None
         if routes is not None and terms and terms.has_webhook_variable:
             routes.setdefault(WEBHOOK, Choice())
-        return cls(site, terms, history_file(site).exists(), routes)
+        return cls(site, terms, history_file(site).exists(), _has_usual_access(site), routes)
 
     def retention(self) -> Iterator[str]:
         yield (
             f"A device keeps its last {journal.MAX_DELIVERIES:,} alerts for up to "
-            f"{journal.KEPT_S // DAY_S} days, and any event or alert that it could not send until it has sent it."
+            f"{journal.KEPT_S // DAY_S} days, and an event or alert that it could not send until it has."
         )
         if self.site.settings.existing_broker:
             yield "The broker is not the site's own. Its administrator decides what it keeps."
@@ -48,7 +50,10 @@ class Policy:
                 "The broker keeps each room's latest state. It holds messages for up to 90 days "
                 "for a program that has subscribed to them and is away."
             )
-        yield from self._history_retention()
+        yield self.history_retention()
+        if self.terms:
+            verdict_days = counted(max(self.terms.keep_days, Timing.keep_verdicts_days), "day")
+            yield f"It keeps verdicts on alerts for {verdict_days}, and it erases only while it runs."
         if self.site.sample_key_file.exists():
             yield (
                 f"Samples that are collected stay on the workstation for {samples.KEPT_DAYS} days after "
@@ -58,19 +63,7 @@ class Policy:
         yield "A backup holds verdicts and samples, but no history, for as long as its file is kept."
 
     def readers(self) -> Iterator[str]:
-        if self.site.settings.existing_broker:
-            yield (
-                "The broker is not the site's own. Its administrator decides who can read what the devices "
-                "publish and who can pause them, which cannot be checked from here."
-            )
-        else:
-            alert_reader = ALERT_READER.format(site=self.site.name)
-            yield f"Whoever has the password of the broker's account {alert_reader} reads alerts alone."
-            yield (
-                f"The accounts {CONSUMER}, {HOME_ASSISTANT} and {OPERATOR} read all that is published. "
-                "The last two can also pause and resume a room. No device can read another's messages."
-            )
-            yield "Whoever administers the broker's computer can read all that is published too."
+        yield from self._broker_readers()
         yield "A program that reads these messages, such as Home Assistant, may keep them for ever."
         yield from self._dashboard_readers()
         yield (
@@ -94,22 +87,34 @@ class Policy:
             f"route{'s' * (len(routes) > 1)} {listed(routes)}. Those who get a notice may keep it."
         )
 
-    def _history_retention(self) -> Iterator[str]:
+    def history_retention(self) -> str:
         if not self.terms:
-            yield (
-                "The dashboard has not said how long it keeps its history. Start it again to find out."
-                if self.has_history
-                else "No dashboard has run in this site's folder, so there is no history here."
-            )
-            return
+            if self.has_history:
+                return "How long the dashboard keeps its history is not known until it is started again."
+            return "No dashboard has run in the site's folder, so that holds no history."
         days, months = self.terms.keep_days, self.terms.keep_months
         totals = f"this month and the {months} before" if months else "as long"
-        yield (
+        return (
             f"The dashboard keeps occupancy, activity and alerts for {counted(days, 'day')}, and hourly "
-            f"totals and the times of bookings for {totals}. It erases only while it runs."
+            f"totals and the times of bookings for {totals}."
         )
-        verdict_days = max(days, Timing.keep_verdicts_days)
-        yield f"It keeps a verdict on whether an alert was right for {counted(verdict_days, 'day')}."
+
+    def _broker_readers(self) -> Iterator[str]:
+        if self.site.settings.existing_broker:
+            yield (
+                "The broker is not the site's own. Its administrator decides who can read what the devices "
+                "publish and who can pause them, which cannot be checked from here."
+            )
+            return
+        alert_reader = ALERT_READER.format(site=self.site.name)
+        yield f"Whoever has the password of the broker's account {alert_reader} reads alerts alone."
+        yield (
+            f"The accounts {CONSUMER}, {HOME_ASSISTANT} and {OPERATOR} read all that is published. "
+            "The last two can also pause and resume a room. No device can read another's messages."
+        )
+        if not self.has_usual_access:
+            yield "The broker's access rules are not as roomseer writes them, so this may not hold."
+        yield "Whoever administers the broker's computer can read all that is published too."
 
     def _dashboard_readers(self) -> Iterator[str]:
         if self.terms:
@@ -117,3 +122,12 @@ class Policy:
             yield f"The dashboard shows states, alerts and history to {who}, who can also pause and resume."
         elif self.has_history:
             yield "The dashboard has not said whom it shows each room's state, alerts and history."
+
+
+def _has_usual_access(site: Site) -> bool:
+    try:
+        return (site.broker_folder / "acl").read_bytes() == access_rules(
+            site.name, site.revoked_names
+        ).encode()
+    except OSError:
+        return False

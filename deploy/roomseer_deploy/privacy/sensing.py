@@ -1,12 +1,14 @@
 """What a device reports that it runs, in sentences. Nothing here comes from the site's settings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import starmap
 
 from roomseer_deploy.fleet.device import Report
 from roomseer_deploy.privacy.wording import listed, spaced
 from roomseer_edge.config.regions import covered_pixels
 from roomseer_edge.core.chunks import Sensor
 from roomseer_edge.device.running import Running
+from roomseer_edge.samples.store import KEPT_DAYS
 from roomseer_edge.tasks.registry import TASKS
 
 _SENSORS: tuple[Sensor, ...] = ("camera", "microphone")
@@ -21,29 +23,30 @@ def sensors(running: Running, report: Report) -> Iterator[str]:
             yield f"It has found no {sensor}, and would use one that is connected."
         else:
             yield f"It uses a {sensor}."
-    yield "It stores and sends no picture, no sound and no words, and it recognises nobody."
+    yield "It neither stores nor publishes pictures, sound or words, and it recognises nobody."
+    if "camera" in running.sensors:
+        yield "An administrator can look at its live picture, as when setting it up. That stores nothing."
 
 
-def task_description(name: str) -> str:
-    """A device may have newer software than this workstation."""
+def task_sentence(name: str, labels: Sequence[str] = ()) -> str:
+    """A device may run a task that this workstation's software does not know."""
     task = TASKS.get(name)
-    return (task and task.description) or f'what its task "{name}" gives, which is not described here'
+    description = (task and task.description) or f'what its task "{name}" gives, which is not described here'
+    classes = f" ({', '.join(map(spaced, labels))})" if labels else ""
+    return f"{description[0].upper()}{description[1:]}{classes}."
 
 
 def tasks(running: Running) -> Iterator[str]:
-    for name, labels in running.tasks.items():
-        description = task_description(name)
-        classes = f" ({', '.join(map(spaced, labels))})" if labels else ""
-        yield f"{description[0].upper()}{description[1:]}{classes}."
+    yield from starmap(task_sentence, running.tasks.items())
     if running.zones and "presence" in running.tasks:
         yield f"How many people are in each of these zones: {listed(running.zones)}."
     yield "How the device and its sensors are doing, such as that the picture is dark."
 
 
-def unused_tasks(running: Running) -> Iterator[str]:
-    for task in TASKS.values():
-        if task.description and task.name not in running.tasks:
-            yield f"{task.description[0].upper()}{task.description[1:]}."
+def unused_tasks(running: Running) -> list[str]:
+    return [
+        task_sentence(name) for name, task in TASKS.items() if task.description and name not in running.tasks
+    ]
 
 
 def alerts(running: Running) -> Iterator[str]:
@@ -58,15 +61,19 @@ def alerts(running: Running) -> Iterator[str]:
     yield "An alert gives the time, and the event or the state of the room that lay behind it."
 
 
+def blanking(running: Running) -> str:
+    if not running.privacy_masks:
+        return "No part of the picture is blanked."
+    share = covered_pixels(running.privacy_masks.values(), _MASK_GRID_HW).mean()
+    return (
+        f"About {share:.0%} of the picture is blanked before any analysis: {listed(running.privacy_masks)}."
+    )
+
+
 def masks(running: Running) -> Iterator[str]:
     if "camera" not in running.sensors:
         return
-    if running.privacy_masks:
-        share = covered_pixels(running.privacy_masks.values(), _MASK_GRID_HW).mean()
-        names = listed(running.privacy_masks)
-        yield f"About {share:.0%} of the picture is blanked before any analysis: {names}."
-    else:
-        yield "No part of the picture is blanked."
+    yield blanking(running)
     if running.ignore_masks:
         yield f"These parts are seen, but nobody in them is counted: {listed(running.ignore_masks)}."
     if running.rotation:
@@ -84,3 +91,12 @@ def pause_state(report: Report) -> str:
     if not report.is_paused:
         return "It was not paused when it reported."
     return f"When it reported, it was {' '.join(filter(None, ['paused', report.paused]))}."
+
+
+def samples(running: Running) -> str:
+    if not running.keeps_samples:
+        return "It keeps no samples for retraining."
+    return (
+        "It keeps samples for retraining: averages over a second or more, from which no word or face can be "
+        f"rebuilt. They are encrypted, stay on it for {KEPT_DAYS} days, and can be collected by the site."
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
@@ -9,12 +10,12 @@ from roomseer_deploy.fleet.device import Report
 from roomseer_deploy.privacy import sensing
 from roomseer_deploy.privacy.differences import differences
 from roomseer_deploy.privacy.policy import Policy
+from roomseer_deploy.privacy.wording import day_and_time
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.room_details import room_details
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.messages import printable
 from roomseer_edge.device.running import Running
-from roomseer_edge.samples.store import KEPT_DAYS
 
 Standing = Literal["reported", "offline", "never seen", "not reported"]
 """An offline room is described as it last reported. Nothing is said of what the last two sense."""
@@ -47,8 +48,7 @@ def statement(
 ) -> Statement:
     """It changes nothing and asks no device. For many rooms, read the site's `policy` once."""
     room, policy, running = room_details(site, name), policy or Policy.of(site), report.running
-    when = f"{report.time.astimezone(room.zone):%Y-%m-%d %H:%M %Z}" if report.time else None
-    standing, source = _provenance(report, when, is_online)
+    standing, source = _provenance(report, room.zone, is_online)
     sections = [
         *(_reported_sections(running, report) if running else []),
         _section("Who is notified", [policy.notified(name)]),
@@ -65,31 +65,20 @@ def statement(
     )
 
 
-def _provenance(report: Report, when: str | None, is_online: bool) -> tuple[Standing, str]:
-    if when is None:
+def _provenance(report: Report, zone: ZoneInfo, is_online: bool) -> tuple[Standing, str]:
+    if report.time is None:
         return "never seen", "No report has come from its device, so what it senses is not known."
+    if report.is_from_first_release:
+        return "not reported", "What it senses is not reported by its device's old software. Upgrade it."
     if report.running is None:
-        is_old = "running" not in report.model_fields_set
-        remedy = (
-            "Upgrade it with `roomseer upgrade`" if is_old else "Its report is too long, or cannot be read"
-        )
-        return "not reported", f"Its device has not reported what it senses. {remedy}."
-    when += "" if report.clock_synced else ", by a clock that may be wrong"
+        return "not reported", "What it senses is not known: its device's report is too long, or damaged."
+    when = day_and_time(report.time, zone) + ("" if report.clock_synced else ", by a clock that may be wrong")
     if not is_online:
-        return (
-            "offline",
-            f"Its device is offline, and may still be sensing. This is its last report, of {when}.",
-        )
+        return "offline", f"Its device is offline, and may still be sensing. It last reported on {when}."
     return "reported", f"Its device reported this on {when}."
 
 
 def _reported_sections(running: Running, report: Report) -> list[Section]:
-    samples = (
-        "It keeps samples for retraining: averages over a second or more of readings, from which no word or "
-        f"face can be rebuilt. They are encrypted, and stay on it for {KEPT_DAYS} days."
-        if running.keeps_samples
-        else "It keeps no samples for retraining."
-    )
     return [
         _section("Sensors", sensing.sensors(running, report)),
         _section("What it works out and publishes", sensing.tasks(running)),
@@ -97,7 +86,7 @@ def _reported_sections(running: Running, report: Report) -> list[Section]:
         _section("Alerts", sensing.alerts(running)),
         _section("Masks", sensing.masks(running)),
         _section("Pauses", [sensing.pause_hours(running), sensing.pause_state(report)]),
-        _section("Samples", [samples]),
+        _section("Samples", [sensing.samples(running)]),
     ]
 
 

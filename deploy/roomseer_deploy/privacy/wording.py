@@ -1,6 +1,8 @@
 """Small parts of the sentences that a statement is made of."""
 
 from collections.abc import Iterable
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 
 def listed(words: Iterable[str], conjunction: str = "and") -> str:
@@ -15,3 +17,10 @@ def counted(number: int, noun: str) -> str:
 
 def spaced(label: str) -> str:
     return label.replace("_", " ")
+
+
+def day_and_time(time: datetime, zone: ZoneInfo) -> str:
+    try:
+        return f"{time.astimezone(zone):%Y-%m-%d at %H:%M %Z}"
+    except OverflowError:  # a device may claim the first or the last day of the calendar
+        return "an impossible date"

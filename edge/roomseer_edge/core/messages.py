@@ -13,7 +13,7 @@ CONVERSATION = "conversation"
 SET, REPLY = "set", "reply"
 PAUSE, MUTE, KEYBOARD, TEACH, COLLECT = "pause", "mute", "keyboard", "teach", "collect"
 LIVE, REPORT, TEST_ALERT = "live", "report", "test-alert"
-JOURNAL = "journal"
+JOURNAL, FORGET = "journal", "forget"
 UPDATES = ("bundle", "settings", "credentials")
 AS_OF = "as_of_s"
 """The field of a pause that is put back: when it was last seen on the broker, in seconds since 1970."""

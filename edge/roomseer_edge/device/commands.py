@@ -11,10 +11,10 @@ from roomseer_edge.device.feeds import Feeds
 from roomseer_edge.device.health import Health
 from roomseer_edge.device.mutes import Mutes
 from roomseer_edge.device.pause import Pause, wants_pause
-from roomseer_edge.mqtt.journal import Journal
 from roomseer_edge.pipeline.pipeline import Pipeline
 
 if TYPE_CHECKING:
+    from roomseer_edge.mqtt.outbox import Outbox
     from roomseer_edge.samples.keeper import Keeper
     from roomseer_edge.updates.updater import Updater
 
@@ -30,7 +30,7 @@ class Commands:
     pause: Pause
     mutes: Mutes
     health: Health
-    journal: Journal
+    outbox: "Outbox"
     updater: "Updater | None"
     keeper: "Keeper | None"
 
@@ -62,7 +62,8 @@ class Commands:
             messages.LIVE: lambda: self.health.go_live(self.pipeline.time_s),
             messages.REPORT: self.health.hurry,
             messages.MUTE: lambda: self._mute(command.fields),
-            messages.JOURNAL: lambda: self.journal.page(command.fields),
+            messages.JOURNAL: lambda: self.outbox.journal.page(command.fields),
+            messages.FORGET: self._forget,
             messages.TEACH: lambda: self._teach(command.fields),
             messages.COLLECT: lambda: self._keeper.collect(command.fields),
         }
@@ -83,6 +84,13 @@ class Commands:
         self.mutes.set(rule, for_s)
         self.health.hurry()
         return {"warning": self.mutes.problems[0]} if self.mutes.problems else {}
+
+    def _forget(self) -> Payload:
+        try:
+            samples = self.keeper.erase(self.pipeline.bundle, self.pipeline.tasks) if self.keeper else 0
+            return {"samples": samples, "messages": self.outbox.erase()}
+        except OSError as error:
+            raise CommandError(f"Its disk does not let it erase: {error.strerror}.") from None
 
     def _teach(self, fields: Payload) -> Payload:
         if self.pipeline.is_paused:

@@ -137,9 +137,9 @@ class Device:
         if self._publisher:
             mutes = Mutes(job.outbox_dir or state_dir, self._clock, ClockSetting(state_dir))
             troubled.append(stack.enter_context(closing(mutes)))
-            health, journal = self._reporting.health, self._publisher.outbox.journal
+            health, outbox = self._reporting.health, self._publisher.outbox
             self._commands = Commands(
-                self.pipeline, self._feeds, self._pause, mutes, health, journal, self._updater, keeper
+                self.pipeline, self._feeds, self._pause, mutes, health, outbox, self._updater, keeper
             )
         self._status = Status(self.pipeline, self._throttle, self._publisher, self._updater, troubled)
 

@@ -3,7 +3,7 @@
 import logging
 import math
 
-from roomseer_edge.core.messages import PAUSE, SET, TEST_ALERT, UPDATES, Command
+from roomseer_edge.core.messages import FORGET, PAUSE, SET, TEST_ALERT, UPDATES, Command
 from roomseer_edge.mqtt.limits import Rate, TokenBucket
 
 logger = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ class CommandQueue:
     """
 
     def __init__(self) -> None:
-        self._costly = {name: TokenBucket(COSTLY_COMMAND_RATE) for name in (*_LASTING, TEST_ALERT)}
+        self._costly = {name: TokenBucket(COSTLY_COMMAND_RATE) for name in (*_LASTING, TEST_ALERT, FORGET)}
         self._others = TokenBucket(COMMAND_RATE)
         self._admitted: list[Command] = []
         self._deferred: dict[tuple[str, bool], Command] = {}

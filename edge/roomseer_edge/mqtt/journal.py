@@ -56,6 +56,9 @@ class Journal:
         own = [each for each in (*earlier, *self) if self._topic in (None, each.topic)]
         self._deliveries = deque(own, MAX_DELIVERIES)
 
+    def clear(self) -> None:
+        self._deliveries.clear()
+
     def expire(self) -> bool:
         """Returns whether anything was old enough to go."""
         count = len(self._deliveries)

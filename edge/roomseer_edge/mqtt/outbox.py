@@ -17,6 +17,7 @@ from roomseer_edge.mqtt.outbox_file import (
     Letter,
     Notes,
     OutboxFile,
+    delete_files,
     is_damage,
     salvage,
     set_aside,
@@ -109,6 +110,19 @@ class Outbox:
                 self._removed.add(number)
             self._unsaved.discard(number)
             self._tidy_soon()
+
+    def erase(self) -> int:
+        """Drop every letter and the journal. Returns how many went, or raises OSError if a file stays."""
+        count = len(self) + len(list(self.journal))
+        self._letters, self._unsaved = {}, set()
+        self.journal.clear()
+        self._has_inherited = True  # nor may a disk that comes back hand over those of earlier runs
+        self._close_file()
+        try:
+            delete_files(self.path)
+        finally:
+            self._save()
+        return count
 
     def save_if_due(self) -> None:
         if self.journal.expire():

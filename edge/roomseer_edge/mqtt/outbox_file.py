@@ -6,10 +6,12 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import astuple, dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.files import sync_folder
 from roomseer_edge.core.headroom import LOG_PAGES, reserve_headroom
 from roomseer_edge.core.messages import ALERTS
 from roomseer_edge.mqtt.journal import Delivery
@@ -33,6 +35,8 @@ _NOTES = 0
 """The number of the entry that is no letter. In a short outbox it shares their page, and costs no write."""
 _NOT_DAMAGE = ("disk I/O error", "disk is full", "unable to open", "locked")
 _MAX_FAILED_READS = 2000
+_DAMAGED_FILE = "outbox-damaged.sqlite"
+_SUFFIXES = ("", "-wal")
 
 FILE_ERRORS = (OSError, sqlite3.Error, UnicodeDecodeError)  # SQLite's messages quote damaged bytes
 
@@ -141,11 +145,18 @@ def salvage(path: Path) -> Contents:
 
 def set_aside(path: Path) -> Path:
     """Only the latest damaged file is kept, so a failing card cannot fill itself."""
-    aside = path.with_name("outbox-damaged.sqlite")
-    for suffix in ("", "-wal"):
+    aside = path.with_name(_DAMAGED_FILE)
+    for suffix in _SUFFIXES:
         with suppress(FileNotFoundError):
             Path(f"{path}{suffix}").replace(f"{aside}{suffix}")
     return aside
+
+
+def delete_files(path: Path) -> None:
+    """With any that was set aside. Deleting only the rows would leave them readable in free pages."""
+    for file, suffix in product((path, path.with_name(_DAMAGED_FILE)), _SUFFIXES):
+        Path(f"{file}{suffix}").unlink(missing_ok=True)
+    sync_folder(path.parent)
 
 
 def _connect(path: Path) -> sqlite3.Connection:

@@ -60,6 +60,12 @@ class Keeper:
             self._pooler.finish()
             self._save(self._pooler)
 
+    def erase(self, bundle: Bundle, tasks: Collection[str]) -> int:
+        """Begin anew, without the stored samples or those in the making. Returns how many were stored."""
+        self._pooler = None
+        self.begin(bundle, tasks)
+        return self._store.erase()
+
     def keeps(self, alert: Payload) -> bool:
         return self._pooler is not None and self._pooler.keeps(alert)
 

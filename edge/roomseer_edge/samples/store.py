@@ -1,12 +1,13 @@
 """The samples on a device's disk: encrypted, capped, and gone after two weeks."""
 
 import logging
+import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from roomseer_edge.core.errors import InputError
-from roomseer_edge.core.files import write_atomically
+from roomseer_edge.core.files import sync_folder, write_atomically
 from roomseer_edge.samples.encryption import encrypted
 from roomseer_edge.samples.sample import Sample
 
@@ -40,6 +41,14 @@ class SampleStore:
 
     def read(self, sample_id: str) -> bytes | None:
         return next((path.read_bytes() for path in self._paths() if path.stem == sample_id), None)
+
+    def erase(self) -> int:
+        """Returns how many there were, or raises OSError."""
+        count = len(self._paths())
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self._folder)
+            sync_folder(self._folder.parent)
+        return count
 
     def prune(self) -> None:
         """When it is full, doubtful moments go first, and then the oldest."""

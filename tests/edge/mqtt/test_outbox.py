@@ -5,6 +5,7 @@ import random
 import resource
 import shutil
 import signal
+import zlib
 from contextlib import closing, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
@@ -168,6 +169,23 @@ def test_the_journal_outlasts_a_crash_and_is_bounded_in_number_and_in_time(state
         monkeypatch.setattr(journal, "KEPT_S", -1)
         outbox.save_if_due()
     assert journal_in(state) == ([5], [])
+
+
+def test_what_is_erased_is_in_no_file_and_the_outbox_goes_on(state):
+    with closing(Outbox(state)) as outbox:
+        delivered, waiting = add(outbox, 1, 2, padding=100)
+        outbox.confirm(delivered.number, was_late=False)
+        (state / "outbox-damaged.sqlite").write_bytes(outbox.path.read_bytes())
+        stored = zlib.compress(f"{waiting.topic}\n{waiting.payload}".encode())
+        assert any(stored in path.read_bytes() for path in state.iterdir())
+
+        assert outbox.erase() == 2
+        assert not any(stored in path.read_bytes() for path in state.iterdir())
+        assert not (state / "outbox-damaged.sqlite").exists()
+        outbox.confirm(waiting.number, was_late=False)  # it was on its way
+        add(outbox, 3)
+    with closing(Outbox(state)) as outbox:
+        assert (ids(outbox), list(outbox.journal)) == ([3], [])
 
 
 @pytest.mark.parametrize("earlier", [[], ["before"]])
