@@ -45,7 +45,7 @@ class Derivation(Table):
         try:
             return cls.model_validate_json(path.read_bytes())
         except FileNotFoundError:
-            settings = {"source": DEFAULT_SOURCE, "time_zone": site.settings.time_zone, "rules": {}}
+            settings = {"source": DEFAULT_SOURCE, "time_zone": site.settings.time_zone}
             return cls.blank(site).model_copy(update={"settings": without_none(settings), "knows_row": False})
         except ValidationError:
             remedy = "Delete it, and run `roomseer site add --csv FILE` again"

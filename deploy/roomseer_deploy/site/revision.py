@@ -87,7 +87,7 @@ class Reviser:
         derivation = _with_row(former, row, present) if row else former
         derived = derivation.derive(self._site, self._rule_files)
 
-        before = {"rules": {}} | former.settings
+        before: Settings = {"rules": {}} | former.settings
         if self._overwrite:
             keys = {*before, *derived, *["wifi_country"] * ("wifi_ssid" in derived)}
             before = _taken_over(before, present, keys, before["rules"] | derived["rules"])

@@ -90,8 +90,8 @@ class SiteSettings(Table):
     @classmethod
     def _has_its_keys_at_the_top(cls, fields: dict[str, Any]) -> dict[str, Any]:
         """A line that is added at the end of the file lands in its last table."""
-        last = next(reversed(fields.values()), None)
-        table = last[-1] if isinstance(last, list) and last else last
+        last: Any = next(reversed(fields.values()), None)
+        table: Any = last[-1] if isinstance(last, list) and last else last
         for key in policy.KEYS & table.keys() if isinstance(table, dict) else ():
             if not re.search("[0-9a-f]{32}", str(table[key])):  # the serials of a room of that name
                 raise ValueError(f"{key} stands below a [heading]. Move it to the top of the file")

@@ -10,6 +10,7 @@ import pytest
 from roomseer_deploy.fleet import plans, shelf
 from roomseer_deploy.fleet.session import surveyed
 from roomseer_deploy.fleet.status import device_status, status_table
+from roomseer_deploy.site.flashed import FlashRecord, save_flash_record
 from roomseer_deploy.site.folder import Site
 from roomseer_edge.core.errors import FailureError
 from roomseer_edge.updates import network
@@ -184,6 +185,8 @@ def test_edits_on_the_device_join_the_pushed_settings_and_a_new_card_outranks_an
     with office.run("a") as a:
         assert protections(a) == ["privacy mask bed", "privacy mask window"]
     edit(office.site, "a", f"flashed_serial = {steps[0].instruction.serial + 1}\n")
+    card = office.site.device_config("a")
+    save_flash_record(office.site, "a", FlashRecord.of(office.site, card, card.flashed_serial))
     with office.run("a") as a, surveyed(office.site) as fleet:
         assert (protections(a), device_status(fleet, fleet.devices["a"])["notes"]) == (
             ["privacy mask bed"],
