@@ -23,12 +23,10 @@ from pathlib import Path
 from unittest import mock
 
 from benchmarks.common import command_line, free_port, report
-from roomseer.bundles import load_bundle
 from roomseer_deploy.flash import pi_os, wheels
-from roomseer_deploy.flash.cards import Flasher
-from roomseer_deploy.flash.packing import RoomSetup
 from roomseer_deploy.flash.ssh import ADDRESS_FILE, SshConnection
 from roomseer_deploy.flash.upgrade import upgrade
+from support.in_process import roomseer
 from support.pi_images import boot_files, copy_boot_partition, make_image
 from support.sites import make_site, running_broker
 from support.waiting import wait_until
@@ -172,14 +170,13 @@ def timed(name):
 
 def flash(site, folder, release, arch):
     stock = make_image(folder / "stock.img", boot_files(release), boot_mib=512)
-    room = RoomSetup.read(site, ROOM, load_bundle(None).origin)
     machine = {"arm64": "aarch64", "amd64": "x86_64"}[arch]
     releases = {
         gcc: (name, replace(target, machine=machine))
         for gcc, (name, target) in pi_os._RELEASES_BY_GCC.items()
     }
     with mock.patch.dict(pi_os._RELEASES_BY_GCC, releases):
-        Flasher(site, room, print, lambda *_: None).write_image(stock, folder / "room.img")
+        roomseer("flash", ROOM, "--image", stock, "--out", folder / "room.img", "--site", site.folder)
     return folder / "room.img"
 
 

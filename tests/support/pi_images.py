@@ -17,6 +17,13 @@ _RELEASES = {  # the date in issue.txt, the kernel's compiler, the end of cmdlin
     "future": ("2027-10-01", "16.1.0-1", "resize"),
 }
 
+# As lsblk describes them.
+_BLANK = dict.fromkeys(("vendor", "model", "serial", "tran", "fstype", "label", "uuid", "mountpoint"))
+_BLANK |= {"size": 32 * 10**9}
+PARTITION = _BLANK | {"name": "sdb1", "type": "part", "fstype": "exfat", "label": "PHOTOS"}
+CARD_READER = _BLANK | {"name": "sdb", "type": "disk", "model": "SD Reader", "tran": "usb"}
+CARD_READER |= {"rm": True, "ro": False, "children": [PARTITION]}
+
 
 def boot_files(release):
     date, compiler, ending = _RELEASES[release]

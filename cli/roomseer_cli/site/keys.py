@@ -52,7 +52,9 @@ def restore(
 
 
 def revoke(
-    name: Annotated[str, typer.Argument(help="The device that was lost or stolen.")],
+    name: Annotated[
+        str, typer.Argument(help="The device that was lost or stolen. For a dead one, see replace.")
+    ],
     site: SiteOption = Path(),
 ) -> None:
     """Cut a device off, clear its retained topics, and list the passwords that it held.

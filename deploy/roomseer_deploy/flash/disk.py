@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from roomseer_deploy.flash.image import BLOCK_BYTES, Progress
+from roomseer_deploy.flash.boot_partition import PartitionInImage
+from roomseer_deploy.flash.cards import identity_on
+from roomseer_deploy.flash.image import BLOCK_BYTES, Progress, boot_offset_bytes
 from roomseer_deploy.flash.programs import last_line, program
 from roomseer_edge.core.errors import InputError
 
@@ -27,6 +29,8 @@ class Card:
 
     path: Path
     facts: dict[str, Any]
+    identity: str | None
+    """SITE/DEVICE, if it was flashed for a room and has not booted since."""
 
     @classmethod
     def inspect(cls, path: Path, image_bytes: int) -> "Card":
@@ -48,11 +52,14 @@ class Card:
             raise InputError(path, "is write-protected", "Move the card's lock switch")
         if not os.access(path, os.R_OK | os.W_OK):
             raise InputError(path, "may not be written by you", f"Run `sudo chown $USER {path}`")
-        return cls(path, facts)
+        return cls(path, facts, _identity_on(path.resolve()))
+
+    @property
+    def model(self) -> str:
+        return " ".join(f"{self.facts['vendor'] or ''} {self.facts['model'] or ''}".split()) or "unnamed"
 
     def __str__(self) -> str:
-        model = " ".join(filter(None, (self.facts["vendor"], self.facts["model"]))) or "unnamed"
-        lines = [f"{self.path}: {' '.join(model.split())}, {_gb(self.facts['size'])}"]
+        lines = [f"{self.path}: {self.model}, {_gb(self.facts['size'])}"]
         for part in self.facts.get("children", []):
             lines.append(f"{part['name']}: {_gb(part['size'])} {part['fstype'] or ''} {part['label'] or ''}")
         return "\n  ".join(map(last_line, lines))
@@ -84,6 +91,13 @@ class Card:
         with mmap.mmap(-1, len(expected)) as aligned:
             if os.preadv(descriptor, [aligned], offset) != len(expected) or aligned[:] != expected:
                 raise InputError(self.path, "does not read back as it was written", "Use another card")
+
+
+def _identity_on(disk: Path) -> str | None:
+    try:
+        return identity_on(PartitionInImage(disk, disk, boot_offset_bytes(disk)))
+    except InputError:  # it has other partitions, or none
+        return None
 
 
 def _write_block(descriptor: int, offset: int, block: bytes) -> None:

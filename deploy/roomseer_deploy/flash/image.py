@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from roomseer_deploy.flash.boot_partition import STOCK_IMAGE, PartitionInImage
+from roomseer_deploy.flash.boot_partition import STOCK_IMAGE
 from roomseer_edge.core.errors import InputError
 
 Progress = Callable[[str, int, int], None]
@@ -28,8 +28,14 @@ def size_bytes(image: Path) -> int:
         return _layout(reader.read(_SECTOR_BYTES), image)[1]
 
 
-def unpack(image: Path, copy: Path, progress: Progress) -> PartitionInImage:
-    """The copy is sparse, and for its owner alone."""
+def boot_offset_bytes(disk: Path) -> int:
+    """Of a card too."""
+    with disk.open("rb") as file:
+        return _layout(file.read(_SECTOR_BYTES), disk)[0]
+
+
+def unpack(image: Path, copy: Path, progress: Progress) -> int:
+    """Returns where the boot partition begins. The copy is sparse, and for its owner alone."""
     copy.touch(0o600, exist_ok=False)
     with _opened(image) as reader, copy.open("wb") as out:
         block = reader.read(BLOCK_BYTES)
@@ -41,12 +47,12 @@ def unpack(image: Path, copy: Path, progress: Progress) -> PartitionInImage:
                 out.write(block)
             if out.tell() > MAX_IMAGE_BYTES:
                 raise InputError(image, f"is larger than {MAX_IMAGE_BYTES >> 30} GiB", STOCK_IMAGE)
-            progress("Unpacking", min(out.tell(), total_bytes), total_bytes)
+            progress("Preparing", min(out.tell(), total_bytes), total_bytes)
             block = reader.read(BLOCK_BYTES)
         if out.tell() < total_bytes:
             raise InputError(image, "is cut short", _DOWNLOAD_AGAIN)
         out.truncate(-(-out.tell() // _SECTOR_BYTES) * _SECTOR_BYTES)
-    return PartitionInImage(image, copy, offset_bytes)
+    return offset_bytes
 
 
 def _layout(start: bytes, image: Path) -> tuple[int, int]:

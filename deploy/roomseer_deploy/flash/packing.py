@@ -1,10 +1,13 @@
 """Pack a kit: the software for one kind of device, and the settings and secrets of one room."""
 
+import filecmp
 import hashlib
 import json
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +15,16 @@ from roomseer_deploy.flash import wheels
 from roomseer_deploy.flash.wheels import Target
 from roomseer_deploy.installer import kit
 from roomseer_deploy.installer.network import NetworkSettings
-from roomseer_deploy.site.flashed import FlashRecord
+from roomseer_deploy.site.flashed import FlashRecord, flash_record, save_flash_record
 from roomseer_deploy.site.folder import DEVICE_FILE, Site
+from roomseer_deploy.site.host_keys import pin_host_keys
 from roomseer_deploy.site.operator_password import check_not_shared
-from roomseer_deploy.site.storage import read_document, set_values
+from roomseer_deploy.site.shipped import flashed_path, note_flash
+from roomseer_deploy.site.storage import Stamp, read_document, set_values, stamp_of
 from roomseer_edge import __version__
 from roomseer_edge.config.device import Config
 from roomseer_edge.core.errors import InputError
+from roomseer_edge.updates.sealing import PackedSettings
 
 Files = dict[str, bytes]
 
@@ -43,9 +49,17 @@ class Software:
         files |= {f"{kit.UNITS}/{path.name}": path.read_bytes() for path in units}
         return cls(target, files)
 
+    @cached_property
+    def hashes(self) -> dict[str, str]:
+        return _hashes(self.files)
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(map(len, self.files.values()))
+
     @property
     def release(self) -> str:
-        listing = json.dumps(_hashes(self.files), sort_keys=True)
+        listing = json.dumps(self.hashes, sort_keys=True)
         return f"{__version__}-{hashlib.sha256(listing.encode()).hexdigest()[:10]}"
 
     def kit(self, private: Files | None = None, **about: Any) -> Files:
@@ -53,12 +67,12 @@ class Software:
 
         The manifest comes last, so that a half-written kit is never taken for whole.
         """
-        files = self.files | (private or {})
-        target = self.target
+        private, target = private or {}, self.target
+        hashes = self.hashes | _hashes(private)
         manifest = kit.Manifest(
-            self.release, target.python, target.machine, int(time.time()), _hashes(files), **about
+            self.release, target.python, target.machine, int(time.time()), hashes, **about
         )
-        return files | {kit.MANIFEST: json.dumps(asdict(manifest), indent=1).encode()}
+        return self.files | private | {kit.MANIFEST: json.dumps(asdict(manifest), indent=1).encode()}
 
 
 @dataclass(frozen=True)
@@ -67,6 +81,7 @@ class RoomSetup:
 
     config: Config
     network: NetworkSettings
+    bundle: Path
     record: FlashRecord = field(repr=False)
     files: Files = field(repr=False)
 
@@ -75,16 +90,37 @@ class RoomSetup:
         config, path = site.device_config(name), site.device_config_path(name)
         check_not_shared(site, config)
         network = _network(config, path)
-        record = FlashRecord.of(site, config, serial=int(time.time() * 1000))
-        settings = _settings(config, path, record.serial) | {BUNDLE_FILE: _read(bundle)}
+        serial = int(time.time() * 1000)
+        settings = _settings(config, path, serial) | {BUNDLE_FILE: _read_shared(bundle, stamp_of(bundle))}
         _check_for_site_secrets(settings, site, path)
         files = {f"{kit.SETTINGS}/{name}": content for name, content in settings.items()}
         files[kit.NETWORK] = json.dumps({"version": 1} | asdict(network)).encode()
-        return cls(config, network, record, files)
+        return cls(config, network, bundle, FlashRecord.of(site, config, serial), files)
+
+    @property
+    def name(self) -> str:
+        return self.config.device
 
     @property
     def identity(self) -> str:
-        return f"{self.config.site}/{self.config.device}"
+        return f"{self.config.site}/{self.name}"
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(map(len, self.files.values()))
+
+    def is_on_a_card(self, site: Site) -> bool:
+        """Whether the room was last flashed with just these settings, keys and bundle."""
+        record, bundle = flash_record(site, self.name), flashed_path(site, self.name)
+        if not (record and bundle and filecmp.cmp(bundle, self.bundle, shallow=False)):
+            return False
+        return PackedSettings.unsealed(record.sealed, self.config) == PackedSettings.of(self.config)
+
+    def note_as_flashed(self, site: Site, host_keys: Sequence[str]) -> None:
+        """Call it only for a whole card, since a pinned key alone can count as a flash."""
+        note_flash(site, self.name, self.bundle)
+        pin_host_keys(site, self.name, host_keys)
+        save_flash_record(site, self.name, self.record)
 
 
 def host_name(device: str) -> str:
@@ -144,6 +180,12 @@ def _check_for_site_secrets(settings: Files, site: Site, path: Path) -> None:
 
 def _hashes(files: Files) -> dict[str, str]:
     return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+
+
+@lru_cache(maxsize=4)
+def _read_shared(path: Path, stamp: Stamp) -> bytes:
+    """Many rooms hold one copy of their bundle in memory, for as long as the file stays the same."""
+    return _read(path)
 
 
 def _read(path: Path) -> bytes:

@@ -5,9 +5,7 @@ from pathlib import Path
 
 from roomseer_deploy.flash import ssh
 from roomseer_deploy.flash.packing import RoomSetup, Software
-from roomseer_deploy.site.flashed import save_flash_record
 from roomseer_deploy.site.folder import Site
-from roomseer_deploy.site.host_keys import pin_host_keys
 from roomseer_deploy.site.storage import read_document, write_private
 
 logger = logging.getLogger(__name__)
@@ -23,8 +21,7 @@ def install(site: Site, name: str, bundle: Path, destination: str) -> None:
             room = RoomSetup.read(site, name, bundle)
         packed = software.kit(room.files, identity=room.identity, admin_key=site.ssh_public_key)
         is_finished = connection.install(packed, machine)
-    pin_host_keys(site, name, machine.host_keys)
-    save_flash_record(site, name, room.record)
+    room.note_as_flashed(site, machine.host_keys)
     address = destination.rpartition("@")[2]
     write_private(site.device_config_path(name).with_name(ssh.ADDRESS_FILE), f"{address}\n")
     if not is_finished:

@@ -26,6 +26,10 @@ class UpgradeResult:
     def is_good(self) -> bool:
         return self.state in ("upgraded", "up to date")
 
+    @property
+    def is_passed_over(self) -> bool:
+        return self.state in ("unreachable", "not tried")
+
 
 def upgrade(site: Site, names: Sequence[str], trial_s: float) -> Iterator[UpgradeResult]:
     """Yields each device's result as it becomes known. The canary is the first that needs the upgrade."""

@@ -54,15 +54,20 @@ def flash_record(site: Site, name: str) -> FlashRecord | None:
 
 
 def unflashed_names(site: Site) -> list[str]:
-    return [name for name in site.device_names if not _is_flashed(site, name)]
+    return [name for name in site.device_names if not is_flashed(site, name)]
 
 
-def _is_flashed(site: Site, name: str) -> bool:
+def is_flashed(site: Site, name: str) -> bool:
     if _path(site, name).exists():
         return flash_record(site, name) is not None
     # All that 0.1.0 left is one Ed25519 host key for each flash, and it kept those of revoked devices.
     flashes = sum(key.startswith("ssh-ed25519 ") for key in pinned_host_keys(site, name))
-    return flashes > sum(entry.device == name for entry in site.settings.revocations)
+    return flashes > replacement_count(site, name)
+
+
+def replacement_count(site: Site, name: str) -> int:
+    """How many units the room has had before its present one."""
+    return sum(entry.device == name for entry in site.settings.revocations)
 
 
 def _key_id(site: Site, name: str) -> str:

@@ -3,6 +3,7 @@
 import logging
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -11,17 +12,20 @@ from pydantic import ValidationError
 
 from roomseer_deploy.site.access import revocation_topic
 from roomseer_deploy.site.folder import DEVICE_FILE, Site
+from roomseer_deploy.site.host_keys import drop_host_keys
 from roomseer_deploy.site.keys import key_bytes, new_key
 from roomseer_deploy.site.mosquitto import broker_instructions, reload_broker, write_broker_folder
 from roomseer_deploy.site.retained import PATIENCE_S, BrokerError, read_retained, write_retained
-from roomseer_deploy.site.settings import Revocation
+from roomseer_deploy.site.settings import Revocation, Stage
 from roomseer_deploy.site.storage import write_private
 from roomseer_edge.config.broker import BrokerAddress
 from roomseer_edge.config.device import Config
-from roomseer_edge.core.messages import AVAILABILITY, REPLY, topic_prefix
+from roomseer_edge.core.messages import AVAILABILITY, HEALTH, OFFLINE, REPLY, SET, topic_prefix
 from roomseer_edge.mqtt.bookmark import bookmark_topic
 from roomseer_edge.mqtt.check import check_broker
+from roomseer_edge.mqtt.faults import Fault
 from roomseer_edge.mqtt.home_assistant import discovery_topic
+from roomseer_edge.updates.instructions import CredentialsInstruction, SettingsInstruction
 
 logger = logging.getLogger(__name__)
 
@@ -38,15 +42,32 @@ def revoke(site: Site, name: str) -> None:
     if name not in site.revoked_names | site.settings.serials.keys():
         site.device_config_path(name)
     learn_revocations(site)
-    if name not in site.revoked_names:
-        serials = site.settings.serials.get(name, [])
-        begun = Revocation(device=name, date=date.today(), serials=serials, stage="begun")
-        site.update(revocations=[*site.settings.revocations, begun])
+    _begin(site, name, "begun")
     if site.settings.existing_broker:
         _enforce_on_existing_broker(site, name)
     else:
-        _enforce_on_own_broker(site, name)
+        _enforce_on_own_broker(site, name, _clear_retained)
     site.set_revocation_stage({name}, "enforced")
+
+
+def retire(site: Site, name: str) -> None:
+    """Revoke a dead device, but leave what its successor needs on the broker. It too can be called again."""
+    if not site.settings.existing_broker:
+        _begin(site, name, "begun")
+        _enforce_on_own_broker(site, name, _clear_for_successor)
+        site.set_revocation_stage({name}, "enforced")
+    elif name not in site.revoked_names:  # or else a stolen device's revocation would pass for finished
+        try:
+            _clear_for_successor(site, name, site.operator_addresses()[0])
+        except BrokerError as error:
+            raise StillAdmitted(str(error)) from None
+        _begin(site, name, "enforced")  # there is nothing to enforce, as the account stays
+
+
+def account_fault(site: Site, address: BrokerAddress) -> Fault | None:
+    """Why a device's account cannot log in from here, where the broker may have another address."""
+    operator = site.operator_addresses()[0]
+    return check_broker(replace(address, host=operator.host, port=operator.port))
 
 
 def learn_revocations(site: Site) -> None:
@@ -70,19 +91,29 @@ def learn_revocations(site: Site) -> None:
         )
 
 
+def _begin(site: Site, name: str, stage: Stage) -> None:
+    if name not in site.revoked_names:
+        serials = site.settings.serials.get(name, [])
+        entry = Revocation(device=name, date=date.today(), serials=serials, stage=stage)
+        site.update(revocations=[*site.settings.revocations, entry])
+    drop_host_keys(site, name)
+
+
 def _adopt(site: Site, record: Revocation) -> None:
     if set(record.serials) <= site.revoked_serials:
         return
     is_in_use_here = site.settings.serials.get(record.device, [""])[-1] in record.serials
     adopted = record.model_copy(update={"stage": "enforced" if is_in_use_here else "replaced"})
     site.update(revocations=[*site.settings.revocations, adopted])
+    if is_in_use_here:
+        drop_host_keys(site, record.device)
     write_broker_folder(site)
     logger.warning(
         "%s was revoked on %s from another copy of this site, and stays so.", record.device, record.date
     )
 
 
-def _enforce_on_own_broker(site: Site, name: str) -> None:
+def _enforce_on_own_broker(site: Site, name: str, clear: Callable[[Site, str, BrokerAddress], None]) -> None:
     write_broker_folder(site)
     was_reloaded = reload_broker(site)
     entry = next(entry for entry in reversed(site.settings.revocations) if entry.device == name)
@@ -92,7 +123,7 @@ def _enforce_on_own_broker(site: Site, name: str) -> None:
         try:
             write_retained(operator, records)
             _see_refusal(site, entry, address, PATIENCE_S if was_reloaded else 0)
-            _clear_retained(site, name, operator)
+            clear(site, name, operator)
         except BrokerError as error:
             if index == 0 or check_broker(operator) is None:
                 raise StillAdmitted(f"{error}\n{broker_instructions(site)}") from None
@@ -125,7 +156,7 @@ def _enforce_on_existing_broker(site: Site, name: str) -> None:
     operator = site.operator_addresses()[0]
     if address is None or not address.username:
         raise StillAdmitted("It has no account, so anybody can take its place. Give the broker accounts.")
-    fault = check_broker(replace(address, host=operator.host, port=operator.port))
+    fault = account_fault(site, address)
     if fault is None and address.username == operator.username:
         raise StillAdmitted(
             f"It holds the site's own account, {address.username}. Give each other room an account: "
@@ -150,5 +181,19 @@ def _clear_retained(site: Site, name: str, operator: BrokerAddress) -> None:
         bookmark_topic(site.name, name),
         *read_retained(operator, [prefix + "#"], f"{prefix}{REPLY}/revoke", site.settings.retained_lag_s),
     ]
-    for topic in write_retained(operator, dict.fromkeys(topics, "")):
+    _overwrite(operator, dict.fromkeys(topics, ""))
+
+
+def _clear_for_successor(site: Site, name: str, operator: BrokerAddress) -> None:
+    """Only what was the old unit's own. The room's bundle, its pause and its Home Assistant device stay."""
+    prefix = topic_prefix(site.name, name)
+    bound_to_its_keys = [
+        f"{prefix}{SET}/{kind.topic_name}" for kind in (SettingsInstruction, CredentialsInstruction)
+    ]
+    topics = [*bound_to_its_keys, prefix + HEALTH, bookmark_topic(site.name, name)]
+    _overwrite(operator, dict.fromkeys(topics, "") | {prefix + AVAILABILITY: OFFLINE})
+
+
+def _overwrite(operator: BrokerAddress, payloads: dict[str, str]) -> None:
+    for topic in write_retained(operator, payloads):
         logger.warning("The broker does not let %s clear %r.", operator.username, topic)

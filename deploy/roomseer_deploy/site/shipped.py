@@ -86,4 +86,5 @@ def note_flash(site: Site, room: str, bundle: Path) -> None:
 
 def flashed_path(site: Site, room: str) -> Path | None:
     note = site.bundles_folder / _FLASHED / f"{room}.txt"
-    return note.with_name(f"{note.read_text()}.zip") if note.is_file() else None
+    path = note.with_name(f"{note.read_text()}.zip") if note.is_file() else None
+    return path if path and path.is_file() else None

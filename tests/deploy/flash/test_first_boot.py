@@ -9,6 +9,7 @@ import time
 import pytest
 
 from roomseer_deploy.flash import pi_os
+from roomseer_deploy.flash.boot_partition import MountedPartition
 from roomseer_deploy.flash.cards import Flasher
 from roomseer_deploy.flash.packing import RoomSetup
 from roomseer_deploy.installer import network, proof, releases, setup, system
@@ -33,9 +34,8 @@ def board(tmp_path, monkeypatch):
     site, board = make_site(tmp_path / "site", ["room-101"], **cells), Board(tmp_path / "pi")
     (tmp_path / "bundle").write_text("models")
     make_boot_folder(board.boot, boot_files("bookworm"))
-    Flasher(site, RoomSetup.read(site, "room-101", tmp_path / "bundle"), print, print).write_boot_folder(
-        board.boot
-    )
+    room = RoomSetup.read(site, "room-101", tmp_path / "bundle")
+    room.note_as_flashed(site, [Flasher(site).write(MountedPartition(board.boot), room).host_key])
     board.stand_in_for_this_machine(monkeypatch)
     return board
 

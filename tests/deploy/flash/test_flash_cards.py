@@ -8,16 +8,12 @@ from roomseer_deploy.flash import disk
 from roomseer_deploy.flash.disk import Card
 from roomseer_deploy.flash.image import BLOCK_BYTES
 from roomseer_edge.core.errors import InputError
-
-BLANK = dict.fromkeys(("vendor", "model", "serial", "tran", "fstype", "label", "uuid", "mountpoint"))
-PARTITION = BLANK | {"name": "sdb1", "type": "part", "size": 32 * 10**9, "fstype": "exfat", "label": "PHOTOS"}
-READER = BLANK | {"name": "sdb", "type": "disk", "size": 32 * 10**9, "model": "SD Reader", "tran": "usb"}
-READER |= {"rm": True, "ro": False, "children": [PARTITION]}
+from support.pi_images import CARD_READER, PARTITION
 
 
 @pytest.fixture
 def facts(monkeypatch):
-    facts = dict(READER)
+    facts = dict(CARD_READER)
     monkeypatch.setattr(disk, "_lsblk", lambda _: dict(facts))
     return facts
 

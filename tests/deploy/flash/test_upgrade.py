@@ -13,6 +13,7 @@ from roomseer_deploy.installer import releases, trial
 from roomseer_deploy.installer.system import StepError
 from roomseer_edge.config.device import Config
 from support.boards import HERE, Board, use_own_ssh_settings, use_stand_in_software
+from support.in_process import roomseer
 from support.sites import make_site
 from support.waiting import free_port, wait_until
 
@@ -90,6 +91,13 @@ def test_an_upgrade_stops_at_a_failed_canary_and_keeps_what_a_device_holds(
     # Another machine that answers at b's address is not b.
     site.device_config_path("b").with_name(ADDRESS_FILE).write_text(a.address.partition("@")[2])
     assert states(site, "a", "b") == {"a": "up to date", "b": "unreachable"}
+
+
+def test_unreachable_rooms_are_summed_up_in_one_line(site):
+    for name in site.device_names:
+        site.device_config_path(name).with_name(ADDRESS_FILE).write_text(f"127.0.0.1:{free_port()}")
+    (line,) = roomseer("upgrade", "--site", site.folder, status=1).splitlines()
+    assert line.startswith("3 unreachable: a, b and c. a: ") and "refused" in line
 
 
 def test_a_device_goes_back_by_itself_when_the_installer_dies(site, install, tmp_path, monkeypatch):
