@@ -7,16 +7,18 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from roomseer_cli.preview.picture import draw_preview
-from roomseer_deploy.preview.camera import PATIENCE_S, RemoteCamera
+from roomseer_deploy.preview.camera import RemoteCamera
 from roomseer_deploy.preview.server import serving
+from roomseer_deploy.preview.session import PATIENCE_S
 from roomseer_deploy.site.folder import Site
+from roomseer_deploy.site.refreshing import wanted_config
 from roomseer_edge.config.device import Config
 from roomseer_edge.core.errors import FailureError
 
 
 def preview_room(folder: Path, name: str, port: int, once: bool) -> None:
     site = Site.open(folder)
-    config = site.device_config(name)
+    config = wanted_config(site, name)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), closing(RemoteCamera(site, name)) as camera:
         if once:

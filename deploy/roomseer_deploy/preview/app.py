@@ -21,6 +21,7 @@ from roomseer_deploy.preview.packets import WHY_NO_PICTURE
 from roomseer_deploy.preview.regions import Layout
 from roomseer_deploy.preview.saving import Edit, Outcome, save_and_push
 from roomseer_deploy.site.folder import Site
+from roomseer_deploy.site.refreshing import wanted_config
 from roomseer_edge.core.errors import FailureError, InputError
 
 PAGE_FOLDER = Path(__file__).parent / "page"
@@ -73,7 +74,7 @@ def make_app(site_folder: Path, name: str, camera: RemoteCamera, token: Token) -
 
     @app.get("/api/room")
     def room() -> dict[str, Any]:
-        return {"name": name, "layout": Layout.of(Site.open(site_folder).device_config(name))}
+        return {"name": name, "layout": Layout.of(wanted_config(Site.open(site_folder), name))}
 
     @app.post("/api/room")
     def save(edit: Edit) -> Outcome:

@@ -11,7 +11,6 @@ from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.messages import SensorStatus
 from roomseer_edge.device.preview import Preview
 
-MAX_PACKET_BYTES = 1_000_000
 MAX_SIDE_PX = 2048
 
 WHY_NO_PICTURE = {

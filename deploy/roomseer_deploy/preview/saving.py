@@ -10,6 +10,7 @@ from roomseer_deploy.fleet.claim import held
 from roomseer_deploy.fleet.rollout import Rollout
 from roomseer_deploy.preview.regions import NOT_SAVED, Layout, NamedRegion, with_regions, write_regions
 from roomseer_deploy.site.folder import Site
+from roomseer_deploy.site.refreshing import refresh, wanted_config
 from roomseer_edge.core.errors import FailureError, InputError
 from roomseer_edge.core.messages import printable
 from roomseer_edge.updates.privacy import protections
@@ -41,9 +42,11 @@ class Outcome(BaseModel):
 
 def save_and_push(site: Site, name: str, edit: Edit) -> Outcome:
     """An edit that cannot be saved is an InputError. One that cannot be pushed stays saved."""
-    before = site.device_config(name)
+    before = wanted_config(site, name)
     if Layout.of(before) != edit.base:
-        cause = "the regions or the rotation in device.toml were changed after this page had loaded them"
+        cause = (
+            "the regions or the rotation in the room's settings were changed after this page had loaded them"
+        )
         raise InputError(NOT_SAVED, cause, "Choose Revert to load them again")
     after = with_regions(before, edit.regions)
     # Asked before the file is written, or a later `push --yes` would carry out what was declined here.
@@ -51,7 +54,7 @@ def save_and_push(site: Site, name: str, edit: Edit) -> Outcome:
     if lost.keys() - edit.agreed:
         return _question(name, f"its {', '.join(lost.values())}, as it stands", lost)
     write_regions(site.device_config_path(name), before, after)
-    saved = Layout.of(site.device_config(name))
+    saved = Layout.of(wanted_config(site, name))
     try:
         outcome = _push(site, name, edit.agreed)
     except (InputError, FailureError) as error:
@@ -60,13 +63,15 @@ def save_and_push(site: Site, name: str, edit: Edit) -> Outcome:
 
 
 def _push(site: Site, name: str, agreed: Collection[str]) -> Outcome:
+    transcript = _Transcript()
+    for outcome in refresh(site, [name]).values():
+        transcript.say(f"From the site's files: {'; '.join(outcome.lines)}.")
     with held(site, "settings") as fleet:
         (step,) = plans.push_settings(fleet, [name], PATIENCE_S)
         # The device may have protections that the file had lost before this page was opened.
         lost = fleet.devices[name].updates.protections.keys() - protections(site.device_config(name))
         if lost - set(agreed):
             return _question(name, step.loss, lost)
-        transcript = _Transcript()
         Rollout(fleet, [step.instruction], transcript).run()
     return Outcome(state="pushed", message=" ".join(["Saved and pushed.", *transcript.lines]))
 

@@ -6,7 +6,7 @@ import { editor, remove, update } from "./editor.js";
 const KINDS = {
   zones: { title: "Zones", stem: "zone", purpose: "People whose middle is inside are counted." },
   ignore_masks: { title: "Ignore masks", stem: "ignored", purpose: "Nothing inside counts, as on a screen." },
-  privacy_masks: { title: "Privacy masks", stem: "private", purpose: "Once pushed, it is black on the device itself." },
+  privacy_masks: { title: "Privacy masks", stem: "private", purpose: "Once pushed, the device blanks it." },
 };
 
 const lists = document.getElementById("lists");
