@@ -4,7 +4,7 @@ python -m benchmarks.flash [--image OS.img.xz] [--rooms N]
 
 It runs the real command, with the real libraries and the starter, once they are downloaded. Without --image,
 one is composed: a 512 MiB boot partition, and a root partition with 1.9 GB of this Python's files and 0.3 GB
-that is empty. Each room's image takes 2 GB in the temporary folder, and so does the unpacked one in the cache.
+that is empty. Each room's image takes 2 GB of the temporary folder, and the unpacked one 2 GB of the cache.
 """
 
 import lzma
