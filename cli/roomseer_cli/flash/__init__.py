@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from roomseer_cli.changes import refresh_rooms
 from roomseer_cli.options import SiteOption, ToOption
 from roomseer_edge.core.errors import InputError
 
@@ -73,7 +74,9 @@ def flash(
     opened = Site.open(site)
     if not (names or opened.device_names):
         raise InputError(opened.folder, "has no devices", "Add some with `roomseer site add`")
-    rooms = checked_rooms(opened, names or unflashed_names(opened), bundle)
+    chosen = names or unflashed_names(opened)
+    refresh_rooms(opened, chosen)
+    rooms = checked_rooms(opened, chosen, bundle)
     if len(names) > 1:
         rooms = work.without_finished(opened, rooms)
     place = out or boot
