@@ -13,7 +13,7 @@ def preview(
     source: Annotated[
         str | None,
         typer.Argument(
-            metavar="[ROOM|SOURCE]",
+            metavar="ROOM|SOURCE",
             help="A room of the site; or a file, picamera, jetson, /dev/videoN or rtsp://... "
             "Default: the config's source, or 0.",
         ),

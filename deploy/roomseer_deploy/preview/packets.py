@@ -14,10 +14,10 @@ from roomseer_edge.device.preview import Preview
 MAX_SIDE_PX = 2048
 
 WHY_NO_PICTURE = {
-    "paused": "It is paused, by command or by its pause hours, and shows nothing until that ends.",
-    "failed": "Its camera has failed. `roomseer status` gives the cause.",
-    "absent": "It has no camera, or runs no task that uses one.",
-    "stopped": "roomseer is not running on it, or is starting again.",
+    "paused": "The room is paused, by command or by its pause hours, and shows nothing until that ends.",
+    "failed": "The camera has failed. `roomseer status` gives the cause.",
+    "absent": "The device has no camera, or runs no task that uses one.",
+    "stopped": "roomseer is not running on the device, or is starting again.",
 }
 """By the camera's status."""
 

@@ -63,18 +63,21 @@ def write_regions(path: Path, before: Config, after: Config) -> None:
     """Only what differs is touched. All else stays as it was typed, with its comments."""
     document = read_document(path)
     for kind in KINDS:
-        old, new = getattr(before, kind), getattr(after, kind)
-        if old != new:
-            document.setdefault(kind, tomlkit.table())
-            _change(document[kind], old, new)
+        _change(document, kind, getattr(before, kind), getattr(after, kind))
     write_private(path, document.as_string())
 
 
-def _change(table: Any, old: Mapping[str, Polygon], new: Mapping[str, Polygon]) -> None:
-    gone = {old[name]: table.pop(name) for name in old if name not in new}
+def _change(
+    document: tomlkit.TOMLDocument, kind: Kind, old: Mapping[str, Polygon], new: Mapping[str, Polygon]
+) -> None:
+    def table() -> Any:
+        """Fetched for each change: tomlkit's view of scattered dotted keys does not outlast one."""
+        return document.setdefault(kind, tomlkit.table())
+
+    gone = {old[name]: table().pop(name) for name in old if name not in new}
     for name, corners in new.items():
         if corners != old.get(name):
-            table[name] = gone.pop(corners, None) or _as_written(corners)  # a renamed one keeps its comment
+            table()[name] = gone.pop(corners, None) or _as_written(corners)  # a renamed one keeps its comment
 
 
 def _as_written(corners: Polygon) -> list[float] | list[list[float]]:

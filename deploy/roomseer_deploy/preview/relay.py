@@ -2,6 +2,7 @@
 
 It needs only the standard library and the service's pipe, so it starts at once, whatever release is there.
 The service has blanked the privacy masks, and says in `health` that its pipe is being read.
+Its arguments are that pipe, and the seconds within which each next packet must be asked for.
 """
 
 import fcntl
@@ -13,10 +14,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
-
-PIPE = "var/lib/roomseer/preview.pipe"
-LEASE_S = 5
-"""It ends unless the next packet is asked for within this time, so a workstation may simply vanish."""
 
 _SILENCE_S = 2.0
 _RETRY_S = 0.25
@@ -44,9 +41,10 @@ def _opened(path: Path) -> Connection:
 
 
 if __name__ == "__main__":
+    root, pipe_path, lease_s = os.environ.get("ROOMSEER_ROOT", ""), sys.argv[1], int(sys.argv[2])
     workstation = Connection(sys.stdout.fileno(), readable=False)
-    for packet in packets(Path(os.environ.get("ROOMSEER_ROOT", "/"), PIPE)):
-        signal.alarm(LEASE_S)  # the signal ends this process, even in a write that blocks
+    for packet in packets(Path(root + pipe_path)):
+        signal.alarm(lease_s)  # the signal ends this process, even in a write that blocks
         workstation.send_bytes(packet)
         if not sys.stdin.buffer.read(1):
             break

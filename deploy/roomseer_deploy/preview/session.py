@@ -13,8 +13,12 @@ from multiprocessing.connection import Connection
 from roomseer_deploy.flash.programs import last_line, program
 from roomseer_deploy.flash.ssh import RemoteError, SshConnection, UnreachableError
 from roomseer_deploy.preview import relay
+from roomseer_edge.config.device import INSTALLED_STATE_DIR
+from roomseer_edge.device.taps import PREVIEW_PIPE
 
 MAX_PACKET_BYTES = 1_000_000
+LEASE_S = 5
+"""The relay ends unless it is asked again within this time, so a workstation may simply vanish."""
 PATIENCE_S = 15.0
 """For each packet. The first has to wait for the login."""
 
@@ -27,7 +31,8 @@ class RelaySession:
     """An `ssh` that runs the relay, and is asked for one packet at a time."""
 
     def __init__(self, connection: SshConnection) -> None:
-        script = shlex.join(["sudo", "-n", "/usr/bin/python3", "-I", "-c", inspect.getsource(relay)])
+        arguments = inspect.getsource(relay), str(INSTALLED_STATE_DIR / PREVIEW_PIPE), str(LEASE_S)
+        script = shlex.join(["sudo", "-n", "/usr/bin/python3", "-I", "-c", *arguments])
         command = [program("ssh", "openssh-client"), *_SSH_OPTIONS, *connection.arguments, script]
         pipe = subprocess.PIPE
         self._ssh = subprocess.Popen(command, 0, stdin=pipe, stdout=pipe, stderr=pipe, cwd=connection.folder)
@@ -40,7 +45,7 @@ class RelaySession:
     @property
     def has_lapsed(self) -> bool:
         """The relay has ended for want of a request, or is about to."""
-        return time.monotonic() - self._answered_s > 0.8 * relay.LEASE_S
+        return time.monotonic() - self._answered_s > 0.8 * LEASE_S
 
     def next_packet(self) -> bytes:
         """Raises RemoteError if none comes, and ValueError for one that is too large."""

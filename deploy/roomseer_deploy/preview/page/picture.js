@@ -41,7 +41,7 @@ async function show({ jpeg, places_xy, camera, running_rotation_deg }, rotationD
     camera !== "ok" && `The camera's status is "${camera}".`,
     running_rotation_deg !== rotationDeg &&
       `The device runs with rotation ${running_rotation_deg}, but its settings say ${rotationDeg}. ` +
-        "The picture is shown as it will be after the push.",
+        "The picture is turned as it will be after the push: check that each region lies where it should.",
   ].filter(Boolean).join(" ");
 }
 
