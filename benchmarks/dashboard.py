@@ -3,8 +3,8 @@
 python -m benchmarks.dashboard [--rooms N] [--screenshots DIR]
 
 The rooms are simulated: on weekdays each is used from 8 to 18 h, and its state changes every two minutes or
-so. Live, one room in ten changes its state every second, and the others send their heartbeats. The command,
-the broker and the browser are real.
+so. Live, one room in ten changes its state every second, and the others send their heartbeats. One room in
+five has three zones. The command, the broker and the browser are real. At the end a room is forgotten.
 """
 
 import json
@@ -31,6 +31,7 @@ from roomseer_deploy.dashboard.recorder import Recorder
 from roomseer_deploy.dashboard.timing import Timing
 from roomseer_deploy.history.database import history_file, open_history
 from roomseer_deploy.history.days import DAY_S
+from roomseer_deploy.history.forgetting import forget_room
 from roomseer_deploy.history.writer import HistoryWriter
 from roomseer_deploy.site.devices import add_devices
 from roomseer_deploy.site.folder import Site
@@ -82,6 +83,14 @@ def simulated_spans(now_s: float, days: int = DAYS) -> Iterator[tuple[float, flo
         time_s = end_s
 
 
+def has_zones(number: int) -> bool:
+    return number % 5 == 0
+
+
+def simulated_zones(people: int) -> dict[str, int]:
+    return {"table": people - people // 3, "whiteboard": people // 3, "door": 0}
+
+
 def simulated_alert() -> Payload:
     kind, score = random.choice(EVENTS), round(random.uniform(0.7, 0.99), 2)
     event = {"type": kind, "confidence": score, "evidence": {f"sounds.{kind}": score}, "bundle": "2027.1"}
@@ -102,9 +111,12 @@ def fill_history(site: Site) -> None:
             time_s = now_s - random.uniform(0, DAYS * DAY_S)
             recorder.add_alert(room, Alert(**stamped(time_s, **simulated_alert())), time_s)
     with open_history(site) as history:
-        for room in site.device_names:
-            rows = ((room, *span) for span in simulated_spans(now_s))
+        for number, room in enumerate(site.device_names):
+            rows = [(room, *span) for span in simulated_spans(now_s)]
             history.executemany("INSERT INTO spans VALUES (?, ?, ?, ?, ?, ?)", rows)
+            if has_zones(number):
+                zone_rows = ((*row[:3], json.dumps(simulated_zones(row[4]))) for row in rows)
+                history.executemany("INSERT INTO zone_spans VALUES (?, ?, ?, ?)", zone_rows)
         reviewed = "SELECT device, id, number % 4 > 0, NULL, time_s FROM alerts WHERE number % 200 > 0"
         history.execute(f"INSERT INTO verdicts {reviewed}")
         spans, alerts = (
@@ -126,7 +138,9 @@ def live_state(number: int) -> Payload:
     if number % 5 in (1, 3):
         return stamped(occupied=False, people=0, activity="nobody")
     activity = random.choice(list(PEOPLE))
-    return stamped(occupied=True, people=random.randint(*PEOPLE[activity]), activity=activity)
+    people = random.randint(*PEOPLE[activity])
+    zones = simulated_zones(people) if has_zones(number) else {}
+    return stamped(occupied=True, people=people, activity=activity, zones=zones)
 
 
 def live_health(number: int) -> Payload:
@@ -197,10 +211,16 @@ def measure_api(url: str, room: str) -> None:
         assert answer.status == 200, answer.text
         return str(answer.text)
 
-    for path in ("site", "rooms", "devices", "alerts", f"rooms/{room}", f"rooms/{room}/day"):
+    for path in (
+        "site",
+        "rooms",
+        "devices",
+        "alerts",
+        *(f"rooms/{room}{part}" for part in ("", "/day", "/privacy")),
+    ):
         report_time(f"GET {path}", lambda path=path: get(path))
     week = f"first={datetime.fromtimestamp(time.time() - 6 * DAY_S, ZONE).date()}"
-    for export in ("alerts.csv", f"occupancy.csv?room={room}", f"occupancy.csv?{week}"):
+    for export in ("alerts.csv", f"occupancy.csv?room={room}", f"occupancy.csv?{week}", f"zones.csv?{week}"):
         began_s, rows = time.perf_counter(), get(f"export/{export}").count("\n") - 1
         print(f"export of {export}: {rows} rows in {time.perf_counter() - began_s:.1f} s")
 
@@ -256,6 +276,12 @@ def measure_page(page: Any, url: str, site: Site) -> None:
         report_time("a new alert, from the broker to the page", raise_alert, judge)
 
 
+def measure_forgetting(site: Site, room: str) -> None:
+    began_s, cpu_s, records = time.perf_counter(), time.thread_time(), forget_room(site, room)
+    took_s, cpu_s = time.perf_counter() - began_s, time.thread_time() - cpu_s
+    print(f"forgetting a room: {records} records in {took_s:.1f} s, {cpu_s:.1f} s of CPU")
+
+
 def take_screenshots(browser: Any, url: str, room: str, folder: Path) -> None:
     weekday = next(
         day.date()
@@ -308,6 +334,7 @@ def main() -> None:
                         take_screenshots(browser, url, room, arguments.screenshots)
                     else:
                         measure_page(browser.new_page(), url, site)
+                        measure_forgetting(site, room)
             finally:
                 stop.set()
 

@@ -52,7 +52,7 @@ _LIVE_TOPICS = (
 class Monitor:
     """Follows the site's broker, and passes its messages to the overview, the history and the notices.
 
-    `run` is for one thread; any other may `send`, `ask` and `await_reply`.
+    `run` is for one thread; any other may publish commands and await their replies.
     """
 
     def __init__(
@@ -73,12 +73,16 @@ class Monitor:
         for room in self.overview.rooms.values():
             room.last_seen_s = self._recorder.last_recorded_s(room.name)
         self._operator, self._consumer = site.operator_addresses()[0], site.consumer_address()
-        self._commands: queue.SimpleQueue[tuple[str, str]] = queue.SimpleQueue()
+        self._commands: queue.SimpleQueue[tuple[str, str | bytes]] = queue.SimpleQueue()
         self._awaited: dict[tuple[str, str], Future[Reply]] = {}
         self._done_s: dict[str, float] = {}
 
+    def publish(self, topic: str, payload: str | bytes) -> None:
+        """Not retained."""
+        self._commands.put((topic, payload))
+
     def send(self, device: str, name: str, fields: Payload) -> None:
-        self._commands.put((f"{topic_prefix(self._site.name, device)}{SET}/{name}", json.dumps(fields)))
+        self.publish(f"{topic_prefix(self._site.name, device)}{SET}/{name}", json.dumps(fields))
 
     def ask(self, device: str, name: str, fields: Payload) -> Reply | None:
         return self.await_reply(device, lambda its_id: self.send(device, name, {"id": its_id, **fields}))

@@ -134,7 +134,7 @@ class Room:
 
     def details(self, now_s: float, written_rules: list[Rule]) -> Payload:
         health = self.health if self._has_present_health else Health()
-        deafness = hindered("", ["microphone"], health.sensors)
+        deafness = _deafness(health)
         is_live = now_s - self.peaks_since_s <= LIVE_WITHIN_S and not deafness
         return {
             **self.vitals(now_s),
@@ -151,3 +151,10 @@ class Room:
     @property
     def _has_present_health(self) -> bool:
         return self.status == ONLINE and self.is_health_current
+
+
+def _deafness(health: Health) -> str:
+    """A microphone that the settings leave closed is `absent`, like one that is missing."""
+    if health.running and "microphone" not in health.running.sensors:
+        return "it is set to use no microphone"
+    return hindered("", ["microphone"], health.sensors)

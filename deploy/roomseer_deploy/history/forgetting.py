@@ -28,7 +28,7 @@ def forget_room(site: Site, name: str) -> int:
             _wipe_remains(history)
     except sqlite3.Error as error:
         cause = f"{history_file(site)} may still hold the past of {name} ({error})"
-        raise FailureError(f"{cause}. See that its disk has room for a copy of it, and try again.") from None
+        raise FailureError(f"{cause}. Try again, with room on the disk for a copy of that file.") from None
     return erased
 
 

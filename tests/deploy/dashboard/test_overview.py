@@ -10,6 +10,8 @@ from roomseer_deploy.dashboard.overview import Overview
 from roomseer_deploy.dashboard.recorder import Recorder
 from roomseer_deploy.dashboard.rule_states import written_rules
 from roomseer_deploy.dashboard.timing import Timing
+from roomseer_edge.config.device import Config
+from roomseer_edge.device.running import Running
 from roomseer_edge.mqtt.connection import Received
 from support.dashboard import stamped
 from support.sites import make_site
@@ -146,6 +148,13 @@ def test_an_absence_is_a_gap_though_its_will_comes_only_with_the_return(
         hear(overview, "state", {"stream": stream if clock.now_s > 30 else "one", "occupied": False})
         recorder.record(overview.rooms.values(), clock.now_s)
     assert list(ends_s.items()) == recorded
+
+
+def test_a_microphone_that_is_left_closed_is_not_called_missing(overview):
+    running = Running.of(Config(), ["camera"], {"presence": []}).model_dump(mode="json")
+    for report, deafness in ((None, "there is no microphone"), (running, "set to use no microphone")):
+        hear(overview, "health", stamped(sensors={"microphone": "absent"}, running=report))
+        assert deafness in details(overview)["deafness"]
 
 
 def test_a_health_that_cannot_be_read_ends_the_one_before(overview):

@@ -178,9 +178,9 @@ def test_zones_are_counted_only_while_the_room_is_online(office):
         )
     office.rooms.say("dormant", "availability", "offline")
     expect(page.locator(".zones")).to_be_hidden()
-    visit(office, "").click("summary:has-text('Export zones')")
+    visit(office, "").click("text=Export CSV")
     with page.expect_download() as download:
-        page.click("details[open] >> text=Everything")
+        page.click(".menu section >> text=Everything")
     assert '"dormant","desk"' in download.value.path().read_text()
 
 
@@ -233,6 +233,7 @@ def test_a_real_device_shows_live_scores_and_is_muted_and_paused(office, tmp_pat
         path.write_text(path.read_text().replace("Europe/Berlin", "Asia/Tokyo"))
         page.click(".pausing button:text-is('Pause')")
         expect(page.locator("#toast")).to_have_text("lab is paused until somebody resumes it.")
+        page.click("text=Differs from its settings")
         expect(page.locator(".differences")).to_contain_text("Asia/Tokyo")
         for answer in (Dialog.dismiss, Dialog.accept):
             expect(page.locator(".now .pill")).to_have_text("Paused")

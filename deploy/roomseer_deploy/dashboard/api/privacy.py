@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+from functools import partial
 from http import HTTPStatus
 
 from fastapi import APIRouter, HTTPException
@@ -14,7 +15,7 @@ from roomseer_deploy.privacy.pausing import PauseMessage, pause_message, withdra
 from roomseer_deploy.privacy.statement import Statement, statement
 from roomseer_deploy.site.retained import BrokerError, write_retained
 from roomseer_edge.core.errors import InputError
-from roomseer_edge.core.messages import ONLINE, PAUSE, Payload
+from roomseer_edge.core.messages import ONLINE, Payload
 
 logger = logging.getLogger(__name__)
 
@@ -65,9 +66,7 @@ class PrivacyApi:
         return {"confirmed": True}
 
     def _pause(self, room: Room) -> bool:
-        def send(command_id: str) -> None:
-            self._retain(pause_message(self._overview.site.name, room.name, True, command_id))
-
+        send = partial(self._send, room, True)
         if room.status != ONLINE:
             send(secrets.token_hex(8))
             return False
@@ -81,13 +80,20 @@ class PrivacyApi:
         if room.status != ONLINE:
             cause = f"{room.name} is not online, so it cannot be resumed. Try again when it is back."
             raise HTTPException(HTTPStatus.CONFLICT, cause)
-        reply = self._monitor.ask(room.name, PAUSE, {"paused": False})
+        reply = self._monitor.await_reply(room.name, partial(self._send, room, False))
         if reply is None:
             cause = f"{room.name} did not answer, and may still be paused. Try again."
             raise HTTPException(HTTPStatus.GATEWAY_TIMEOUT, cause)
         self._retain(withdrawal(self._overview.site.name, room.name))
         if not reply.ok:
             raise HTTPException(HTTPStatus.CONFLICT, f"{room.name}: {reply.error}")
+
+    def _send(self, room: Room, is_paused: bool, command_id: str) -> None:
+        message = pause_message(self._overview.site.name, room.name, is_paused, command_id)
+        if message.is_retained:
+            self._retain(message)
+        else:
+            self._monitor.publish(message.topic, message.payload)
 
     def _retain(self, message: PauseMessage) -> None:
         """On a connection of its own, which waits until the broker has taken it."""

@@ -3,7 +3,7 @@
 import { AlertList } from "./alert-list.js";
 import { get } from "./api.js";
 import { h, showList } from "./dom.js";
-import { exportMenu } from "./exports.js";
+import { exportMenu, periodLinks } from "./exports.js";
 import { chooser } from "./parts.js";
 import { byName, capitalised, counted } from "./words.js";
 
@@ -26,7 +26,7 @@ export function alertsView(address) {
   function restart() {
     listing = newListing(filters, restart);
     place.replaceChildren(listing.element);
-    exports.replaceChildren(exportMenu("alerts", filters));
+    exports.replaceChildren(exportMenu(periodLinks("alerts", filters)));
   }
 
   // Unlike a link, pushState leaves the controls in place, and so the keyboard's focus.

@@ -14,16 +14,19 @@ export const exportLink = (subject, query, text) =>
   h("a.button", { href: `api/export/${subject}.csv?${new URLSearchParams(query)}`, download: "" }, text);
 
 /** `filters` go into each link's address. */
-export function exportMenu(subject, filters = {}, title = "Export CSV") {
+export function periodLinks(subject, filters = {}) {
   const named = periods();
-  const links = ["Today", "Last 7 days", "Last month", "Everything"].map((text) =>
+  return ["Today", "Last 7 days", "Last month", "Everything"].map((text) =>
     exportLink(subject, { ...filters, ...toThePresent(named[text]) }, text),
   );
+}
+
+export function exportMenu(...links) {
   const close = () => (menu.open = false);
   const menu = h(
     "details.menu",
     { onkeydown: (event) => event.key === "Escape" && close() },
-    h("summary.button", {}, title),
+    h("summary.button", {}, "Export CSV"),
     h("div", { onclick: close }, links),
   );
   return menu;

@@ -28,7 +28,7 @@ export function roomView(name, date) {
     h("section.panel", {}, h("h2", {}, "Rules, and why they are quiet"), rules),
     h("section.panel", {}, h("h2", {}, "Device"), device),
   );
-  const heading = h("div.heading", {}, title, now, pausing);
+  const heading = h("div.heading", {}, title, now, privacy.mark, pausing);
   const element = h("div", {}, heading, pauseState, zones, day.chart, columns, day.alerts, privacy.element);
 
   async function refresh(isRoutine) {

@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { h, show } from "./dom.js";
-import { exportMenu } from "./exports.js";
+import { exportMenu, periodLinks } from "./exports.js";
 import * as parts from "./parts.js";
 import { byName, counted } from "./words.js";
 
@@ -71,7 +71,7 @@ export function roomsView() {
     draw();
   }
 
-  const zonesExport = Object.assign(exportMenu("zones", {}, "Export zones"), { hidden: true });
+  const zonesExport = h("section", { hidden: "" }, h("h2.quiet", {}, "By zone"), periodLinks("zones"));
   const chooser = parts.chooser("div.tiles", "Show", Object.fromEntries(tiles), filter, choose);
   const element = h(
     "div",
@@ -81,8 +81,7 @@ export function roomsView() {
       {},
       h("h1", {}, "Rooms"),
       parts.searchBox(search, find),
-      exportMenu("occupancy"),
-      zonesExport,
+      exportMenu(periodLinks("occupancy"), zonesExport),
     ),
     chooser,
     urgent,
