@@ -15,7 +15,7 @@ export function privacyOf(name) {
   const mark = h("button.differs", { hidden: "", onclick: () => element.scrollIntoView() }, "Differs from its settings");
 
   async function refresh(room, isRoutine) {
-    const condition = [room.status, room.pause_reason].join(); // the statement speaks of both
+    const condition = [room.status, room.software, room.pause_reason].join(); // the statement changes with each
     if (room.status === "revoked") element.hidden = mark.hidden = true;
     else if (!isRoutine || condition !== fetchedFor || performance.now() > fetchedMs + STATEMENT_EVERY_MS) {
       [fetchedMs, fetchedFor] = [performance.now(), condition];
