@@ -53,7 +53,7 @@ class Policy:
         yield self.history_retention()
         if self.terms:
             verdict_days = counted(max(self.terms.keep_days, Timing.keep_verdicts_days), "day")
-            yield f"It keeps verdicts on alerts for {verdict_days}, and it erases only while it runs."
+            yield f"The dashboard keeps verdicts on alerts for {verdict_days}. It erases only as it runs."
         if self.site.sample_key_file.exists():
             yield (
                 f"Samples that are collected stay on the workstation for {samples.KEPT_DAYS} days after "

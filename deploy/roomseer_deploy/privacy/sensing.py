@@ -50,15 +50,18 @@ def unused_tasks(running: Running) -> list[str]:
 
 
 def alerts(running: Running) -> Iterator[str]:
-    if not running.rules:
-        yield "It has no rule that raises an alert."
-        return
-    rules = (
-        spaced(name) if watched == name else f"{spaced(name)} ({spaced(watched)})"
+    rules = [
+        spaced(name if watched == name else f"{name} ({watched})")
         for name, watched in running.rules.items()
-    )
-    yield f"Its rules for alerts are {listed(rules)}."
-    yield "An alert gives the time, and the event or the state of the room that lay behind it."
+        if not watched.startswith(tuple(f"{sensor} is " for sensor in _SENSORS))
+    ]
+    if on_sensors := len(running.rules) - len(rules):
+        rules.append(f"{on_sensors} on the state of its own sensors")
+    if rules:
+        yield f"Its rules for alerts are {listed(rules)}. One whose task is switched off never fires."
+        yield "An alert gives the time, and the event or the state of the room that lay behind it."
+    else:
+        yield "It has no rule that raises an alert."
 
 
 def blanking(running: Running) -> str:
@@ -95,8 +98,8 @@ def pause_state(report: Report) -> str:
 
 def samples(running: Running) -> str:
     if not running.keeps_samples:
-        return "It keeps no samples for retraining."
+        return "The device keeps no samples for retraining."
     return (
-        "It keeps samples for retraining: averages over a second or more, from which no word or face can be "
-        f"rebuilt. They are encrypted, stay on it for {KEPT_DAYS} days, and can be collected by the site."
+        "The device keeps samples for retraining: averages over a second or more, from which no word or face "
+        f"can be rebuilt. They are encrypted, stay on it for {KEPT_DAYS} days, and the site can collect them."
     )

@@ -48,10 +48,14 @@ class Sheet:
     def marked(self, mark: str) -> list[str]:
         return [room.statement.name for room in self.rooms if mark in room.marks]
 
+    def first_alike(self, stated: Statement) -> Statement:
+        """The sheet refers to it, or forty rooms under one policy would fill forty pages."""
+        return next(room.statement for room in self.rooms if room.statement.sections == stated.sections)
+
     def as_html(self) -> str:
         left_out = set(self._site.device_names) - {room.statement.name for room in self.rooms}
         now = day_and_time(datetime.now(timezone.utc), self._site.zone)
-        return self._render("sheet.html", marked=self.marked, left_out=len(left_out), now=now)
+        return self._render("sheet.html", sheet=self, left_out=len(left_out), now=now)
 
     def door_notices_as_html(self) -> str:
         return self._render("door-notices.html", sensing=sensing, policy=self._policy)

@@ -82,7 +82,7 @@ def _reported_sections(running: Running, report: Report) -> list[Section]:
     return [
         _section("Sensors", sensing.sensors(running, report)),
         _section("What it works out and publishes", sensing.tasks(running)),
-        _section("What it does not work out", sensing.unused_tasks(running)),
+        _section("What is switched off", sensing.unused_tasks(running)),
         _section("Alerts", sensing.alerts(running)),
         _section("Masks", sensing.masks(running)),
         _section("Pauses", [sensing.pause_hours(running), sensing.pause_state(report)]),

@@ -93,7 +93,7 @@ def test_nothing_is_filled_in_from_the_settings(site, health, standing, reason):
     stated = statement(site, "a", health)
     assert (stated.standing, stated.differences) == (standing, [])
     assert reason in stated.source
-    assert not re.search("It uses|pause hours|It keeps no", said(site, health))
+    assert not re.search("It uses|pause hours|keeps no", said(site, health))
     notice = Sheet(site, [Device("a", health)]).door_notices_as_html()
     assert "take it that a camera and a microphone are on" in notice
     assert "recognises nobody" not in notice
@@ -123,11 +123,22 @@ def test_retention_and_readers_are_those_in_force(site):
     assert "reads alerts alone" not in text
 
 
+def test_the_sheet_describes_like_rooms_once(site):
+    usual, limited = report(running=running(site)), report(running=running(site, tasks=["presence"]))
+    for second, descriptions in ((usual, 1), (limited, 2)):
+        html = Sheet(site, [Device("a", usual), Device("b", second)]).as_html()
+        assert (html.count("It uses a camera."), html.count("holds here too")) == (
+            descriptions,
+            2 - descriptions,
+        )
+
+
 def test_the_fullest_notice_fits_one_page_and_what_a_device_sends_stays_text(site):
     write_private(site.devices_folder / "a/room.toml", f'title = "{"Büro Süd 会議室 <b> " * 20}"\n')
     masks = {f"window_{number}": LEFT_HALF for number in range(40)}
     settings = {"privacy_masks": masks, "zones": masks, "pause_hours": "; ".join(["mon 12:00-13:00"] * 40)}
     fullest = running(site, **settings) | {"keeps_samples": True}
+    fullest["tasks"] = {name: ["some_class"] * 30 * task.publishes_labels for name, task in TASKS.items()}
     odd = running(site) | {"tasks": {MARKUP: [MARKUP]}, "pause_hours": MARKUP, "rules": {MARKUP: MARKUP}}
     devices = [
         Device("a", report(running=fullest)),

@@ -4,7 +4,7 @@ from roomseer_edge.tasks.declaration import StateField, Task
 
 DECLARATION = Task(
     "faces",
-    description="how many faces are in view, but not whose they are",
+    description="how many faces are in view",
     sensors=("camera",),
     state=(StateField("faces", "count"),),
     is_on_by_default=True,

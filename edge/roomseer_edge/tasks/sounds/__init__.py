@@ -4,7 +4,7 @@ from roomseer_edge.tasks.declaration import Entity, Pooling, StateField, Task
 
 DECLARATION = Task(
     "sounds",
-    description="what kind of sound is heard, how loud it is and from which direction it comes",
+    description="how loud a sound is, where it comes from, and what kind it is",
     publishes_labels=True,
     sensors=("microphone",),
     state=(
