@@ -33,7 +33,6 @@ _GROUPS = {
         "status": "status",
         "report": "report",
     },
-    "Privacy": dict.fromkeys(("privacy", "pause", "resume", "forget"), "privacy"),
     "Retrain and push": {
         "teach": "feedback",
         "collect": "feedback",
@@ -44,6 +43,7 @@ _GROUPS = {
         "push": "fleet",
         "rollback": "fleet",
     },
+    "Privacy": dict.fromkeys(("privacy", "pause", "resume", "forget"), "privacy"),
     "Tables, objects, topics and reactions": {
         "fit": "fit",
         "objects": "objects",
