@@ -10,6 +10,7 @@ from roomseer_deploy.fleet.rollout import Rollout
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
 from roomseer_edge.device import runtime
 from roomseer_edge.device.provision import provisioned
+from roomseer_edge.pipeline.selection import read_sensors
 from roomseer_edge.sources.recordings import Recording
 from roomseer_edge.sources.replay import Replay
 from support.device import TASKS, in_thread
@@ -45,21 +46,26 @@ def pass_every_self_test(monkeypatch):
 
 
 def running_device(site, name, sound, installed_bundle):
-    """A real runtime in a thread, which plays a sound file round and round."""
     installed = site.device_config(name).overridden(state_dir=site.folder.parent / f"state-{name}")
+    return running_as(installed, sound, installed_bundle)
+
+
+def running_as(installed, recording, installed_bundle):
+    """A real runtime in a thread, which plays a file round and round."""
 
     def serve(stop, show):
         with provisioned(installed, lambda: Bundle.read(installed_bundle)) as provision:
             while not stop.is_set():
                 config, bundle = provision.config(), provision.bundle()
-                source = Replay(Recording(sound), realtime=True, loop=True)
                 tasks = provision.tasks(config, bundle)
+                hears = "microphone" in read_sensors(tasks, config)  # as a live source is limited
+                source = Replay(Recording(recording, with_sound=hears), realtime=True, loop=True)
                 job = runtime.Job(
                     config, bundle, tasks, source, config.broker_address(), None, stop, provision
                 )
                 runtime.run(job, show)
 
-    return in_thread(serve, f"roomseer/{site.name}/{name}/")
+    return in_thread(serve, f"roomseer/{installed.site}/{installed.device}/")
 
 
 def carry_out(fleet, steps, soak_s=None):
