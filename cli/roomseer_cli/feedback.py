@@ -10,6 +10,7 @@ from roomseer_cli.fleet import surveyed_fleet
 from roomseer_cli.options import NamesArgument, SiteOption, duration_s
 from roomseer_edge.core.errors import FailureError, InputError
 from roomseer_edge.core.messages import TEACH, printable
+from roomseer_edge.core.names import name_list
 
 
 def teach(
@@ -47,7 +48,6 @@ def collect(
     Example: roomseer collect
     """
     from roomseer_deploy import samples
-    from roomseer_deploy.fleet.terminal import name_list
 
     with surveyed_fleet(site) as fleet:
         devices = fleet.chosen(names)

@@ -16,9 +16,9 @@ from roomseer_deploy.site import shipped
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.errors import FailureError, InputError
 from roomseer_edge.core.messages import printable
+from roomseer_edge.core.names import name_list
 from roomseer_edge.updates.instructions import Instruction
 from roomseer_trainer.comparison import compare
-from roomseer_trainer.comparison.change import first_few
 
 
 def agreed(steps: Sequence[Step], is_all_agreed: bool) -> list[Instruction]:
@@ -48,12 +48,12 @@ def check_bundle(fleet: Fleet, names: Sequence[str], bundle: Bundle, is_all_agre
         else:
             print(
                 printable(
-                    f"Not compared in {first_few(own)}: the bundle there is not known to this workstation."
+                    f"Not compared in {name_list(own)}: the bundle there is not known to this workstation."
                 )
             )
     if losing and not is_all_agreed and not _says_yes("Push it all the same?"):
         raise FailureError(
-            f"Nothing was sent, since {first_few(losing)} would lose something. To go ahead, add --yes."
+            f"Nothing was sent, since {name_list(losing)} would lose something. To go ahead, add --yes."
         )
 
 

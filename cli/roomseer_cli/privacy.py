@@ -12,6 +12,7 @@ from roomseer_cli.options import SiteOption
 from roomseer_edge.core.errors import FailureError, InputError
 from roomseer_edge.core.files import write_atomically
 from roomseer_edge.core.messages import printable
+from roomseer_edge.core.names import name_list
 
 if TYPE_CHECKING:
     from roomseer_deploy.privacy.pauses import Outcome
@@ -35,7 +36,6 @@ def privacy(
 
     Example: roomseer privacy --out council
     """
-    from roomseer_deploy.fleet.terminal import name_list
     from roomseer_deploy.privacy.sheet import Sheet
     from roomseer_deploy.privacy.wording import counted
 
@@ -103,7 +103,6 @@ def forget(
 
 def _conclude(outcomes: Mapping[str, "Outcome"]) -> None:
     """One line for all the rooms that fared alike."""
-    from roomseer_deploy.fleet.terminal import name_list
 
     for outcome in dict.fromkeys(outcomes.values()):
         names = [name for name, own in outcomes.items() if own == outcome]

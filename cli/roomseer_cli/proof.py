@@ -5,6 +5,7 @@ from pathlib import Path
 import typer
 
 from roomseer_cli.options import NamesArgument, SiteOption, ToOption
+from roomseer_edge.core.names import name_list
 
 
 def test_alert(
@@ -19,7 +20,6 @@ def test_alert(
     from roomseer_deploy.fleet.proof import arrivals
     from roomseer_deploy.fleet.route_proof import route_proof
     from roomseer_deploy.fleet.session import surveyed
-    from roomseer_deploy.fleet.terminal import name_list
     from roomseer_deploy.site.folder import Site
 
     with surveyed(Site.open(site)) as fleet:

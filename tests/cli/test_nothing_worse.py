@@ -143,7 +143,7 @@ def test_a_push_that_would_miss_alarms_needs_a_yes(office):
     assert "LOSS: `alarm` is raised by" in office.export("other", "2", "--base", office.base)
     shown, complaint = printed("push", "2.zip", status=1)
     assert "LOSS: `alarm`" in shown
-    assert "a, b would lose something" in complaint
+    assert "a and b would lose something" in complaint
     assert not waiting(office.site)
 
 

@@ -11,6 +11,7 @@ import typer
 from roomseer_cli.changes import refresh_rooms
 from roomseer_cli.options import SiteOption, ToOption
 from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.names import name_list
 
 
 def flash(
@@ -108,7 +109,6 @@ def upgrade(
     Example: roomseer upgrade --to room-101 room-102
     """
     from roomseer_deploy.flash.upgrade import upgrade
-    from roomseer_deploy.fleet.terminal import name_list
     from roomseer_deploy.site.folder import Site
     from roomseer_deploy.site.operator_password import warn_of_sharers
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from roomseer.bundles import load_bundle
 from roomseer_deploy.flash.packing import RoomSetup
-from roomseer_deploy.fleet.terminal import name_list
 from roomseer_deploy.site import shipped
 from roomseer_deploy.site.emotions import check_no_emotions
 from roomseer_deploy.site.flashed import replacement_count
@@ -17,6 +16,7 @@ from roomseer_deploy.site.settings import is_loopback
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config.device import Config
 from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.names import name_list
 from roomseer_edge.pipeline.selection import enabled_tasks
 
 logger = logging.getLogger(__name__)

@@ -15,9 +15,9 @@ from roomseer_deploy.flash.cards import Flasher
 from roomseer_deploy.flash.destinations import ROOM, BootFolders, Destination, image_destination
 from roomseer_deploy.flash.ssh import RemoteError
 from roomseer_deploy.flash.stock import Stock
-from roomseer_deploy.fleet.terminal import name_list
 from roomseer_deploy.site.folder import Site
 from roomseer_edge.core.errors import FailureError, InputError
+from roomseer_edge.core.names import name_list
 
 
 def install_over_ssh(site: Site, room: CheckedRoom, address: str) -> None:

@@ -9,9 +9,9 @@ from roomseer_deploy.samples import record_versions, recorded_versions
 from roomseer_deploy.site.folder import Site
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.names import name_list
 from roomseer_export.lineage import Ancestor, descends_from
 from roomseer_trainer.comparison import Comparison, compare
-from roomseer_trainer.comparison.change import first_few
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ def deployed_bundle(site: Site, room: str | None) -> Bundle:
         if all(other and descends_from(bundle, other) for other in bundles):
             return bundle
     if len(running) > 1:
-        runs = "; ".join(f"{version!r} in {first_few(names)}" for version, (_, names) in running.items())
+        runs = "; ".join(f"{version!r} in {name_list(names)}" for version, (_, names) in running.items())
         raise InputError(site.folder, f"its devices run different bundles: {runs}", NAME_THE_BASE)
     cause = f"has no bundle {next(iter(running))!r}, which the devices run"
     raise InputError(site.bundles_folder, cause, NAME_THE_BASE)

@@ -10,6 +10,7 @@ from roomseer_cli.changes import print_outcomes, refresh_rooms
 from roomseer_cli.options import SiteOption
 from roomseer_cli.site.prompts import read_secret
 from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.names import name_list
 
 if TYPE_CHECKING:
     from roomseer_deploy.site.folder import Site
@@ -142,7 +143,6 @@ def add(
 
     Example: roomseer site add --csv rooms.csv
     """
-    from roomseer_deploy.fleet.terminal import name_list
     from roomseer_deploy.site.devices import add_devices
     from roomseer_deploy.site.folder import Site
     from roomseer_deploy.site.mosquitto import broker_instructions, reload_broker, write_broker_folder

@@ -12,9 +12,9 @@ from roomseer_deploy.flash.cards import Flasher, WrittenCard, identity_on
 from roomseer_deploy.flash.disk import Card
 from roomseer_deploy.flash.packing import RoomSetup
 from roomseer_deploy.flash.stock import Stock
-from roomseer_deploy.fleet.terminal import name_list
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import cache_dir, check_writable, sync_folder
+from roomseer_edge.core.names import name_list
 
 ROOM = "{room}"
 """In a path, it stands for each room's name."""

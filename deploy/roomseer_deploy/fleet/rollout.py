@@ -9,9 +9,9 @@ from typing import Protocol
 from roomseer_deploy.fleet.device import Device
 from roomseer_deploy.fleet.push_record import PushRecord, recorded
 from roomseer_deploy.fleet.session import Fleet
-from roomseer_deploy.fleet.terminal import name_list
 from roomseer_edge.core.errors import FailureError
 from roomseer_edge.core.messages import printable
+from roomseer_edge.core.names import name_list
 from roomseer_edge.device.self_test import GPU_LIMIT_S
 from roomseer_edge.updates.instructions import Instruction, SettingsInstruction, digest
 

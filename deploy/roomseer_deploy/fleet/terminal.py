@@ -1,21 +1,12 @@
-"""A rollout, and a list of rooms, as a terminal shows them."""
+"""A rollout as a terminal shows it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from roomseer_edge.core.messages import printable
-
-_MOST_NAMES = 5
-
-
-def name_list(names: Sequence[str]) -> str:
-    """Short enough for one line, as in "a, b, c, d and 33 more"."""
-    shown = _MOST_NAMES - 1
-    *first, last = [*names[:shown], f"{len(names) - shown} more"] if len(names) > _MOST_NAMES else names
-    return f"{', '.join(first)} and {last}" if first else last
 
 
 class TerminalDisplay:

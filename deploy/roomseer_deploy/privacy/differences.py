@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from roomseer_deploy.privacy.wording import listed
 from roomseer_edge.config.device import Config
+from roomseer_edge.core.names import listed
 from roomseer_edge.device.running import Running
 from roomseer_edge.pipeline.selection import read_sensors
 from roomseer_edge.sources.opening import is_live

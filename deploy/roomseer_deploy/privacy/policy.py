@@ -9,10 +9,11 @@ from roomseer_deploy.dashboard.timing import Timing
 from roomseer_deploy.history.database import history_file
 from roomseer_deploy.history.days import DAY_S
 from roomseer_deploy.privacy.dashboard_terms import DashboardTerms, recorded_terms
-from roomseer_deploy.privacy.wording import counted, listed
+from roomseer_deploy.privacy.wording import counted
 from roomseer_deploy.site.access import access_rules
 from roomseer_deploy.site.folder import ALERT_READER, CONSUMER, HOME_ASSISTANT, OPERATOR, Site
 from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.names import listed
 from roomseer_edge.mqtt import journal
 
 
@@ -23,7 +24,8 @@ class Policy:
     site: Site
     terms: DashboardTerms | None
     has_history: bool
-    has_usual_access: bool
+    has_usual_access: bool | None
+    """None if the broker's access rules cannot be read, as by a dashboard that runs as a service."""
     routes: dict[str, Choice] | None
     """By name. None if their file cannot be read."""
 
@@ -54,7 +56,7 @@ class Policy:
         if self.terms:
             verdict_days = counted(max(self.terms.keep_days, Timing.keep_verdicts_days), "day")
             yield f"The dashboard keeps verdicts on alerts for {verdict_days}. It erases only as it runs."
-        if self.site.sample_key_file.exists():
+        if self.site.settings.sample_key or self.site.sample_key_file.exists():  # a service sees no keys
             yield (
                 f"Samples that are collected stay on the workstation for {samples.KEPT_DAYS} days after "
                 "the last verdict on them, and then until the next collection or retraining. What is learned "
@@ -95,8 +97,8 @@ class Policy:
         days, months = self.terms.keep_days, self.terms.keep_months
         totals = f"this month and the {months} before" if months else "as long"
         return (
-            f"The dashboard keeps occupancy, activity and alerts for {counted(days, 'day')}, and hourly "
-            f"totals and the times of bookings for {totals}."
+            f"The dashboard keeps occupancy, zone counts, activity and alerts for {counted(days, 'day')}, "
+            f"and hourly totals and the times of bookings for {totals}."
         )
 
     def _broker_readers(self) -> Iterator[str]:
@@ -112,7 +114,9 @@ class Policy:
             f"The accounts {CONSUMER}, {HOME_ASSISTANT} and {OPERATOR} read all that is published. "
             "The last two can also pause and resume a room. No device can read another's messages."
         )
-        if not self.has_usual_access:
+        if self.has_usual_access is None:
+            yield "The broker's access rules cannot be read from here, so this was not checked."
+        elif not self.has_usual_access:
             yield "The broker's access rules are not as roomseer writes them, so this may not hold."
         yield "Whoever administers the broker's computer can read all that is published too."
 
@@ -124,10 +128,9 @@ class Policy:
             yield "The dashboard has not said whom it shows each room's state, alerts and history."
 
 
-def _has_usual_access(site: Site) -> bool:
+def _has_usual_access(site: Site) -> bool | None:
     try:
-        return (site.broker_folder / "acl").read_bytes() == access_rules(
-            site.name, site.revoked_names
-        ).encode()
+        written = (site.broker_folder / "acl").read_bytes()
     except OSError:
-        return False
+        return None
+    return written == access_rules(site.name, site.revoked_names).encode()

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import starmap
 
 from roomseer_deploy.fleet.device import Report
-from roomseer_deploy.privacy.wording import listed, spaced
+from roomseer_deploy.privacy.wording import spaced
 from roomseer_edge.config.regions import covered_pixels
 from roomseer_edge.core.chunks import Sensor
+from roomseer_edge.core.names import listed
 from roomseer_edge.device.running import Running
 from roomseer_edge.samples.store import KEPT_DAYS
 from roomseer_edge.tasks.registry import TASKS

@@ -12,6 +12,7 @@ from roomseer_deploy.privacy.differences import differences
 from roomseer_deploy.privacy.policy import Policy
 from roomseer_deploy.privacy.wording import day_and_time
 from roomseer_deploy.site.folder import Site
+from roomseer_deploy.site.refreshing import wanted_config
 from roomseer_deploy.site.room_details import room_details
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.messages import printable
@@ -92,7 +93,7 @@ def _reported_sections(running: Running, report: Report) -> list[Section]:
 
 def _differences(site: Site, name: str, running: Running) -> Iterable[str]:
     try:
-        return differences(running, site.device_config(name))
+        return differences(running, wanted_config(site, name))
     except InputError:  # its text may quote a secret
         return ["The room's settings are missing or cannot be read, so nothing was compared."]
 

@@ -1,14 +1,7 @@
 """Small parts of the sentences that a statement is made of."""
 
-from collections.abc import Iterable
 from datetime import datetime
 from zoneinfo import ZoneInfo
-
-
-def listed(words: Iterable[str], conjunction: str = "and") -> str:
-    """As in "a, b and c"."""
-    *first, last = words
-    return f"{', '.join(first)} {conjunction} {last}" if first else last
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,10 +1,12 @@
-"""The one spelling of a class, for the trainer and for objects that are recorded on a device."""
+"""The one spelling of a class, and how a sentence lists names."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from roomseer_edge.core.errors import InputError
+
+_MOST_NAMES = 5
 
 
 def is_class_name(text: str) -> bool:
@@ -27,3 +29,15 @@ def class_name(text: str, origin: object) -> str:
 def quoted(names: Iterable[str]) -> str:
     """For a sentence or a model card: each once, in order, and in backticks."""
     return ", ".join(f"`{name}`" for name in sorted({*names}))
+
+
+def listed(words: Iterable[str], conjunction: str = "and") -> str:
+    """As in "a, b and c"."""
+    *first, last = words
+    return f"{', '.join(first)} {conjunction} {last}" if first else last
+
+
+def name_list(names: Sequence[str]) -> str:
+    """Short enough for one line, as in "a, b, c, d and 33 more"."""
+    shown = _MOST_NAMES - 1
+    return listed([*names[:shown], f"{len(names) - shown} more"] if len(names) > _MOST_NAMES else names)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from roomseer_edge.core.messages import printable
+from roomseer_edge.core.names import name_list
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,6 @@ class Comparison:
 
     def described(self, rooms: Sequence[str] = ()) -> str:
         """For the terminal. `rooms` are those that have the old bundle."""
-        where = f", in {first_few(rooms)}" if rooms else ""
+        where = f", in {name_list(rooms)}" if rooms else ""
         lines = sorted(self.changes, key=lambda change: change.is_loss) or [Change("nothing changes")]
         return "\n  ".join([printable(f"Compared with {self.old_version}{where}:"), *map(str, lines)])
-
-
-def first_few(names: Sequence[str], most: int = 3) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -6,6 +6,7 @@ BRIGHTNESS = "networks/brightness"
 
 DECLARATION = Task(
     "lights",
+    description="whether the lights are on",  # for the privacy sheet
     sensors=("camera",),
     networks=(BRIGHTNESS,),
     state=(StateField("lights", "class", entity=Entity("lights")),),
