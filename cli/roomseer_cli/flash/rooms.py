@@ -37,6 +37,8 @@ def checked_rooms(site: Site, names: Sequence[str], bundle: Path | None) -> dict
         named = bundle or config.bundle
         models = _first_that_serves(config, [named] if named else _usual_bundles(site, name), load)
         check_no_emotions(site, models)
+        if bundle and len(names) > 1 and (adapted := models.manifest.room):
+            raise InputError(bundle, f"is adapted to {adapted}", "Flash that room alone with it")
         rooms[name] = CheckedRoom(RoomSetup.read(site, name, Path(str(models.origin))), models.version)
     _warn_of_loopback([room.setup.config for room in rooms.values()])
     return rooms

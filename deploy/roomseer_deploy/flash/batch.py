@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import partial
 
 from roomseer_deploy.flash.cards import WrittenCard
 from roomseer_deploy.flash.destinations import Destination, Operator
+from roomseer_deploy.flash.guard import CardGuard
 from roomseer_deploy.flash.packing import RoomSetup
-from roomseer_deploy.site.flashed import is_flashed
 from roomseer_deploy.site.folder import Site
 from roomseer_edge.core.errors import InputError
 
@@ -41,22 +41,13 @@ class Batch:
                 yield room, card
 
     def _write(self, room: RoomSetup, number: int) -> WrittenCard:
+        ask = partial(self.operator.confirm, insist=True) if self.operator else None
+        guard = CardGuard(self.site, self.waiting, self.keeps_flashed_cards, ask)
         if not self.operator:
-            return self.destination.write(room, self._check_overwriting)
+            return self.destination.write(room, guard)
         while True:
             self.operator.await_card(room.name, self.destination.place(room.name), number, len(self.rooms))
             try:
-                return self.destination.write(room, self._check_overwriting)
+                return self.destination.write(room, guard)
             except (InputError, OSError) as refusal:  # the next card may be better
                 logger.warning("%s", refusal)
-
-    def _check_overwriting(self, place: Path, identity: str | None) -> None:
-        """It goes by what the card holds, so it also knows one that was left in from an earlier run."""
-        site_name, _, name = (identity or "").partition("/")
-        is_other_room = site_name == self.site.name and name not in self.waiting
-        if not (is_other_room and name in self.site.device_names and is_flashed(self.site, name)):
-            return
-        if self.keeps_flashed_cards:
-            remedy = f"Insert another, or to use this one up, flash {self.waiting[0]} alone"
-            raise InputError(place, f"is the card of {name}", remedy)
-        logger.warning("%s is the card of %s, which will have to be flashed again.", place, name)

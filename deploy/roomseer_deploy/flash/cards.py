@@ -1,7 +1,5 @@
 """Turn the boot partition of Raspberry Pi OS into one room's."""
 
-import json
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
@@ -56,10 +54,3 @@ class Flasher:
         cmdline = boot.read("cmdline.txt").decode(errors="replace")
         boot.write(files | system.starting_files(cmdline, host_name(room.name), config.wifi_country))
         return WrittenCard(system, public_key)
-
-
-def identity_on(boot: BootPartition) -> str | None:
-    """SITE/DEVICE of the kit that waits on it for the first boot, if there is one."""
-    with suppress(InputError, OSError, ValueError, LookupError, TypeError):
-        return str(json.loads(boot.read(f"{kit.CARD_FOLDER}/{kit.MANIFEST}"))["identity"])
-    return None

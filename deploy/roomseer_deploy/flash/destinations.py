@@ -1,15 +1,16 @@
 """Where rooms are flashed to: image files, cards in a reader, or mounted boot partitions."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from roomseer_deploy.flash.boot_partition import MountedPartition
-from roomseer_deploy.flash.cards import Flasher, WrittenCard, identity_on
+from roomseer_deploy.flash.cards import Flasher, WrittenCard
 from roomseer_deploy.flash.disk import Card
+from roomseer_deploy.flash.guard import CardGuard, Contents
 from roomseer_deploy.flash.packing import RoomSetup
 from roomseer_deploy.flash.stock import Stock
 from roomseer_edge.core.errors import InputError
@@ -18,9 +19,6 @@ from roomseer_edge.core.names import name_list
 
 ROOM = "{room}"
 """In a path, it stands for each room's name."""
-
-Overwriting = Callable[[Path, str | None], None]
-"""Is told a card and the SITE/DEVICE that it holds, and raises if the card must be kept."""
 
 
 class Operator(Protocol):
@@ -44,7 +42,7 @@ class Destination(Protocol):
     def prepared_for(self, rooms: Sequence[RoomSetup]) -> AbstractContextManager[None]:
         """Does once what all rooms need, and refuses what can be seen to fail for any."""
 
-    def write(self, room: RoomSetup, overwriting: Overwriting) -> WrittenCard:
+    def write(self, room: RoomSetup, guard: CardGuard) -> WrittenCard:
         """Returns when all is written and read back."""
 
 
@@ -73,7 +71,7 @@ class ImageFiles:
         with self.stock.prepared_for(rooms):
             yield
 
-    def write(self, room: RoomSetup, overwriting: Overwriting) -> WrittenCard:
+    def write(self, room: RoomSetup, guard: CardGuard) -> WrittenCard:
         out = self.place(room.name).resolve()
         with self.stock.image_for(room, out.parent) as (image, written):
             with image.open("rb") as file:
@@ -99,14 +97,15 @@ class CardReader:
     def prepared_for(self, rooms: Sequence[RoomSetup]) -> AbstractContextManager[None]:
         return self.stock.prepared_for(rooms)
 
-    def write(self, room: RoomSetup, overwriting: Overwriting) -> WrittenCard:
+    def write(self, room: RoomSetup, guard: CardGuard) -> WrittenCard:
         card = Card.inspect(self.device, self.stock.size_bytes)
-        overwriting(self.device, card.identity)
+        guard.check(self.device, card.contents)
         # A reader that is unplugged gives up its name, and the next disk to be plugged in takes it.
         is_other_reader = self._last_model not in (None, card.model)
         self.operator.confirm(f"Everything on this disk will be erased:\n{card}", insist=is_other_reader)
         self._last_model = card.model
         with self.stock.image_for(room, cache_dir()) as (image, written):
+            guard.note_overwriting(card.contents)
             card.write(image, self.stock.progress)
         return written
 
@@ -131,9 +130,11 @@ class BootFolders:
             self.flasher.check(MountedPartition(self.place(room.name)), room)
         yield
 
-    def write(self, room: RoomSetup, overwriting: Overwriting) -> WrittenCard:
+    def write(self, room: RoomSetup, guard: CardGuard) -> WrittenCard:
         boot = MountedPartition(self.place(room.name))
-        overwriting(boot.origin, identity_on(boot))
+        self.flasher.check(boot, room)
+        guard.check(boot.origin, contents := Contents.of(boot))
+        guard.note_overwriting(contents)
         return self.flasher.write(boot, room)
 
 
@@ -149,7 +150,9 @@ def image_destination(stock: Stock, out: Path, operator: Operator, is_batch: boo
 
 
 def _is_device(path: Path) -> bool:
-    return path.is_block_device() or Path("/dev") in (path.resolve(), path.resolve().parent)
+    """Also one that is not plugged in, whose name in /dev/disk must not become a folder of images."""
+    real = path.resolve()
+    return path.is_block_device() or (real.is_relative_to("/dev") and not real.is_relative_to("/dev/shm"))
 
 
 def _filled_in(pattern: Path, name: str) -> Path:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from roomseer_deploy.flash.boot_partition import PartitionInImage
-from roomseer_deploy.flash.cards import identity_on
+from roomseer_deploy.flash.guard import Contents
 from roomseer_deploy.flash.image import BLOCK_BYTES, Progress, boot_offset_bytes
 from roomseer_deploy.flash.programs import last_line, program
 from roomseer_edge.core.errors import InputError
@@ -29,8 +29,7 @@ class Card:
 
     path: Path
     facts: dict[str, Any]
-    identity: str | None
-    """SITE/DEVICE, if it was flashed for a room and has not booted since."""
+    contents: Contents
 
     @classmethod
     def inspect(cls, path: Path, image_bytes: int) -> "Card":
@@ -45,6 +44,8 @@ class Card:
             raise InputError(path, "is a built-in disk, not a card", _FIND_IT)
         if mounts:
             raise InputError(path, f"is mounted at {last_line(mounts[0])}", "If it is the card, unmount it")
+        if not facts["size"]:
+            raise InputError(path, "has no card in it", "Insert one, and give the reader a moment")
         if facts["size"] < image_bytes + SPARE_BYTES:
             cause = f"holds {_gb(facts['size'])}, and {_gb(image_bytes + SPARE_BYTES)} are needed"
             raise InputError(path, cause, "Insert a larger card")
@@ -52,7 +53,7 @@ class Card:
             raise InputError(path, "is write-protected", "Move the card's lock switch")
         if not os.access(path, os.R_OK | os.W_OK):
             raise InputError(path, "may not be written by you", f"Run `sudo chown $USER {path}`")
-        return cls(path, facts, _identity_on(path.resolve()))
+        return cls(path, facts, _contents(path.resolve()))
 
     @property
     def model(self) -> str:
@@ -93,11 +94,13 @@ class Card:
                 raise InputError(self.path, "does not read back as it was written", "Use another card")
 
 
-def _identity_on(disk: Path) -> str | None:
+def _contents(disk: Path) -> Contents:
+    """mtools reads any disk but a floppy as it does an image file."""
     try:
-        return identity_on(PartitionInImage(disk, disk, boot_offset_bytes(disk)))
-    except InputError:  # it has other partitions, or none
-        return None
+        offset_bytes = boot_offset_bytes(disk)
+    except InputError:  # it has other partitions than a Pi's, or none
+        return Contents()
+    return Contents.of(PartitionInImage(disk, disk, offset_bytes))
 
 
 def _write_block(descriptor: int, offset: int, block: bytes) -> None:

@@ -2,6 +2,7 @@
 
 import io
 import lzma
+import math
 import os
 import struct
 from collections.abc import Callable, Iterator
@@ -29,9 +30,9 @@ def size_bytes(image: Path) -> int:
 
 
 def boot_offset_bytes(disk: Path) -> int:
-    """Of a card too."""
+    """Of a card too, whose root partition grows at the first boot."""
     with disk.open("rb") as file:
-        return _layout(file.read(_SECTOR_BYTES), disk)[0]
+        return _layout(file.read(_SECTOR_BYTES), disk, max_bytes=math.inf)[0]
 
 
 def unpack(image: Path, copy: Path, progress: Progress) -> int:
@@ -55,13 +56,13 @@ def unpack(image: Path, copy: Path, progress: Progress) -> int:
     return offset_bytes
 
 
-def _layout(start: bytes, image: Path) -> tuple[int, int]:
+def _layout(start: bytes, image: Path, max_bytes: float = MAX_IMAGE_BYTES) -> tuple[int, int]:
     """Where the boot partition begins, and where the last one ends."""
     if start[510:512] != b"\x55\xaa":
         raise InputError(image, "is no disk image", "Give an .img or .img.xz file")
     boot, root, *_ = partitions = list(struct.iter_unpack("<4xB3xII", start[446:510]))
     end_bytes = max(first + count for _, first, count in partitions) * _SECTOR_BYTES
-    if boot[0] not in _FAT_TYPES or root[0] != _LINUX_TYPE or end_bytes > MAX_IMAGE_BYTES:
+    if boot[0] not in _FAT_TYPES or root[0] != _LINUX_TYPE or end_bytes > max_bytes:
         raise InputError(image, "does not have the partitions of Raspberry Pi OS", STOCK_IMAGE)
     return boot[1] * _SECTOR_BYTES, end_bytes
 

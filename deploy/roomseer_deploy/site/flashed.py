@@ -6,7 +6,7 @@ A record names the device's key, so it lapses by itself when the room gets new k
 from pathlib import Path
 from typing import Literal
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.host_keys import pinned_host_keys
@@ -37,20 +37,24 @@ class FlashRecord(Table):
         return cls(serial=serial, sealed=sealed, key_id=_key_id(site, config.device))
 
 
-def save_flash_record(site: Site, name: str, record: FlashRecord) -> None:
-    write_private(_path(site, name), record.model_dump_json())
+_RECORD: TypeAdapter[FlashRecord | None] = TypeAdapter(FlashRecord | None)
+
+
+def save_flash_record(site: Site, name: str, record: FlashRecord | None) -> None:
+    """None says that its card has been overwritten. Without a file, its host key would count as a flash."""
+    write_private(_path(site, name), _RECORD.dump_json(record))
 
 
 def flash_record(site: Site, name: str) -> FlashRecord | None:
     """None for a room that is not flashed with its present keys, or that roomseer 0.1.0 flashed."""
     path = _path(site, name)
     try:
-        record = FlashRecord.model_validate_json(path.read_bytes())
+        record = _RECORD.validate_json(path.read_bytes())
     except FileNotFoundError:
         return None
     except ValidationError:
         raise InputError(path, "is damaged, or from a newer roomseer", "Delete it") from None
-    return record if record.key_id == _key_id(site, name) else None
+    return record if record and record.key_id == _key_id(site, name) else None
 
 
 def unflashed_names(site: Site) -> list[str]:

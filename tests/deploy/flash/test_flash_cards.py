@@ -41,6 +41,7 @@ def image(tmp_path):
         ({"rm": False, "tran": "sata"}, "built-in"),
         ({"children": [PARTITION | {"mountpoint": "/media/photos"}]}, "mounted at /media/photos"),
         ({"size": 2 * 10**9}, "holds 2.0 GB"),
+        ({"size": 0}, "has no card in it"),
         ({"ro": True}, "write-protected"),
     ],
 )

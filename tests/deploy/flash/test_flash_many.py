@@ -3,6 +3,8 @@
 import json
 import lzma
 import shutil
+import struct
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -10,7 +12,7 @@ import pytest
 from roomseer_cli.flash.terminal import TerminalOperator
 from roomseer_deploy.flash import destinations, disk, wheels
 from roomseer_deploy.flash.boot_partition import PartitionInImage
-from roomseer_deploy.flash.cards import identity_on
+from roomseer_deploy.flash.guard import Contents
 from roomseer_deploy.flash.scratch import scratch_folder
 from roomseer_deploy.site.backup import restore_backup, write_backup
 from roomseer_deploy.site.flashed import flash_record, unflashed_names
@@ -20,8 +22,8 @@ from roomseer_edge.config.device import Config
 from roomseer_edge.updates.sealing import PackedSettings
 from support.boards import use_stand_in_software
 from support.fleet import write_bundle
-from support.in_process import printed
-from support.pi_images import BOOT_OFFSET_BYTES, CARD_READER, boot_files, make_boot_folder, make_image
+from support.in_process import printed, refusal
+from support.pi_images import BOOT_OFFSET_BYTES, CARD_READER, boot_files, make_boot_folder, make_image, mtools
 from support.sites import make_site
 
 ROOMS = ["a", "b", "c"]
@@ -85,7 +87,7 @@ class Reader:
         return move
 
     def holds(self):
-        return identity_on(PartitionInImage(self.path, self.path, BOOT_OFFSET_BYTES))
+        return Contents.of(PartitionInImage(self.path, self.path, BOOT_OFFSET_BYTES)).identity
 
 
 @pytest.fixture
@@ -206,7 +208,66 @@ def test_an_interrupted_run_goes_on_with_the_rest(site, flash, stock, reader, ha
     assert (site.folder / "labels.html").read_text().count("<section>") == 3
 
 
-def test_boot_partitions_take_turns_at_one_mount_point(flash, hands, tmp_path, caplog):
+def spoil_its_file_system(card):
+    with card.open("r+b") as file:
+        file.seek(BOOT_OFFSET_BYTES)
+        file.write(bytes(2**16))
+
+
+def boot_it(card):
+    mtools(card, "mcopy", __file__, "::roomseer.log")
+    with card.open("r+b") as file:
+        file.seek(474)
+        file.write(struct.pack("<I", 64 * 10**9 // 512))  # the root partition grows to fill it
+
+
+def flash_it_elsewhere(card):
+    card.with_name("kit.json").write_text('{"identity": "annex/a"}')
+    mtools(card, "mmd", "::roomseer")
+    mtools(card, "mcopy", card.with_name("kit.json"), "::roomseer")
+
+
+@pytest.mark.parametrize(
+    ("use", "doubt"),
+    [
+        (spoil_its_file_system, "cannot be read"),
+        (boot_it, "has been started"),
+        (flash_it_elsewhere, "annex/a, of another site"),
+    ],
+)
+def test_a_card_that_may_be_finished_is_asked_about_even_with_yes(flash, stock, reader, hands, use, doubt):
+    use(shutil.copyfile(stock, reader.path))
+    before, options = reader.path.read_bytes(), ("--image", stock, "--out", reader.path, "--yes")
+    hands += [leave_it_in]
+    assert doubt in flash("--all", *options, typed="\nn\n", status=130)
+    assert reader.path.read_bytes() == before
+    flash("a", *options)  # as in the first release
+    assert reader.holds() == "hq/a"
+
+
+def test_a_room_whose_card_is_spoilt_while_it_is_flashed_again_counts_as_unflashed(
+    site, flash, stock, reader
+):
+    reader.swap()()
+    flash("a", "--image", stock, "--out", reader.path, "--yes")
+    with mock.patch.object(disk.Card, "_verify", side_effect=KeyboardInterrupt):
+        flash("a", "--image", stock, "--out", reader.path, "--yes", status=130)
+    assert unflashed_names(site) == ROOMS
+
+
+@pytest.mark.parametrize(
+    ("out", "is_card"), [("/dev/disk/by-id/usb-unplugged", True), ("/dev/shm", False), ("/dev/shm/a", False)]
+)
+def test_a_reader_that_is_not_plugged_in_is_not_taken_for_a_folder(out, is_card):
+    assert destinations.image_destination(None, Path(out), None, is_batch=True).is_shared == is_card
+
+
+def test_one_rooms_adaptation_does_not_go_to_the_others(site, folders, tmp_path):
+    options = "--site", site.folder, "--bundle", write_bundle(tmp_path / "a.zip", "1", room="a")
+    assert "is adapted to a" in refusal("flash", "--all", "--boot", folders, *options)
+
+
+def test_boot_partitions_take_turns_at_one_mount_point(site, flash, hands, tmp_path, caplog):
     boot = tmp_path / "bootfs"
 
     def mount():
@@ -220,6 +281,7 @@ def test_boot_partitions_take_turns_at_one_mount_point(flash, hands, tmp_path, c
 
     flash("c", "--boot", boot)
     assert "is the card of b, which will have to be flashed again" in caplog.text
+    assert unflashed_names(site) == ["b"]
 
 
 def test_what_a_killed_run_left_is_removed_and_a_running_one_is_not_disturbed(tmp_path):
