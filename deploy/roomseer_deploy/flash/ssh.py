@@ -29,8 +29,10 @@ from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import read_text
 
 ADDRESS_FILE = "ssh_address"
+SSH_FAILED = 255
+WRONG_HOST_KEY, KEY_REFUSED = "Host key verification failed", "Permission denied"
+"""What `ssh` says of a machine that is there, but cannot be logged in to."""
 
-_SSH_FAILED = 255
 _PROBE_LIMIT_S = 120
 _PYTHON = "/usr/bin/python3 -I"
 _PATIENCE = ("ConnectTimeout=15", "ServerAliveInterval=15", "ServerAliveCountMax=4")
@@ -117,7 +119,7 @@ class SshConnection:
         command = _in_sh(_installer_script(self._upload(kit), machine, "sudo", "install"))
         terminal = ["-t"] if sys.stdin.isatty() else []
         status = subprocess.run([*self._ssh(*terminal), command], stdout=sys.stderr).returncode
-        if status == _SSH_FAILED:
+        if status == SSH_FAILED:
             raise UnreachableError("The connection was lost. Run the command again.")
         if status not in (0, os.EX_TEMPFAIL):
             raise RemoteError("Nothing was installed, for the reason above.")
@@ -144,7 +146,7 @@ class SshConnection:
         command = [*self._ssh(), _in_sh(script)]
         result = subprocess.run(command, input=given, capture_output=True, cwd=self.folder, timeout=limit_s)
         if result.returncode:
-            kind = UnreachableError if result.returncode == _SSH_FAILED else RemoteError
+            kind = UnreachableError if result.returncode == SSH_FAILED else RemoteError
             raise kind(last_line(result.stderr.decode(errors="replace")) or "It gave no reason.")
         return result.stdout.decode(errors="replace")
 

@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from roomseer_deploy.flash.packing import Software
-from roomseer_deploy.flash.ssh import Machine, RemoteError, SshConnection, UnreachableError
+from roomseer_deploy.flash.ssh import (
+    KEY_REFUSED,
+    WRONG_HOST_KEY,
+    Machine,
+    RemoteError,
+    SshConnection,
+    UnreachableError,
+)
 from roomseer_deploy.site.folder import Site
 
 AT_A_TIME = 8
@@ -21,14 +28,12 @@ class UpgradeResult:
     device: str
     state: State
     detail: str = ""
+    is_passed_over: bool = False
+    """It is offline or was not tried, so that only another run is needed."""
 
     @property
     def is_good(self) -> bool:
         return self.state in ("upgraded", "up to date")
-
-    @property
-    def is_passed_over(self) -> bool:
-        return self.state in ("unreachable", "not tried")
 
 
 def upgrade(site: Site, names: Sequence[str], trial_s: float) -> Iterator[UpgradeResult]:
@@ -40,7 +45,7 @@ def upgrade(site: Site, names: Sequence[str], trial_s: float) -> Iterator[Upgrad
             try:
                 machines[name] = answer.result()
             except RemoteError as error:
-                yield UpgradeResult(name, "unreachable", str(error))
+                yield UpgradeResult(name, "unreachable", str(error), is_passed_over=_is_offline(error))
         software = {target: Software.gather(target) for target in {each.target for each in machines.values()}}
         releases = {target: software[target].release for target in software}
 
@@ -68,4 +73,9 @@ def upgrade(site: Site, names: Sequence[str], trial_s: float) -> Iterator[Upgrad
             for result in pool.map(upgrade_one, group):
                 is_well &= result.is_good
                 yield result
-    yield from (UpgradeResult(name, "not tried") for name in waiting)
+    yield from (UpgradeResult(name, "not tried", is_passed_over=True) for name in waiting)
+
+
+def _is_offline(error: RemoteError) -> bool:
+    has_answered = WRONG_HOST_KEY in str(error) or KEY_REFUSED in str(error)
+    return isinstance(error, UnreachableError) and not has_answered

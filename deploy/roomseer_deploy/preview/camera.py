@@ -2,7 +2,14 @@
 
 import threading
 
-from roomseer_deploy.flash.ssh import ADDRESS_FILE, RemoteError, SshConnection, UnreachableError
+from roomseer_deploy.flash.ssh import (
+    ADDRESS_FILE,
+    KEY_REFUSED,
+    WRONG_HOST_KEY,
+    RemoteError,
+    SshConnection,
+    UnreachableError,
+)
 from roomseer_deploy.preview.packets import WHY_NO_PICTURE, unpacked
 from roomseer_deploy.preview.session import RelaySession
 from roomseer_deploy.site.folder import Site
@@ -54,11 +61,11 @@ class RemoteCamera:
         if not isinstance(error, UnreachableError):
             return str(error)
         words, address_file = str(error).rstrip("."), f"devices/{self._name}/{ADDRESS_FILE}"
-        if "Host key verification failed" in words:
+        if WRONG_HOST_KEY in words:
             return (
                 "The machine that answers does not have this room's host key. "
                 f"Check {address_file}, and that the room was flashed from this site."
             )
-        if "Permission denied" in words:
+        if KEY_REFUSED in words:
             return "It refuses the site's SSH key. Check that secrets/ssh_ed25519 is there, with mode 600."
         return f"It cannot be reached ({words}). Check that it is on, or write its address in {address_file}."

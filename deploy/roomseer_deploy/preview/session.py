@@ -11,7 +11,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from roomseer_deploy.flash.programs import last_line, program
-from roomseer_deploy.flash.ssh import RemoteError, SshConnection, UnreachableError
+from roomseer_deploy.flash.ssh import SSH_FAILED, RemoteError, SshConnection, UnreachableError
 from roomseer_deploy.preview import relay
 from roomseer_edge.config.device import INSTALLED_STATE_DIR
 from roomseer_edge.device.taps import PREVIEW_PIPE
@@ -22,7 +22,6 @@ LEASE_S = 5
 PATIENCE_S = 15.0
 """For each packet. The first has to wait for the login."""
 
-_SSH_FAILED = 255
 _SSH_OPTIONS = ("-T", "-oConnectTimeout=10", "-oLogLevel=ERROR")
 _MAX_REASON_LENGTH = 200
 
@@ -79,5 +78,5 @@ class RelaySession:
             self._ssh.wait(1)
         os.set_blocking(self._errors.fileno(), False)
         words = last_line((self._errors.read() or b"").decode(errors="replace"))[:_MAX_REASON_LENGTH]
-        is_from_relay = words and self._ssh.returncode != _SSH_FAILED
+        is_from_relay = words and self._ssh.returncode != SSH_FAILED
         return RemoteError(words) if is_from_relay else UnreachableError(words or "the connection was lost")

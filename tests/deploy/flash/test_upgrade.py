@@ -90,7 +90,9 @@ def test_an_upgrade_stops_at_a_failed_canary_and_keeps_what_a_device_holds(
 
     # Another machine that answers at b's address is not b.
     site.device_config_path("b").with_name(ADDRESS_FILE).write_text(a.address.partition("@")[2])
-    assert states(site, "a", "b") == {"a": "up to date", "b": "unreachable"}
+    lines = roomseer("upgrade", "--site", site.folder, status=1).splitlines()
+    assert lines[0] == "b  unreachable  Host key verification failed."  # and is not lost among the offline
+    assert lines[1].startswith("a  up to date") and lines[2].startswith("1 unreachable: c.")
 
 
 def test_unreachable_rooms_are_summed_up_in_one_line(site):
