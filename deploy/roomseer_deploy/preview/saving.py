@@ -72,8 +72,9 @@ def _push(site: Site, name: str, agreed: Collection[str]) -> Outcome:
         lost = fleet.devices[name].updates.protections.keys() - protections(site.device_config(name))
         if lost - set(agreed):
             return _question(name, step.loss, lost)
+        done = "Saved and pushed." if fleet.devices[name].is_online else "Saved, but not yet in force."
         Rollout(fleet, [step.instruction], transcript).run()
-    return Outcome(state="pushed", message=" ".join(["Saved and pushed.", *transcript.lines]))
+    return Outcome(state="pushed", message=" ".join([done, *transcript.lines]))
 
 
 def _question(name: str, loss: str, fingerprints: Collection[str]) -> Outcome:

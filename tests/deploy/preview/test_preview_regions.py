@@ -2,6 +2,7 @@
 
 import json
 import struct
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -12,7 +13,7 @@ from roomseer_deploy.preview.regions import Layout, NamedRegion, with_regions, w
 from roomseer_deploy.preview.saving import Edit, save_and_push
 from roomseer_edge.config.device import Config
 from roomseer_edge.core.errors import InputError
-from support.sites import make_site
+from support.sites import make_site, running_broker
 
 SQUARE = ((0.1, 0.1), (0.5, 0.1), (0.5, 0.5), (0.1, 0.5))
 TRIANGLE = ((0.0, 0.0), (1.0, 0.0), (0.0, 1.0))
@@ -96,6 +97,10 @@ def test_edits_made_meanwhile_are_kept_and_a_failed_push_stays_saved(site):
     assert outcome.message.startswith("Saved, but the push failed. Broker")
     assert outcome.saved.regions == edit.regions
     assert (site.device_config("a").microphone, site.device_config("a").zones) == (False, {"door": SQUARE})
+
+    with running_broker(site), mock.patch("roomseer_deploy.fleet.claim.OBJECTION_S", 0):
+        outcome = save_and_push(site, "a", Edit(base=outcome.saved, regions=edit.regions))
+    assert outcome.message.startswith("Saved, but not yet in force. a: offline")
 
 
 def packet(jpeg=JPEG, **fields):
