@@ -12,7 +12,7 @@ from roomseer_edge.core.errors import InputError
 
 def replace(
     name: Annotated[str, typer.Argument(metavar="ROOM", help="The room whose unit is dead.")],
-    yes: Annotated[bool, typer.Option("--yes", help="Even if the unit is online.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Even if it is online, or a mask is lost.")] = False,
     site: SiteOption = Path(),
 ) -> None:
     """Give a dead unit's room new keys for a new one. Its name, settings, bundle and history stay.
@@ -25,9 +25,9 @@ def replace(
     from roomseer_deploy.site.mosquitto import broker_instructions, reload_broker, write_broker_folder
     from roomseer_deploy.site.revocation import StillAdmitted
 
-    def refuse_unless_agreed() -> None:
+    def refuse_unless_agreed(objection: str) -> None:
         if not yes:
-            raise InputError(name, "is online and answers", "To replace it anyway, add --yes")
+            raise InputError(name, objection, "To replace it anyway, add --yes")
 
     opened = Site.open(site)
     try:
@@ -44,6 +44,8 @@ def replace(
             print(f"It has yet to admit the new one. {broker_instructions(opened)}")
     if (address := opened.device_config_path(name).with_name(ADDRESS_FILE)).exists():
         print(f"If the new unit gets another address, change or delete {address}.")
+    if opened.device_config(name).privacy_masks:
+        print(f"A new camera aims differently, so check its privacy masks with `roomseer preview {name}`.")
     print("Wipe or destroy the old card, since it holds the room's passwords.")
     print(f"A unit that is lost or stolen needs `roomseer site revoke {name}` instead.")
     print(f"Next, flash the new unit: roomseer flash {name} --image OS.img.xz --out /dev/sdX")

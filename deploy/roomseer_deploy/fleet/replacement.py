@@ -3,28 +3,34 @@
 Each step can be repeated, and `site.toml` tells how far an earlier run got.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from roomseer_deploy.fleet.device import Device
 from roomseer_deploy.fleet.plans import MIN_PROBATION_S
 from roomseer_deploy.fleet.session import BUNDLE, Fleet, surveyed
 from roomseer_deploy.fleet.stock import publications
+from roomseer_deploy.privacy.pausing import pause_message
 from roomseer_deploy.site.devices import add_devices
 from roomseer_deploy.site.flashed import is_flashed, replacement_count
 from roomseer_deploy.site.folder import DEVICE_FILE, Site
 from roomseer_deploy.site.operator_password import check_not_shared
+from roomseer_deploy.site.refreshing import wanted_config
 from roomseer_deploy.site.revocation import account_fault, learn_revocations, retire
 from roomseer_deploy.site.rooms import RoomRow
 from roomseer_deploy.site.shipped import pushed_path
 from roomseer_edge.config.device import Config
 from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.messages import printable
+from roomseer_edge.core.names import listed
+from roomseer_edge.device.pause import BY_COMMAND
 from roomseer_edge.updates.instructions import BundleInstruction
+from roomseer_edge.updates.privacy import protections
 
 
-def replace_unit(site: Site, name: str, if_online: Callable[[], None]) -> bool:
+def replace_unit(site: Site, name: str, confirm: Callable[[str], None]) -> bool:
     """Bar the old unit's keys, and make new ones. Returns False if those of an earlier run are still unused.
 
-    `if_online` is called if the old unit answers, and may raise. After `StillAdmitted`, call this again.
+    `confirm` is told what speaks against it, and may raise. After `StillAdmitted`, call this again.
     """
     learn_revocations(site)
     if name not in site.revoked_names:
@@ -34,8 +40,9 @@ def replace_unit(site: Site, name: str, if_online: Callable[[], None]) -> bool:
         if device := fleet.devices.get(name):
             if replacement_count(site, name) and not (is_flashed(site, name) or device.report.time):
                 return False
-            if device.is_online:
-                if_online()
+            if objections := list(_objections(site, device)):
+                confirm(", and ".join(objections))
+            _leave_pause_waiting(fleet, device)
             _leave_bundle_waiting(fleet, device)
         retire(site, name)
     add_devices(site, [RoomRow(name, "roomseer site replace", account)], replace_revoked=True)
@@ -56,6 +63,24 @@ def _account(site: Site, name: str) -> dict[str, str]:
         remedy = f"If the account is gone, list a new one for `roomseer site add --csv FILE{option}`"
         raise InputError(name, f"cannot log in as {address.username}: {fault.cause}", remedy)
     return {"user": address.username, "password": address.read_password() or ""}
+
+
+def _objections(site: Site, device: Device) -> Iterator[str]:
+    if device.is_online:
+        yield "is online and answers"
+    # One that was edited on the old unit, or whose removal was never agreed to, is known only to its report.
+    kept = protections(wanted_config(site, device.name))
+    if lost := [text for key, text in device.updates.protections.items() if key not in kept]:
+        yield printable(f"would lose its {listed(lost)}, which the site's settings lack or have changed")
+
+
+def _leave_pause_waiting(fleet: Fleet, device: Device) -> None:
+    """The broker lacks a pause that was not retained, or that it has lost."""
+    report, has_hours = device.report, bool(fleet.site.device_config(device.name).pause_hours)
+    # 0.1.0 does not say why it is paused.
+    if report.paused == BY_COMMAND or (report.is_paused and not report.paused and not has_hours):
+        message = pause_message(fleet.site.name, device.name, True, "replace")
+        fleet.publish([(message.topic, message.payload)], retain=True)
 
 
 def _leave_bundle_waiting(fleet: Fleet, device: Device) -> None:

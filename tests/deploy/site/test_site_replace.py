@@ -1,5 +1,6 @@
 """`site replace`, on real brokers."""
 
+import json
 import shutil
 import signal
 import subprocess
@@ -108,6 +109,24 @@ def test_it_can_be_run_again_after_an_interruption(site, tmp_path, step):
         new = Site.open(site.folder).device_config("a")
         wait_until(lambda: check_broker(new.broker_address(), A) is None)
         assert is_refused(old) and "set/bundle" in retained(site)
+
+
+@pytest.mark.parametrize(
+    ("report", "is_paused"),
+    [
+        ({"paused": "by command"}, True),
+        ({"sensors": {"camera": "paused"}}, True),  # as 0.1.0 says it
+        ({"paused": "by schedule", "sensors": {"camera": "paused"}}, False),
+    ],
+)
+def test_a_pause_and_a_mask_that_only_the_old_unit_knew_are_not_dropped_in_silence(site, report, is_paused):
+    health = report | {"updates": {"protections": {"0123abcd": "privacy mask window"}}}
+    with running_broker(site):
+        write_retained(site.operator_addresses()[0], {A + "health": json.dumps(health)})
+        assert "would lose its privacy mask window" in site_command(site.folder, "replace", "a", status=2)
+        assert not Site.open(site.folder).settings.revocations
+        site_command(site.folder, "replace", "a", "--yes")
+        assert ("set/pause" in retained(site)) == is_paused
 
 
 def test_nothing_changes_while_the_broker_cannot_be_asked(site):
