@@ -12,7 +12,7 @@ from roomseer_cli.options import SiteOption
 from roomseer_edge.core.errors import FailureError, InputError
 from roomseer_edge.core.files import write_atomically
 from roomseer_edge.core.messages import printable
-from roomseer_edge.core.names import name_list
+from roomseer_edge.core.names import listed, name_list
 
 if TYPE_CHECKING:
     from roomseer_deploy.privacy.pauses import Outcome
@@ -21,6 +21,7 @@ RoomsArgument = Annotated[list[str], typer.Argument(metavar="ROOM...", help="The
 
 _REMARKS = {
     "differs": "Not running what the settings say: {}. See the sheet, and `roomseer push --settings`.",
+    "not compared": "Not compared, since their settings cannot be read: {}. See `roomseer status`.",
     "not reported": "Not reporting what they run: {}. See the sheet, and `roomseer upgrade`.",
     "offline": "Offline, and given as last reported: {}.",
     "never seen": "Never seen: {}.",
@@ -102,10 +103,9 @@ def forget(
 
 
 def _conclude(outcomes: Mapping[str, "Outcome"]) -> None:
-    """One line for all the rooms that fared alike."""
-
+    """One line for all the rooms that fared alike. It leaves out none that still needs somebody's care."""
     for outcome in dict.fromkeys(outcomes.values()):
         names = [name for name, own in outcomes.items() if own == outcome]
-        print(printable(f"{name_list(names)}: {outcome.text}"))
+        print(printable(f"{name_list(names) if outcome.is_done else listed(names)}: {outcome.text}"))
     if not all(outcome.is_done for outcome in outcomes.values()):
         raise typer.Exit(1)

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from roomseer_deploy.fleet.device import Device, Report
 from roomseer_deploy.fleet.session import Fleet
-from roomseer_deploy.privacy.pausing import PauseMessage, pause_message, withdrawal
+from roomseer_deploy.privacy.pausing import PauseMessage, pause_message, still_paused, withdrawal
 from roomseer_edge.core.messages import Payload
 from roomseer_edge.device.pause import BY_COMMAND
 
@@ -22,6 +22,7 @@ class Outcome:
 _PAUSED = Outcome("paused. The camera and the microphone stay closed until `roomseer resume`.", True)
 _WAITS = Outcome("no answer. The pause waits on the broker, and a device senses until it has got it.", False)
 _SENSING = Outcome("not paused any more.", True)
+_UNANSWERED = Outcome("no answer, so it may be sensing or still be paused. Run this again.", False)
 _WITHDRAWN = Outcome("offline, and not known to be paused by command. No pause waits for it now.", True)
 _OUT_OF_REACH = Outcome("offline and paused. Run this again once it is online.", False)
 
@@ -55,7 +56,9 @@ def _may_hold_pause(report: Report) -> bool:
 
 
 def _resumption(reply: Payload) -> Outcome:
-    return _SENSING if reply.get("ok") else Outcome(f"not resumed. {reply.get('error')}", False)
+    if reply.get("ok"):
+        return _SENSING
+    return Outcome(still_paused(str(reply.get("error"))), False) if reply.get("paused") else _UNANSWERED
 
 
 def _publish(fleet: Fleet, messages: Iterable[PauseMessage]) -> None:

@@ -25,6 +25,11 @@ def pause_message(site_name: str, device: str, is_paused: bool, command_id: str)
     return PauseMessage(_topic(site_name, device), payload, is_retained=is_paused)
 
 
+def still_paused(reason: str) -> str:
+    """What to say if a device refuses a resumption. It has ended its pause by command all the same."""
+    return f"{reason} No pause by command holds it any more, so it will sense when that is over."
+
+
 def withdrawal(site_name: str, device: str) -> PauseMessage:
     """Clears a retained pause, and ends none that the device has already got.
 

@@ -1,6 +1,7 @@
 """`privacy`, `pause`, `resume` and `forget`, with a real runtime on the site's own broker."""
 
 import json
+from datetime import datetime, timezone
 from importlib.resources import files
 from types import SimpleNamespace
 
@@ -8,8 +9,10 @@ import jsonschema
 import pytest
 
 from roomseer_deploy import samples
+from roomseer_deploy.fleet.device import Device
 from roomseer_deploy.fleet.session import surveyed
 from roomseer_deploy.history.verdicts import read_verdicts, record_verdict
+from roomseer_deploy.privacy import pauses
 from roomseer_deploy.site.keeping import choose_keeping
 from roomseer_deploy.site.storage import write_private
 from roomseer_edge.device import running
@@ -87,7 +90,22 @@ def test_resume_does_not_end_pause_hours(office):
     path = office.site.device_config_path("a")
     path.write_text('pause_hours = "mon-sun"\n' + path.read_text())
     with office.run():
-        assert "stays paused by schedule" in office.command("resume", "a", status=1)
+        told = office.command("resume", "a", status=1)
+    assert "stays paused by schedule. No pause by command holds it any more" in told
+
+
+def test_every_room_that_has_not_confirmed_its_pause_is_named(office):
+    office.command("site", "add", "e", "f")
+    assert office.command("pause", *"abcdef", status=1).startswith("a, b, c, d, e and f: no answer.")
+
+
+def test_a_resumption_without_an_answer_is_not_called_failed(office, monkeypatch):
+    monkeypatch.setattr("roomseer_deploy.fleet.session.ANSWER_S", 0.1)
+    with surveyed(office.site) as fleet:
+        silent = Device("a", heard_at=datetime.now(timezone.utc), claims_online={0: True})
+        outcome = pauses.resume(fleet, [silent])["a"]
+    assert not outcome.is_done
+    assert "may be sensing" in outcome.text
 
 
 def test_a_room_is_forgotten_here_at_once_and_on_its_device_once_that_is_online(office, tmp_path):

@@ -11,7 +11,7 @@ from pydantic import BaseModel, StrictBool
 from roomseer_deploy.dashboard.api.common import known_room
 from roomseer_deploy.dashboard.monitor import Monitor
 from roomseer_deploy.dashboard.room import REVOKED, UNKNOWN, Room
-from roomseer_deploy.privacy.pausing import PauseMessage, pause_message, withdrawal
+from roomseer_deploy.privacy.pausing import PauseMessage, pause_message, still_paused, withdrawal
 from roomseer_deploy.privacy.statement import Statement, statement
 from roomseer_deploy.site.retained import BrokerError, write_retained
 from roomseer_edge.core.errors import InputError
@@ -86,7 +86,7 @@ class PrivacyApi:
             raise HTTPException(HTTPStatus.GATEWAY_TIMEOUT, cause)
         self._retain(withdrawal(self._overview.site.name, room.name))
         if not reply.ok:
-            raise HTTPException(HTTPStatus.CONFLICT, f"{room.name}: {reply.error}")
+            raise HTTPException(HTTPStatus.CONFLICT, f"{room.name}: {still_paused(reply.error)}")
 
     def _send(self, room: Room, is_paused: bool, command_id: str) -> None:
         message = pause_message(self._overview.site.name, room.name, is_paused, command_id)

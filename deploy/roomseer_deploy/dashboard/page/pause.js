@@ -34,7 +34,7 @@ function pause(name, title) {
 
 /** People in the room may be counting on the pause, so a slip of the finger must not end it. */
 function resume(name, title) {
-  if (confirm(`Turn the camera and the microphone in ${title} on again?`)) {
+  if (confirm(`Turn the sensors in ${title} on again?`)) {
     act(`rooms/${name}/pause`, { paused: false }, `${title} is sensing again.`);
   }
 }
