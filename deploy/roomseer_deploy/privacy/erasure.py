@@ -62,7 +62,7 @@ def out_of_reach(site: Site) -> Iterator[str]:
     yield "notices that were sent, and what other programs, such as Home Assistant, have recorded"
     yield "the room's latest state on the broker, and messages that wait there for other programs"
     if (site.folder / "retrained").is_dir():
-        yield "retraining's learned pools, which name no room, and its reports and labels.csv, which may"
+        yield "what retraining has learned, and its bundles, reports and labels.csv, which may name the room"
 
 
 def _ask(site: Site, name: str) -> _Reply:

@@ -58,9 +58,9 @@ class Policy:
             yield f"The dashboard keeps verdicts on alerts for {verdict_days}. It erases only as it runs."
         if self.site.settings.sample_key or self.site.sample_key_file.exists():  # a service sees no keys
             yield (
-                f"Samples that are collected stay on the workstation for {samples.KEPT_DAYS} days after "
-                "the last verdict on them, and then until the next collection or retraining. What is learned "
-                "from them names no room or time, and stays until it is deleted."
+                f"Samples stay on the workstation for {samples.KEPT_DAYS} days after they were collected or "
+                "last judged, and then until the next collection or retraining. What is learned from them "
+                "stays until it is deleted. It names no time, and a room only if it is for that room alone."
             )
         yield "A backup holds verdicts and samples, but no history, for as long as its file is kept."
 
@@ -74,8 +74,8 @@ class Policy:
         )
         yield (
             "Whoever is logged in to a device can see its live picture, with the privacy masks blanked, in a "
-            "preview. The device announces a preview, and shows none in a pause. Its administrator could get "
-            "round this, as on any computer."
+            "preview. The room's page on the dashboard then says so, but nothing in the room does. There is "
+            "no preview in a pause. The device's administrator could get round this, as on any computer."
         )
 
     def notified(self, name: str) -> str:
@@ -85,21 +85,18 @@ class Policy:
         if not (routes := [f'"{route}"' for route, choice in self.routes.items() if choice.has_device(name)]):
             return "The dashboard notifies nobody of its alerts."
         return (
-            f"The dashboard can send the room's name, the time and the text of an alert or a fault to the "
+            f"The dashboard can send the room's faults and alerts, with what lay behind them, to the "
             f"route{'s' * (len(routes) > 1)} {listed(routes)}. Those who get a notice may keep it."
         )
 
     def history_retention(self) -> str:
-        if not self.terms:
-            if self.has_history:
-                return "How long the dashboard keeps its history is not known until it is started again."
-            return "No dashboard has run in the site's folder, so that holds no history."
-        days, months = self.terms.keep_days, self.terms.keep_months
-        totals = f"this month and the {months} before" if months else "as long"
-        return (
-            f"The dashboard keeps occupancy, zone counts, activity and alerts for {counted(days, 'day')}, "
-            f"and hourly totals and the times of bookings for {totals}."
-        )
+        """A notice stays on its door for months, so it must allow for a dashboard that starts later."""
+        if self.terms:
+            return f"The dashboard keeps {_kept(self.terms.keep_days, self.terms.keep_months)}."
+        if self.has_history:
+            return "How long the dashboard keeps its history is not known until it is started again."
+        usual = _kept(Timing.keep_days, Timing.keep_months)
+        return f"No dashboard has run in the site's folder yet. By default, one keeps {usual}."
 
     def _broker_readers(self) -> Iterator[str]:
         if self.site.settings.existing_broker:
@@ -126,6 +123,14 @@ class Policy:
             yield f"The dashboard shows states, alerts and history to {who}, who can also pause and resume."
         elif self.has_history:
             yield "The dashboard has not said whom it shows each room's state, alerts and history."
+
+
+def _kept(days: int, months: int | None) -> str:
+    totals = f"this month and the {months} before" if months else "as long"
+    return (
+        f"what a room reports of occupancy, zone counts, activity and alerts for {counted(days, 'day')}, "
+        f"and hourly totals and the times of bookings for {totals}"
+    )
 
 
 def _has_usual_access(site: Site) -> bool | None:

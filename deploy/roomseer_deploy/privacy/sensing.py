@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import starmap
 
 from roomseer_deploy.fleet.device import Report
-from roomseer_deploy.privacy.wording import spaced
+from roomseer_deploy.privacy.wording import counted, spaced
 from roomseer_edge.config.regions import covered_pixels
 from roomseer_edge.core.chunks import Sensor
 from roomseer_edge.core.names import listed
@@ -51,18 +51,20 @@ def unused_tasks(running: Running) -> list[str]:
 
 
 def alerts(running: Running) -> Iterator[str]:
-    rules = [
+    able = {name: watched for name, watched in running.rules.items() if name not in running.dead_rules}
+    on_room = [
         spaced(name if watched == name else f"{name} ({watched})")
-        for name, watched in running.rules.items()
+        for name, watched in able.items()
         if not watched.startswith(tuple(f"{sensor} is " for sensor in _SENSORS))
     ]
-    if on_sensors := len(running.rules) - len(rules):
-        rules.append(f"{on_sensors} on the state of its own sensors")
-    if rules:
-        yield f"Its rules for alerts are {listed(rules)}. One whose task is switched off never fires."
-        yield "An alert gives the time, and the event or the state of the room that lay behind it."
+    if on_room:
+        yield f"It raises alerts by these rules: {listed(on_room)}."
     else:
-        yield "It has no rule that raises an alert."
+        yield "It raises no alert on what happens in the room."
+    if on_sensors := len(able) - len(on_room):
+        yield f"It has {counted(on_sensors, 'rule')} for alerts on the state of its own sensors."
+    if able:
+        yield "An alert gives the time, and the event or the state of the room that lay behind it."
 
 
 def blanking(running: Running) -> str:
@@ -86,7 +88,7 @@ def masks(running: Running) -> Iterator[str]:
 
 def pause_hours(running: Running) -> str:
     if not running.pause_hours:
-        return "It has no pause hours, so it senses day and night."
+        return "It has no pause hours, so it senses day and night unless somebody pauses it."
     zone = running.time_zone or "the device's own time zone"
     return f"Its sensors are closed at these times: {running.pause_hours} ({zone})."
 

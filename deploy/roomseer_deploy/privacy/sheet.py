@@ -34,8 +34,13 @@ class StatedRoom:
     @property
     def marks(self) -> list[str]:
         """Why its statement may not tell the whole truth, or may soon not."""
-        standing = self.statement.standing
-        return [standing] * (standing != "reported") + ["differs"] * bool(self.statement.differences)
+        stated = self.statement
+        applies = {
+            stated.standing: stated.standing != "reported",
+            "differs": bool(stated.differences),
+            "not compared": stated.lacks_settings,
+        }
+        return [mark for mark in applies if applies[mark]]
 
 
 class Sheet:

@@ -42,6 +42,8 @@ class Statement(BaseModel):
     sections: list[Section]
     differences: list[str]
     """Between the device's report and the room's settings."""
+    lacks_settings: bool = False
+    """Whether there was a report to compare, but no settings that could be read."""
 
 
 def statement(
@@ -50,6 +52,9 @@ def statement(
     """It changes nothing and asks no device. For many rooms, read the site's `policy` once."""
     room, policy, running = room_details(site, name), policy or Policy.of(site), report.running
     standing, source = _provenance(report, room.zone, is_online)
+    differing = _differences(site, name, running) if running else []
+    if differing is None:
+        source += " The room's settings cannot be read, so they were not compared with it."
     sections = [
         *(_reported_sections(running, report) if running else []),
         _section("Who is notified", [policy.notified(name)]),
@@ -62,7 +67,8 @@ def statement(
         standing=standing,
         source=printable(source),
         sections=[section for section in sections if section.sentences],
-        differences=[*map(printable, _differences(site, name, running))] if running else [],
+        differences=differing or [],
+        lacks_settings=differing is None,
     )
 
 
@@ -91,11 +97,11 @@ def _reported_sections(running: Running, report: Report) -> list[Section]:
     ]
 
 
-def _differences(site: Site, name: str, running: Running) -> Iterable[str]:
+def _differences(site: Site, name: str, running: Running) -> list[str] | None:
     try:
-        return differences(running, wanted_config(site, name))
+        return [*map(printable, differences(running, wanted_config(site, name)))]
     except InputError:  # its text may quote a secret
-        return ["The room's settings are missing or cannot be read, so nothing was compared."]
+        return None
 
 
 def _section(heading: str, sentences: Iterable[str], is_site_wide: bool = False) -> Section:

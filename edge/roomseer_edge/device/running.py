@@ -9,13 +9,17 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
+from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config.device import Config
 from roomseer_edge.config.regions import Polygon
 from roomseer_edge.config.rules import Rule
 from roomseer_edge.core.chunks import Sensor
 from roomseer_edge.core.messages import Payload
 from roomseer_edge.pipeline.pipeline import Pipeline
+from roomseer_edge.pipeline.rule_needs import dead_rules
+from roomseer_edge.pipeline.selection import read_sensors
 from roomseer_edge.tasks.declaration import Task
+from roomseer_edge.tasks.events.detector import event_models
 from roomseer_edge.tasks.registry import declared, sensors_behind
 
 MAX_BYTES = 32_000
@@ -40,6 +44,8 @@ class Running(BaseModel):
     keeps_samples: bool
     rules: dict[str, str]
     """What each watches, by its name."""
+    dead_rules: list[str] = Field(default_factory=list)
+    """Those that can never fire, with these sensors and tasks."""
 
     @classmethod
     def of(
@@ -68,10 +74,24 @@ class Running(BaseModel):
 
 def report_of(pipeline: Pipeline) -> Payload | None:
     """None if it is too long to send."""
-    sensors = [sensor for sensor, is_fitted in pipeline.sensors.fitted.items() if is_fitted]
-    labels = {task: pipeline.bundle.task(task).labels for task in pipeline.tasks}
-    report = Running.of(pipeline.config, sensors, labels).model_dump(mode="json")
+    config, bundle, tasks = pipeline.config, pipeline.bundle, pipeline.tasks
+    # A recording has its sound track whether or not a task reads it.
+    sensors = [sensor for sensor in read_sensors(tasks, config) if pipeline.sensors.fitted[sensor]]
+    running = Running.of(config, sensors, {task: bundle.task(task).labels for task in tasks})
+    if "events" in running.tasks:
+        running.tasks["events"] = _detectable_events(bundle, running.tasks)
+    # A rule that names several values may still fire on one.
+    dead = (each.rule for each in dead_rules(config, bundle, tasks))
+    running.dead_rules = [rule.name for rule in dead if len(rule.equals) <= 1]
+    report = running.model_dump(mode="json")
     return report if len(json.dumps(report)) <= MAX_BYTES else None
+
+
+def _detectable_events(bundle: Bundle, tasks: Collection[str]) -> list[str]:
+    """Each event has senses of its own, so a room without a microphone tells of no knock."""
+    return [
+        name for name, model in event_models(bundle).items() if any(cue.task in tasks for cue in model.cues)
+    ]
 
 
 def _has_input(task: Task, config: Config, sensors: Collection[Sensor]) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,7 +13,9 @@ from roomseer_deploy.privacy.statement import statement
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.routes_file import ROUTES_FILE
 from roomseer_deploy.site.storage import write_private
-from roomseer_edge.device.running import Running
+from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
+from roomseer_edge.device.running import Running, report_of
+from roomseer_edge.pipeline.pipeline import Pipeline
 from roomseer_edge.pipeline.selection import read_sensors
 from roomseer_edge.tasks.registry import TASKS, wanted_tasks
 from support.dashboard import chromium, stamped
@@ -73,6 +76,30 @@ def test_it_says_what_the_device_reports_and_how_the_settings_differ(site):
     ]
 
 
+@pytest.mark.parametrize(
+    ("tasks", "told", "untold"),
+    [
+        (["presence"], "no microphone.*no alert on what happens in the room", "glass break"),
+        (["presence", "events"], r"no microphone.*start and end \(arrival, departure", "knock|glass break"),
+        (["sounds", "events"], "no camera.*knock.*these rules: glass break and alarm", "arrival"),
+    ],
+)
+def test_it_names_no_sensor_event_or_rule_that_the_tasks_leave_idle(site, tasks, told, untold):
+    config = site.device_config("a").overridden(tasks=tasks)
+    recording = SimpleNamespace(has_video=True, has_sound=True)
+    health = report(running=report_of(Pipeline(Bundle.read(STARTER_PATH), tasks, recording, "s", config)))
+    assert re.search(told, said(site, health))
+    assert not re.search(untold, said(site, health))
+
+
+def test_settings_that_cannot_be_read_are_no_difference(site):
+    device = Device("a", report(running=running(site)))
+    site.device_config_path("a").write_text("tasks = [")
+    (room,) = Sheet(site, [device]).rooms
+    assert (room.marks, room.statement.differences) == (["offline", "not compared"], [])
+    assert "were not compared" in room.statement.source
+
+
 def test_a_report_holds_no_secret_and_no_task_without_a_sensor(site):
     camera, rule = "rtsp://user:secret@camera/", {"name": "alarm", "message": "Call secret"}
     reported = running(site, source=camera, wifi_ssid="secret", microphone=False, rules=[rule])
@@ -100,7 +127,7 @@ def test_nothing_is_filled_in_from_the_settings(site, health, standing, reason):
 
 
 def test_retention_and_readers_are_those_in_force(site):
-    assert "No dashboard has run" in said(site, Report())
+    assert re.search("No dashboard has run.*By default, one keeps .* for 62 days", said(site, Report()))
     assert "may not hold" not in said(site, Report())
     assert "up to 90 days" in said(site, Report())
     assert "persistent_client_expiration 90d" in (site.broker_folder / "mosquitto.conf").read_text()
