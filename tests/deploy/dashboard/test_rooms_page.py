@@ -172,10 +172,15 @@ def test_a_revoked_room_keeps_its_days_in_its_own_zone(office):
 def test_zones_are_counted_only_while_the_room_is_online(office):
     page = visit(office, "rooms/dormant")
     for people in (2, 3):
-        office.rooms.state("dormant", occupied=True, zones={"desk": people, "door": 0, "sofa_east": None})
+        zones = {"desk": people, "door": 0, "sofa_east": None}
+        office.rooms.state("dormant", occupied=True, zones=zones)
         expect(page.locator(".zones li")).to_have_text(
             [f"Desk{people} people", "DoorEmpty", "Sofa eastUnknown"]
         )
+    wait_until(  # the export is in whole seconds, so a shorter span may give no row
+        lambda: "dormant" in page.request.get(f"{office.url}api/export/zones.csv").text(),
+        step=lambda: office.rooms.state("dormant", occupied=True, zones=zones),
+    )
     office.rooms.say("dormant", "availability", "offline")
     expect(page.locator(".zones")).to_be_hidden()
     visit(office, "").click("text=Export CSV")
