@@ -6,8 +6,10 @@ from typing import Any, Literal
 from pydantic import Field, ValidationError
 
 from roomseer_deploy.site import policy
-from roomseer_deploy.site.folder import Site
+from roomseer_deploy.site.cells import SETTING_COLUMNS, cell_values
+from roomseer_deploy.site.folder import DEVICE_FILE, Site
 from roomseer_deploy.site.merging import Settings, without_none
+from roomseer_deploy.site.rooms import RoomRow
 from roomseer_deploy.site.rule_files import RuleFiles
 from roomseer_edge.config.strict import Table
 from roomseer_edge.core.errors import InputError
@@ -30,9 +32,9 @@ class Derivation(Table):
     """Both are the site's when the room was added, since `site init` sets them for new rooms only."""
     row: dict[str, Any] = Field(default_factory=dict, repr=False)
     """The values of its cells, by column."""
-    settings: Settings = Field(default_factory=dict, repr=False)
-    knows_row: bool = True
-    """False for a room that roomseer 0.1.0 added, until its list is read again."""
+    settings: Settings = Field(default_factory=lambda: {"rules": {}}, repr=False)
+    unread_columns: list[str] = Field(default_factory=list)
+    """Of a room that roomseer 0.1.0 added: those that no list has had since, so their cells are not known."""
 
     @classmethod
     def blank(cls, site: Site) -> "Derivation":
@@ -41,15 +43,33 @@ class Derivation(Table):
     @classmethod
     def read(cls, site: Site, folder: Path) -> "Derivation":
         """roomseer 0.1.0 kept no record. It gave every room the site's time zone and the default camera."""
+        if not (folder / DEVICE_FILE).exists():
+            return cls.blank(site)
         path = folder / DERIVED_FILE
         try:
             return cls.model_validate_json(path.read_bytes())
         except FileNotFoundError:
-            settings = {"source": DEFAULT_SOURCE, "time_zone": site.settings.time_zone}
-            return cls.blank(site).model_copy(update={"settings": without_none(settings), "knows_row": False})
+            settings: Settings = {"source": DEFAULT_SOURCE, "time_zone": site.settings.time_zone, "rules": {}}
+            unread = [column for column in SETTING_COLUMNS if column not in policy.KEYS]  # it had no policy
+            return cls.blank(site).model_copy(
+                update={"settings": without_none(settings), "unread_columns": unread}
+            )
         except ValidationError:
             remedy = "Delete it, and run `roomseer site add --csv FILE` again"
             raise InputError(path, "is damaged, or from a newer roomseer", remedy) from None
+
+    def with_row(self, row: RoomRow, present_network: str | None) -> "Derivation":
+        """A column that the list lacks keeps its last value, and an empty cell loses it."""
+        given = cell_values(row.cells)
+        values = {column: value for column, value in self.row.items() if column not in row.columns} | given
+        if "wifi_password" not in given and values.get("wifi_ssid") != self.row.get("wifi_ssid"):
+            values.pop("wifi_password", None)
+        if "wifi_password" in given and "wifi_ssid" not in values:
+            if "wifi_ssid" in row.columns or not present_network:
+                raise ValueError("there is a Wi-Fi password but no network. Give its name in a Wi-Fi column")
+            values["wifi_ssid"] = present_network
+        unread = [column for column in self.unread_columns if column not in row.columns | values.keys()]
+        return self.model_copy(update={"row": values, "unread_columns": unread})
 
     def derive(self, site: Site, rule_files: RuleFiles) -> Settings:
         """All but the Wi-Fi's country where no cell gives it. Raises ValueError("cause. Remedy")."""

@@ -1,6 +1,7 @@
 """Merges and compares nested tables of settings, in which a key that is absent counts as None."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,8 @@ from roomseer_edge.core.messages import printable
 Settings = dict[str, Any]
 
 _SECRET_KEYS = ("wifi_password", "calendar")
+_LIKE_AN_ADDRESS = re.compile(r"://|@|\?\w+=")
+"""Also one whose scheme is missing or mistyped."""
 _HIDDEN = "a secret"
 
 
@@ -47,7 +50,7 @@ class Difference:
         if isinstance(value, dict):
             return "set"
         text = json.dumps(value, ensure_ascii=False, default=str)
-        return _HIDDEN if self.path[0] in _SECRET_KEYS or "://" in text else text
+        return _HIDDEN if self.path[0] in _SECRET_KEYS or _LIKE_AN_ADDRESS.search(text) else text
 
     @property
     def as_change(self) -> str:
@@ -61,6 +64,10 @@ class Difference:
     @property
     def as_hand_edit(self) -> str:
         """`old` is what was derived, and `new` what stands in its place."""
+        if isinstance(self.new, dict):
+            return printable(f"{self.subject}: kept as the room's own, although its rule files lack it")
+        if isinstance(self.old, dict):
+            return printable(f"{self.subject}: left out, since it was deleted by hand")
         old, new = self.shown(self.old), self.shown(self.new)
         values = "" if old == new else f" ({new}, where it would be {old})"
         return printable(f"{self.subject}: kept as edited by hand{values}")

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from roomseer_deploy.site.derivation import DERIVED_FILE
 from roomseer_deploy.site.folder import Site
+from roomseer_deploy.site.merging import differences
 from roomseer_deploy.site.revision import Outcome, Reviser, Revision
 from roomseer_deploy.site.storage import read_document, write_files
 from roomseer_edge.config.device import Config
@@ -19,7 +21,7 @@ def refresh(site: Site, names: Iterable[str]) -> dict[str, Outcome]:
         site.device_config(name)  # its message about a bad file is the clearest
         revision = _revision(reviser, site, name)
         news = list(_news(revision))
-        if news or (revision.former.knows_row and revision.derivation != revision.former):
+        if news or (path.with_name(DERIVED_FILE).exists() and revision.derivation != revision.former):
             document = read_document(path)
             files[path.parent] = revision.apply(document)
             checked_config(document.unwrap(), f"{path}, with its shared rules")
@@ -33,7 +35,7 @@ def refresh(site: Site, names: Iterable[str]) -> dict[str, Outcome]:
 def wanted_config(site: Site, name: str) -> Config:
     """A room's settings as the next push would send them. Nothing is written."""
     config, revision = site.device_config(name), _revision(Reviser(site), site, name)
-    changed = {key: revision.revised.get(key) for key in {each.path[0] for each in revision.changes}}
+    changed = {key: revision.revised.get(key) for key in revision.changed_keys}
     if "rules" in changed:
         changed["rules"] = list(revision.revised["rules"].values())
     fields = config.model_dump(exclude_unset=True) | changed
@@ -52,9 +54,5 @@ def _revision(reviser: Reviser, site: Site, name: str) -> Revision:
 def _news(revision: Revision) -> Iterator[str]:
     """The changes, and each hand edit that has just kept one out."""
     yield from (change.as_change for change in revision.changes)
-    former, derived = revision.former.settings, revision.derivation.settings
-    yield from (
-        edit.as_hand_edit
-        for edit in revision.hand_edits
-        if former.get(edit.path[0]) != derived.get(edit.path[0])
-    )
+    moved = {each.path[:2] for each in differences(revision.former.settings, revision.derivation.settings)}
+    yield from (edit.as_hand_edit for edit in revision.hand_edits if edit.path[:2] in moved)

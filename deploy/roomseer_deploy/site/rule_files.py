@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
+from pydantic import Field
+
 from roomseer_deploy.site.folder import Site
 from roomseer_edge.config.rules import WrittenRule
 from roomseer_edge.config.strict import Table, suggestion
@@ -17,7 +19,7 @@ Rules = dict[str, dict[str, Any]]
 
 
 class _RuleFile(Table):
-    rules: list[WrittenRule]
+    rules: list[WrittenRule] = Field(default_factory=list)
 
 
 class RuleFiles:
@@ -47,7 +49,7 @@ class RuleFiles:
         if stem not in self._read:
             fields = read_toml(path := self._paths[stem])
             check_rules(_RuleFile.checked(fields, path).rules, path)
-            self._read[stem] = by_name(fields["rules"])
+            self._read[stem] = by_name(fields.get("rules", ()))
         return self._read[stem]
 
 

@@ -21,8 +21,8 @@ def holds(path: Path, content: str | bytes | None) -> bool:
 
 
 def write_files(folder: Path, files: Files) -> None:
-    """Privately, and in their order."""
-    for name, content in files.items():
+    """Privately, and in their order. Deleting comes last, when no other file names the one that goes."""
+    for name, content in sorted(files.items(), key=lambda file: file[1] is None):
         if content is None:
             (folder / name).unlink(missing_ok=True)
         else:
@@ -58,7 +58,8 @@ def _give_to_folders_owner(path: Path) -> None:
 def read_document(path: Path) -> tomlkit.TOMLDocument:
     """TOML with its comments and layout."""
     read_toml(path)  # for its messages, which are the same wherever the file is read
-    return tomlkit.parse(read_text(path))
+    text = read_text(path)
+    return tomlkit.parse(text.removesuffix("\n") + "\n")  # or it joins a new heading to the last line
 
 
 def set_values(document: tomlkit.TOMLDocument, values: Mapping[str, Any]) -> None:

@@ -136,6 +136,65 @@ def test_a_released_room_keeps_all_that_its_row_does_not_give(lab):
     assert lab.config.read_wifi_password() == "correct horse"
 
 
+def test_each_column_of_a_released_room_is_taken_over_by_the_first_list_that_has_it(lab):
+    lab.add({"Camera": "jetson"})
+    lab.as_first_released()
+    assert lab.add(dict.fromkeys(ROW) | {"Floor": "1"}, "--overwrite") == ["updated lab", 'floor: "1"']
+    lab.add(dict.fromkeys(ROW) | {"Time zone": "America/New_York"})
+    assert (lab.config.source, lab.config.wifi_country) == ("jetson", "US")
+    lab.add({"Wi-Fi password": "battery staple", "Rules": "crowded"})
+    assert (lab.config.read_wifi_password(), list(lab.rules)) == ("battery staple", ["crowded"])
+
+
+def test_a_released_room_names_once_each_rule_that_no_file_accounts_for(lab):
+    lab.as_first_released()
+    lab.write_rules("night", "# none for now\n")
+    assert lab.add() == [
+        "unchanged lab",
+        "rule late: kept as the room's own, although its rule files lack it",
+    ]
+    assert lab.add() == ["unchanged lab"]
+
+
+def test_a_cell_that_says_none_is_not_overruled_in_silence(lab):
+    lab.as_first_released()
+    lab.edit("version = 1", 'version = 1\nrotation = 180\npause_hours = "sat"')
+    cells = {"Wi-Fi password": "", "Pause hours": "never", "Rotation": "0"}
+    assert sum("kept as edited by hand" in line for line in lab.add(cells)) == 3
+    lab.add(cells, "--overwrite")
+    assert (lab.config.wifi_password_file, *policy_of(lab.config)) == (None, None, None, 0)
+
+
+def test_a_network_that_was_set_by_hand_keeps_its_country_and_password(lab):
+    lab.edit('"Office"', '"Annex"')
+    lab.add({"Wi-Fi": "", "Wi-Fi password": ""})
+    assert (lab.config.wifi_country, lab.config.read_wifi_password()) == ("DE", "correct horse")
+
+
+def test_a_lost_password_file_is_written_again(lab):
+    lab.config.wifi_password_file.unlink()
+    lab.add()
+    assert lab.config.read_wifi_password() == "correct horse"
+
+
+@pytest.mark.parametrize("rules", ["night, crowded", "crowded", ""])
+def test_the_comment_on_what_follows_the_rules_stays_with_it(lab, rules):
+    masks = "\n# The neighbour asked for this.\n[privacy_masks]\nwindow = [0, 0, 0.5, 0.5]\n"
+    lab.edit(NIGHT, NIGHT + masks)
+    lab.write_rules("night", NIGHT + "cooldown_s = 5\n")
+    lab.add({"Rules": rules})
+    assert lab.path.read_text().endswith(masks)
+
+
+@pytest.mark.parametrize(
+    "written", [NIGHT.rstrip(), 'rules = [{name = "late", state = "occupied", hours = "20:00-06:00"}]']
+)
+def test_a_rule_joins_a_file_whose_last_line_is_not_ended(lab, written):
+    lab.edit(NIGHT, written)
+    lab.add({"Rules": "night, crowded"})
+    assert list(lab.rules) == ["late", "crowded"]
+
+
 def test_hand_edits_hold_until_they_are_overwritten(lab):
     lab.edit('"Office"', '"Annex"')
     lab.edit(NIGHT, "")
@@ -162,6 +221,7 @@ def test_no_secret_is_printed(lab):
     secrets = {"Camera": "rtsp://me:secret@127.0.0.1/", "Calendar": "https://127.0.0.1/secret"}
     lines = lab.add(secrets | {"Wi-Fi password": "a new secret"})
     assert lines[1:] == ["calendar: changed", "wifi_password: changed", "source: kept as edited by hand"]
+    assert "hunter2" not in str(lab.add({"Camera": "me:hunter2@127.0.0.1/"}, "--overwrite"))
 
 
 def test_only_a_new_room_has_speaker_off(lab):
