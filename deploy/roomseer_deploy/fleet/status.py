@@ -96,7 +96,7 @@ def _settings_status(fleet: Fleet, device: Device) -> tuple[bool | None, str]:
     except InputError as error:
         return None, str(error)
     if keys is None:
-        return None, "Whether the settings have changed since flashing is not known until the next push."
+        return None, "Whether it has its present settings is not known until the next push."
     if keys:
         return False, f"Settings not yet pushed: {', '.join(keys)}. Run `roomseer push --settings`."
     return True, ""

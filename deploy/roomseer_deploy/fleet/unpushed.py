@@ -1,42 +1,59 @@
 """Which of a room's settings in the site's folder have not been sent to its device."""
 
-from contextlib import suppress
-
 from roomseer_deploy.fleet.device import Device
 from roomseer_deploy.fleet.plans import SETTINGS
 from roomseer_deploy.fleet.session import Fleet
 from roomseer_deploy.site.flashed import flash_record
 from roomseer_deploy.site.refreshing import wanted_config
-from roomseer_edge.updates.instructions import RefusedError, SettingsInstruction
+from roomseer_edge.config.device import Config
+from roomseer_edge.updates.instructions import RefusedError, SettingsInstruction, digest
+from roomseer_edge.updates.privacy import protections
 from roomseer_edge.updates.sealing import PackedSettings
-
-_RENEWED_APART = {"certificate_file"}
-"""`site renew` sends it in an instruction of its own."""
 
 
 def unpushed_keys(fleet: Fleet, device: Device) -> list[str] | None:
-    """None if what it was sent is not known: roomseer 0.1.0 kept no record of a card's settings."""
-    config = wanted_config(fleet.site, device.name)
-    if sealed := _last_sent(fleet, device):
-        with suppress(RefusedError):  # they were sealed for a former unit
-            sent, wanted = (
-                _values(PackedSettings.unsealed(sealed, config)),
-                _values(PackedSettings.of(config)),
-            )
-            return [
-                key for key in wanted | sent if wanted.get(key) != sent.get(key) and key not in _RENEWED_APART
-            ]
-    return None
+    """Against its last push, or else its card. None if what it was sent is not known."""
+    config, card = wanted_config(fleet.site, device.name), flash_record(fleet.site, device.name)
+    card_serial, on_card = (card.serial, card.sealed) if card else (0, None)  # 0.1.0 kept no record
+    push, taken_serial = fleet.instruction(device, SETTINGS), device.updates.settings.serial
+    if taken_serial > max(card_serial, push.serial if push else 0):
+        return None  # it has had a push that the broker no longer holds
+    if not isinstance(push, SettingsInstruction) or push.serial < card_serial:
+        return _differing_keys(fleet, config, on_card)
+    if _was_turned_down(fleet, device):
+        # It may have missed the push before as well, so a match with that one proves nothing.
+        return _differing_keys(fleet, config, push.before or on_card) or None
+    keys = _differing_keys(fleet, config, push.sealed or on_card)
+    if keys == [] and taken_serial == push.serial:
+        return _keys_of_surplus_protections(device, config)
+    return keys
 
 
-def _last_sent(fleet: Fleet, device: Device) -> str | None:
-    """The settings of its last push, or else those of its card. A push that failed was taken back."""
-    card, push = flash_record(fleet.site, device.name), fleet.instruction(device, SETTINGS)
-    pushed = None
-    if isinstance(push, SettingsInstruction) and not (card and card.serial > push.serial):
-        pushed = push.before if fleet.has_failed(device, SETTINGS) else push.sealed
-    return pushed or (card.sealed if card else None)
+def _was_turned_down(fleet: Fleet, device: Device) -> bool:
+    refusal = device.updates.refused
+    is_refused = refusal is not None and refusal.id == digest(device.envelopes[SETTINGS])
+    return is_refused or fleet.has_failed(device, SETTINGS)
+
+
+def _differing_keys(fleet: Fleet, config: Config, sealed: str | None) -> list[str] | None:
+    if sealed is None:
+        return None
+    try:
+        sent = _values(PackedSettings.unsealed(sealed, config))
+    except RefusedError:  # they were sealed for a former unit
+        return None
+    wanted = _values(PackedSettings.of(config))
+    # `site renew` sends the site's own certificates in an instruction of their own.
+    ignored = () if fleet.site.settings.existing_broker else ("certificate_file",)
+    return [key for key in wanted | sent if wanted.get(key) != sent.get(key) and key not in ignored]
 
 
 def _values(settings: PackedSettings) -> dict[str, object]:
     return settings.fields | settings.files
+
+
+def _keys_of_surplus_protections(device: Device, config: Config) -> list[str]:
+    """A rollback leaves a device the masks and pauses of the push that it takes back."""
+    wanted = protections(config)
+    surplus = [text for fingerprint, text in device.updates.protections.items() if fingerprint not in wanted]
+    return sorted({"pause_hours" if text.startswith("pause") else "privacy_masks" for text in surplus})

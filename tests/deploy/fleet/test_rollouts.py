@@ -10,6 +10,7 @@ import pytest
 from roomseer_deploy.fleet import plans, shelf
 from roomseer_deploy.fleet.session import surveyed
 from roomseer_deploy.fleet.status import device_status, status_table
+from roomseer_deploy.fleet.unpushed import unpushed_keys
 from roomseer_deploy.site.flashed import FlashRecord, save_flash_record
 from roomseer_deploy.site.folder import Site
 from roomseer_edge.core.errors import FailureError
@@ -119,6 +120,9 @@ def test_pushed_rules_take_effect_and_their_rollback_removes_no_privacy_mask_or_
         assert protections(a) == ["pause sun 03:00-03:01", "privacy mask window"]
         office.site.device_config_path("a").write_text(original)
         assert "privacy mask window" in plans.push_settings(fleet, ["a"], 20)[0].loss
+        card = office.site.device_config("a")
+        save_flash_record(office.site, "a", FlashRecord.of(office.site, card, 1))
+        assert unpushed_keys(fleet, fleet.devices["a"]) == ["pause_hours", "privacy_masks"]
 
 
 def test_a_broker_change_reverts_unless_the_device_reconnects_but_its_new_mask_stays(office):
