@@ -10,6 +10,7 @@ from typing import Any
 
 from roomseer_deploy.fleet.device import Device
 from roomseer_deploy.fleet.session import BUNDLE, Fleet
+from roomseer_deploy.site.flashed import flash_record
 from roomseer_deploy.site.operator_password import check_not_shared
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.sources.opening import is_live, open_source
@@ -76,7 +77,8 @@ def push_settings(fleet: Fleet, names: Sequence[str] | None, patience_s: float) 
             path = fleet.site.device_config_path(device.name)
             raise InputError(path, "is over 30 KB with the files that it names", "Make them smaller")
         last, before = fleet.instruction(device, SETTINGS), None
-        if isinstance(last, SettingsInstruction):
+        card = flash_record(fleet.site, device.name)
+        if isinstance(last, SettingsInstruction) and not (card and card.serial > last.serial):
             before = last.before if fleet.has_failed(device, SETTINGS) else last.sealed
         lost = {
             key: text for key, text in device.updates.protections.items() if key not in protections(config)

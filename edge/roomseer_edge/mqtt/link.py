@@ -209,6 +209,9 @@ class Link:
             properties.SessionExpiryInterval = SESSION_EXPIRY_S
             session = {"clean_start": False, "properties": properties}
         self._client.connect(address.host, address.port, KEEPALIVE_S, **session)
+        # Or a message that follows an acknowledgement waits 40 ms for the broker's delayed TCP ACK.
+        wire: Any = self._client.socket()
+        wire.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
 
     def _exchange(self, listens_first: bool) -> bool:
         """False once the link is over. paho's own loop would listen on a TCP port in order to wake itself."""

@@ -196,6 +196,8 @@ def test_edits_on_the_device_join_the_pushed_settings_and_a_new_card_outranks_an
             ["privacy mask bed"],
             [],
         )
+        (step,) = plans.push_settings(fleet, ["a"], 20)
+    assert step.instruction.before is None  # so a rollback would end at the card
 
 
 def test_broker_and_device_lose_power_together_and_the_device_is_not_shown_online(office, monkeypatch):
