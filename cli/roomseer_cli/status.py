@@ -10,6 +10,7 @@ import typer
 from roomseer_cli.fleet import surveyed_fleet
 from roomseer_cli.options import JsonOption, SiteOption
 from roomseer_edge.core.messages import Payload, printable
+from roomseer_edge.core.names import in_reading_order
 
 CheckOption = Annotated[
     bool, typer.Option("--check", help="Show only the rooms that need attention, and exit 1 if any does.")
@@ -24,7 +25,7 @@ def status(as_json: JsonOption = False, check: CheckOption = False, site: SiteOp
     from roomseer_deploy.fleet.status import device_status, expiry_warnings
 
     with surveyed_fleet(site) as fleet:
-        statuses = [device_status(fleet, fleet.devices[name]) for name in sorted(fleet.devices)]
+        statuses = [device_status(fleet, fleet.devices[name]) for name in in_reading_order(fleet.devices)]
         warnings = expiry_warnings(fleet)
     if as_json:
         print(json.dumps(statuses))
@@ -43,7 +44,8 @@ def _print_table(statuses: list[Payload]) -> None:
 
     from roomseer_deploy.fleet.status import status_table
 
-    Console(width=None if sys.stdout.isatty() else 200).print(status_table(statuses))
+    seen = [each for each in statuses if each["last_seen"]]  # the notes sum up the rest
+    Console(width=None if sys.stdout.isatty() else 200).print(status_table(seen))
     print("", *_lines(statuses, "notes"), sep="\n")
 
 

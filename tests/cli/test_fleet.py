@@ -70,8 +70,9 @@ def test_from_site_init_to_push_status_and_rollback(tmp_path, monkeypatch):
     assert [line.split()[:3] for line in table.splitlines()[1:4]] == [
         ["a", "now", "1"],
         ["b", "now", "1"],
-        ["c", "not", "flashed"],
+        [],
     ]
+    assert "c: Not yet flashed." in table
     assert "a: The bundle update was reverted: 2: the device crashed" in table
     assert "refused" not in table
     assert "cannot be reached" in refusal("status", "--site", tmp_path)

@@ -22,7 +22,7 @@ from support.pi_images import boot_files, make_boot_folder
 from support.sites import running_broker
 from support.waiting import free_port
 
-NAMES = [f"buro-{number:02}" for number in range(1, 41)]
+NAMES = [f"buro-{number}" for number in range(1, 41)]
 
 
 @pytest.fixture(autouse=True)
@@ -66,7 +66,7 @@ def test_from_the_list_to_the_privacy_sheet():
     Path("rules/night.toml").write_text(
         '[[rules]]\nname = "late"\nstate = "occupied"\nhours = "22:00-06:00"\n'
     )
-    rows = [f"Büro {number:02},Office,correct horse,night" for number in range(1, 41)]
+    rows = [f"Büro {number},Office,correct horse,night" for number in range(1, 41)]
     Path("rooms.csv").write_text("\n".join(["Room,Wi-Fi,Wi-Fi password,Rules", *rows]))
     assert command("site add --csv rooms.csv").split() == [word for name in NAMES for word in ("added", name)]
 
@@ -75,25 +75,29 @@ def test_from_the_list_to_the_privacy_sheet():
         flash("cards", NAMES)
         assert "Büro 40" in Path("labels.html").read_text()
 
-        with booted("cards/buro-01"):
+        with booted("cards/buro-1"):
             assert statuses("settings_pushed") == [True] * 40
             assert command("site init --tasks presence").count('tasks: ["presence"]') == 40
-            assert f"{', '.join(NAMES)}: Settings not yet pushed: tasks." in command("status")
+            _heading, _row, *notes = filter(None, command("status").splitlines())
+            assert notes == [
+                f"{', '.join(NAMES)}: Settings not yet pushed: tasks. Run `roomseer push --settings`.",
+                f"{', '.join(NAMES[1:])}: Flashed, but never seen.",
+            ]
             command("privacy")
-            sensors, tasks, *_, remarks = sheet_row("Büro 01")
+            sensors, tasks, *_, remarks = sheet_row("Büro 1")
             assert (sensors, remarks) == ("camera, microphone", "differs")
             assert tasks == "faces, sounds, presence, activity, events"
 
             done, offline = command("push --settings").splitlines()
-            assert done.startswith("buro-01: done")
-            assert offline.startswith("buro-02, buro-03, buro-04, buro-05 and 35 more: offline")
+            assert done.startswith("buro-1: done")
+            assert offline.startswith("buro-2, buro-3, buro-4, buro-5 and 35 more: offline")
             assert statuses("settings_pushed") == [True] * 40
 
-        command("site replace buro-01")
+        command("site replace buro-1")
         assert statuses("flashed") == [False] + [True] * 39
-        flash("spares", ["buro-01"])
-        with booted("spares/buro-01"):
+        flash("spares", ["buro-1"])
+        with booted("spares/buro-1"):
             command("privacy")
-    assert sheet_row("Büro 01") == ["camera", "presence", "none", "none", "none", ""]
-    assert sheet_row("Büro 02") == ["not known", "never seen"]
+    assert sheet_row("Büro 1") == ["camera", "presence", "none", "none", "none", ""]
+    assert sheet_row("Büro 2") == ["not known", "never seen"]
     assert "Büro 40" in Path("hq-door-notices.html").read_text()

@@ -35,6 +35,7 @@ from roomseer_deploy.history.writer import HistoryWriter
 from roomseer_deploy.privacy.dashboard_terms import DashboardTerms, record_terms
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.settings import is_loopback
+from roomseer_deploy.web_server import server_config
 from roomseer_edge.core.errors import FailureError, InputError
 
 logger = logging.getLogger(__name__)
@@ -146,14 +147,8 @@ def _sole_use(site: Site) -> Iterator[None]:
 
 
 def _web_server(app: FastAPI, endpoint: Endpoint) -> uvicorn.Server:
-    config = uvicorn.Config(
+    config = server_config(
         app,
-        ws="none",
-        lifespan="off",
-        log_config=None,
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
         ssl_certfile=endpoint.certificate,
         ssl_keyfile_password=" ",  # without one, OpenSSL would prompt
         timeout_graceful_shutdown=_LAST_ANSWERS_S,

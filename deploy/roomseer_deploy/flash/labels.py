@@ -3,23 +3,16 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import jinja2
-
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.room_details import room_details
+from roomseer_deploy.templating import html_templates
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import write_atomically
 
 LABELS_FILE = "labels.html"
 
 _GENERATOR = "roomseer flash"
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("roomseer_deploy.flash"),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+_TEMPLATES = html_templates("roomseer_deploy.flash")
 
 
 def write_labels(site: Site, names: Sequence[str], path: Path) -> None:

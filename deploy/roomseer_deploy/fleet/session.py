@@ -28,6 +28,7 @@ from roomseer_edge.core.messages import (
     Payload,
     topic_prefix,
 )
+from roomseer_edge.core.names import in_reading_order
 from roomseer_edge.mqtt.connection import (
     Answer,
     Connected,
@@ -127,7 +128,7 @@ class Fleet:
                 self.site.device_config_path(name)  # raises, with a suggestion
         if not self.devices:
             raise InputError(self.site.folder, "has no devices", "Add some with `roomseer site add`")
-        return [self.devices[name] for name in dict.fromkeys(names or sorted(self.devices))]
+        return [self.devices[name] for name in dict.fromkeys(names or in_reading_order(self.devices))]
 
     def command_topic(self, device: str, name: str) -> str:
         return f"{topic_prefix(self.site.name, device)}{SET}/{name}"

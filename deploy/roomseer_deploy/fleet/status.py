@@ -25,6 +25,7 @@ def device_status(fleet: Fleet, device: Device) -> Payload:
     skew_s, reasons = _clock_skew_s(device), _reasons_for_attention(fleet, device)
     flashed = bool(last_seen) or is_flashed(fleet.site, device.name)  # perhaps by another workstation
     is_pushed, note = _settings_status(fleet, device) if flashed else (None, "Not yet flashed.")
+    silence = "Flashed, but never seen." if flashed and not last_seen else ""
     return {
         "device": device.name,
         "online": device.is_online,
@@ -33,7 +34,7 @@ def device_status(fleet: Fleet, device: Device) -> Payload:
         "clock_skew_s": None if skew_s is None else round(skew_s),
         "flashed": flashed,
         "settings_pushed": is_pushed,
-        "notes": [*_update_notes(fleet, device), *filter(None, [note]), *report.problems],
+        "notes": [*_update_notes(fleet, device), *filter(None, [silence, note]), *report.problems],
         "needs_attention": bool(reasons),
         "faults": reasons,
     }
@@ -135,7 +136,7 @@ def _last_seen(status: Payload) -> str:
     if status["online"]:
         return "now"
     if (last_seen := status["last_seen"]) is None:
-        return "never" if status["flashed"] else "not flashed"
+        return "never"
     age = datetime.now(timezone.utc) - datetime.fromisoformat(last_seen.replace("Z", "+00:00"))
     minutes = max(age.total_seconds(), 0) / 60
     if minutes < 120:

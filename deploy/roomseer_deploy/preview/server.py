@@ -10,6 +10,7 @@ import uvicorn
 from roomseer_deploy.preview.app import Token, make_app
 from roomseer_deploy.preview.camera import RemoteCamera
 from roomseer_deploy.site.folder import Site
+from roomseer_deploy.web_server import server_config
 from roomseer_edge.core.errors import InputError
 
 _HOST = "127.0.0.1"
@@ -19,16 +20,7 @@ _HOST = "127.0.0.1"
 def serving(site: Site, name: str, camera: RemoteCamera, port: int = 0) -> Iterator[str]:
     """Gives the page's link. Its token follows the #, which a browser sends nowhere."""
     token = Token()
-    config = uvicorn.Config(
-        make_app(site.folder, name, camera, token),
-        ws="none",
-        lifespan="off",
-        log_config=None,
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
-    )
-    server = uvicorn.Server(config)
+    server = uvicorn.Server(server_config(make_app(site.folder, name, camera, token)))
     with _listening(port) as listening:
         link = f"http://{_HOST}:{listening.getsockname()[1]}/#{token.of_link}"
         thread = threading.Thread(target=server.run, args=[[listening]], daemon=True)

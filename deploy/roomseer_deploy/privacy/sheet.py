@@ -4,23 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
 
-import jinja2
-
 from roomseer_deploy.fleet.device import Device, Report
 from roomseer_deploy.privacy import sensing
 from roomseer_deploy.privacy.policy import Policy
 from roomseer_deploy.privacy.statement import Statement, statement
 from roomseer_deploy.privacy.wording import counted, day_and_time
 from roomseer_deploy.site.folder import Site
+from roomseer_deploy.templating import html_templates
 from roomseer_edge.core.messages import printable
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("roomseer_deploy.privacy"),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+_TEMPLATES = html_templates("roomseer_deploy.privacy")
 _TEMPLATES.filters |= {"counted": counted, "printable": printable}
 
 

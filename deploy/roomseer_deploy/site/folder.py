@@ -26,6 +26,7 @@ from roomseer_edge.config.strict import suggestion
 from roomseer_edge.config.toml import read_toml
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import read_text, write_atomically
+from roomseer_edge.core.names import in_reading_order
 from roomseer_edge.pipeline.rule_checks import read_config
 from roomseer_edge.updates.trust import Signer
 
@@ -96,7 +97,7 @@ class Site:
     @property
     def device_names(self) -> list[str]:
         names = {path.parent.name for path in self.devices_folder.glob(f"*/{DEVICE_FILE}")}
-        return sorted(names - self.revoked_names)
+        return in_reading_order(names - self.revoked_names)
 
     @property
     def revoked_names(self) -> set[str]:

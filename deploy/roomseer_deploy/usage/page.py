@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from importlib.resources import files
 
-import jinja2
 import numpy as np
 
 from roomseer_deploy.site.room_details import RoomDetails
+from roomseer_deploy.templating import html_templates
 from roomseer_deploy.usage.summary import WEEK_H, RoomUsage, Usage, share
 
 MAX_LISTED_NO_SHOWS = 30
@@ -21,13 +21,7 @@ _SIZES = {"1": 1, "2": 2, "3 to 4": 3, "5 to 8": 5, "9 or more": 9}
 """Classes of meetings, by their least head count."""
 _STYLE_SHEETS = ("style.css", "usage.css")
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("roomseer_deploy.usage"),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+_TEMPLATES = html_templates("roomseer_deploy.usage")
 _TEMPLATES.filters["percent"] = lambda part: "\u2013" if part is None else f"{part:.0%}"
 _TEMPLATES.filters["figure"] = lambda count: "\u2013" if count is None else count
 _TEMPLATES.filters["shade"] = lambda part: "gap" if part is None else f"shade-{math.ceil(part * SHADES)}"

@@ -41,3 +41,8 @@ def name_list(names: Sequence[str]) -> str:
     """Short enough for one line, as in "a, b, c, d and 33 more"."""
     shown = _MOST_NAMES - 1
     return listed([*names[:shown], f"{len(names) - shown} more"] if len(names) > _MOST_NAMES else names)
+
+
+def in_reading_order(names: Iterable[str]) -> list[str]:
+    """With room-2 before room-10."""
+    return sorted(names, key=lambda name: (re.sub("[0-9]+", lambda digits: digits[0].zfill(64), name), name))
