@@ -27,6 +27,20 @@ def make_site(folder, devices=(), name="hq", **cells):
     return site
 
 
+def site_on_existing_broker(mosquitto, tmp_path, rows):
+    """The broker has accounts for the operator and room a. Returns the site's folder and their file."""
+    accounts, folder = tmp_path / "accounts", tmp_path / "site"
+    accounts.write_text("admin:admin-secret\nroom@a:a $ecret\n")
+    subprocess.run(["mosquitto_passwd", "-U", accounts], check=True)
+    mosquitto.start(settings=[f"password_file {accounts}"])
+    (tmp_path / "password").write_text("admin-secret\n")
+    (tmp_path / "rooms.csv").write_text(f"Room,MQTT user,MQTT password\n{rows}")
+    url = mosquitto.url.replace("//", "//admin@")
+    site_command(folder, "init", "--existing", "--broker", url, "--password-file", tmp_path / "password")
+    site_command(folder, "add", "--csv", tmp_path / "rooms.csv")
+    return folder, accounts
+
+
 def share_operators_account(site, name):
     """As the first release did to a device that had no account on an existing broker."""
     path = site.device_config_path(name)

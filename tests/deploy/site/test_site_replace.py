@@ -23,7 +23,7 @@ from support.fleet import carry_out, pass_every_self_test, push, running_device,
 from support.in_process import roomseer
 from support.media import room_noise, write_wav
 from support.pi_images import boot_files, make_boot_folder
-from support.sites import make_site, running_broker, site_command
+from support.sites import make_site, running_broker, site_command, site_on_existing_broker
 from support.waiting import wait_until
 
 A = "roomseer/hq/a/"
@@ -137,15 +137,7 @@ def test_nothing_changes_while_the_broker_cannot_be_asked(site):
 
 def test_on_an_existing_broker_the_account_is_kept_unless_it_was_stolen(mosquitto, tmp_path, monkeypatch):
     monkeypatch.setattr("roomseer_deploy.site.settings.SiteSettings.retained_lag_s", 0)
-    accounts, folder = tmp_path / "accounts", tmp_path / "site"
-    accounts.write_text("admin:admin-secret\nroom@a:a $ecret\n")
-    subprocess.run(["mosquitto_passwd", "-U", accounts], check=True)
-    mosquitto.start(settings=[f"password_file {accounts}"])
-    (tmp_path / "password").write_text("admin-secret\n")
-    (tmp_path / "rooms.csv").write_text("Room,MQTT user,MQTT password\na,room@a,a $ecret\n")
-    url = mosquitto.url.replace("//", "//admin@")
-    site_command(folder, "init", "--existing", "--broker", url, "--password-file", tmp_path / "password")
-    site_command(folder, "add", "--csv", tmp_path / "rooms.csv")
+    folder, accounts = site_on_existing_broker(mosquitto, tmp_path, "a,room@a,a $ecret\n")
     seal_key = (folder / "devices/a/seal.key").read_text()
 
     assert "the old card can still log in" in site_command(folder, "replace", "a")

@@ -15,7 +15,14 @@ from roomseer_edge.config.device import Config
 from roomseer_edge.mqtt.bookmark import bookmark_topic
 from roomseer_edge.mqtt.check import check_broker
 from roomseer_edge.mqtt.home_assistant import discovery_topic
-from support.sites import logged_in, make_site, running_broker, share_operators_account, site_command
+from support.sites import (
+    logged_in,
+    make_site,
+    running_broker,
+    share_operators_account,
+    site_command,
+    site_on_existing_broker,
+)
 from support.waiting import wait_until
 
 A, B = "roomseer/hq/a/", "roomseer/hq/b/"
@@ -168,15 +175,7 @@ def test_an_older_site_file_does_not_shorten_the_revocation_list(site):
 
 
 def test_on_an_existing_broker_it_fails_until_the_account_is_gone(mosquitto, tmp_path):
-    accounts, folder = tmp_path / "accounts", tmp_path / "site"
-    accounts.write_text("admin:admin-secret\nroom@a:a $ecret\n")
-    subprocess.run(["mosquitto_passwd", "-U", accounts], check=True)
-    mosquitto.start(settings=[f"password_file {accounts}"])
-    (tmp_path / "password").write_text("admin-secret\n")
-    (tmp_path / "rooms.csv").write_text("Room,MQTT user,MQTT password\na,room@a,a $ecret\nb,room-b,for now\n")
-    url = mosquitto.url.replace("//", "//admin@")
-    site_command(folder, "init", "--existing", "--broker", url, "--password-file", tmp_path / "password")
-    site_command(folder, "add", "--csv", tmp_path / "rooms.csv")
+    folder, accounts = site_on_existing_broker(mosquitto, tmp_path, "a,room@a,a $ecret\nb,room-b,for now\n")
     site = Site.open(folder)
     share_operators_account(site, "b")
     a, b = (site.device_config(name).broker_address() for name in "ab")
