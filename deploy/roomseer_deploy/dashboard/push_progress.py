@@ -10,7 +10,7 @@ from roomseer_deploy.dashboard.room import Room
 from roomseer_deploy.fleet.device import WAITING, UpdateProgress, Updates
 from roomseer_deploy.fleet.push_record import push_title
 from roomseer_edge.core.messages import ONLINE, UPDATES, Payload
-from roomseer_edge.updates.instructions import BundleInstruction, Instruction, digest
+from roomseer_edge.updates.instructions import BundleInstruction, Instruction
 
 _STAGES = {
     "active": "done",
@@ -51,7 +51,7 @@ def room_updates(room: Room) -> list[RoomUpdate]:
     for kind in UPDATES:
         instruction, refusal = room.instructions.get(kind), updates.refused
         progress = updates.newest(kind, instruction)
-        if progress.state == WAITING and refusal and refusal.id == digest(room.envelopes[kind]):
+        if progress.state == WAITING and refusal and refusal.is_of(kind, room.envelopes[kind]):
             progress = UpdateProgress(serial=progress.serial, state="failed", reason=refusal.reason)
         if progress.serial:
             own = instruction if instruction and instruction.serial == progress.serial else None

@@ -10,7 +10,7 @@ from pydantic import AwareDatetime, BaseModel, Field, ValidatorFunctionWrapHandl
 from roomseer_deploy.fleet.board import MAX_PAYLOAD_BYTES
 from roomseer_deploy.site.folder import Site
 from roomseer_edge.device.running import Running
-from roomseer_edge.updates.instructions import KINDS, Envelope, Instruction
+from roomseer_edge.updates.instructions import KINDS, Envelope, Instruction, digest
 from roomseer_edge.updates.ledger import KeptBundle
 from roomseer_edge.updates.trust import is_signed
 
@@ -32,6 +32,10 @@ class Refusal(BaseModel):
     id: str
     name: str
     reason: str
+
+    def is_of(self, name: str, envelope: bytes) -> bool:
+        """Whether it answers this very instruction, and not an earlier one of its kind."""
+        return (self.name, self.id) == (name, digest(envelope))
 
 
 class Updates(BaseModel):

@@ -22,7 +22,7 @@ from roomseer_edge.updates.instructions import (
     SettingsInstruction,
 )
 from roomseer_edge.updates.ledger import KEPT_BUNDLES
-from roomseer_edge.updates.privacy import protections
+from roomseer_edge.updates.privacy import lost_protections
 from roomseer_edge.updates.sealing import PackedSettings
 
 SETTINGS = SettingsInstruction.topic_name
@@ -80,9 +80,7 @@ def push_settings(fleet: Fleet, names: Sequence[str] | None, patience_s: float) 
         card = flash_record(fleet.site, device.name)
         if isinstance(last, SettingsInstruction) and not (card and card.serial > last.serial):
             before = last.before if fleet.has_failed(device, SETTINGS) else last.sealed
-        lost = {
-            key: text for key, text in device.updates.protections.items() if key not in protections(config)
-        }
+        lost = lost_protections(device.updates.protections, config)
         heading = _heading(fleet, device, serial)
         instruction = SettingsInstruction(
             **heading, sealed=sealed, before=before, lifted=list(lost), patience_s=patience_s

@@ -24,7 +24,7 @@ from roomseer_edge.core.messages import printable
 from roomseer_edge.core.names import listed
 from roomseer_edge.device.pause import BY_COMMAND
 from roomseer_edge.updates.instructions import BundleInstruction
-from roomseer_edge.updates.privacy import protections
+from roomseer_edge.updates.privacy import lost_protections
 
 
 def replace_unit(site: Site, name: str, confirm: Callable[[str], None]) -> bool:
@@ -69,8 +69,7 @@ def _objections(site: Site, device: Device) -> Iterator[str]:
     if device.is_online:
         yield "is online and answers"
     # One that was edited on the old unit, or whose removal was never agreed to, is known only to its report.
-    kept = protections(wanted_config(site, device.name))
-    if lost := [text for key, text in device.updates.protections.items() if key not in kept]:
+    if lost := lost_protections(device.updates.protections, wanted_config(site, device.name)).values():
         yield printable(f"would lose its {listed(lost)}, which the site's settings lack or have changed")
 
 

@@ -13,7 +13,7 @@ from roomseer_edge.core.errors import FailureError
 from roomseer_edge.core.messages import printable
 from roomseer_edge.core.names import name_list
 from roomseer_edge.device.self_test import GPU_LIMIT_S
-from roomseer_edge.updates.instructions import Instruction, SettingsInstruction, digest
+from roomseer_edge.updates.instructions import Instruction, SettingsInstruction
 
 MIN_SOAK_S = 3.0
 """A bundle that crashes a device mostly does so on its first frames."""
@@ -54,7 +54,7 @@ class Rollout:
     def _send_in_waves(self, soak_s: float | None) -> None:
         online = [each for each in self.instructions if self._device(each).is_online]
         online.sort(
-            key=lambda each: (_is_paused(self._device(each)), bool(self._device(each).report.problems))
+            key=lambda each: (self._device(each).report.is_paused, bool(self._device(each).report.problems))
         )
         self._failed_before = {each.device: _failed_sensors(self._device(each)) for each in online}
         offline = [each for each in self.instructions if not self._device(each).is_online]
@@ -97,7 +97,7 @@ class Rollout:
         return GPU_LIMIT_S if self._state(instruction)[0] == "testing" else 0.0
 
     def _soak(self, canary: Instruction, soak_s: float) -> None:
-        if _is_paused(self._device(canary)):
+        if self._device(canary).report.is_paused:
             self.display.say(
                 f"{canary.device} is paused like the rest, so the update meets no room until later"
             )
@@ -120,7 +120,7 @@ class Rollout:
         for each in self._sent:
             device = self._device(each)
             progress, refusal = device.updates.of(each.name), device.updates.refused
-            if refusal and refusal.name == each.name and refusal.id == digest(device.envelopes[each.name]):
+            if refusal and refusal.is_of(each.name, device.envelopes[each.name]):
                 self._stop(each, f"refused: {refusal.reason}")
             if progress.serial > each.serial:
                 self._stop(each, "another push has overtaken this one")
@@ -156,10 +156,6 @@ class Rollout:
 
     def _device(self, instruction: Instruction) -> Device:
         return self.fleet.devices[instruction.device]
-
-
-def _is_paused(device: Device) -> bool:
-    return "paused" in device.report.sensors.values()
 
 
 def _failed_sensors(device: Device) -> set[str]:

@@ -6,8 +6,8 @@ from roomseer_deploy.fleet.session import Fleet
 from roomseer_deploy.site.flashed import flash_record
 from roomseer_deploy.site.refreshing import wanted_config
 from roomseer_edge.config.device import Config
-from roomseer_edge.updates.instructions import RefusedError, SettingsInstruction, digest
-from roomseer_edge.updates.privacy import protections
+from roomseer_edge.updates.instructions import RefusedError, SettingsInstruction
+from roomseer_edge.updates.privacy import lost_protections
 from roomseer_edge.updates.sealing import PackedSettings
 
 
@@ -31,7 +31,7 @@ def unpushed_keys(fleet: Fleet, device: Device) -> list[str] | None:
 
 def _was_turned_down(fleet: Fleet, device: Device) -> bool:
     refusal = device.updates.refused
-    is_refused = refusal is not None and refusal.id == digest(device.envelopes[SETTINGS])
+    is_refused = refusal is not None and refusal.is_of(SETTINGS, device.envelopes[SETTINGS])
     return is_refused or fleet.has_failed(device, SETTINGS)
 
 
@@ -54,6 +54,5 @@ def _values(settings: PackedSettings) -> dict[str, object]:
 
 def _keys_of_surplus_protections(device: Device, config: Config) -> list[str]:
     """A rollback leaves a device the masks and pauses of the push that it takes back."""
-    wanted = protections(config)
-    surplus = [text for fingerprint, text in device.updates.protections.items() if fingerprint not in wanted]
+    surplus = lost_protections(device.updates.protections, config).values()
     return sorted({"pause_hours" if text.startswith("pause") else "privacy_masks" for text in surplus})

@@ -13,7 +13,7 @@ from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.refreshing import refresh, wanted_config
 from roomseer_edge.core.errors import FailureError, InputError
 from roomseer_edge.core.messages import printable
-from roomseer_edge.updates.privacy import protections
+from roomseer_edge.updates.privacy import lost_protections, protections
 
 PATIENCE_S = 120.0
 """For the device to reconnect with its new settings, as in `roomseer push`."""
@@ -50,7 +50,7 @@ def save_and_push(site: Site, name: str, edit: Edit) -> Outcome:
         raise InputError(NOT_SAVED, cause, "Choose Revert to load them again")
     after = with_regions(before, edit.regions)
     # Asked before the file is written, or a later `push --yes` would carry out what was declined here.
-    lost = {key: text for key, text in protections(before).items() if key not in protections(after)}
+    lost = lost_protections(protections(before), after)
     if lost.keys() - edit.agreed:
         return _question(name, f"its {', '.join(lost.values())}, as it stands", lost)
     write_regions(site.device_config_path(name), before, after)
@@ -69,8 +69,8 @@ def _push(site: Site, name: str, agreed: Collection[str]) -> Outcome:
     with held(site, "settings") as fleet:
         (step,) = plans.push_settings(fleet, [name], PATIENCE_S)
         # The device may have protections that the file had lost before this page was opened.
-        lost = fleet.devices[name].updates.protections.keys() - protections(site.device_config(name))
-        if lost - set(agreed):
+        lost = lost_protections(fleet.devices[name].updates.protections, site.device_config(name))
+        if lost.keys() - agreed:
             return _question(name, step.loss, lost)
         done = "Saved and pushed." if fleet.devices[name].is_online else "Saved, but not yet in force."
         Rollout(fleet, [step.instruction], transcript).run()

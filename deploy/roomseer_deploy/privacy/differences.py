@@ -35,8 +35,7 @@ def differences(running: Running, config: Config) -> Iterator[str]:
 def _asked_for(config: Config, running: Running) -> Running:
     """What a device with these settings would report. Only the device knows what a recording holds."""
     tasks = wanted_tasks(config)
-    is_off = {"camera": config.source == "none", "microphone": config.microphone is False}
-    read = [sensor for sensor in read_sensors(tasks, config) if not is_off[sensor]]
+    read = [sensor for sensor in read_sensors(tasks, config) if not config.is_off(sensor)]
     return Running.of(config, read if is_live(config.source) else running.sensors, dict.fromkeys(tasks, ()))
 
 

@@ -32,6 +32,10 @@ def _source(cell: str) -> str:
     return cell.lower() if cell.lower() in ("picamera", "jetson") else cell
 
 
+def _rule_file_names(cell: str) -> list[str]:
+    return [word for word in re.split(r"\s*[,;+|]\s*", cell.strip()) if word]
+
+
 _READERS: dict[str, Callable[[str], Any]] = {
     "wifi_ssid": _wifi_name,
     "wifi_password": _wifi_password,
@@ -43,7 +47,7 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "tasks": policy.task_names,
     "pause_hours": policy.pause_hours,
     "rotation": policy.rotation_deg,
-    "rules": policy.listed_words,
+    "rules": _rule_file_names,
 }
 SETTING_COLUMNS = tuple(_READERS)
 """Each is named after the setting that it gives."""

@@ -15,6 +15,7 @@ from roomseer_deploy.site.folder import (
     DEVICE_CERTIFICATE,
     DEVICE_FILE,
     DEVICE_KEY,
+    SEAL_KEY,
     Site,
 )
 from roomseer_deploy.site.keys import key_bytes, new_key, read_tls_key
@@ -29,7 +30,7 @@ from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import read_text
 from roomseer_edge.pipeline.rule_checks import checked_config
 
-_SEAL_KEY, _BROKER_PASSWORD = "seal.key", "broker.password"
+_BROKER_PASSWORD = "broker.password"
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ def _new_document(site: Site, room: RoomRow) -> tomlkit.TOMLDocument:
         "certificate_file": DEVICE_CERTIFICATE if has_certificate else None,
         "key_file": DEVICE_KEY if has_certificate else None,
         "site_key": site.settings.signing_key,
-        "seal_key_file": _SEAL_KEY,
+        "seal_key_file": SEAL_KEY,
         "sample_key": site.settings.sample_key,
         "off_unless_listed": ["speaker"],  # it tells every consumer who speaks where
     }
@@ -129,8 +130,8 @@ def _new_document(site: Site, room: RoomRow) -> tomlkit.TOMLDocument:
 def _identity(site: Site, folder: Path, is_replaced: bool) -> tuple[Files, str | None]:
     """The keys and certificates that the folder lacks, and the serial number of the device's key."""
     files: Files = {}
-    if is_replaced or not (folder / _SEAL_KEY).exists():
-        files[_SEAL_KEY] = secrets.token_hex(32) + "\n"
+    if is_replaced or not (folder / SEAL_KEY).exists():
+        files[SEAL_KEY] = secrets.token_hex(32) + "\n"
     if site.ca_file.exists():
         files[CA_FILE] = read_text(site.ca_file)
     if site.settings.existing_broker:

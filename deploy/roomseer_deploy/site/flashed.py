@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from roomseer_deploy.site.folder import Site
+from roomseer_deploy.site.folder import SEAL_KEY, Site
 from roomseer_deploy.site.host_keys import pinned_host_keys
 from roomseer_deploy.site.storage import write_private
 from roomseer_edge.config.device import Config
@@ -16,8 +16,6 @@ from roomseer_edge.config.strict import Table
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.updates.instructions import digest
 from roomseer_edge.updates.sealing import PackedSettings
-
-_SEAL_KEY = "seal.key"
 
 
 class FlashRecord(Table):
@@ -75,7 +73,7 @@ def replacement_count(site: Site, name: str) -> int:
 
 
 def _key_id(site: Site, name: str) -> str:
-    path = site.devices_folder / name / _SEAL_KEY
+    path = site.devices_folder / name / SEAL_KEY
     return digest(path.read_bytes().strip()) if path.exists() else ""
 
 

@@ -32,6 +32,7 @@ from roomseer_edge.updates.trust import Signer
 
 SITE_FILE, DEVICE_FILE = "site.toml", "device.toml"
 CA_FILE, DEVICE_CERTIFICATE, DEVICE_KEY = "ca.crt", "device.crt", "device.key"
+SEAL_KEY = "seal.key"
 # No device can have these names. Both readers' are parts of a topic, for a reason that `access.py` gives.
 OPERATOR, CONSUMER, HOME_ASSISTANT = "roomseer.operator", "roomseer", "roomseer.home-assistant"
 ALERT_READER = "roomseer/{site}"

@@ -14,10 +14,6 @@ _NEVER = ("none", "never", "no", "off")
 _DEGREES = re.compile(r"(0|90|180|270)(?:[.,]0+)? ?(?:[°º]|deg|degrees)?", re.IGNORECASE)
 
 
-def listed_words(cell: str) -> list[str]:
-    return [word for word in re.split(r"\s*[,;+|]\s*", cell.strip()) if word]
-
-
 def task_names(written: Any) -> list[str]:
     """From a list, or from text such as "Presence, sounds". No task is added that was not named."""
     text = " ".join(map(str, written)) if isinstance(written, list) else str(written)

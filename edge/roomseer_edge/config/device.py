@@ -158,6 +158,9 @@ class Config(Table):
         rules = DEFAULT_RULES | {rule.name: rule for rule in self.rules}
         return [rule for rule in rules.values() if rule.enabled]
 
+    def is_off(self, sensor: str) -> bool:
+        return {"camera": self.source == "none", "microphone": self.microphone is False}[sensor]
+
     def broker_address(self) -> BrokerAddress | None:
         if self.broker is None:
             return None

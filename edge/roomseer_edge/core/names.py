@@ -31,10 +31,10 @@ def quoted(names: Iterable[str]) -> str:
     return ", ".join(f"`{name}`" for name in sorted({*names}))
 
 
-def listed(words: Iterable[str], conjunction: str = "and") -> str:
+def listed(words: Iterable[str]) -> str:
     """As in "a, b and c"."""
     *first, last = words
-    return f"{', '.join(first)} {conjunction} {last}" if first else last
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def name_list(names: Sequence[str]) -> str:

@@ -44,8 +44,7 @@ class SensorChecks:
             self.health, _ = next(packets, (None, None))
         if health := self.health:
             self._has_picture = health["sensors"]["camera"] in ("ok", "moved")
-            is_off = {"camera": self._config.source == "none", "microphone": self._config.microphone is False}
-            yield from (_reported(sensor, health, is_off[sensor]) for sensor in _SENSORS)
+            yield from (_reported(sensor, health, self._config.is_off(sensor)) for sensor in _SENSORS)
             return
         source = open_source(self._config.source, self._config.microphone)
         if not isinstance(source, LiveSource):

@@ -38,10 +38,9 @@ class DeadRule:
 
 def dead_rules(config: Config, bundle: Bundle, tasks: Collection[str]) -> list[DeadRule]:
     """A default rule on a sensor that is off is not among them: it has nothing to say."""
-    is_on = {"camera": config.source != "none", "microphone": config.microphone is not False}
     read = {each for task in declared(tasks) if task.uses_sensors(config) for each in task.sensors}
-    sensors = {sensor for sensor in read if is_on[sensor]}
-    is_to_listen = is_on["microphone"] and "sounds" in wanted_tasks(config)
+    sensors = {sensor for sensor in read if not config.is_off(sensor)}
+    is_to_listen = not config.is_off("microphone") and "sounds" in wanted_tasks(config)
     return [
         DeadRule(rule, *lack, is_missed=rule in config.rules or is_to_listen)
         for rule in config.active_rules

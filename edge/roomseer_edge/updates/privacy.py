@@ -4,7 +4,7 @@ Under another `rotation`, the same region hides another part of the room, and so
 """
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from roomseer_edge.config.device import Config
@@ -19,6 +19,12 @@ def protections(config: Config) -> dict[str, str]:
         for name, mask in config.privacy_masks.items()
     }
     return masks | {_fingerprint(period): f"pause {period}" for period in _pauses(config)}
+
+
+def lost_protections(held: Mapping[str, str], config: Config) -> dict[str, str]:
+    """Those that a room would give up under these settings."""
+    kept = protections(config)
+    return {fingerprint: text for fingerprint, text in held.items() if fingerprint not in kept}
 
 
 def with_protections(config: Config, of: Config, lifted: Collection[str]) -> dict[str, Any]:
