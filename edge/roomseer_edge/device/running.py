@@ -95,9 +95,8 @@ def _detectable_events(bundle: Bundle, tasks: Collection[str]) -> list[str]:
 
 
 def _has_input(task: Task, config: Config, sensors: Collection[Sensor]) -> bool:
-    """A task whose sensors are all turned off is loaded, and works out nothing."""
-    needed = sensors_behind(task) if task.uses_sensors(config) else set()
-    return not needed or not needed.isdisjoint(sensors)
+    """A task that lacks one of its sensors is loaded, and works out nothing. `activity` needs both."""
+    return not task.uses_sensors(config) or sensors_behind(task).issubset(sensors)
 
 
 def _rounded(regions: Mapping[str, Polygon]) -> dict[str, Polygon]:

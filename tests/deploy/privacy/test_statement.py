@@ -104,8 +104,17 @@ def test_a_report_holds_no_secret_and_no_task_without_a_sensor(site):
     camera, rule = "rtsp://user:secret@camera/", {"name": "alarm", "message": "Call secret"}
     reported = running(site, source=camera, wifi_ssid="secret", microphone=False, rules=[rule])
     assert "secret" not in json.dumps(reported)
-    assert "sounds" not in reported["tasks"]
-    assert (reported["tasks"]["presence"], reported["tasks"]["activity"]) == ([], ["some_class"])
+    assert reported["tasks"] == {"faces": [], "presence": [], "events": ["some_class"]}
+
+
+def test_activity_and_speaker_are_listed_only_for_a_room_that_is_both_seen_and_heard(site):
+    tasks = ["faces", "sounds", "presence", "speaker", "activity"]
+    for microphone in (True, False):
+        stated = statement(site, "a", report(running=running(site, tasks=tasks, microphone=microphone)))
+        heading = "What it works out and publishes" if microphone else "What is switched off"
+        (section,) = (each for each in stated.sections if each.heading == heading)
+        text = " ".join(section.sentences).lower()
+        assert TASKS["activity"].description in text and TASKS["speaker"].description in text
 
 
 @pytest.mark.parametrize(
