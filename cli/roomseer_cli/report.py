@@ -76,13 +76,14 @@ def _question(
     from roomseer_deploy.site.settings import whole_hours
     from roomseer_deploy.usage.question import LAST_MONTH, Question, read_day, read_month
     from roomseer_edge.config.hours import Week
+    from roomseer_edge.config.strict import as_input_error
 
     if (month and (first or last)) or (last and not first):
         raise InputError("roomseer report", "needs one period", "Give --first DATE --last DATE, or --month")
     try:
         working_hours = site.settings.working_hours if hours is None else whole_hours(Week.parse(hours))
     except ValueError as error:
-        raise InputError("--hours", *str(error).split(". ", 1)) from None
+        raise as_input_error("--hours", error) from None
     today = datetime.now(site.zone).date()
     if first:
         return Question(read_day(first), read_day(last) if last else today, working_hours)

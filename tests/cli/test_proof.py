@@ -17,7 +17,6 @@ from support.dashboard import BRISK, fetch, speaking_rooms, stamped, webhook_ser
 from support.in_process import refusal, roomseer
 from support.routes import mail_server, through_apprise, write_routes
 from support.sites import logged_in, make_site, running_broker
-from support.waiting import wait_until
 
 
 @contextmanager
@@ -135,7 +134,6 @@ def test_it_knows_of_a_webhook_that_only_the_dashboard_has(site, tmp_path, monke
     with webhook_server() as hook:
         monkeypatch.setenv("ROOMSEER_WEBHOOK", hook.url)
         with serving(site):
-            wait_until((site.folder / "dashboard/has-webhook-variable").exists)
             served, missing = report(elsewhere, "a", status=1)
             assert served == "route webhook: delivered" and len(hook.posts) == 1
             assert missing.startswith("route desk: failed: the running dashboard does not have it")

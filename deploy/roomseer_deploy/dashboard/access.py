@@ -12,9 +12,8 @@ from http import HTTPStatus
 from pathlib import Path
 
 from roomseer_deploy.dashboard.sessions import Sessions
-from roomseer_deploy.site.storage import write_private
+from roomseer_deploy.site.storage import read_private, write_private
 from roomseer_edge.core.errors import InputError
-from roomseer_edge.core.files import read_text
 
 SIGN_IN = "/api/session"
 SIGN_OUT = f"{SIGN_IN}/end"
@@ -35,13 +34,6 @@ _LOOPBACK_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 
 
-def read_secret(path: Path) -> str:
-    secret = read_text(path).strip()
-    if path.stat().st_mode & 0o077:
-        raise InputError(path, "is open to other users", f"Run: chmod 600 {path}")
-    return secret
-
-
 @dataclass(frozen=True, repr=False)
 class Token:
     """The dashboard's secret, and the browsers that have signed in with it."""
@@ -56,7 +48,7 @@ class Token:
 def read_or_make_token(path: Path) -> Token:
     if not path.exists():
         write_private(path, secrets.token_urlsafe(24) + "\n")
-    token = read_secret(path)
+    token = read_private(path)
     if not re.fullmatch(rf"[!-~]{{{MIN_TOKEN_LENGTH},200}}", token):
         cause = f"does not hold a token of {MIN_TOKEN_LENGTH} to 200 ASCII characters"
         raise InputError(path, cause, "Delete it, and a new one is made")

@@ -8,8 +8,8 @@ from contextlib import suppress
 from roomseer_deploy.fleet.device import trusted_keys
 from roomseer_deploy.site.folder import DEVICE_FILE, SITE_FILE, Site
 from roomseer_deploy.site.room_details import ROOM_FILE, RoomDetails, room_details
-from roomseer_deploy.site.storage import Stamp, stamp_of
 from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.stamps import Stamp, stamp_of
 
 logger = logging.getLogger(__name__)
 

@@ -29,10 +29,10 @@ from roomseer_deploy.dashboard.guard import Guard
 from roomseer_deploy.dashboard.monitor import Monitor
 from roomseer_deploy.dashboard.notices.notifier import Notifier
 from roomseer_deploy.dashboard.notices.webhook import url_from_environment
+from roomseer_deploy.dashboard.terms import DashboardTerms, record_terms
 from roomseer_deploy.dashboard.timing import Timing
-from roomseer_deploy.history.database import history_file, lock_file
+from roomseer_deploy.history.database import lock_file
 from roomseer_deploy.history.writer import HistoryWriter
-from roomseer_deploy.privacy.dashboard_terms import DashboardTerms, record_terms
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.settings import is_loopback
 from roomseer_deploy.web_server import server_config
@@ -93,7 +93,7 @@ def running_dashboard(site: Site, endpoint: Endpoint, timing: Timing) -> Iterato
     with ExitStack() as stack:
         history = stack.enter_context(closing(HistoryWriter(site, retry_s=timing.step_s)))
         stack.enter_context(_sole_use(site))
-        token_file = history_file(site).with_name("token") if endpoint.needs_token else None
+        token_file = site.dashboard_folder / "token" if endpoint.needs_token else None
         gate = Gate(read_or_make_token(token_file) if token_file else None)
         notifier, guard = Notifier(site, history, timing), Guard(site.folder)
         monitor = Monitor(site, timing, history, notifier, guard.wake)

@@ -20,10 +20,12 @@ from roomseer_deploy.site.folder import DEVICE_FILE, Site
 from roomseer_deploy.site.host_keys import pin_host_keys
 from roomseer_deploy.site.operator_password import check_not_shared
 from roomseer_deploy.site.shipped import flashed_path, note_flash
-from roomseer_deploy.site.storage import Stamp, read_document, set_values, stamp_of
+from roomseer_deploy.site.storage import read_document, set_values
 from roomseer_edge import __version__
 from roomseer_edge.config.device import Config
+from roomseer_edge.config.strict import as_input_error
 from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.stamps import Stamp, stamp_of
 from roomseer_edge.updates.sealing import PackedSettings
 
 Files = dict[str, bytes]
@@ -145,7 +147,7 @@ def _network(config: Config, path: Path) -> NetworkSettings:
             config.wifi_ssid or None, password or None, config.wifi_country, config.time_server
         )
     except ValueError as error:
-        raise InputError(path, *str(error).rsplit(". ", 1)) from None
+        raise as_input_error(path, error) from None
 
 
 def _settings(config: Config, path: Path, serial: int) -> Files:

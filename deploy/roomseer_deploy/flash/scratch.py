@@ -1,13 +1,12 @@
 """Private folders for unfinished images, which hold a room's secrets and must not outlast the command."""
 
-import fcntl
-import os
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from roomseer_deploy.site.storage import locked_folder
 from roomseer_edge.core.files import check_writable
 
 _PREFIX = ".roomseer-flash-"
@@ -19,21 +18,11 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
     check_writable(parent)
     parent.mkdir(parents=True, exist_ok=True)
     for earlier in parent.glob(f"{_PREFIX}*"):
-        with suppress(OSError), _locked(earlier) as is_abandoned:
+        with suppress(OSError), locked_folder(earlier, waits=False) as is_abandoned:
             if is_abandoned and any(earlier.iterdir()):  # an empty one may be about to be locked
                 shutil.rmtree(earlier)
-    with tempfile.TemporaryDirectory(prefix=_PREFIX, dir=parent.absolute()) as name, _locked(Path(name)):
+    with (
+        tempfile.TemporaryDirectory(prefix=_PREFIX, dir=parent.absolute()) as name,
+        locked_folder(Path(name), waits=False),
+    ):
         yield Path(name)
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[bool]:
-    """Yields whether the lock was free. NFS locks no folder."""
-    descriptor, is_ours = os.open(folder, os.O_RDONLY), False
-    try:
-        with suppress(OSError):
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            is_ours = True
-        yield is_ours
-    finally:
-        os.close(descriptor)

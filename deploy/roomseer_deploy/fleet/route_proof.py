@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from roomseer_deploy.dashboard.notices import inquiry
 from roomseer_deploy.dashboard.notices.routes import WEBHOOK, Routing, read_routing
+from roomseer_deploy.dashboard.terms import recorded_terms
 from roomseer_deploy.fleet.session import broker_error
 from roomseer_deploy.history.database import lock_file
 from roomseer_deploy.site.folder import Site
@@ -83,7 +84,9 @@ class RouteProof:
         return found or [Finding(f"Nobody is notified: there is no route. Add one to {ROUTES_FILE}.")]
 
     def _unanswered(self) -> list[Finding]:
-        names = dict.fromkeys([*self._configured, *[WEBHOOK] * inquiry.environment_mark(self._site).exists()])
+        names = list(self._configured)
+        if (terms := recorded_terms(self._site)) and terms.has_webhook_variable and WEBHOOK not in names:
+            names.append(WEBHOOK)
         if _is_served(self._site):
             cause = "the dashboard is running, but does not answer. See its page, or restart it"
             found = [_failed(name, cause) for name in names]

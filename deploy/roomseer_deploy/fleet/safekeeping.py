@@ -4,14 +4,12 @@ Each change of the copy ends by retaining a higher number on the broker. One tha
 has gone back to an earlier save, so what it lacks is lost, and is put back. Otherwise somebody removed it.
 """
 
-import fcntl
 import json
 import logging
-import os
 import secrets
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -22,7 +20,7 @@ from roomseer_deploy.fleet.stock import ECHO, publications
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.retained import RetainedLink
 from roomseer_deploy.site.shipped import pushed_path
-from roomseer_deploy.site.storage import write_private
+from roomseer_deploy.site.storage import keep_out_of_git, locked_folder, write_private
 from roomseer_edge.config.strict import is_name
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.messages import AS_OF, PAUSE, SET, UPDATES, Command, topic_prefix
@@ -56,8 +54,8 @@ class Safekeeper:
 
     def look(self, site: Site, sent: Mapping[str, bytes] | None = None) -> Messages:
         """Returns what was put back, or raises `BrokerError`. `sent` has just been published."""
-        path = site.folder / "dashboard" / "retained.json"  # where the dashboard's service may write
-        with _locked(site.folder):
+        path = site.dashboard_folder / "retained.json"  # where the dashboard's service may write
+        with locked_folder(site.folder, waits=True):
             self._read(path)
             shelf = f"{shelf_topic(site.name)}{self._copy.keeper}/"
             filters = [f"{topic_prefix(site.name, '+')}{SET}/{name}" for name in KEPT]
@@ -84,21 +82,10 @@ class Safekeeper:
     def _write(self, path: Path, number: int, messages: Messages) -> None:
         self._copy = _Copy(keeper=self._copy.keeper, number=number, messages=messages)
         try:
-            write_private(path.with_name(".gitignore"), "*\n")
+            keep_out_of_git(path.parent)
             write_private(path, self._copy.model_dump_json())
         except (InputError, OSError) as error:
             logger.warning("The copy of the waiting pauses and updates was not saved. %s", error)
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # NFS locks no folder
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def _worth_keeping(site: Site, payloads: Mapping[str, bytes]) -> Messages:

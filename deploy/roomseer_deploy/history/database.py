@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from roomseer_deploy.site.folder import Site
-from roomseer_deploy.site.storage import write_private
+from roomseer_deploy.site.storage import keep_out_of_git
 from roomseer_edge.core.errors import InputError
 
 FORMAT_VERSION = 3
@@ -16,12 +16,12 @@ _SCHEMA_FOLDER = Path(__file__).with_name("schema")
 
 
 def history_file(site: Site) -> Path:
-    return site.folder / "dashboard" / "history.sqlite"
+    return site.dashboard_folder / "history.sqlite"
 
 
 def lock_file(site: Site) -> Path:
     """A running dashboard holds it."""
-    return history_file(site).with_name("lock")
+    return site.dashboard_folder / "lock"
 
 
 @contextmanager
@@ -35,7 +35,7 @@ def connect_history(site: Site) -> sqlite3.Connection:
     """For one thread at a time. The history is made if need be, and an older one gains the new tables."""
     path = history_file(site)
     if not path.exists():
-        write_private(path.with_name(".gitignore"), "*\n")
+        keep_out_of_git(path.parent)
         path.touch(0o600)  # SQLite gives its journals the same mode
     try:
         return _connect(path)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from roomseer_deploy import samples
 from roomseer_deploy.dashboard.notices.routes import WEBHOOK, Choice, read_routing
+from roomseer_deploy.dashboard.terms import DashboardTerms, recorded_terms
 from roomseer_deploy.dashboard.timing import Timing
 from roomseer_deploy.history.database import history_file
 from roomseer_deploy.history.days import DAY_S
-from roomseer_deploy.privacy.dashboard_terms import DashboardTerms, recorded_terms
 from roomseer_deploy.privacy.wording import counted
 from roomseer_deploy.site.access import access_rules
 from roomseer_deploy.site.folder import ALERT_READER, CONSUMER, HOME_ASSISTANT, OPERATOR, Site

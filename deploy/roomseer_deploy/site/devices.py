@@ -26,6 +26,7 @@ from roomseer_deploy.site.room_file import revised_room_file
 from roomseer_deploy.site.rooms import RoomRow
 from roomseer_deploy.site.storage import Files, holds, read_document, set_values, write_files
 from roomseer_edge.config.broker import BrokerAddress
+from roomseer_edge.config.strict import as_input_error
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import read_text
 from roomseer_edge.pipeline.rule_checks import checked_config
@@ -94,7 +95,7 @@ def _plan(site: Site, room: RoomRow, reviser: Reviser) -> _Plan:
         details, changes = revised_room_file(site, room)
         revision = reviser.revise(folder, fields, room)
     except ValueError as error:
-        raise InputError(room.origin, *str(error).rsplit(". ", 1)) from None
+        raise as_input_error(room.origin, error) from None
     changes += [] if is_replaced else differences(fields, document.unwrap())
     renewed = [name for name, content in files.items() if not holds(folder / name, content)]
     files |= details | revision.apply(document)

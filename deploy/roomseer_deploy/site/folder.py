@@ -57,6 +57,7 @@ class Site:
         self.rules_folder = self.folder / "rules"
         self.samples_folder = self.folder / "samples"
         self.bundles_folder = self.folder / "bundles"
+        self.dashboard_folder = self.folder / "dashboard"
         self.sample_key_file = self.secrets_folder / "samples.key"
         self.ca_file = self.folder / CA_FILE
         self.authority_key_file = self.secrets_folder / "authority.key"

@@ -8,8 +8,8 @@ from roomseer_deploy.site.merging import differences
 from roomseer_deploy.site.revision import Outcome, Reviser, Revision
 from roomseer_deploy.site.storage import read_document, write_files
 from roomseer_edge.config.device import Config
+from roomseer_edge.config.strict import as_input_error
 from roomseer_edge.config.toml import read_toml
-from roomseer_edge.core.errors import InputError
 from roomseer_edge.pipeline.rule_checks import checked_config
 
 
@@ -48,7 +48,7 @@ def _revision(reviser: Reviser, site: Site, name: str) -> Revision:
     try:
         return reviser.revise(path.parent, read_toml(path))
     except ValueError as error:
-        raise InputError(name, *str(error).rsplit(". ", 1)) from None
+        raise as_input_error(name, error) from None
 
 
 def _news(revision: Revision) -> Iterator[str]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field
@@ -12,6 +14,7 @@ from roomseer_edge.config.strict import Table, suggestion
 from roomseer_edge.config.toml import read_toml
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.spreadsheet import folded
+from roomseer_edge.core.stamps import Stamp, stamp_of
 from roomseer_edge.pipeline.rule_checks import check_rules
 
 Rules = dict[str, dict[str, Any]]
@@ -23,11 +26,10 @@ class _RuleFile(Table):
 
 
 class RuleFiles:
-    """A site's rule files, of which each is read once."""
+    """A site's rule files, by their names."""
 
     def __init__(self, site: Site) -> None:
         self._paths = {folded(path.stem): path for path in sorted(site.rules_folder.glob("[!.]*.toml"))}
-        self._read: dict[str, Rules] = {}
 
     def named(self, words: Iterable[str]) -> Rules:
         """Those of these files. Of two rules with one name, the later counts."""
@@ -46,11 +48,15 @@ class RuleFiles:
         if stem not in self._paths:
             remedy = suggestion(word, self._paths) if self._paths else "Write its [[rules]] in that file"
             raise ValueError(f"there is no rules/{word}.toml. {remedy}")
-        if stem not in self._read:
-            fields = read_toml(path := self._paths[stem])
-            check_rules(_RuleFile.checked(fields, path).rules, path)
-            self._read[stem] = by_name(fields.get("rules", ()))
-        return self._read[stem]
+        return _read(self._paths[stem], stamp_of(self._paths[stem]))
+
+
+@lru_cache(maxsize=256)
+def _read(path: Path, stamp: Stamp) -> Rules:
+    """Many rooms share a file, so it is read again only once it has changed."""
+    fields = read_toml(path)
+    check_rules(_RuleFile.checked(fields, path).rules, path)
+    return by_name(fields.get("rules", ()))
 
 
 def by_name(rules: Iterable[dict[str, Any]]) -> Rules:

@@ -1,16 +1,18 @@
-"""Writing a site's files, and noticing when they have been written."""
+"""Reading, writing and locking a site's files, most of which only their owner may read."""
 
+import fcntl
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
 from roomseer_edge.config.toml import read_toml
+from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import read_text, write_atomically
 
-Stamp = tuple[int, int, int] | None
 Files = dict[str, str | bytes | None]
 """The contents of a folder's files, by name. None is a file that must not be there."""
 
@@ -41,6 +43,19 @@ def write_private(path: Path, content: str | bytes) -> bool:
     return True
 
 
+def read_private(path: Path) -> str:
+    """The text of a file that holds a secret. One that others can read is refused."""
+    secret = read_text(path).strip()
+    if path.stat().st_mode & 0o077:
+        raise InputError(path, "is open to other users", f"Run: chmod 600 {path}")
+    return secret
+
+
+def keep_out_of_git(folder: Path) -> None:
+    """With all that it holds, whatever the site's own `.gitignore` says."""
+    write_private(folder / ".gitignore", "*\n")
+
+
 def make_private_folder(folder: Path) -> None:
     if not folder.is_dir():
         make_private_folder(folder.parent)
@@ -53,6 +68,19 @@ def _give_to_folders_owner(path: Path) -> None:
     if os.geteuid() == 0:
         folder = path.parent.stat()
         os.chown(path, folder.st_uid, folder.st_gid, follow_symlinks=False)
+
+
+@contextmanager
+def locked_folder(folder: Path, waits: bool) -> Iterator[bool]:
+    """Holds a folder's lock, and yields whether it has got it. NFS locks no folder."""
+    descriptor, is_ours = os.open(folder, os.O_RDONLY), False
+    try:
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if waits else fcntl.LOCK_NB))
+            is_ours = True
+        yield is_ours
+    finally:
+        os.close(descriptor)
 
 
 def read_document(path: Path) -> tomlkit.TOMLDocument:
@@ -69,12 +97,3 @@ def set_values(document: tomlkit.TOMLDocument, values: Mapping[str, Any]) -> Non
             document.pop(key, None)
         elif document.get(key) != value:
             document[key] = value
-
-
-def stamp_of(path: str | Path) -> Stamp:
-    """It changes with the file's contents or mode, and is None if there is no file."""
-    try:
-        status = os.stat(path)  # noqa: PTH116  making a thousand `Path`s takes longer than this
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_ctime_ns

@@ -19,8 +19,8 @@ from roomseer_deploy.history.days import DAY_S, HOUR_S
 from roomseer_deploy.history.forgetting import forgetting_times_s, remembered_from_s
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.room_details import RoomDetails, is_address
-from roomseer_deploy.site.storage import stamp_of
 from roomseer_deploy.usage.bookings import BOOKINGS, Times, store_bookings
+from roomseer_edge.core.stamps import stamp_of
 
 logger = logging.getLogger(__name__)
 

@@ -5,11 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, model_validator
 
 from roomseer_edge.config.hours import Hours
-from roomseer_edge.config.strict import Table
-
-
-def _as_list(written: Any) -> Any:
-    return written if isinstance(written, list | tuple) else [written]
+from roomseer_edge.config.strict import Table, as_list
 
 
 class Rule(Table):
@@ -21,7 +17,7 @@ class Rule(Table):
 
     event: str | None = Field(default=None, min_length=1)
     state: str | None = None
-    equals: Annotated[tuple[Any, ...], BeforeValidator(_as_list)] = ()
+    equals: Annotated[tuple[Any, ...], BeforeValidator(as_list)] = ()
     above: int | None = Field(default=None, ge=0)
     below: int | None = Field(default=None, ge=1)
 

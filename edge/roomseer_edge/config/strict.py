@@ -25,6 +25,11 @@ def _is_one_topic_level(name: str) -> str:
 Name = Annotated[str, AfterValidator(_is_one_topic_level)]
 
 
+def as_list(written: Any) -> Any:
+    """For a key that takes one value or several."""
+    return written if isinstance(written, list | tuple) else [written]
+
+
 class Table(BaseModel):
     """A TOML or JSON table that refuses unknown keys.
 
@@ -54,6 +59,11 @@ class Table(BaseModel):
         place = " ".join(f"#{part + 1}" if isinstance(part, int) else part for part in error["loc"])
         cause, _, remedy = error["msg"].removeprefix("Value error, ").partition(". ")
         raise InputError(origin, f"{place}: {cause}" if place else cause, remedy or "Correct it")
+
+
+def as_input_error(origin: object, error: ValueError) -> InputError:
+    """From a ValueError("cause. Remedy") that was raised outside a table."""
+    return InputError(origin, *str(error).rsplit(". ", 1))
 
 
 def suggestion(word: str, known: Collection[str]) -> str:

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from roomseer_deploy.dashboard.terms import DashboardTerms, record_terms
 from roomseer_deploy.fleet.device import Device, Report
-from roomseer_deploy.privacy.dashboard_terms import DashboardTerms, record_terms
 from roomseer_deploy.privacy.sheet import Sheet
 from roomseer_deploy.privacy.statement import statement
 from roomseer_deploy.site.folder import Site

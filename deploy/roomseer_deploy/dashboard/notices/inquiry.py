@@ -5,13 +5,11 @@ It asks through the broker, since the dashboard may run elsewhere, and with rout
 
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 from pydantic import BaseModel, Field
 
 from roomseer_deploy.dashboard.payloads import AlertId, Text
 from roomseer_deploy.fleet.board import MAX_DEVICES
-from roomseer_deploy.history.database import history_file
 from roomseer_deploy.site.folder import Site
 from roomseer_edge.mqtt.connection import Connection, Received
 from roomseer_edge.updates.chunks import shelf_topic
@@ -59,11 +57,6 @@ def question_topic(site: Site) -> str:
 
 def answer_topic(site: Site) -> str:
     return f"{shelf_topic(site.name)}routes/answer"
-
-
-def environment_mark(site: Site) -> Path:
-    """It is there if the dashboard last ran with a webhook from its environment."""
-    return history_file(site).with_name("has-webhook-variable")
 
 
 def answer_questions(site: Site, connection: Connection, answer: Callable[[Question], Answer]) -> None:

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Collection
 from concurrent.futures import Future, wait
-from contextlib import closing, suppress
+from contextlib import closing
 
 from roomseer_deploy.dashboard.notices import inquiry
 from roomseer_deploy.dashboard.notices.compose import Composer, alert_key
@@ -15,7 +15,6 @@ from roomseer_deploy.dashboard.notices.losses import Drops, RecentAlerts
 from roomseer_deploy.dashboard.notices.route_book import RouteBook
 from roomseer_deploy.dashboard.notices.routes import Route, Routing
 from roomseer_deploy.dashboard.notices.sender import ANSWER_S
-from roomseer_deploy.dashboard.notices.webhook import url_from_environment
 from roomseer_deploy.dashboard.payloads import Alert
 from roomseer_deploy.dashboard.room import Room
 from roomseer_deploy.dashboard.timing import Timing
@@ -79,7 +78,6 @@ class Notifier:
         return {name: len(courier.notices) for name, courier in self._couriers.items()}
 
     def run(self, stop: threading.Event) -> None:
-        self._mark_environment()
         runs: dict[str, Future[None]] = {}
         address, topics = self._site.operator_addresses()[0], [inquiry.question_topic(self._site)]
         with closing(Connection(address, topics, is_quiet=True)) as connection:
@@ -113,11 +111,6 @@ class Notifier:
             courier.expire(now_s)
         self._drops.expire(now_s)
         self._recent.expire(now_s)
-
-    def _mark_environment(self) -> None:
-        mark = inquiry.environment_mark(self._site)
-        with suppress(OSError):  # a full disk must not stop the notices
-            mark.touch() if url_from_environment() else mark.unlink(missing_ok=True)
 
     def _answer(self, question: inquiry.Question) -> inquiry.Answer:
         self._follow_book()  # whoever tests has often just edited

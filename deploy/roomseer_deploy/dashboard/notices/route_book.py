@@ -6,8 +6,8 @@ import time
 from roomseer_deploy.dashboard.notices.routes import read_routing
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.routes_file import ROUTES_FILE, WEBHOOK_FILE
-from roomseer_deploy.site.storage import stamp_of
 from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.stamps import stamp_of
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,6 @@ from datetime import datetime
 from fnmatch import fnmatchcase
 from zoneinfo import ZoneInfo
 
-from roomseer_deploy.dashboard.access import read_secret
 from roomseer_deploy.dashboard.notices.notice import TEST_RULE
 from roomseer_deploy.dashboard.notices.routes_toml import ChoiceTable, FaultKind, RoutesFile, RouteTable
 from roomseer_deploy.dashboard.notices.sender import Sender
@@ -16,6 +15,7 @@ from roomseer_deploy.dashboard.notices.webhook import URL_VARIABLE, Webhook, sit
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.room_details import RoomDetails, room_details
 from roomseer_deploy.site.routes_file import ROUTES_FILE, WEBHOOK_FILE
+from roomseer_deploy.site.storage import read_private
 from roomseer_edge.config.hours import Week
 from roomseer_edge.config.rules import DEFAULT_RULES
 from roomseer_edge.config.strict import suggestion
@@ -80,7 +80,7 @@ def read_routing(site: Site) -> Routing:
     path = site.folder / ROUTES_FILE
     file = RoutesFile.checked(read_toml(path), path) if path.exists() else RoutesFile()
     if file.routes:
-        read_secret(path)  # refuses a file that others can read
+        read_private(path)  # refuses a file that others can read
     is_limited = any(table.rooms or table.floors for table in (*file.routes, *file.page_only))
     names = {*site.device_names, *site.revoked_names} if is_limited else set()
     rooms = [room_details(site, name) for name in sorted(names)]

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from roomseer_edge.config.hours import Hours
-from roomseer_edge.config.strict import Table
+from roomseer_edge.config.strict import Table, as_list
 from roomseer_edge.core.messages import printable
 
 FaultKind = Literal["silence", "problems", "broker"]
@@ -19,12 +19,8 @@ def _is_no_url(text: str) -> str:
     return text.strip()
 
 
-def _as_list(written: Any) -> Any:
-    return written if isinstance(written, list) else [written]
-
-
 Word = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_is_no_url)]
-Words = Annotated[tuple[Word, ...], BeforeValidator(_as_list)]
+Words = Annotated[tuple[Word, ...], BeforeValidator(as_list)]
 
 
 class ChoiceTable(Table):
@@ -42,7 +38,7 @@ class RouteTable(ChoiceTable):
     url: str | None = Field(default=None, repr=False)
     webhook: str | None = Field(default=None, repr=False)
     hours: Hours | None = None
-    faults: Annotated[tuple[FaultKind, ...], BeforeValidator(_as_list)] = ()
+    faults: Annotated[tuple[FaultKind, ...], BeforeValidator(as_list)] = ()
 
     @model_validator(mode="before")
     @classmethod

@@ -9,12 +9,12 @@ from email.utils import parsedate_to_datetime
 from http.client import HTTPException
 from urllib.error import HTTPError
 
-from roomseer_deploy.dashboard.access import read_secret
 from roomseer_deploy.dashboard.notices.compose import as_chat_text
 from roomseer_deploy.dashboard.notices.notice import Notice
 from roomseer_deploy.dashboard.notices.sender import ANSWER_S, Failure
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.routes_file import WEBHOOK_FILE
+from roomseer_deploy.site.storage import read_private
 from roomseer_edge import __version__
 from roomseer_edge.core.errors import InputError
 
@@ -31,7 +31,7 @@ def site_webhook(site: Site) -> "Webhook | None":
     if url := url_from_environment():
         return Webhook(url, URL_VARIABLE)
     path = site.folder / WEBHOOK_FILE
-    return Webhook(read_secret(path), path) if path.exists() else None
+    return Webhook(read_private(path), path) if path.exists() else None
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):

@@ -23,6 +23,7 @@ from roomseer_edge.config.strict import Table, suggestion
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import read_text, sync_folder, write_atomically
 from roomseer_edge.core.names import class_name
+from roomseer_edge.core.stamps import Stamp, stamp_of
 from roomseer_edge.tasks.objects.measurements import FEATURES
 from roomseer_edge.tasks.objects.views import MAX_OBJECTS, Views
 
@@ -101,12 +102,11 @@ class Library:
     def association(self, name: str) -> Association:
         return _if_sound(_read_association, self._folder / (name + _ASSOCIATION)) or Association()
 
-    def revision(self) -> object:
-        """Differs after any change."""
-        with suppress(OSError):  # a file went while they were listed
-            statuses = {path: path.stat() for path in self._folder.glob("[!.]*.object.*")}
-            return {path: (status.st_ino, status.st_mtime_ns) for path, status in statuses.items()}
-        return None
+    def stamps(self) -> dict[Path, Stamp]:
+        """Those of its files, so they differ after any change."""
+        with suppress(OSError):  # a folder that cannot be listed must not stop the sensing
+            return {path: stamp_of(path) for path in self._folder.glob("[!.]*.object.*")}
+        return {}
 
     def record(self, name: str, views: Views) -> Views:
         """They join any that were recorded under that name. Returns all of those."""

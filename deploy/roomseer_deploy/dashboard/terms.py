@@ -1,6 +1,6 @@
 """How a site's dashboard was last started: how long it keeps what, and whom it lets in.
 
-These are options of its command, so a dashboard records them as it starts, for `roomseer privacy` to state.
+These are options of its command, so a dashboard records them as it starts, for `privacy` and `test-alert`.
 """
 
 from contextlib import suppress
@@ -42,4 +42,4 @@ def recorded_terms(site: Site) -> DashboardTerms | None:
 
 
 def _path(site: Site) -> Path:
-    return site.folder / "dashboard" / "terms.json"
+    return site.dashboard_folder / "terms.json"
