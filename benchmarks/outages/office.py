@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from benchmarks.outages.tally import Outcome
 from roomseer_deploy.history.database import open_history
+from roomseer_deploy.site.broker_process import make_broker_save
 from roomseer_deploy.site.folder import HOME_ASSISTANT
-from roomseer_deploy.site.mosquitto import make_broker_save
 from roomseer_edge.bundle.reader import STARTER_PATH
 from roomseer_edge.mqtt.connection import Connection, Received
 from support.broker import Proxy

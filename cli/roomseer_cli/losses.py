@@ -10,7 +10,7 @@ import typer
 from roomseer.descent import known_bundle, last_pushed, rules_of
 from roomseer_deploy.fleet import shelf
 from roomseer_deploy.fleet.device import Device
-from roomseer_deploy.fleet.plans import Step
+from roomseer_deploy.fleet.plans import Step, warning_of
 from roomseer_deploy.fleet.session import BUNDLE, Fleet
 from roomseer_deploy.site import shipped
 from roomseer_edge.bundle.reader import Bundle
@@ -23,7 +23,7 @@ from roomseer_trainer.comparison import compare
 
 def agreed(steps: Sequence[Step], is_all_agreed: bool) -> list[Instruction]:
     """A room that would lose something of its own is left as it is, unless somebody says yes."""
-    losses = [printable(f"{step.instruction.device} would lose {step.loss}.") for step in steps if step.loss]
+    losses = [warning_of(step.instruction.device, step.loss) for step in steps if step.loss]
     if losses and not is_all_agreed:
         print(*losses, sep="\n")
         if not _says_yes("Go ahead there too?"):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import typer
 
+from roomseer_cli.fleet import surveyed_fleet
 from roomseer_cli.options import NamesArgument, SiteOption, ToOption
 from roomseer_edge.core.names import name_list
 
@@ -19,10 +20,8 @@ def test_alert(
     """
     from roomseer_deploy.fleet.proof import arrivals
     from roomseer_deploy.fleet.route_proof import route_proof
-    from roomseer_deploy.fleet.session import surveyed
-    from roomseer_deploy.site.folder import Site
 
-    with surveyed(Site.open(site)) as fleet:
+    with surveyed_fleet(site) as fleet:
         devices, alert_ids = fleet.chosen([*(names or []), *(to or [])]), {}
         with route_proof(fleet.site) as routes:
             for name, alert_id, delay_s in arrivals(fleet, [each for each in devices if each.is_online]):

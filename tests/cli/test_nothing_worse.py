@@ -226,7 +226,7 @@ def test_a_broker_that_has_forgotten_costs_neither_the_comparison_nor_the_line(o
     office.export("zipper", "2", "--base", office.base)
     roomseer("push", "2.zip")
     with surveyed(office.site) as fleet:
-        fleet.publish([(fleet.command_topic(name, BUNDLE), b"") for name in "ab"], retain=True)
+        fleet.brokers.publish([(fleet.command_topic(name, BUNDLE), b"") for name in "ab"], retain=True)
     assert "LOSS: `sounds` loses `zipper`" in roomseer("push", office.base, status=1)
     office.export(None, "3", "--room", "a")
     roomseer("push", "3.zip")

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from roomseer.bundles import load_bundle
-from roomseer_deploy.flash.packing import RoomSetup
+from roomseer_deploy.flash.room_setup import RoomSetup
 from roomseer_deploy.site import shipped
 from roomseer_deploy.site.emotions import check_no_emotions
 from roomseer_deploy.site.flashed import replacement_count

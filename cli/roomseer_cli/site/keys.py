@@ -95,8 +95,8 @@ def renew(
     """
     from roomseer_deploy.fleet.credentials import push_credentials
     from roomseer_deploy.site import renewal
+    from roomseer_deploy.site.broker_process import broker_instructions
     from roomseer_deploy.site.folder import Site
-    from roomseer_deploy.site.mosquitto import broker_instructions
     from roomseer_deploy.site.revocation import learn_revocations
 
     opened = Site.open(site)

@@ -38,8 +38,8 @@ def watch(
     site_name = settings.site if config else "+"
     opened = None
     if site or (address is None and Path("site.toml").exists()):
+        from roomseer_deploy.site.broker_process import with_advice
         from roomseer_deploy.site.folder import Site
-        from roomseer_deploy.site.mosquitto import with_advice
 
         opened = Site.open(site or Path())
         if device:

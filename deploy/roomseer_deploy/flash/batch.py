@@ -8,7 +8,7 @@ from functools import partial
 from roomseer_deploy.flash.cards import WrittenCard
 from roomseer_deploy.flash.destinations import Destination, Operator
 from roomseer_deploy.flash.guard import CardGuard
-from roomseer_deploy.flash.packing import RoomSetup
+from roomseer_deploy.flash.room_setup import RoomSetup
 from roomseer_deploy.site.folder import Site
 from roomseer_edge.core.errors import InputError
 

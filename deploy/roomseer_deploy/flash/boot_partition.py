@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from roomseer_deploy.flash.packing import Files
 from roomseer_deploy.flash.programs import last_line, program
+from roomseer_deploy.flash.software import Files
 from roomseer_deploy.installer import kit
 from roomseer_deploy.installer.system import shred
 from roomseer_edge.core.errors import InputError

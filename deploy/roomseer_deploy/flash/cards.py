@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from functools import cache
 
 from roomseer_deploy.flash.boot_partition import BootPartition
-from roomseer_deploy.flash.packing import RoomSetup, Software, host_name
 from roomseer_deploy.flash.pi_os import PiOs
+from roomseer_deploy.flash.room_setup import RoomSetup, host_name
+from roomseer_deploy.flash.software import Software
 from roomseer_deploy.installer import kit
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.keys import new_ssh_key

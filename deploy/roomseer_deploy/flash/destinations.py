@@ -11,7 +11,7 @@ from roomseer_deploy.flash.boot_partition import MountedPartition
 from roomseer_deploy.flash.cards import Flasher, WrittenCard
 from roomseer_deploy.flash.disk import Card
 from roomseer_deploy.flash.guard import CardGuard, Contents
-from roomseer_deploy.flash.packing import RoomSetup
+from roomseer_deploy.flash.room_setup import RoomSetup
 from roomseer_deploy.flash.stock import Stock
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import cache_dir, check_writable, sync_folder

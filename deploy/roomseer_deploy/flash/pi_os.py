@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from roomseer_deploy.flash.boot_partition import STOCK_IMAGE, BootPartition
-from roomseer_deploy.flash.packing import Files
+from roomseer_deploy.flash.software import Files
 from roomseer_deploy.flash.wheels import Target
 from roomseer_deploy.installer.board import BOOT, MEMORY_CONTROLLER
 from roomseer_deploy.installer.kit import CARD_FOLDER, CARD_LOG, INSTALLER

@@ -4,7 +4,8 @@ import logging
 from pathlib import Path
 
 from roomseer_deploy.flash import ssh
-from roomseer_deploy.flash.packing import RoomSetup, Software
+from roomseer_deploy.flash.room_setup import RoomSetup
+from roomseer_deploy.flash.software import Software
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.storage import read_document, write_private
 

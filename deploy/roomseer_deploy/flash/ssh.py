@@ -17,8 +17,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, ValidationError
 
-from roomseer_deploy.flash.packing import Files, host_name
 from roomseer_deploy.flash.programs import last_line, program
+from roomseer_deploy.flash.room_setup import host_name
+from roomseer_deploy.flash.software import Files
 from roomseer_deploy.flash.wheels import Target
 from roomseer_deploy.installer import probe
 from roomseer_deploy.installer.access import ADMIN

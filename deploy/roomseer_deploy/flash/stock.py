@@ -8,8 +8,8 @@ from pathlib import Path
 from roomseer_deploy.flash import image
 from roomseer_deploy.flash.boot_partition import STOCK_IMAGE, PartitionInImage
 from roomseer_deploy.flash.cards import Flasher, WrittenCard
-from roomseer_deploy.flash.packing import RoomSetup
 from roomseer_deploy.flash.programs import program
+from roomseer_deploy.flash.room_setup import RoomSetup
 from roomseer_deploy.flash.scratch import scratch_folder
 from roomseer_deploy.installer import kit
 from roomseer_edge.core.errors import InputError

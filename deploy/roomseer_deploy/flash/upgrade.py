@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Literal
 
-from roomseer_deploy.flash.packing import Software
+from roomseer_deploy.flash.software import Software
 from roomseer_deploy.flash.ssh import (
     KEY_REFUSED,
     WRONG_HOST_KEY,

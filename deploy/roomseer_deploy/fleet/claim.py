@@ -10,9 +10,10 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from roomseer_deploy.fleet.session import Fleet, broker_error, surveyed
+from roomseer_deploy.fleet.brokers import broker_error
+from roomseer_deploy.fleet.session import Fleet, surveyed
+from roomseer_deploy.site.broker_process import with_advice
 from roomseer_deploy.site.folder import Site
-from roomseer_deploy.site.mosquitto import with_advice
 from roomseer_edge.core.errors import FailureError
 from roomseer_edge.core.messages import printable
 from roomseer_edge.mqtt.connection import Connection, Received

@@ -13,9 +13,11 @@ from roomseer_deploy.fleet.session import BUNDLE, Fleet
 from roomseer_deploy.site.flashed import flash_record
 from roomseer_deploy.site.operator_password import check_not_shared
 from roomseer_edge.core.errors import InputError
+from roomseer_edge.core.messages import printable
 from roomseer_edge.sources.opening import is_live, open_source
 from roomseer_edge.updates.instructions import (
     MAX_ENVELOPE_BYTES,
+    SETTINGS_PATIENCE_S,
     BundleInstruction,
     Instruction,
     Parcel,
@@ -65,7 +67,9 @@ def roll_back_bundle(fleet: Fleet, names: Sequence[str] | None) -> list[Step]:
     return steps
 
 
-def push_settings(fleet: Fleet, names: Sequence[str] | None, patience_s: float) -> list[Step]:
+def push_settings(
+    fleet: Fleet, names: Sequence[str] | None, patience_s: float = SETTINGS_PATIENCE_S
+) -> list[Step]:
     serial, steps = fleet.next_serial(SETTINGS), []
     for device in fleet.chosen(names or fleet.site.device_names):
         config = fleet.site.device_config(device.name)
@@ -85,7 +89,7 @@ def push_settings(fleet: Fleet, names: Sequence[str] | None, patience_s: float) 
         instruction = SettingsInstruction(
             **heading, sealed=sealed, before=before, lifted=list(lost), patience_s=patience_s
         )
-        steps.append(Step(instruction, f"its {', '.join(lost.values())}, as it stands" if lost else ""))
+        steps.append(Step(instruction, loss_of(lost)))
     return steps
 
 
@@ -104,6 +108,15 @@ def roll_back_settings(fleet: Fleet, names: Sequence[str] | None) -> list[Step]:
         for name in _named_or_last({name: each.serial for name, each in pushes.items()}, names)
         for before in [pushes[name].before]
     ]
+
+
+def loss_of(protections: Mapping[str, str]) -> str:
+    """A step's `loss`, for a room that gives up these privacy masks and pauses."""
+    return f"its {', '.join(protections.values())}, as it stands" if protections else ""
+
+
+def warning_of(device: str, loss: str) -> str:
+    return printable(f"{device} would lose {loss}.")
 
 
 def _named_or_last(serials: Mapping[str, int], names: Sequence[str] | None) -> list[str]:

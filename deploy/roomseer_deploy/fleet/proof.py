@@ -4,14 +4,15 @@ import json
 import secrets
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import NamedTuple
 
 from roomseer_deploy.dashboard.payloads import Alert
+from roomseer_deploy.fleet.brokers import connected
 from roomseer_deploy.fleet.device import Device
-from roomseer_deploy.fleet.session import Fleet, broker_error
+from roomseer_deploy.fleet.session import Fleet
 from roomseer_edge.core.messages import ALERTS, TEST_ALERT, topic_prefix
-from roomseer_edge.mqtt.connection import Connection, Received
+from roomseer_edge.mqtt.connection import Received
 
 PATIENCE_S = 20.0
 
@@ -29,12 +30,9 @@ def arrivals(fleet: Fleet, devices: Sequence[Device]) -> Iterator[Arrival]:
     site, test_id = fleet.site, secrets.token_hex(8)
     awaited = {topic_prefix(site.name, device.name) + ALERTS: device.name for device in devices}
     filters = [topic_prefix(site.name, "+") + ALERTS]
-    with closing(Connection(site.consumer_address(), filters, is_quiet=True)) as consumer:
-        consumer.wait_for_first_attempt()
-        if consumer.fault or not consumer.is_up:
-            raise broker_error(consumer)
+    with connected(site.consumer_address(), filters) as consumer:
         started_s, command = time.monotonic(), json.dumps({"id": test_id}).encode()
-        fleet.publish(
+        fleet.brokers.publish(
             [(fleet.command_topic(device.name, TEST_ALERT), command) for device in devices], retain=False
         )
         deadline_s = time.monotonic() + PATIENCE_S

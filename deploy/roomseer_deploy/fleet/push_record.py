@@ -13,7 +13,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from roomseer_deploy.fleet.session import Fleet
-from roomseer_deploy.fleet.stock import ECHO
+from roomseer_deploy.fleet.shelf_messages import ECHO
 from roomseer_deploy.site.retained import BrokerError, RetainedLink
 from roomseer_edge.config.broker import BrokerAddress
 from roomseer_edge.core.errors import FailureError, InputError

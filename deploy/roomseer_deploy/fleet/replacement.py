@@ -6,10 +6,10 @@ Each step can be repeated, and `site.toml` tells how far an earlier run got.
 from collections.abc import Callable, Iterator
 
 from roomseer_deploy.fleet.device import Device
+from roomseer_deploy.fleet.pause_messages import pause_message
 from roomseer_deploy.fleet.plans import MIN_PROBATION_S
 from roomseer_deploy.fleet.session import BUNDLE, Fleet, surveyed
-from roomseer_deploy.fleet.stock import publications
-from roomseer_deploy.privacy.pausing import pause_message
+from roomseer_deploy.fleet.shelf_messages import publications
 from roomseer_deploy.site.devices import add_devices
 from roomseer_deploy.site.flashed import is_flashed, replacement_count
 from roomseer_deploy.site.folder import DEVICE_FILE, Site
@@ -79,7 +79,7 @@ def _leave_pause_waiting(fleet: Fleet, device: Device) -> None:
     # 0.1.0 does not say why it is paused.
     if report.paused == BY_COMMAND or (report.is_paused and not report.paused and not has_hours):
         message = pause_message(fleet.site.name, device.name, True, "replace")
-        fleet.publish([(message.topic, message.payload)], retain=True)
+        fleet.brokers.publish([(message.topic, message.payload)], retain=True)
 
 
 def _leave_bundle_waiting(fleet: Fleet, device: Device) -> None:
@@ -87,7 +87,7 @@ def _leave_bundle_waiting(fleet: Fleet, device: Device) -> None:
     parcels, retained = fleet.history(device), device.instruction(BUNDLE, fleet.own_keys[:1])
     for parcel in parcels:
         if parcel.id not in fleet.shelves[0] and (path := pushed_path(fleet.site, parcel.id)).exists():
-            fleet.publish(publications(fleet.site.name, parcel, path.read_bytes()), retain=True)
+            fleet.brokers.publish(publications(fleet.site.name, parcel, path.read_bytes()), retain=True)
     is_waiting = isinstance(retained, BundleInstruction) and retained.parcels == parcels
     if not is_waiting and (parcels or BUNDLE in device.envelopes):
         instruction = BundleInstruction(

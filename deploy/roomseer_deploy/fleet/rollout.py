@@ -76,7 +76,7 @@ class Rollout:
     def _await(self, wave: list[Instruction], total: int) -> None:
         states, changed_s = None, time.monotonic()
         while waiting := [each for each in wave if each.device not in self._confirmed]:
-            self.fleet.poll()
+            self.fleet.brokers.poll()
             self._check()
             now = [self._state(each) for each in waiting]
             if now != states:
@@ -106,7 +106,7 @@ class Rollout:
         started_s = time.monotonic()
         while (elapsed_s := time.monotonic() - started_s) < soak_s:
             self._record.soak_left_s, self._record.canary = soak_s - elapsed_s, canary.device
-            self.fleet.poll()
+            self.fleet.brokers.poll()
             self._check()
             self.display.show_progress(elapsed_s, round(soak_s), f"soaking on {canary.device}")
         # One that has crashed needs time to come back and say so. One that is back must speak up.

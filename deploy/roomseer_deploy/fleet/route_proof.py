@@ -4,13 +4,13 @@ import fcntl
 import secrets
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from roomseer_deploy.dashboard.notices import inquiry
 from roomseer_deploy.dashboard.notices.routes import WEBHOOK, Routing, read_routing
 from roomseer_deploy.dashboard.terms import recorded_terms
-from roomseer_deploy.fleet.session import broker_error
+from roomseer_deploy.fleet.brokers import connected
 from roomseer_deploy.history.database import lock_file
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.routes_file import ROUTES_FILE
@@ -99,10 +99,7 @@ class RouteProof:
 def route_proof(site: Site) -> Iterator[RouteProof]:
     """Raise the test alerts inside."""
     routing, topics = read_routing(site), [inquiry.answer_topic(site)]
-    with closing(Connection(site.operator_addresses()[0], topics, is_quiet=True)) as connection:
-        connection.wait_for_first_attempt()
-        if connection.fault or not connection.is_up:
-            raise broker_error(connection)
+    with connected(site.operator_addresses()[0], topics) as connection:
         proof = RouteProof(site, routing, connection)
         proof.find_dashboards()
         yield proof

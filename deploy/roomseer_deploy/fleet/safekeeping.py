@@ -16,7 +16,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from roomseer_deploy.fleet.device import Device, trusted_keys
-from roomseer_deploy.fleet.stock import ECHO, publications
+from roomseer_deploy.fleet.shelf_messages import ECHO, publications
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.retained import RetainedLink
 from roomseer_deploy.site.shipped import pushed_path

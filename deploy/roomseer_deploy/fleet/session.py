@@ -1,20 +1,21 @@
-"""The operator's connection to a site's broker, and to its former one while devices are moving."""
+"""What a fleet command knows of a site's devices, and how it sends them commands and instructions."""
 
 import json
 import secrets
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 
 from roomseer_deploy.fleet.board import MAX_DEVICES
+from roomseer_deploy.fleet.brokers import Brokers, broker_error
 from roomseer_deploy.fleet.device import WAITING, Device, trusted_keys
 from roomseer_deploy.fleet.safekeeping import Safekeeper
-from roomseer_deploy.fleet.stock import ECHO, INDEX
+from roomseer_deploy.fleet.shelf_messages import ECHO, INDEX
 from roomseer_deploy.site import shipped
+from roomseer_deploy.site.broker_process import make_broker_save, with_advice
 from roomseer_deploy.site.folder import Site
-from roomseer_deploy.site.mosquitto import make_broker_save, with_advice
-from roomseer_deploy.site.retained import BrokerError, up_to_echo
+from roomseer_deploy.site.retained import BrokerError
 from roomseer_edge.config.strict import is_name
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.messages import (
@@ -30,11 +31,7 @@ from roomseer_edge.core.messages import (
 )
 from roomseer_edge.core.names import in_reading_order
 from roomseer_edge.mqtt.connection import (
-    Answer,
-    Connected,
     Connection,
-    ConnectionEvent,
-    PublishOutcome,
     Received,
 )
 from roomseer_edge.updates.chunks import shelf_topic
@@ -42,12 +39,8 @@ from roomseer_edge.updates.instructions import MAX_ENVELOPE_BYTES, BundleInstruc
 
 ANSWER_S = 8.0
 """For a device to report when it is asked."""
-BROKER_S = 60.0
 BUNDLE = BundleInstruction.topic_name
-_POLL_S = 0.05
 _FOLLOWED = (AVAILABILITY, HEALTH, f"{REPLY}/+", *(f"{SET}/{name}" for name in UPDATES))
-
-Publication = tuple[str, bytes]
 
 
 class Fleet:
@@ -63,10 +56,7 @@ class Fleet:
         """On each broker, the index of every bundle there, by its id."""
         self.can_broker_save = True
         """It is found out when the session ends."""
-        self._connections = connections
-        self._unanswered: dict[tuple[int, int], tuple[str, bytes, bool]] = {}
-        self._shelved: dict[str, bytes] = {}
-        """What has been put on the shelf, in case the broker crashes during the push."""
+        self.brokers = Brokers(site, connections, self._take, self.keep_safe)
         self._safekeeper = Safekeeper()
         self._replies: dict[tuple[str, str], Payload | None] = {}
         """To the commands that are awaited, by device and id."""
@@ -74,30 +64,22 @@ class Fleet:
         self._instructions: dict[tuple[str, str, bytes | None], Instruction | None] = {}
         self._recorded = shipped.read_histories(site)
         self._parcel_of = cache(shipped.parcel_of)
-        self.poll()  # takes the first `Connected`, at which what the broker has lost is put back
+        self.brokers.poll()  # takes the first `Connected`, at which what the broker has lost is put back
 
     def survey(self) -> None:
         """Read all that the broker has retained, and ask each device that claims to be online to prove it."""
-        shelf = shelf_topic(self.site.name)
-        for number, connection in enumerate(self._connections):
-            try:
-                echo_topic = f"{shelf}{secrets.token_hex(8)}/{ECHO}"
-                for event in up_to_echo(connection, echo_topic, self.site.settings.retained_lag_s):
-                    self._note(number, event)
-            except BrokerError:
-                cause = f"this account cannot read and write {shelf}#"
-                raise InputError(
-                    f"Broker {connection.address}", cause, "Allow that in its access rules"
-                ) from None
+        self.brokers.read_retained()
         asked = [device for device in self.devices.values() if any(device.claims_online.values())]
-        self.publish([(self.command_topic(device.name, REPORT), b"{}") for device in asked], retain=False)
-        self._wait_while_falling(lambda: sum(not device.heard_at for device in asked), ANSWER_S)
+        self.brokers.publish(
+            [(self.command_topic(device.name, REPORT), b"{}") for device in asked], retain=False
+        )
+        self.brokers.wait_while_falling(lambda: sum(not device.heard_at for device in asked), ANSWER_S)
         self.record_histories()
 
     def is_answering(self, device: Device, patience_s: float) -> bool:
         device.heard_at = None
-        self.publish([(self.command_topic(device.name, REPORT), b"{}")], retain=False)
-        return self.wait_until(lambda: device.is_online, patience_s)
+        self.brokers.publish([(self.command_topic(device.name, REPORT), b"{}")], retain=False)
+        return self.brokers.wait_until(lambda: device.is_online, patience_s)
 
     def ask(self, name: str, fields_by_device: Mapping[str, Payload]) -> dict[str, Payload]:
         """Send each device a command, and wait for its reply."""
@@ -106,7 +88,7 @@ class Fleet:
             (self.command_topic(device, name), json.dumps({"id": command_id, **fields}).encode())
             for device, fields in fields_by_device.items()
         ]
-        self.publish(commands, retain=False)
+        self.brokers.publish(commands, retain=False)
         return self.replies()
 
     def expect_replies(self, devices: Iterable[str]) -> str:
@@ -117,7 +99,7 @@ class Fleet:
 
     def replies(self) -> dict[str, Payload]:
         """Wait for those that are expected, and return them by device."""
-        self._wait_while_falling(lambda: list(self._replies.values()).count(None), ANSWER_S)
+        self.brokers.wait_while_falling(lambda: list(self._replies.values()).count(None), ANSWER_S)
         silence = {"ok": False, "error": "It does not answer."}
         return {device: reply or silence for (device, _), reply in self._replies.items()}
 
@@ -200,7 +182,7 @@ class Fleet:
         for each in (*outdated, *instructions):
             envelope = self.devices[each.device].envelopes[each.name] = each.signed_by(self.signer)
             publications.append((self.command_topic(each.device, each.name), envelope))
-        self.publish(publications, retain=True)
+        self.brokers.publish(publications, retain=True)
         self.keep_safe(dict(publications))
         self.record_histories()
 
@@ -208,62 +190,7 @@ class Fleet:
         """Bring the copy of what waits on the broker up to date. `sent` is what has just been retained."""
         with suppress(BrokerError):  # the next link looks again
             for topic in self._safekeeper.look(self.site, sent):
-                self._connections[0].subscribe(topic)  # so that it comes as a retained one
-
-    def publish(self, publications: Iterable[Publication], retain: bool) -> None:
-        """Returns when every broker has taken them all."""
-        for topic, payload in publications:
-            if topic.startswith(shelf_topic(self.site.name)):
-                self._shelved[topic] = payload
-            for number, connection in enumerate(self._connections):
-                self._unanswered[number, connection.publish(topic, payload, retain)] = topic, payload, retain
-        if not self._wait_while_falling(lambda: len(self._unanswered), BROKER_S):
-            raise broker_error(self._connections[0])
-
-    def wait_until(self, condition: Callable[[], object], patience_s: float) -> bool:
-        deadline_s = time.monotonic() + patience_s
-        while not condition():
-            if time.monotonic() > deadline_s:
-                return False
-            self.poll()
-        return True
-
-    def _wait_while_falling(self, count: Callable[[], int], patience_s: float) -> bool:
-        """Wait for a count to reach zero. Each fall renews the patience, so a large fleet needs no more."""
-        while left := count():
-            if not self.wait_until(lambda: count() < left, patience_s):
-                return False
-        return True
-
-    def poll(self) -> None:
-        for number, connection in enumerate(self._connections):
-            for event in connection.poll(_POLL_S if number == 0 else 0):
-                self._note(number, event)
-
-    def _note(self, number: int, event: ConnectionEvent) -> None:
-        if isinstance(event, Received):
-            self._take(number, event)
-        elif isinstance(event, Connected):
-            self._send_again(number)
-        else:
-            self._note_answer(number, event)
-
-    def _note_answer(self, number: int, answer: Answer) -> None:
-        if answer.outcome is PublishOutcome.UNKNOWN:  # it goes again on the next link
-            return
-        sent = self._unanswered.pop((number, answer.ticket), None)
-        if sent and answer.outcome is not PublishOutcome.TAKEN:
-            address, cause = self._connections[number].address, f"it refuses {sent[0]} ({answer.reason})"
-            raise InputError(f"Broker {address}", cause, "Check its access rules and limits")
-
-    def _send_again(self, number: int) -> None:
-        """The broker may have restarted, and lost even what it had answered."""
-        unanswered = [self._unanswered.pop(key) for key in list(self._unanswered) if key[0] == number]
-        shelved = [(topic, payload, True) for topic, payload in self._shelved.items()]
-        for sent in dict.fromkeys([*shelved, *unanswered]):
-            self._unanswered[number, self._connections[number].publish(*sent)] = sent
-        if number == 0:
-            self.keep_safe()
+                self.brokers.ask_for_retained(topic)
 
     def _note_reply(self, device: str, payload: bytes) -> None:
         with suppress(ValueError, LookupError, TypeError, RecursionError):
@@ -314,11 +241,3 @@ def surveyed(site: Site) -> Iterator[Fleet]:
         finally:
             fleet.record_histories()
             fleet.can_broker_save = make_broker_save(site)
-
-
-def broker_error(connection: Connection) -> InputError:
-    fault = connection.fault
-    cause, remedy = (
-        (fault.cause, fault.remedy) if fault else ("it does not answer", "Check that it is running")
-    )
-    return InputError(f"Broker {connection.address}", cause, remedy)

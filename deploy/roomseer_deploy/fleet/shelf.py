@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from roomseer_deploy.fleet.rollout import Display
 from roomseer_deploy.fleet.session import Fleet
-from roomseer_deploy.fleet.stock import ECHO, INDEX, publications
+from roomseer_deploy.fleet.shelf_messages import ECHO, INDEX, publications
 from roomseer_deploy.site.retained import BrokerError, read_retained
 from roomseer_deploy.site.shipped import parcel_for, pushed_path
 from roomseer_deploy.site.storage import write_private
@@ -36,7 +36,7 @@ def read_parcel(path: Path) -> tuple[Parcel, bytes]:
 def upload(fleet: Fleet, parcel: Parcel, content: bytes, display: Display) -> None:
     write_private(pushed_path(fleet.site, parcel.id), content)
     for done, publication in enumerate(publications(fleet.site.name, parcel, content)):
-        fleet.publish([publication], retain=True)
+        fleet.brokers.publish([publication], retain=True)
         display.show_progress(done, chunk_count(parcel), "uploading")
 
 
@@ -78,6 +78,6 @@ def clear_unused(fleet: Fleet) -> None:
         match = re.fullmatch(rb"(\d{1,4}) (\d{1,12})", index)
         if match and bundle_id not in used and int(match[2]) < time.time() - KEPT_S:
             names = [*range(int(match[1])), INDEX]
-            fleet.publish(
+            fleet.brokers.publish(
                 [(f"{shelf_topic(fleet.site.name)}{bundle_id}/{name}", b"") for name in names], retain=True
             )

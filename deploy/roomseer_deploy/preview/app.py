@@ -19,7 +19,7 @@ from roomseer_deploy.dashboard.app import PAGE_FOLDER as DASHBOARD_PAGE_FOLDER
 from roomseer_deploy.preview.camera import RemoteCamera
 from roomseer_deploy.preview.packets import WHY_NO_PICTURE
 from roomseer_deploy.preview.regions import Layout
-from roomseer_deploy.preview.saving import Edit, Outcome, save_and_push
+from roomseer_deploy.preview.saving import Edit, SaveResult, save_and_push
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.refreshing import wanted_config
 from roomseer_edge.core.errors import FailureError, InputError
@@ -77,7 +77,7 @@ def make_app(site_folder: Path, name: str, camera: RemoteCamera, token: Token) -
         return {"name": name, "layout": Layout.of(wanted_config(Site.open(site_folder), name))}
 
     @app.post("/api/room")
-    def save(edit: Edit) -> Outcome:
+    def save(edit: Edit) -> SaveResult:
         with saving:
             return save_and_push(Site.open(site_folder), name, edit)
 

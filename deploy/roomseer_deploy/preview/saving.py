@@ -13,10 +13,8 @@ from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.refreshing import refresh, wanted_config
 from roomseer_edge.core.errors import FailureError, InputError
 from roomseer_edge.core.messages import printable
+from roomseer_edge.updates.instructions import SettingsInstruction
 from roomseer_edge.updates.privacy import lost_protections, protections
-
-PATIENCE_S = 120.0
-"""For the device to reconnect with its new settings, as in `roomseer push`."""
 
 
 class Edit(BaseModel):
@@ -29,7 +27,7 @@ class Edit(BaseModel):
     """The fingerprints of the protections that the user has agreed to give up."""
 
 
-class Outcome(BaseModel):
+class SaveResult(BaseModel):
     """How far an edit got."""
 
     state: Literal["pushed", "asking", "failed"]
@@ -40,7 +38,7 @@ class Outcome(BaseModel):
     """What the file says now, if it was written."""
 
 
-def save_and_push(site: Site, name: str, edit: Edit) -> Outcome:
+def save_and_push(site: Site, name: str, edit: Edit) -> SaveResult:
     """An edit that cannot be saved is an InputError. One that cannot be pushed stays saved."""
     before = wanted_config(site, name)
     if Layout.of(before) != edit.base:
@@ -52,33 +50,33 @@ def save_and_push(site: Site, name: str, edit: Edit) -> Outcome:
     # Asked before the file is written, or a later `push --yes` would carry out what was declined here.
     lost = lost_protections(protections(before), after)
     if lost.keys() - edit.agreed:
-        return _question(name, f"its {', '.join(lost.values())}, as it stands", lost)
+        return _question(name, plans.loss_of(lost), lost)
     write_regions(site.device_config_path(name), before, after)
     saved = Layout.of(wanted_config(site, name))
     try:
         outcome = _push(site, name, edit.agreed)
     except (InputError, FailureError) as error:
-        outcome = Outcome(state="failed", message=f"Saved, but the push failed. {error}")
+        outcome = SaveResult(state="failed", message=f"Saved, but the push failed. {error}")
     return outcome.model_copy(update={"saved": saved})
 
 
-def _push(site: Site, name: str, agreed: Collection[str]) -> Outcome:
+def _push(site: Site, name: str, agreed: Collection[str]) -> SaveResult:
     transcript = _Transcript()
     for outcome in refresh(site, [name]).values():
         transcript.say(f"From the site's files: {'; '.join(outcome.lines)}.")
     with held(site, "settings") as fleet:
-        (step,) = plans.push_settings(fleet, [name], PATIENCE_S)
+        (step,) = plans.push_settings(fleet, [name])
+        assert isinstance(step.instruction, SettingsInstruction)
         # The device may have protections that the file had lost before this page was opened.
-        lost = lost_protections(fleet.devices[name].updates.protections, site.device_config(name))
-        if lost.keys() - agreed:
-            return _question(name, step.loss, lost)
+        if not set(step.instruction.lifted).issubset(agreed):
+            return _question(name, step.loss, step.instruction.lifted)
         done = "Saved and pushed." if fleet.devices[name].is_online else "Saved, but not yet in force."
         Rollout(fleet, [step.instruction], transcript).run()
-    return Outcome(state="pushed", message=" ".join([done, *transcript.lines]))
+    return SaveResult(state="pushed", message=" ".join([done, *transcript.lines]))
 
 
-def _question(name: str, loss: str, fingerprints: Collection[str]) -> Outcome:
-    return Outcome(state="asking", message=printable(f"{name} would lose {loss}."), losses=[*fingerprints])
+def _question(name: str, loss: str, fingerprints: Collection[str]) -> SaveResult:
+    return SaveResult(state="asking", message=plans.warning_of(name, loss), losses=[*fingerprints])
 
 
 class _Transcript:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from roomseer_deploy.fleet.device import Device, Report
+from roomseer_deploy.fleet.pause_messages import PauseMessage, pause_message, still_paused, withdrawal
 from roomseer_deploy.fleet.session import Fleet
-from roomseer_deploy.privacy.pausing import PauseMessage, pause_message, still_paused, withdrawal
 from roomseer_edge.core.messages import Payload
 from roomseer_edge.device.pause import BY_COMMAND
 
@@ -63,4 +63,4 @@ def _resumption(reply: Payload) -> Outcome:
 
 def _publish(fleet: Fleet, messages: Iterable[PauseMessage]) -> None:
     for is_retained, alike in groupby(messages, key=lambda message: message.is_retained):
-        fleet.publish([(each.topic, each.payload) for each in alike], retain=is_retained)
+        fleet.brokers.publish([(each.topic, each.payload) for each in alike], retain=is_retained)

@@ -6,13 +6,14 @@ from datetime import timedelta
 
 from cryptography import x509
 
+from roomseer_deploy.site.broker_process import reload_broker
 from roomseer_deploy.site.folder import DEVICE_CERTIFICATE, DEVICE_KEY, Site
 from roomseer_deploy.site.keys import (
     key_bytes,
     read_certificate,
     read_tls_key,
 )
-from roomseer_deploy.site.mosquitto import reload_broker, write_broker_folder
+from roomseer_deploy.site.mosquitto import write_broker_folder
 from roomseer_deploy.site.retained import PATIENCE_S
 from roomseer_deploy.site.storage import write_private
 

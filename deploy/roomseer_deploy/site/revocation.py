@@ -11,10 +11,11 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from roomseer_deploy.site.access import revocation_topic
+from roomseer_deploy.site.broker_process import broker_instructions, reload_broker
 from roomseer_deploy.site.folder import DEVICE_FILE, Site
 from roomseer_deploy.site.host_keys import drop_host_keys
 from roomseer_deploy.site.keys import key_bytes, new_key
-from roomseer_deploy.site.mosquitto import broker_instructions, reload_broker, write_broker_folder
+from roomseer_deploy.site.mosquitto import write_broker_folder
 from roomseer_deploy.site.retained import PATIENCE_S, BrokerError, read_retained, write_retained
 from roomseer_deploy.site.settings import Revocation, Stage
 from roomseer_deploy.site.storage import write_private

@@ -11,6 +11,7 @@ from roomseer_edge.updates.trust import Signer, Succession
 PROTOCOL_VERSION = 1
 MAX_ENVELOPE_BYTES = 96_000
 MAX_BUNDLE_BYTES = 64_000_000
+SETTINGS_PATIENCE_S = 120.0
 
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
@@ -101,7 +102,7 @@ class SettingsInstruction(Instruction):
     """For a rollback."""
     lifted: list[str] = Field(default_factory=list)
     """The fingerprints of the privacy masks and pauses that may go."""
-    patience_s: float = Field(default=120.0, gt=0)
+    patience_s: float = Field(default=SETTINGS_PATIENCE_S, gt=0)
     """For reaching the broker with them."""
 
     @property

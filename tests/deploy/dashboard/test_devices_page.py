@@ -74,7 +74,7 @@ def test_a_push_says_that_it_goes_on_and_then_why_it_stopped(office):
     with surveyed(office.site) as fleet, ThreadPoolExecutor(1) as pool:
         office.rooms.state("buro-sud", occupied=False)
         report(office, "buro-sud")
-        assert fleet.wait_until(lambda: fleet.devices["buro-sud"].is_online, 15)
+        assert fleet.brokers.wait_until(lambda: fleet.devices["buro-sud"].is_online, 15)
         steps = plans.push_bundle(fleet, None, PARCEL.model_copy(update={"version": "2027.3"}), 0)
         serial, outcome = steps[0].instruction.serial, pool.submit(carry_out, fleet, steps, 600)
         try:

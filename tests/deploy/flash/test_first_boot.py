@@ -11,7 +11,7 @@ import pytest
 from roomseer_deploy.flash import pi_os
 from roomseer_deploy.flash.boot_partition import MountedPartition
 from roomseer_deploy.flash.cards import Flasher
-from roomseer_deploy.flash.packing import RoomSetup
+from roomseer_deploy.flash.room_setup import RoomSetup
 from roomseer_deploy.installer import network, proof, releases, setup, system
 from roomseer_deploy.installer.network import NetworkSettings
 from roomseer_edge.config.device import Config

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from roomseer_deploy.flash import running
-from roomseer_deploy.flash.packing import Software
+from roomseer_deploy.flash.software import Software
 from roomseer_deploy.flash.ssh import ADDRESS_FILE, RemoteError
 from roomseer_deploy.flash.upgrade import upgrade
 from roomseer_deploy.installer import releases, trial

@@ -47,13 +47,13 @@ def parcel_of(content, **fields):
 
 def old_model_runs(room):
     states = len(room.device.on("health"))
-    room.fleet.publish([(room.fleet.command_topic("a", "report"), b"{}")], retain=False)
+    room.fleet.brokers.publish([(room.fleet.command_topic("a", "report"), b"{}")], retain=False)
     health = room.device.wait_for("health", after=states)
     return (health["bundle"], health["sensors"]["microphone"]) == ("2", "ok")
 
 
 def refusal(room, envelope):
-    room.fleet.publish([(room.fleet.command_topic("a", "bundle"), envelope)], retain=True)
+    room.fleet.brokers.publish([(room.fleet.command_topic("a", "bundle"), envelope)], retain=True)
     reply = room.device.wait_for("reply/bundle", id=digest(envelope), ok=False)
     assert old_model_runs(room)
     return reply["error"]
@@ -63,7 +63,7 @@ def failure(room, content, spoil=lambda topic: [], **parcel_fields):
     """A well-signed instruction for a bundle that the workstation's own checks would never have sent."""
     parcel = parcel_of(content, **parcel_fields)
     shelf.upload(room.fleet, parcel, content, QUIET)
-    room.fleet.publish(spoil(f"{chunks.shelf_topic('hq')}{parcel.id}/"), retain=True)
+    room.fleet.brokers.publish(spoil(f"{chunks.shelf_topic('hq')}{parcel.id}/"), retain=True)
     room.fleet.instruct([sent := instruction(room, parcel)])
     awaited = {"serial": sent.serial, "state": "failed"}
     health = room.device.wait_for(

@@ -209,7 +209,7 @@ def test_broker_and_device_lose_power_together_and_the_device_is_not_shown_onlin
             ("roomseer/hq/a/health", json.dumps(health).encode()),
             ("roomseer/hq/c/health", b'{"time": "0001-01-01T00:00:00+23:59"}'),
         ]
-        fleet.publish([*left, ("roomseer/hq/b/health", b'{"sensors": 5}')], retain=True)
+        fleet.brokers.publish([*left, ("roomseer/hq/b/health", b'{"sensors": 5}')], retain=True)
     with surveyed(office.site) as fleet:
         a, b, c = (device_status(fleet, device) for device in fleet.chosen(None))
     assert (a["online"], a["last_seen"], b["last_seen"]) == (False, "2027-01-01T00:00:00.000Z", None)

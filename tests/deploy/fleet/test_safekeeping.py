@@ -9,7 +9,7 @@ from roomseer_deploy.dashboard.server import Endpoint, running_dashboard
 from roomseer_deploy.fleet import plans, shelf
 from roomseer_deploy.fleet.safekeeping import Safekeeper
 from roomseer_deploy.fleet.session import surveyed
-from roomseer_deploy.site import mosquitto
+from roomseer_deploy.site import broker_process
 from roomseer_deploy.site.retained import read_retained, write_retained
 from support.dashboard import BRISK
 from support.fleet import QUIET, carry_out, pass_every_self_test, push, running_device, write_bundle
@@ -148,7 +148,7 @@ def test_a_broker_whose_disk_is_full_is_not_asked_to_save(office, monkeypatch, c
 def test_status_says_when_the_broker_cannot_save(office, monkeypatch, caplog):
     status(office)
     assert "cannot save" not in caplog.text
-    monkeypatch.setattr(mosquitto, "SAVE_S", 0.2)
+    monkeypatch.setattr(broker_process, "SAVE_S", 0.2)
     (office.site.broker_folder / "data/mosquitto.db.new").mkdir()  # which stops root too
     status(office)
     assert "cannot save" in caplog.text

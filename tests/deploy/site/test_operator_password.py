@@ -2,7 +2,7 @@
 
 import pytest
 
-from roomseer_deploy.flash.packing import RoomSetup
+from roomseer_deploy.flash.room_setup import RoomSetup
 from roomseer_deploy.fleet import plans
 from roomseer_deploy.fleet.session import surveyed
 from roomseer_deploy.site.creation import init_site

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from roomseer_deploy.site.broker_process import reload_broker
 from roomseer_deploy.site.creation import init_site
 from roomseer_deploy.site.folder import ALERT_READER, CONSUMER, HOME_ASSISTANT, Site
-from roomseer_deploy.site.mosquitto import reload_broker
 from roomseer_edge.mqtt.bookmark import bookmark_topic
 from roomseer_edge.mqtt.check import check_broker
 from roomseer_edge.mqtt.home_assistant import discovery_topic

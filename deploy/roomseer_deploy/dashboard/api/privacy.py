@@ -11,7 +11,7 @@ from pydantic import BaseModel, StrictBool
 from roomseer_deploy.dashboard.api.common import known_room
 from roomseer_deploy.dashboard.monitor import Monitor
 from roomseer_deploy.dashboard.room import REVOKED, UNKNOWN, Room
-from roomseer_deploy.privacy.pausing import PauseMessage, pause_message, still_paused, withdrawal
+from roomseer_deploy.fleet.pause_messages import PauseMessage, pause_message, still_paused, withdrawal
 from roomseer_deploy.privacy.statement import Statement, statement
 from roomseer_deploy.site.retained import BrokerError, write_retained
 from roomseer_edge.core.errors import InputError

@@ -1,18 +1,15 @@
-"""Pack a kit: the software for one kind of device, and the settings and secrets of one room."""
+"""The part of a kit that is one room's own: its settings, its keys and its bundle."""
 
 import filecmp
-import hashlib
 import json
 import re
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
-from roomseer_deploy.flash import wheels
-from roomseer_deploy.flash.wheels import Target
+from roomseer_deploy.flash.software import Files
 from roomseer_deploy.installer import kit
 from roomseer_deploy.installer.network import NetworkSettings
 from roomseer_deploy.site.flashed import FlashRecord, flash_record, save_flash_record
@@ -21,60 +18,13 @@ from roomseer_deploy.site.host_keys import pin_host_keys
 from roomseer_deploy.site.operator_password import check_not_shared
 from roomseer_deploy.site.shipped import flashed_path, note_flash
 from roomseer_deploy.site.storage import read_document, set_values
-from roomseer_edge import __version__
 from roomseer_edge.config.device import Config
 from roomseer_edge.config.strict import as_input_error
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.stamps import Stamp, stamp_of
 from roomseer_edge.updates.sealing import PackedSettings
 
-Files = dict[str, bytes]
-
 BUNDLE_FILE = "bundle.zip"
-_UNITS = Path(__file__).parent / "units"
-_EDGE_FILES_OF_INSTALLER = ("__init__.py", "core/__init__.py", "core/errors.py", "core/files.py")
-
-
-@dataclass(frozen=True)
-class Software:
-    """The installer, wheels and systemd units for one kind of device. Their hash names the release."""
-
-    target: Target
-    files: Files = field(repr=False)
-
-    @classmethod
-    def gather(cls, target: Target) -> "Software":
-        name, content = wheels.project_wheel()
-        files = {kit.INSTALLER: _installer(), f"{kit.WHEELS}/{name}": content}
-        files |= {f"{kit.WHEELS}/{path.name}": path.read_bytes() for path in wheels.dependency_wheels(target)}
-        units = [path for path in _UNITS.glob("roomseer*") if path.stem != "roomseer-dashboard"]
-        files |= {f"{kit.UNITS}/{path.name}": path.read_bytes() for path in units}
-        return cls(target, files)
-
-    @cached_property
-    def hashes(self) -> dict[str, str]:
-        return _hashes(self.files)
-
-    @property
-    def size_bytes(self) -> int:
-        return sum(map(len, self.files.values()))
-
-    @property
-    def release(self) -> str:
-        listing = json.dumps(self.hashes, sort_keys=True)
-        return f"{__version__}-{hashlib.sha256(listing.encode()).hexdigest()[:10]}"
-
-    def kit(self, private: Files | None = None, **about: Any) -> Files:
-        """The files of a kit.
-
-        The manifest comes last, so that a half-written kit is never taken for whole.
-        """
-        private, target = private or {}, self.target
-        hashes = self.hashes | _hashes(private)
-        manifest = kit.Manifest(
-            self.release, target.python, target.machine, int(time.time()), hashes, **about
-        )
-        return self.files | private | {kit.MANIFEST: json.dumps(asdict(manifest), indent=1).encode()}
 
 
 @dataclass(frozen=True)
@@ -129,15 +79,6 @@ def host_name(device: str) -> str:
     return device.lower().replace("_", "-")[:63].strip("-") or "roomseer"
 
 
-def _installer() -> bytes:
-    deploy, edge = wheels.package_files("roomseer_deploy"), wheels.package_files("roomseer_edge")
-    files = {name: deploy[name] for name in deploy if name.split("/")[1] in ("__init__.py", "installer")}
-    files |= {name: edge[name] for name in edge if name.partition("/")[2] in _EDGE_FILES_OF_INSTALLER}
-    return wheels.zipped(
-        files | {"__main__.py": b"from roomseer_deploy.installer.main import main\nmain()\n"}
-    )
-
-
 def _network(config: Config, path: Path) -> NetworkSettings:
     if config.wifi_ssid and not config.wifi_country:
         raise InputError(path, "has Wi-Fi without a country", 'Add a line such as wifi_country = "DE"')
@@ -178,10 +119,6 @@ def _check_for_site_secrets(settings: Files, site: Site, path: Path) -> None:
             if content and content in settings[name]:
                 cause = f"its file {name} holds the site's own {secret.name}, which no device may have"
                 raise InputError(path, cause, "Name the device's own file")
-
-
-def _hashes(files: Files) -> dict[str, str]:
-    return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
 
 
 @lru_cache(maxsize=4)

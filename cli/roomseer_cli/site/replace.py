@@ -21,8 +21,9 @@ def replace(
     """
     from roomseer_deploy.flash.ssh import ADDRESS_FILE
     from roomseer_deploy.fleet.replacement import replace_unit
+    from roomseer_deploy.site.broker_process import broker_instructions, reload_broker
     from roomseer_deploy.site.folder import Site
-    from roomseer_deploy.site.mosquitto import broker_instructions, reload_broker, write_broker_folder
+    from roomseer_deploy.site.mosquitto import write_broker_folder
     from roomseer_deploy.site.revocation import StillAdmitted
 
     def refuse_unless_agreed(objection: str) -> None:
