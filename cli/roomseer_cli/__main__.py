@@ -1,3 +1,5 @@
+"""Makes `python -m roomseer_cli` the same as `roomseer`."""
+
 from roomseer_cli.main import main
 
 main()

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from roomseer_deploy.site.folder import Site
-    from roomseer_deploy.site.revision import Outcome
+    from roomseer_deploy.site.revision import RoomChange
 
 
-def print_outcomes(outcomes: Mapping[str, "Outcome"]) -> None:
+def print_outcomes(outcomes: Mapping[str, "RoomChange"]) -> None:
     for name, outcome in outcomes.items():
         print(f"{outcome.kind:10}{name}", *(f"{'':12}{line}" for line in outcome.lines), sep="\n", flush=True)
 

@@ -1,4 +1,4 @@
-"""`roomseer dashboard`"""
+"""The command `roomseer dashboard`."""
 
 import signal
 from contextlib import suppress

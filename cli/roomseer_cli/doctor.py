@@ -1,4 +1,4 @@
-"""`roomseer doctor`"""
+"""The command `roomseer doctor`."""
 
 import json
 from dataclasses import asdict

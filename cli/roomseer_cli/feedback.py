@@ -1,4 +1,4 @@
-"""`roomseer teach` and `roomseer collect`."""
+"""The commands `roomseer teach` and `roomseer collect`."""
 
 from collections import Counter
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`roomseer push` and `rollback`."""
+"""The commands `roomseer push` and `rollback`."""
 
 from contextlib import AbstractContextManager
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`roomseer privacy`, `pause`, `resume` and `forget`."""
+"""The commands `roomseer privacy`, `pause`, `resume` and `forget`."""
 
 import sys
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ from roomseer_edge.core.messages import printable
 from roomseer_edge.core.names import listed, name_list
 
 if TYPE_CHECKING:
-    from roomseer_deploy.privacy.pauses import Outcome
+    from roomseer_deploy.privacy.pauses import PauseResult
 
 RoomsArgument = Annotated[list[str], typer.Argument(metavar="ROOM...", help="The devices' names.")]
 
@@ -102,7 +102,7 @@ def forget(
         print("Not erased:", *erasure.out_of_reach(opened), sep="\n  - ", flush=True)
 
 
-def _conclude(outcomes: Mapping[str, "Outcome"]) -> None:
+def _conclude(outcomes: Mapping[str, "PauseResult"]) -> None:
     """One line for all the rooms that fared alike. It leaves out none that still needs somebody's care."""
     for outcome in dict.fromkeys(outcomes.values()):
         names = [name for name, own in outcomes.items() if own == outcome]

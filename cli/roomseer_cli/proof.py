@@ -1,4 +1,4 @@
-"""`roomseer test-alert`"""
+"""The command `roomseer test-alert`."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""`roomseer report`"""
+"""The command `roomseer report`."""
 
 import json
 import sys
@@ -14,7 +14,7 @@ from roomseer_edge.core.files import write_atomically
 
 if TYPE_CHECKING:
     from roomseer_deploy.site.folder import Site
-    from roomseer_deploy.usage.question import Question
+    from roomseer_deploy.usage.period import ReportPeriod
 
 
 def report(
@@ -51,8 +51,8 @@ def report(
     if out and not (as_csv or as_json):
         as_csv, as_json = out.suffix.lower() == ".csv", out.suffix.lower() == ".json"
     opened = Site.open(site)
-    question = _question(opened, first, last, month, hours)
-    usage = survey(opened, question, names or [])
+    period = _period(opened, first, last, month, hours)
+    usage = survey(opened, period, names or [])
     for note in usage.notes:
         print(note, file=sys.stderr)
     if as_json:
@@ -62,7 +62,7 @@ def report(
     else:
         from roomseer_deploy.usage.page import as_document
 
-        text, out = as_document(usage, opened.name), out or Path(f"{question.file_stem(opened.name)}.html")
+        text, out = as_document(usage, opened.name), out or Path(f"{period.file_stem(opened.name)}.html")
     if out:
         write_atomically(out, text.encode())
         print(f"Wrote {out}")
@@ -70,11 +70,11 @@ def report(
         print(text, end="")
 
 
-def _question(
+def _period(
     site: "Site", first: str | None, last: str | None, month: str | None, hours: str | None
-) -> "Question":
+) -> "ReportPeriod":
     from roomseer_deploy.site.settings import whole_hours
-    from roomseer_deploy.usage.question import LAST_MONTH, Question, read_day, read_month
+    from roomseer_deploy.usage.period import LAST_MONTH, ReportPeriod, read_day, read_month
     from roomseer_edge.config.hours import Week
     from roomseer_edge.config.strict import as_input_error
 
@@ -86,5 +86,5 @@ def _question(
         raise as_input_error("--hours", error) from None
     today = datetime.now(site.zone).date()
     if first:
-        return Question(read_day(first), read_day(last) if last else today, working_hours)
-    return Question(*read_month(month or LAST_MONTH, today), working_hours)
+        return ReportPeriod(read_day(first), read_day(last) if last else today, working_hours)
+    return ReportPeriod(*read_month(month or LAST_MONTH, today), working_hours)

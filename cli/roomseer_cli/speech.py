@@ -1,4 +1,4 @@
-"""`roomseer fetch-speech`"""
+"""The command `roomseer fetch-speech`."""
 
 import hashlib
 from pathlib import Path

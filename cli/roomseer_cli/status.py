@@ -1,4 +1,4 @@
-"""`roomseer status`"""
+"""The command `roomseer status`."""
 
 import json
 import sys

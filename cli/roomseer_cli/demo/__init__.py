@@ -1,4 +1,4 @@
-"""`roomseer demo`"""
+"""The command `roomseer demo`."""
 
 import tempfile
 from pathlib import Path

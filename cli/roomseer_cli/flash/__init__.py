@@ -1,4 +1,4 @@
-"""`roomseer flash` and `roomseer upgrade`"""
+"""The commands `roomseer flash` and `roomseer upgrade`."""
 
 import signal
 import sys

@@ -14,7 +14,7 @@ from roomseer_deploy.flash.batch import Batch
 from roomseer_deploy.flash.cards import Flasher
 from roomseer_deploy.flash.destinations import ROOM, BootFolders, Destination, image_destination
 from roomseer_deploy.flash.ssh import RemoteError
-from roomseer_deploy.flash.stock import Stock
+from roomseer_deploy.flash.stock import StockImage
 from roomseer_deploy.site.folder import Site
 from roomseer_edge.core.errors import FailureError, InputError
 from roomseer_edge.core.names import name_list
@@ -41,7 +41,7 @@ def planned_batch(
     flasher, operator = Flasher(site), TerminalOperator(has_agreed=yes)
     destination: Destination = BootFolders(flasher, place)
     if image:
-        destination = image_destination(Stock(image, flasher, show_progress), place, operator, is_batch)
+        destination = image_destination(StockImage(image, flasher, show_progress), place, operator, is_batch)
     is_shared = is_batch and destination.is_shared
     if is_shared and len(rooms) > 1 and not sys.stdin.isatty():
         remedy = f"Run it in one, or give each room a place of its own with {ROOM} in the path"

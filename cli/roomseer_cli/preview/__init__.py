@@ -1,4 +1,4 @@
-"""`roomseer preview`"""
+"""The command `roomseer preview`."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`roomseer site`"""
+"""The command `roomseer site`."""
 
 import typer
 

@@ -1,4 +1,4 @@
-"""`roomseer site backup`, `restore`, `revoke` and `renew`."""
+"""The commands `roomseer site backup`, `restore`, `revoke` and `renew`."""
 
 import sys
 from datetime import date

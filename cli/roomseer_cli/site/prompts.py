@@ -1,4 +1,4 @@
-"""Secrets come from a file, the environment or a prompt, and never from the command line."""
+"""Reads secrets from a file, the environment or a prompt, and never from the command line."""
 
 import os
 import sys

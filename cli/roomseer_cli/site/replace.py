@@ -1,4 +1,4 @@
-"""`roomseer site replace`"""
+"""The command `roomseer site replace`."""
 
 import sys
 from pathlib import Path

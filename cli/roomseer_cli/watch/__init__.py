@@ -1,4 +1,4 @@
-"""`roomseer watch`"""
+"""The command `roomseer watch`."""
 
 import signal
 from contextlib import suppress

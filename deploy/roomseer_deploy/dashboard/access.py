@@ -13,6 +13,7 @@ from pathlib import Path
 
 from roomseer_deploy.dashboard.sessions import Sessions
 from roomseer_deploy.site.storage import read_private, write_private
+from roomseer_deploy.web_server import Refusal
 from roomseer_edge.core.errors import InputError
 
 SIGN_IN = "/api/session"
@@ -20,16 +21,6 @@ SIGN_OUT = f"{SIGN_IN}/end"
 GUARDED = ("/api/", "/metrics")
 COOKIE = "roomseer_session"
 MIN_TOKEN_LENGTH = 20
-HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
-    ),
-    "Cache-Control": "no-store",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "Referrer-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-}
 _LOOPBACK_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 
@@ -63,7 +54,7 @@ class Gate:
 
     def refusal(
         self, method: str, path: str, headers: Mapping[str, str], cookies: Mapping[str, str]
-    ) -> tuple[HTTPStatus, str] | None:
+    ) -> Refusal | None:
         host, origin = headers.get("host", ""), headers.get("origin")
         # Another site's name may be made to point here. With a token that gains nothing: it has no cookie.
         is_local = _LOOPBACK_HOST.fullmatch(host) and not any(name in headers for name in _PROXY_HEADERS)

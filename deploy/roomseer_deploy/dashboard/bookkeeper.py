@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 
 class Bookkeeper:
-    """Has two loops, each for a thread, so that no calendar can delay an erasure."""
+    """Keeps the totals and the bookings up to date, in two threads, so that no calendar delays an erasure."""
 
     def __init__(self, overview: Overview, timing: Timing) -> None:
         self._overview, self._timing = overview, timing

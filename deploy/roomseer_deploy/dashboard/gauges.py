@@ -31,7 +31,7 @@ GAUGES = {
 
 
 @dataclass(frozen=True)
-class Reading:
+class GaugeReading:
     """One sample of one of the `GAUGES`."""
 
     gauge: str
@@ -39,7 +39,7 @@ class Reading:
     labels: dict[str, str] = field(default_factory=dict)
 
 
-def families(site: str, readings: Iterable[Reading]) -> list[Metric]:
+def families(site: str, readings: Iterable[GaugeReading]) -> list[Metric]:
     by_gauge = {gauge: GaugeMetricFamily(f"roomseer_{gauge}", meaning) for gauge, meaning in GAUGES.items()}
     for reading in readings:
         if reading.value is not None:
@@ -48,23 +48,23 @@ def families(site: str, readings: Iterable[Reading]) -> list[Metric]:
     return list(by_gauge.values())
 
 
-def room_readings(room: Room) -> Iterator[Reading]:
+def room_readings(room: Room) -> Iterator[GaugeReading]:
     vitals, own = room.vitals(time.time()), {"room": room.name}
     about = {key: shortened(vitals[key] or "") for key in ("title", "floor", "bundle", "software")}
-    yield Reading("room_info", 1, own | about)
-    yield Reading("room_last_seen_timestamp_seconds", room.last_seen_s, own)
+    yield GaugeReading("room_info", 1, own | about)
+    yield GaugeReading("room_last_seen_timestamp_seconds", room.last_seen_s, own)
     if room.status != UNKNOWN:
-        yield Reading("room_online", room.status == ONLINE, own)
-        yield Reading("room_needs_attention", vitals["needs_attention"], own)
+        yield GaugeReading("room_online", room.status == ONLINE, own)
+        yield GaugeReading("room_needs_attention", vitals["needs_attention"], own)
     if room.status != ONLINE:
         return
     if (is_occupied := {"occupied": True, "empty": False}.get(vitals["occupancy"])) is not None:
-        yield Reading("room_occupied", is_occupied, own)
-        yield Reading("room_people", vitals["people"], own)
+        yield GaugeReading("room_occupied", is_occupied, own)
+        yield GaugeReading("room_people", vitals["people"], own)
     for zone, people in room.present_state.zone_counts.items():
-        yield Reading("room_zone_people", people, own | {"zone": zone})
-    yield Reading("room_temperature_celsius", vitals["temperature_c"], own)
-    yield Reading("room_outbox_messages", vitals["outbox_depth"], own)
+        yield GaugeReading("room_zone_people", people, own | {"zone": zone})
+    yield GaugeReading("room_temperature_celsius", vitals["temperature_c"], own)
+    yield GaugeReading("room_outbox_messages", vitals["outbox_depth"], own)
     for sensor in get_args(Sensor):  # known words only, or a device could make series without end
         if (status := vitals["sensors"].get(sensor)) in get_args(SensorStatus):
-            yield Reading("room_sensor_status", 1, own | {"sensor": sensor, "status": status})
+            yield GaugeReading("room_sensor_status", 1, own | {"sensor": sensor, "status": status})

@@ -1,4 +1,4 @@
-"""The dashboard reads each device's journal, so that it gets every alert whatever became of the broker."""
+"""Reads each device's journal, so that the dashboard gets every alert whatever became of the broker."""
 
 import json
 import secrets

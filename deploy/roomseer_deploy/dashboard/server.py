@@ -1,4 +1,4 @@
-"""Starts and stops the dashboard's threads: monitor, guard, notifier, bookkeeper and web server."""
+"""Starts and stops the dashboard's threads: monitor, safekeeping, notifier, bookkeeper and web server."""
 
 import fcntl
 import logging
@@ -25,10 +25,10 @@ from roomseer_deploy.dashboard.api.site import SiteApi
 from roomseer_deploy.dashboard.api.usage import UsageApi
 from roomseer_deploy.dashboard.app import make_app
 from roomseer_deploy.dashboard.bookkeeper import Bookkeeper
-from roomseer_deploy.dashboard.guard import Guard
 from roomseer_deploy.dashboard.monitor import Monitor
 from roomseer_deploy.dashboard.notices.notifier import Notifier
 from roomseer_deploy.dashboard.notices.webhook import url_from_environment
+from roomseer_deploy.dashboard.safekeeping import SafekeepingLoop
 from roomseer_deploy.dashboard.terms import DashboardTerms, record_terms
 from roomseer_deploy.dashboard.timing import Timing
 from roomseer_deploy.history.database import lock_file
@@ -95,8 +95,8 @@ def running_dashboard(site: Site, endpoint: Endpoint, timing: Timing) -> Iterato
         stack.enter_context(_sole_use(site))
         token_file = site.dashboard_folder / "token" if endpoint.needs_token else None
         gate = Gate(read_or_make_token(token_file) if token_file else None)
-        notifier, guard = Notifier(site, history, timing), Guard(site.folder)
-        monitor = Monitor(site, timing, history, notifier, guard.wake)
+        notifier, safekeeping = Notifier(site, history, timing), SafekeepingLoop(site.folder)
+        monitor = Monitor(site, timing, history, notifier, safekeeping.wake)
         apis = (
             SiteApi(site, monitor, notifier),
             RoomsApi(site, monitor, timing),
@@ -114,7 +114,7 @@ def running_dashboard(site: Site, endpoint: Endpoint, timing: Timing) -> Iterato
         record_terms(site, _terms(endpoint, timing))
 
         bookkeeper = Bookkeeper(monitor.overview, timing)
-        loops = monitor.run, guard.run, notifier.run, bookkeeper.keep_totals, bookkeeper.keep_bookings
+        loops = monitor.run, safekeeping.run, notifier.run, bookkeeper.keep_totals, bookkeeper.keep_bookings
         pool, stop = stack.enter_context(ThreadPoolExecutor(len(loops) + 1)), threading.Event()
         stack.callback(stop.set)
         stack.callback(setattr, server, "should_exit", True)

@@ -12,8 +12,9 @@ SESSION_S = 30 * DAY_S
 
 
 class Sessions:
-    """An empty file for each session, so that it outlasts a restart, and can be ended on a full disk.
+    """The open sessions of browsers.
 
+    Each is an empty file, so that it outlasts a restart, and can be ended on a full disk.
     Its name is the cookie's hash under the token. That gives no cookie away, and a new token ends them all.
     """
 

@@ -12,7 +12,7 @@ from roomseer_deploy.flash.cards import Flasher, WrittenCard
 from roomseer_deploy.flash.disk import Card
 from roomseer_deploy.flash.guard import CardGuard, Contents
 from roomseer_deploy.flash.room_setup import RoomSetup
-from roomseer_deploy.flash.stock import Stock
+from roomseer_deploy.flash.stock import StockImage
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.files import cache_dir, check_writable, sync_folder
 from roomseer_edge.core.names import name_list
@@ -50,7 +50,7 @@ class Destination(Protocol):
 class ImageFiles:
     """An image file for each room."""
 
-    stock: Stock
+    stock: StockImage
     pattern: Path
     operator: Operator
     is_shared = False
@@ -85,7 +85,7 @@ class ImageFiles:
 class CardReader:
     """One card after another in the same reader. Each is inspected afresh."""
 
-    stock: Stock
+    stock: StockImage
     device: Path
     operator: Operator
     _last_model: str | None = None
@@ -138,7 +138,7 @@ class BootFolders:
         return self.flasher.write(boot, room)
 
 
-def image_destination(stock: Stock, out: Path, operator: Operator, is_batch: bool) -> Destination:
+def image_destination(stock: StockImage, out: Path, operator: Operator, is_batch: bool) -> Destination:
     """A card, one file, or a folder that gets NAME.img for each room."""
     if _is_device(out) and ROOM not in str(out):
         return CardReader(stock, out, operator)

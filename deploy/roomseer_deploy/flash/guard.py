@@ -40,7 +40,10 @@ class Contents:
 
 @dataclass(frozen=True)
 class CardGuard:
-    """It goes by what a card holds, so it also knows one that was left in from an earlier run."""
+    """The check that a card may be overwritten.
+
+    It goes by what the card holds, so it also knows one that was left in from an earlier run.
+    """
 
     site: Site
     waiting: Sequence[str]

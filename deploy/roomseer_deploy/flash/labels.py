@@ -19,5 +19,6 @@ def write_labels(site: Site, names: Sequence[str], path: Path) -> None:
     if path.exists() and not (path.is_file() and f'content="{_GENERATOR}"'.encode() in path.read_bytes()):
         raise InputError(path, "is there already, and is no sheet of labels", "Name another with --labels")
     rooms = [room_details(site, name) for name in names]
-    sheet = _TEMPLATES.get_template(LABELS_FILE).render(generator=_GENERATOR, site=site.name, rooms=rooms)
+    template = _TEMPLATES.get_template(LABELS_FILE)
+    sheet = template.render(generator=_GENERATOR, site_name=site.name, rooms=rooms)
     write_atomically(path, sheet.encode())

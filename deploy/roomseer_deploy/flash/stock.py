@@ -17,8 +17,11 @@ from roomseer_edge.core.files import cache_dir
 
 
 @dataclass
-class Stock:
-    """No room's secrets ever reach what is copied, so no copy can hold them, even in a free cluster."""
+class StockImage:
+    """An operating system's image as it was downloaded, and the copies that are made of it for rooms.
+
+    No room's secrets ever reach what is copied, so no copy can hold them, even in a free cluster.
+    """
 
     origin: Path
     flasher: Flasher

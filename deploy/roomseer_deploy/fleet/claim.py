@@ -1,4 +1,4 @@
-"""One push holds a site at a time, from whichever workstation.
+"""The claim by which one push holds a site at a time, from whichever workstation.
 
 A push announces itself on the broker, and turns away every claim that comes after its own. The broker gives
 all of them the same order, so exactly one goes on. Nothing is retained: a push that dies holds nothing.

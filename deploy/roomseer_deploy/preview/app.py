@@ -4,7 +4,6 @@ import base64
 import hmac
 import secrets
 import threading
-from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,7 +13,7 @@ from fastapi import FastAPI, Query, Request, Response
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from roomseer_deploy.dashboard.access import HEADERS, Gate
+from roomseer_deploy.dashboard.access import Gate
 from roomseer_deploy.dashboard.app import PAGE_FOLDER as DASHBOARD_PAGE_FOLDER
 from roomseer_deploy.preview.camera import RemoteCamera
 from roomseer_deploy.preview.packets import WHY_NO_PICTURE
@@ -22,13 +21,14 @@ from roomseer_deploy.preview.regions import Layout
 from roomseer_deploy.preview.saving import Edit, SaveResult, save_and_push
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.refreshing import wanted_config
+from roomseer_deploy.web_server import Refusal, guarded_app
 from roomseer_edge.core.errors import FailureError, InputError
 
 PAGE_FOLDER = Path(__file__).parent / "page"
 _USED_LINK = "A link opens in one browser only. Run `roomseer preview` again for a new one."
 
 
-class Token:
+class LinkToken:
     """The secret that each request to the API bears.
 
     The link's serves once, to fetch another. Other users can read a link on a browser's command line.
@@ -42,7 +42,7 @@ class Token:
         self.secret = secrets.token_urlsafe(24)
         return self.secret
 
-    def refusal(self, request: Request) -> tuple[HTTPStatus, str] | None:
+    def refusal(self, request: Request) -> Refusal | None:
         path, borne = request.scope["path"], request.headers.get("authorization", "").removeprefix("Bearer ")
         is_right = hmac.compare_digest(borne.encode(), self.secret.encode())
         is_in_turn = (path == "/api/token") == (self.secret == self.of_link)
@@ -51,18 +51,14 @@ class Token:
         return None
 
 
-def make_app(site_folder: Path, name: str, camera: RemoteCamera, token: Token) -> FastAPI:
-    # No variable of the environment may make FastAPI send traces anywhere.
-    app = FastAPI(openapi_url=None, telemetry={"auto_configure": False})
+def make_app(site_folder: Path, name: str, camera: RemoteCamera, token: LinkToken) -> FastAPI:
     loopback_gate, saving = Gate(None), threading.Lock()
 
-    @app.middleware("http")
-    async def guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
+    def screen(request: Request) -> Refusal | None:
         refusal = loopback_gate.refusal(request.method, request.scope["path"], request.headers, {})
-        refusal = refusal or token.refusal(request)
-        response = JSONResponse({"detail": refusal[1]}, refusal[0]) if refusal else await proceed(request)
-        response.headers.update(HEADERS)
-        return response
+        return refusal or token.refusal(request)
+
+    app = guarded_app(screen)
 
     @app.exception_handler(InputError)
     def explain(_: Request, error: InputError) -> Response:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import uvicorn
 
-from roomseer_deploy.preview.app import Token, make_app
+from roomseer_deploy.preview.app import LinkToken, make_app
 from roomseer_deploy.preview.camera import RemoteCamera
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.web_server import server_config
@@ -19,7 +19,7 @@ _HOST = "127.0.0.1"
 @contextmanager
 def serving(site: Site, name: str, camera: RemoteCamera, port: int = 0) -> Iterator[str]:
     """Gives the page's link. Its token follows the #, which a browser sends nowhere."""
-    token = Token()
+    token = LinkToken()
     server = uvicorn.Server(server_config(make_app(site.folder, name, camera, token)))
     with _listening(port) as listening:
         link = f"http://{_HOST}:{listening.getsockname()[1]}/#{token.of_link}"

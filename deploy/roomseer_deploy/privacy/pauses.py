@@ -12,22 +12,24 @@ from roomseer_edge.device.pause import BY_COMMAND
 
 
 @dataclass(frozen=True)
-class Outcome:
+class PauseResult:
     """What became of one room."""
 
     text: str
     is_done: bool
 
 
-_PAUSED = Outcome("paused. The camera and the microphone stay closed until `roomseer resume`.", True)
-_WAITS = Outcome("no answer. The pause waits on the broker, and a device senses until it has got it.", False)
-_SENSING = Outcome("not paused any more.", True)
-_UNANSWERED = Outcome("no answer, so it may be sensing or still be paused. Run this again.", False)
-_WITHDRAWN = Outcome("offline, and not known to be paused by command. No pause waits for it now.", True)
-_OUT_OF_REACH = Outcome("offline and paused. Run this again once it is online.", False)
+_PAUSED = PauseResult("paused. The camera and the microphone stay closed until `roomseer resume`.", True)
+_WAITS = PauseResult(
+    "no answer. The pause waits on the broker, and a device senses until it has got it.", False
+)
+_SENSING = PauseResult("not paused any more.", True)
+_UNANSWERED = PauseResult("no answer, so it may be sensing or still be paused. Run this again.", False)
+_WITHDRAWN = PauseResult("offline, and not known to be paused by command. No pause waits for it now.", True)
+_OUT_OF_REACH = PauseResult("offline and paused. Run this again once it is online.", False)
 
 
-def pause(fleet: Fleet, devices: Sequence[Device]) -> dict[str, Outcome]:
+def pause(fleet: Fleet, devices: Sequence[Device]) -> dict[str, PauseResult]:
     command_id = fleet.expect_replies(device.name for device in devices if device.is_online)
     messages = [pause_message(fleet.site.name, device.name, True, command_id) for device in devices]
     _publish(fleet, messages)
@@ -36,7 +38,7 @@ def pause(fleet: Fleet, devices: Sequence[Device]) -> dict[str, Outcome]:
     return {device.name: _PAUSED if device.name in paused else _WAITS for device in devices}
 
 
-def resume(fleet: Fleet, devices: Sequence[Device]) -> dict[str, Outcome]:
+def resume(fleet: Fleet, devices: Sequence[Device]) -> dict[str, PauseResult]:
     """An offline device that has got its pause cannot be reached, so its pause stays on the broker too."""
     site = fleet.site.name
     online = [device.name for device in devices if device.is_online]
@@ -55,10 +57,10 @@ def _may_hold_pause(report: Report) -> bool:
     return report.is_paused and report.paused in (BY_COMMAND, None)
 
 
-def _resumption(reply: Payload) -> Outcome:
+def _resumption(reply: Payload) -> PauseResult:
     if reply.get("ok"):
         return _SENSING
-    return Outcome(still_paused(str(reply.get("error"))), False) if reply.get("paused") else _UNANSWERED
+    return PauseResult(still_paused(str(reply.get("error"))), False) if reply.get("paused") else _UNANSWERED
 
 
 def _publish(fleet: Fleet, messages: Iterable[PauseMessage]) -> None:

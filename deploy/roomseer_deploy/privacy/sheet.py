@@ -29,7 +29,7 @@ class StatedRoom:
         """Why its statement may not tell the whole truth, or may soon not."""
         stated = self.statement
         applies = {
-            stated.standing: stated.standing != "reported",
+            stated.basis: stated.basis != "reported",
             "differs": bool(stated.differences),
             "not compared": stated.lacks_settings,
         }

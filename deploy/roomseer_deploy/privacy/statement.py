@@ -18,8 +18,8 @@ from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.messages import printable
 from roomseer_edge.device.running import Running
 
-Standing = Literal["reported", "offline", "never seen", "not reported"]
-"""An offline room is described as it last reported. Nothing is said of what the last two sense."""
+Basis = Literal["reported", "offline", "never seen", "not reported"]
+"""What a statement rests on: a report, an offline room's last one, or nothing, in the last two cases."""
 
 
 class Section(BaseModel):
@@ -36,7 +36,7 @@ class Statement(BaseModel):
 
     name: str
     title: str
-    standing: Standing
+    basis: Basis
     source: str
     """A sentence on when the device reported this, or on why it has not."""
     sections: list[Section]
@@ -51,7 +51,7 @@ def statement(
 ) -> Statement:
     """It changes nothing and asks no device. For many rooms, read the site's `policy` once."""
     room, policy, running = room_details(site, name), policy or Policy.of(site), report.running
-    standing, source = _provenance(report, room.zone, is_online)
+    basis, source = _provenance(report, room.zone, is_online)
     differing = _differences(site, name, running) if running else []
     if differing is None:
         source += " The room's settings cannot be read, so they were not compared with it."
@@ -64,7 +64,7 @@ def statement(
     return Statement(
         name=name,
         title=printable(room.title),
-        standing=standing,
+        basis=basis,
         source=printable(source),
         sections=[section for section in sections if section.sentences],
         differences=differing or [],
@@ -72,7 +72,7 @@ def statement(
     )
 
 
-def _provenance(report: Report, zone: ZoneInfo, is_online: bool) -> tuple[Standing, str]:
+def _provenance(report: Report, zone: ZoneInfo, is_online: bool) -> tuple[Basis, str]:
     if report.time is None:
         return "never seen", "No report has come from its device, so what it senses is not known."
     if report.is_from_first_release:

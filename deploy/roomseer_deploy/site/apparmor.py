@@ -1,4 +1,4 @@
-"""Ubuntu confines Mosquitto with AppArmor to its own folders, so it cannot read a site's until it is told."""
+"""The steps that let Mosquitto into a site's folder. Ubuntu confines it to its own folders with AppArmor."""
 
 import re
 import shlex

@@ -21,7 +21,7 @@ from roomseer_deploy.site.folder import (
 from roomseer_deploy.site.keys import key_bytes, new_key, read_tls_key
 from roomseer_deploy.site.merging import differences
 from roomseer_deploy.site.operator_password import OWN_ACCOUNT, is_operators
-from roomseer_deploy.site.revision import Kind, Outcome, Reviser
+from roomseer_deploy.site.revision import Kind, Reviser, RoomChange
 from roomseer_deploy.site.room_file import revised_room_file
 from roomseer_deploy.site.rooms import RoomRow
 from roomseer_deploy.site.storage import Files, holds, read_document, set_values, write_files
@@ -41,12 +41,12 @@ class _Plan:
     folder: Path
     files: Files
     serial: str | None
-    outcome: Outcome
+    outcome: RoomChange
 
 
 def add_devices(
     site: Site, rooms: Sequence[RoomRow], replace_revoked: bool = False, overwrite: bool = False
-) -> dict[str, Outcome]:
+) -> dict[str, RoomChange]:
     """Checks every room before it writes any. A revoked one stays revoked unless it is to be replaced."""
     _check_names(rooms)
     skipped, reviser = set() if replace_revoked else site.revoked_names, Reviser(site, overwrite)
@@ -65,7 +65,7 @@ def add_devices(
     if replaced := site.revoked_names & plans.keys():
         site.set_revocation_stage(replaced, "replaced")
     return {
-        room.name: plans[room.name].outcome if room.name in plans else Outcome("revoked") for room in rooms
+        room.name: plans[room.name].outcome if room.name in plans else RoomChange("revoked") for room in rooms
     }
 
 
@@ -105,7 +105,7 @@ def _plan(site: Site, room: RoomRow, reviser: Reviser) -> _Plan:
     lines += [f"{name}: written anew" for name in renewed if not is_replaced]
     kind: Kind = "replaced" if is_replaced else "added" if is_new else "updated" if lines else "unchanged"
     lines += [edit.as_hand_edit for edit in revision.hand_edits]
-    return _Plan(folder, files, serial, Outcome(kind, [] if is_new else lines))
+    return _Plan(folder, files, serial, RoomChange(kind, [] if is_new else lines))
 
 
 def _new_document(site: Site, room: RoomRow) -> tomlkit.TOMLDocument:

@@ -1,4 +1,4 @@
-"""The operator's password commands every room and reads all that they say, so no device may hold it."""
+"""Keeps the operator's password off every device, since it commands all rooms and reads all they say."""
 
 import logging
 

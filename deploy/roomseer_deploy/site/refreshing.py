@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from roomseer_deploy.site.derivation import DERIVED_FILE
 from roomseer_deploy.site.folder import Site
 from roomseer_deploy.site.merging import differences
-from roomseer_deploy.site.revision import Outcome, Reviser, Revision
+from roomseer_deploy.site.revision import Reviser, Revision, RoomChange
 from roomseer_deploy.site.storage import read_document, write_files
 from roomseer_edge.config.device import Config
 from roomseer_edge.config.strict import as_input_error
@@ -13,7 +13,7 @@ from roomseer_edge.config.toml import read_toml
 from roomseer_edge.pipeline.rule_checks import checked_config
 
 
-def refresh(site: Site, names: Iterable[str]) -> dict[str, Outcome]:
+def refresh(site: Site, names: Iterable[str]) -> dict[str, RoomChange]:
     """Bring each room's `device.toml` up to date, or none if one cannot be. Returns what changed in each."""
     reviser, files, outcomes = Reviser(site), {}, {}
     for name in names:
@@ -26,7 +26,7 @@ def refresh(site: Site, names: Iterable[str]) -> dict[str, Outcome]:
             files[path.parent] = revision.apply(document)
             checked_config(document.unwrap(), f"{path}, with its shared rules")
         if news:
-            outcomes[name] = Outcome("updated" if revision.changes else "unchanged", news)
+            outcomes[name] = RoomChange("updated" if revision.changes else "unchanged", news)
     for folder, contents in files.items():
         write_files(folder, contents)
     return outcomes

@@ -24,7 +24,7 @@ Subject = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RoomChange:
     """What a command did to one room."""
 
     kind: Kind

@@ -38,7 +38,7 @@ _Found = list[tuple[int, int, bool]]
 
 
 @dataclass(frozen=True)
-class Reading:
+class CalendarReading:
     """What has been read of a room's calendar."""
 
     device: str
@@ -53,11 +53,11 @@ class Reading:
     """The history has the bookings that start between the two."""
 
 
-def reading_of(history: sqlite3.Connection, room: RoomDetails) -> Reading:
+def reading_of(history: sqlite3.Connection, room: RoomDetails) -> CalendarReading:
     """Of the calendar that the room has now."""
     source = hashlib.sha256(f"{room.calendar} {room.zone}".encode()).hexdigest()
     query = "SELECT * FROM calendars WHERE device = ? AND source = ?"
-    return Reading(*history.execute(query, (room.name, source)).fetchone() or (room.name, source))
+    return CalendarReading(*history.execute(query, (room.name, source)).fetchone() or (room.name, source))
 
 
 class CalendarReader:
@@ -79,7 +79,7 @@ class CalendarReader:
         with ThreadPoolExecutor(self._jobs) as pool:
             list(pool.map(lambda room: self._read(room, readings[room], starts_s[room]), due))
 
-    def _is_due(self, room: RoomDetails, reading: Reading, start_s: float) -> bool:
+    def _is_due(self, room: RoomDetails, reading: CalendarReading, start_s: float) -> bool:
         max_age_s = self._feed_age_s if is_address(room.calendar) else REREAD_S
         if reading.fault:
             max_age_s = min(self._feed_age_s, RETRY_S)
@@ -91,7 +91,7 @@ class CalendarReader:
         """It changes when a file does."""
         return "" if is_address(room.calendar) else str(stamp_of(self._site.folder / str(room.calendar)))
 
-    def _read(self, room: RoomDetails, last: Reading, start_s: float) -> None:
+    def _read(self, room: RoomDetails, last: CalendarReading, start_s: float) -> None:
         now_s = time.time()
         reading = replace(last, edition=self._edition(room), tried_s=now_s)
         period_s = min(start_s, last.start_s, now_s), now_s + AHEAD_S
@@ -142,7 +142,7 @@ def _remembered_from_s(history: sqlite3.Connection, room: RoomDetails) -> float:
 
 
 def _with_settled(
-    history: sqlite3.Connection, room: RoomDetails, found: _Found, last: Reading, now_s: float
+    history: sqlite3.Connection, room: RoomDetails, found: _Found, last: CalendarReading, now_s: float
 ) -> list[Times]:
     """The old bookings that were read from an address stay, even if they were not found again.
 

@@ -14,7 +14,7 @@ from roomseer_deploy.site.room_details import RoomDetails
 from roomseer_deploy.usage.blocks import Records
 from roomseer_deploy.usage.bookings import BOOKINGS, bookings_between
 from roomseer_deploy.usage.calendars import reading_of
-from roomseer_deploy.usage.question import Question
+from roomseer_deploy.usage.period import ReportPeriod
 from roomseer_deploy.usage.totals import EMPTY, UNCOUNTED, beginning_s, hourly_totals
 
 WEEK_H = 7 * 24
@@ -55,7 +55,7 @@ class RoomUsage:
 class Usage:
     """The use of several rooms, the busiest first."""
 
-    question: Question
+    period: ReportPeriod
     rooms: list[RoomUsage]
     is_working: NDArray[np.bool_]
     """By hour of the week."""
@@ -68,8 +68,8 @@ class Usage:
 class _Hours:
     """The hours of a period in one time zone, as far as they have passed."""
 
-    def __init__(self, question: Question, zone: ZoneInfo, now_s: float) -> None:
-        self.start_s, end_s = bounds_s(question.first, question.last, zone)
+    def __init__(self, period: ReportPeriod, zone: ZoneInfo, now_s: float) -> None:
+        self.start_s, end_s = bounds_s(period.first, period.last, zone)
         self.end_s = max(min(end_s, now_s), self.start_s)
         self.is_over = end_s <= now_s
         starts_s = np.arange(self.start_s, self.end_s, HOUR_S)
@@ -83,26 +83,26 @@ class _Hours:
 
 def summarise(
     history: sqlite3.Connection,
-    question: Question,
+    period: ReportPeriod,
     rooms: Collection[RoomDetails],
     present: Container[str],
     now_s: float,
 ) -> Usage:
     """A room that is not among the `present` is left out if nothing is known of it in the period."""
     is_working = np.array(
-        [_A_MONDAY + timedelta(hours=hour) in question.working_hours for hour in range(WEEK_H)]
+        [_A_MONDAY + timedelta(hours=hour) in period.working_hours for hour in range(WEEK_H)]
     )
-    hours = {zone: _Hours(question, zone, now_s) for zone in {room.zone for room in rooms}}
+    hours = {zone: _Hours(period, zone, now_s) for zone in {room.zone for room in rooms}}
     with history:
         history.execute("BEGIN")  # totals that moved on meanwhile would be counted twice
         usages = [_room_usage(history, room, hours[room.zone], is_working) for room in rooms]
-        notes = list(_period_notes(history, question, rooms))
+        notes = list(_period_notes(history, period, rooms))
     usages = [usage for usage in usages if usage.room.name in present or usage.known_s.any()]
     notes += [
         f"{each.room.title}: its calendar {each.calendar_fault}." for each in usages if each.calendar_fault
     ]
     usages.sort(key=lambda each: (each.occupied_share is None, -(each.occupied_share or 0), each.room.name))
-    return Usage(question, usages, is_working, all(each.is_over for each in hours.values()), notes)
+    return Usage(period, usages, is_working, all(each.is_over for each in hours.values()), notes)
 
 
 def share(part: float, whole: float) -> float | None:
@@ -156,13 +156,13 @@ def _no_show_times(bookings: Records) -> Records:
 
 
 def _period_notes(
-    history: sqlite3.Connection, question: Question, rooms: Collection[RoomDetails]
+    history: sqlite3.Connection, period: ReportPeriod, rooms: Collection[RoomDetails]
 ) -> Iterator[str]:
     beginning = date.max
     for room in rooms:
         if first_s := beginning_s(history, room.name):
             beginning = min(beginning, datetime.fromtimestamp(first_s, room.zone).date())
-        if beginning <= question.first:
+        if beginning <= period.first:
             return
     if beginning == date.max:
         yield "The history holds nothing of these rooms."

@@ -9,7 +9,7 @@ from roomseer_edge.config.strict import Table, as_list
 
 
 class Rule(Table):
-    """When an event or a state raises an alert. `pipeline.rule_checks` checks that its state exists."""
+    """A condition on an event or a state that raises an alert. `pipeline.rule_checks` checks its names."""
 
     name: str = Field(min_length=1, max_length=64)
     message: str = Field(default="", max_length=500)

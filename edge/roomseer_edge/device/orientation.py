@@ -30,8 +30,8 @@ _WHOLE_XYWH = np.array([0.0, 0.0, 1.0, 1.0])
 
 
 @dataclass
-class Tally:
-    """What a survey has found so far."""
+class TurnVotes:
+    """The votes that a survey has gathered so far, each for the turn that showed somebody upright."""
 
     rotation_deg: int = 0
     """The setting under which its pictures were taken."""
@@ -50,11 +50,11 @@ class Tally:
         return next((each for each in TURNS_DEG if self.votes_deg.count(each) >= needed), None)
 
 
-class Survey:
+class OrientationSurvey:
     """Searches frames for people in each of the four turns. A round of four looks gives at most one vote."""
 
     def __init__(self, bundle: Bundle) -> None:
-        self.tally = Tally()
+        self.votes = TurnVotes()
         self._detect = _detector(bundle)
         self._scores: list[float] = []
 
@@ -65,9 +65,9 @@ class Survey:
         self._scores.append(self._detect(turned(small, TURNS_DEG[len(self._scores)])).max(initial=0))
         if len(self._scores) == len(TURNS_DEG):
             if max(self._scores) >= MIN_SCORE:
-                self.tally.votes_deg.append((frame.rotation_deg + TURNS_DEG[np.argmax(self._scores)]) % 360)
-            self.tally.rotation_deg, self._scores = frame.rotation_deg, []
-            self.tally.rounds += 1
+                self.votes.votes_deg.append((frame.rotation_deg + TURNS_DEG[np.argmax(self._scores)]) % 360)
+            self.votes.rotation_deg, self._scores = frame.rotation_deg, []
+            self.votes.rounds += 1
 
 
 def _detector(bundle: Bundle) -> Callable[[Array], Array]:
@@ -86,19 +86,19 @@ class OrientationTap(Tap):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._survey: Survey | None = None
+        self._survey: OrientationSurvey | None = None
 
     def tend(self, bundle: Bundle) -> None:
         if self.was_read:
-            self.was_read, self._survey = False, Survey(bundle)
+            self.was_read, self._survey = False, OrientationSurvey(bundle)
         elif not self.is_read:
             self._survey = None
 
     def add_frame(self, frame: Frame) -> None:
         if self._survey and not self.was_read:
-            if not self._survey.tally.is_complete:
+            if not self._survey.votes.is_complete:
                 self._survey.look(frame)
-            self.offer(asdict(self._survey.tally))
+            self.offer(asdict(self._survey.votes))
 
     def add_moment(self, moment: Moment, messages: list[Message]) -> None:
         pass

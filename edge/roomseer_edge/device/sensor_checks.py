@@ -11,7 +11,7 @@ from roomseer_edge.core.errors import InputError
 from roomseer_edge.core.flatline import MUTED_S, Flatline
 from roomseer_edge.core.messages import Payload
 from roomseer_edge.device.findings import Finding
-from roomseer_edge.device.orientation import ORIENTATION_PIPE, ROUNDS, TURNS_DEG, Survey, Tally
+from roomseer_edge.device.orientation import ORIENTATION_PIPE, ROUNDS, TURNS_DEG, OrientationSurvey, TurnVotes
 from roomseer_edge.device.pause import pause_reason, pause_remedy
 from roomseer_edge.device.preview import previews
 from roomseer_edge.device.taps import HEALTH_PIPE, reading
@@ -63,14 +63,14 @@ class SensorChecks:
     def orientation(self, bundle: Bundle) -> Iterator[Finding]:
         if not self._has_picture:
             return
-        tally = self._asked() if self.health else self._surveyed(bundle)
-        if tally.upright_deg is None:
-            cause = "nobody was clearly in view" if tally.rounds else "no picture came"
+        votes = self._asked() if self.health else self._surveyed(bundle)
+        if votes.upright_deg is None:
+            cause = "nobody was clearly in view" if votes.rounds else "no picture came"
             yield Finding("picture", "ok", f"which way is up was not checked: {cause}")
-        elif tally.upright_deg == tally.rotation_deg:
+        elif votes.upright_deg == votes.rotation_deg:
             yield Finding("picture", "ok", "people stand upright in it")
         else:
-            remedy = f"Unless they are lying down, set `rotation = {tally.upright_deg}`"
+            remedy = f"Unless they are lying down, set `rotation = {votes.upright_deg}`"
             if self._config.zones or self._config.ignore_masks or self._config.privacy_masks:
                 remedy += ", and draw the zones and masks again with `roomseer preview`"
             yield Finding("picture", "warning", "people stand upright only once it is turned", remedy)
@@ -85,20 +85,20 @@ class SensorChecks:
         else:
             yield Finding("microphone", "ok", played)
 
-    def _asked(self) -> Tally:
-        tally = Tally()
+    def _asked(self) -> TurnVotes:
+        votes = TurnVotes()
         with reading(self._config.resolved_state_dir() / ORIENTATION_PIPE) as packets:
             for fields, _ in packets:
-                if (tally := Tally(**fields)).is_complete:
+                if (votes := TurnVotes(**fields)).is_complete:
                     break
-        return tally
+        return votes
 
-    def _surveyed(self, bundle: Bundle) -> Tally:
-        survey, masks = Survey(bundle), Masks.of(self._config)
+    def _surveyed(self, bundle: Bundle) -> TurnVotes:
+        survey, masks = OrientationSurvey(bundle), Masks.of(self._config)
         for frame in map(masks.blanked, islice(self._frames(), ROUNDS)):
             for _ in TURNS_DEG:
                 survey.look(frame)
-        return survey.tally
+        return survey.votes
 
     def _frames(self) -> Iterator[Frame]:
         if self._recording:

@@ -1,4 +1,4 @@
-"""Settings hold passwords and stay on the broker, so they are encrypted under a key of the one device."""
+"""Encrypts pushed settings for one device alone, since they hold passwords and stay on the broker."""
 
 import base64
 import secrets

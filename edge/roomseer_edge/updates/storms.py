@@ -1,5 +1,6 @@
-"""An alert storm is the new bundle's fault only if the previous one keeps quiet at the same input.
+"""Tells whether a new bundle has brought a storm of alerts.
 
+A storm is the new bundle's fault only if the previous one keeps quiet at the same input.
 Once a few alerts have come, the previous bundle runs as a shadow: with the same rules, on the same chunks,
 and publishing nothing. It gets only the tasks that those alerts need, and stops when they cease.
 """

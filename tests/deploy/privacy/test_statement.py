@@ -118,16 +118,16 @@ def test_activity_and_speaker_are_listed_only_for_a_room_that_is_both_seen_and_h
 
 
 @pytest.mark.parametrize(
-    ("health", "standing", "reason"),
+    ("health", "basis", "reason"),
     [
         (Report(), "never seen", "No report has come"),
         (report(), "not reported", "Upgrade it."),
         (report(running={"sensors": 7}), "not reported", "too long, or damaged"),
     ],
 )
-def test_nothing_is_filled_in_from_the_settings(site, health, standing, reason):
+def test_nothing_is_filled_in_from_the_settings(site, health, basis, reason):
     stated = statement(site, "a", health)
-    assert (stated.standing, stated.differences) == (standing, [])
+    assert (stated.basis, stated.differences) == (basis, [])
     assert reason in stated.source
     assert not re.search("It uses|pause hours|keeps no", said(site, health))
     notice = Sheet(site, [Device("a", health)]).door_notices_as_html()

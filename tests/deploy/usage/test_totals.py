@@ -11,7 +11,7 @@ from roomseer_deploy.history.database import open_history
 from roomseer_deploy.history.days import DAY_S, HOUR_S
 from roomseer_deploy.site.room_details import RoomDetails
 from roomseer_deploy.usage.bookings import bookings_between, store_bookings
-from roomseer_deploy.usage.question import Question
+from roomseer_deploy.usage.period import ReportPeriod
 from roomseer_deploy.usage.summary import summarise
 from roomseer_deploy.usage.tally import Retention, tally
 from support.sites import make_site
@@ -33,8 +33,8 @@ def history(site):
 
 
 def usage_of(site, history, first, last, now_s, room=ROOM):
-    question = Question(date.fromisoformat(first), date.fromisoformat(last), site.settings.working_hours)
-    return summarise(history, question, [room], ["a"], now_s)
+    period = ReportPeriod(date.fromisoformat(first), date.fromisoformat(last), site.settings.working_hours)
+    return summarise(history, period, [room], ["a"], now_s)
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ from roomseer_deploy.site.room_details import RoomDetails
 
 @dataclass(frozen=True)
 class Period:
-    """Whole days. An end that is None is open."""
+    """The whole days that an export covers. An end that is None is open."""
 
     first: date | None
     last: date | None

@@ -11,7 +11,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
-from roomseer_deploy.dashboard.gauges import Reading, families, room_readings
+from roomseer_deploy.dashboard.gauges import GaugeReading, families, room_readings
 from roomseer_deploy.dashboard.monitor import Monitor
 from roomseer_deploy.dashboard.notices.notifier import Notifier
 from roomseer_deploy.history.alerts import count_unreviewed
@@ -57,12 +57,12 @@ class MetricsApi(Collector):
     def _has_broker(self) -> bool:
         return self._monitor.is_ready.is_set() and not self._monitor.overview.broker_fault
 
-    def _readings(self) -> Iterator[Reading]:
+    def _readings(self) -> Iterator[GaugeReading]:
         overview = self._monitor.overview
-        yield Reading("broker_connected", self._has_broker)
-        yield Reading("history_writable", not self._monitor.history.fault)
+        yield GaugeReading("broker_connected", self._has_broker)
+        yield GaugeReading("history_writable", not self._monitor.history.fault)
         for route, count in self._notifier.waiting().items():
-            yield Reading("notices_waiting", count, {"route": route})
+            yield GaugeReading("notices_waiting", count, {"route": route})
         with overview.lock:
             names = list(overview.rooms)
             readings = [each for room in overview.rooms.values() for each in room_readings(room)]
@@ -70,4 +70,4 @@ class MetricsApi(Collector):
         # The other figures matter most when the disk is in trouble.
         with suppress(sqlite3.Error, InputError), open_history(self._site) as history:
             for name, count in (dict.fromkeys(names, 0) | count_unreviewed(history)).items():
-                yield Reading("room_unreviewed_alerts", count, {"room": name})
+                yield GaugeReading("room_unreviewed_alerts", count, {"room": name})

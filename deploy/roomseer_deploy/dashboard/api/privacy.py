@@ -48,7 +48,7 @@ class PrivacyApi:
             return Statement(
                 name=name,
                 title=room.title,
-                standing="not reported",
+                basis="not reported",
                 source=cause,
                 sections=[],
                 differences=[],

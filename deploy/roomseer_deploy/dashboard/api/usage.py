@@ -15,7 +15,7 @@ from roomseer_deploy.history.rooms import recorded_rooms
 from roomseer_deploy.site.room_details import RoomDetails
 from roomseer_deploy.usage.formats import as_csv
 from roomseer_deploy.usage.page import as_document, as_fragment
-from roomseer_deploy.usage.question import Question, read_day
+from roomseer_deploy.usage.period import ReportPeriod, read_day
 from roomseer_deploy.usage.summary import Usage, summarise
 from roomseer_edge.core.errors import InputError
 
@@ -53,19 +53,19 @@ class UsageApi:
         except InputError as error:
             raise HTTPException(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)) from None
         content = as_csv(usage) if suffix == "csv" else as_document(usage, site_name)
-        disposition = f'attachment; filename="{usage.question.file_stem(site_name)}.{suffix}"'
+        disposition = f'attachment; filename="{usage.period.file_stem(site_name)}.{suffix}"'
         return Response(content, media_type=f"text/{suffix}", headers={"Content-Disposition": disposition})
 
     def _usage(self, first: str, last: str, name: str, floor: str) -> Usage:
         site = self._overview.site
-        question = Question(read_day(first), read_day(last), site.settings.working_hours)
+        period = ReportPeriod(read_day(first), read_day(last), site.settings.working_hours)
         with open_history(site) as history:
             rooms = [
                 room for room in self._rooms(history) if name in ("", room.name) and floor in ("", room.floor)
             ]
             if (name or floor) and not rooms:
                 raise InputError(name or floor, "is no room or floor of this site", "Choose another")
-            return summarise(history, question, rooms, self._overview.rooms, time.time())
+            return summarise(history, period, rooms, self._overview.rooms, time.time())
 
     def _rooms(self, history: sqlite3.Connection) -> list[RoomDetails]:
         names = set(recorded_rooms(history))

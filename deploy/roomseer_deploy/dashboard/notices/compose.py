@@ -26,7 +26,8 @@ def as_chat_text(text: str) -> str:
     return re.sub(r":(?=[^\s\d])", "\u2236", text)
 
 
-def listed(names: Sequence[str], at_most: int = _MAX_NAMED, separator: str = ", ") -> str:
+def abridged(names: Sequence[str], at_most: int = _MAX_NAMED, separator: str = ", ") -> str:
+    """As in "a, b, c and 7 more"."""
     more = f" and {len(names) - at_most} more" if len(names) > at_most else ""
     return separator.join(names[:at_most]) + more
 
@@ -59,7 +60,9 @@ class Composer:
     def problems(self, rooms_by_problem: Mapping[str, Sequence[Room]], is_present: bool) -> Notice:
         kind, lead = ("problem", "Problem") if is_present else ("problem_over", "No longer reported")
         shared = rooms_by_problem.items()
-        text = listed([f"{lead} in {_titles(rooms)}: {each}" for each, rooms in shared], _MAX_PROBLEMS, " · ")
+        text = abridged(
+            [f"{lead} in {_titles(rooms)}: {each}" for each, rooms in shared], _MAX_PROBLEMS, " · "
+        )
         problems = [{"text": each, "devices": [room.name for room in rooms]} for each, rooms in shared]
         by_name = {room.name: room for _, rooms in shared for room in rooms}
         return self._fault(kind, text, list(by_name.values()), problems=problems)
@@ -77,7 +80,7 @@ class Composer:
 
 
 def _titles(rooms: Sequence[Room]) -> str:
-    return listed([room.title for room in rooms])
+    return abridged([room.title for room in rooms])
 
 
 def _when(verb: str, time_s: float, zone: ZoneInfo) -> str:

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 
-from roomseer_deploy.dashboard.notices.losses import Drops, counted, quoted
+from roomseer_deploy.dashboard.notices.losses import Drops, how_many_notices, newest_quoted
 from roomseer_deploy.dashboard.notices.notice import Notice
 from roomseer_deploy.dashboard.notices.queue import NoticeQueue
 from roomseer_deploy.dashboard.notices.sender import Failure, Sender
@@ -53,8 +53,8 @@ class Courier:
     def warnings(self) -> Iterator[str]:
         if not self._sender and (texts := [each.dated_text for each in self.notices if not each.is_test]):
             yield (
-                f'{counted(texts, "is", "are")} undelivered, because the route "{self.route}" was removed, '
-                f"and will be dropped unless it is put back: {quoted(texts)}."
+                f'{how_many_notices(texts, "is", "are")} undelivered, because the route "{self.route}" '
+                f"was removed, and will be dropped unless it is put back: {newest_quoted(texts)}."
             )
         elif self._sender and self._fault and self.notices:
             yield f'The route "{self.route}" is failing: {self._fault}. Waiting: {len(self.notices)}.'

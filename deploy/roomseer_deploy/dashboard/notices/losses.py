@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from roomseer_deploy.dashboard.notices.compose import listed
+from roomseer_deploy.dashboard.notices.compose import abridged
 from roomseer_deploy.dashboard.notices.notice import TEST_RULE, Notice
 from roomseer_deploy.dashboard.timing import Timing
 from roomseer_deploy.history.days import DAY_S
@@ -19,13 +19,12 @@ _MAX_KINDS_OF_ALERT = 20_000
 """A stolen device could make up rules without end."""
 
 
-def counted(notices: Sequence[object], one: str, several: str) -> str:
+def how_many_notices(notices: Sequence[object], one: str, several: str) -> str:
     return f"A notice {one}" if len(notices) == 1 else f"{len(notices)} notices {several}"
 
 
-def quoted(texts: Sequence[str]) -> str:
-    """The newest first."""
-    return listed([f"“{text}”" for text in reversed(texts)], _MAX_QUOTED)
+def newest_quoted(texts: Sequence[str]) -> str:
+    return abridged([f"“{text}”" for text in reversed(texts)], _MAX_QUOTED)
 
 
 class _Drop(NamedTuple):
@@ -71,8 +70,9 @@ class Drops:
             groups.setdefault((drop.route, drop.cause), []).append(drop)
         for (route, cause), drops in groups.items():
             texts = [drop.text for drop in drops if drop.text]
-            which = f": {quoted(texts)}" if texts else ""
-            yield f'{counted(drops, "was", "were")} dropped from the route "{route}", because {cause}{which}.'
+            which = f": {newest_quoted(texts)}" if texts else ""
+            subject = how_many_notices(drops, "was", "were")
+            yield f'{subject} dropped from the route "{route}", because {cause}{which}.'
 
     def _forget_room(self, device: str) -> None:
         self._drops = [drop for drop in self._drops if drop.device != device]
@@ -101,9 +101,9 @@ class RecentAlerts:
         for rule, device in sorted(self._last_s.copy()):
             if rule != TEST_RULE and not is_wanted(device, rule):
                 unrouted.setdefault(rule, []).append(titles.get(device, device))
-        if kinds := [f'"{rule}" in {listed(rooms, _MAX_QUOTED)}' for rule, rooms in unrouted.items()]:
+        if kinds := [f'"{rule}" in {abridged(rooms, _MAX_QUOTED)}' for rule, rooms in unrouted.items()]:
             yield (
-                f"No route takes these recent alerts: {listed(kinds, _MAX_QUOTED, '; ')}. "
+                f"No route takes these recent alerts: {abridged(kinds, _MAX_QUOTED, '; ')}. "
                 f"In {ROUTES_FILE}, give them a route, or list them under [[page_only]]."
             )
 

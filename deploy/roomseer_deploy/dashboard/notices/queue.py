@@ -9,8 +9,9 @@ from roomseer_deploy.history.writer import HistoryWriter
 
 
 class NoticeQueue:
-    """Oldest first. They are in memory and the history has their copy, so a full disk holds none up.
+    """One route's waiting notices, oldest first.
 
+    They are in memory and the history has their copy, so a full disk holds none up.
     Use it inside a batch. Then no notice is sent before its alert is recorded, which a crash would repeat.
     """
 

@@ -17,8 +17,8 @@ RETRY_S = 5.0
 _POLL_S = 0.1
 
 
-class Guard:
-    """Has a `Safekeeper` look at the broker whenever it is woken."""
+class SafekeepingLoop:
+    """A loop that has a `Safekeeper` look at the broker whenever it is woken."""
 
     def __init__(self, site_folder: Path) -> None:
         self._site_folder, self._safekeeper = site_folder, Safekeeper()

@@ -12,19 +12,19 @@ LAST_MONTH = "last"
 
 
 @dataclass(frozen=True)
-class Question:
-    """The days that are asked about, and their working hours. Both are in each room's own time zone."""
+class ReportPeriod:
+    """The days that a report covers, and their working hours. Both are in each room's own time zone."""
 
     first: date
     last: date
     working_hours: Week
 
     def __post_init__(self) -> None:
-        period = f"{self.first} to {self.last}"
+        days = f"{self.first} to {self.last}"
         if self.last < self.first:
-            raise InputError(period, "ends before it begins", "Swap the two dates")
+            raise InputError(days, "ends before it begins", "Swap the two dates")
         if (self.last - self.first).days >= MAX_DAYS or not 2000 <= self.first.year <= self.last.year < 2100:
-            raise InputError(period, "is too long, or too far off", "Choose up to ten years of this century")
+            raise InputError(days, "is too long, or too far off", "Choose up to ten years of this century")
 
     def file_stem(self, site_name: str) -> str:
         return f"{site_name}-usage-{self.first}-to-{self.last}"
