@@ -4,7 +4,7 @@ A factor holds logarithms. Its axes are (samples, classes, *scope), with the sco
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 _LEADING_AXES = 2
@@ -40,32 +40,39 @@ class Plan:
 def plan_elimination(scopes: Sequence[Sequence[int]], sizes: Sequence[int]) -> Plan:
     """Eliminate every variable in the scopes, the cheapest first. On a tree, that is from the leaves up."""
     live = {number: set(scope) for number, scope in enumerate(scopes)}
-    joined: dict[int, set[int]] = {}  # for each variable, all that share a factor with it
     holders: dict[int, list[int]] = {}  # for each variable, the factors that ever held it
     for number, scope in enumerate(scopes):
         for variable in scope:
-            joined.setdefault(variable, set()).update(scope)
             holders.setdefault(variable, []).append(number)
-
-    def cells(variable: int) -> int:
-        return math.prod(sizes[member] for member in joined[variable])
-
     steps: list[Step] = []
-    costs = {variable: cells(variable) for variable in joined}
-    while joined:
-        variable = min(costs, key=costs.__getitem__)
-        axes = {member: axis for axis, member in enumerate(sorted(joined[variable]), _LEADING_AXES)}
+    for variable, others, cells in cheapest_first(scopes, sizes):
+        axes = {member: axis for axis, member in enumerate(sorted({variable, *others}), _LEADING_AXES)}
         used = {number: live.pop(number) for number in holders[variable] if number in live}
         new_axes = {
             number: tuple(axis for member, axis in axes.items() if member not in held)
             for number, held in used.items()
         }
-        step = Step(new_axes, axes[variable], costs.pop(variable))
-        others = joined.pop(variable) - {variable}
         for other in others:
-            joined[other] = (joined[other] | others) - {variable}
-            costs[other] = cells(other)
             holders[other].append(len(scopes) + len(steps))
         live[len(scopes) + len(steps)] = others
-        steps.append(step)
+        steps.append(Step(new_axes, axes[variable], cells))
     return Plan(steps, list(live))
+
+
+def cheapest_first(
+    scopes: Sequence[Sequence[int]], sizes: Sequence[int]
+) -> Iterator[tuple[int, set[int], int]]:
+    """Each variable in its turn, with the others that it then shares a factor with, and its sum's cells."""
+    joined: dict[int, set[int]] = {}  # for each variable, all that share a factor with it
+    for scope in scopes:
+        for variable in scope:
+            joined.setdefault(variable, set()).update(scope)
+    costs = {variable: math.prod(map(sizes.__getitem__, members)) for variable, members in joined.items()}
+    while joined:
+        variable = min(costs, key=costs.__getitem__)
+        others = joined.pop(variable) - {variable}
+        yield variable, others, costs.pop(variable)
+        for other in others:
+            joined[other] |= others
+            joined[other].remove(variable)
+            costs[other] = math.prod(map(sizes.__getitem__, joined[other]))

@@ -1,7 +1,7 @@
 """`auto`: try naive Bayes, TAN and a structure search, with unlabelled rows if they help (section 7.9)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,7 +20,7 @@ VALIDATION_ROWS = 1500
 LEAD_TO_SEARCH = 1.0
 """In standard errors. The search starts from naive Bayes or TAN, so it risks less than the other steps."""
 
-_Step = tuple[list[type[NetworkClassifier]], Samples, float]
+_Step = tuple[list[NetworkClassifier], Samples, float]
 """Some learners, the rows that they get, and the lead that they need."""
 
 
@@ -60,7 +60,9 @@ class Auto(NetworkClassifier):
         self.candidates_: list[Candidate] = []
         if folds := samples.folds(self.seed, VALIDATION_ROWS):
             winner, self.reason_ = self._choose(samples, folds)
-            learner, self.with_unlabelled_ = winner.learner, winner.with_unlabelled
+            # With its usual parameters, so that a search runs its whole length.
+            learner = type(winner.learner)(categorical=self.categorical, seed=self.seed)
+            self.with_unlabelled_ = winner.with_unlabelled
         else:
             learner, self.with_unlabelled_ = NaiveBayes(categorical=self.categorical), False
             self.reason_ = "Chose nb, the simplest model: the rows or groups were too few to hold any out."
@@ -70,21 +72,24 @@ class Auto(NetworkClassifier):
     def _choose(self, samples: Samples, folds: list[Array]) -> tuple[Candidate, str]:
         """Each step's best learner takes over only with a lead that chance would hardly give it."""
         labelled, groups = samples.without_unlabelled(), samples.groups_of(np.concatenate(folds))
-        steps: list[_Step] = [([StochasticStructureSearch], labelled, LEAD_TO_SEARCH)]
+        # Few rows can tell few structures apart, so a search on trial gets one iteration for each.
+        search = StochasticStructureSearch()
+        search.iterations = min(search.iterations, len(samples.labels) + len(samples.unlabelled))
+        steps: list[_Step] = [([search], labelled, LEAD_TO_SEARCH)]
         if len(self.categorical) < self.n_features_in_:
-            steps.append(([GaussianNaiveBayes, GaussianTreeAugmentedNaiveBayes], labelled, SURE_LEAD))
+            steps.append(([GaussianNaiveBayes(), GaussianTreeAugmentedNaiveBayes()], labelled, SURE_LEAD))
         if len(samples.unlabelled):
-            steps.append(([EMNaiveBayes, EMTreeAugmentedNaiveBayes], samples, SURE_LEAD))
-            steps.append(([StochasticStructureSearch], samples, SURE_LEAD))
+            steps.append(([EMNaiveBayes(), EMTreeAugmentedNaiveBayes()], samples, SURE_LEAD))
+            steps.append(([search], samples, SURE_LEAD))
 
-        best = self._best_of([NaiveBayes, TreeAugmentedNaiveBayes], labelled, folds)
+        best = self._best_of([NaiveBayes(), TreeAugmentedNaiveBayes()], labelled, folds)
         story = [
             f"On {len(groups):,} held-out rows, the better of nb and tan was {best}, at {best.accuracy:.1%}"
         ]
-        for kinds, rows, lead_needed in steps:
+        for learners, rows, lead_needed in steps:
             if best.with_unlabelled:
                 break
-            rival = self._best_of(kinds, rows, folds)
+            rival = self._best_of(learners, rows, folds)
             if lead(rival.hits, best.hits, groups) > lead_needed:
                 best, verdict = rival, "took over"
             else:
@@ -96,10 +101,10 @@ class Auto(NetworkClassifier):
         return best, f"Chose {best}{'' if best.with_unlabelled else left_out}. {'; '.join(story)}."
 
     def _best_of(
-        self, kinds: Sequence[type[NetworkClassifier]], samples: Samples, folds: list[Array]
+        self, learners: Sequence[NetworkClassifier], samples: Samples, folds: list[Array]
     ) -> Candidate:
         """The most accurate on the held-out rows. A tie goes to the earlier, simpler one."""
-        learners = [kind(categorical=self.categorical, seed=self.seed) for kind in kinds]
+        learners = [replace(each, categorical=self.categorical, seed=self.seed) for each in learners]
         candidates = [
             Candidate(each, len(samples.unlabelled) > 0, held_out_hits(each, samples, folds))
             for each in learners

@@ -1,7 +1,7 @@
 """The neighbourhood of a structure: one edge added, removed or reversed (section 7.5.1)."""
 
-import graphlib
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.structure import Parents, Structure
 
 Change = dict[int, Parents]
-"""The new parents of the one or two features that a move touches."""
+"""The new parents of the one or two features that a move touches. One that loses a parent comes first."""
 
 
 @dataclass(frozen=True)
@@ -17,21 +17,42 @@ class Neighbourhood:
     """The moves that lead from one structure to another, as a sequence of `Change`s."""
 
     structure: Structure
-    toggles: Array
-    """(moves, 2) Edges, as (parent, child), that can be added or removed. (i, i) is the class's edge to i."""
-    reversals: Array
+    allowed: Array
+    """(features, features) The edges that may be added."""
+    edges: Array
+    """(parents, children)"""
+    paths: Array
+    """(ancestors, descendants) How many paths lead from one to the other. A feature has one to itself."""
 
     @classmethod
     def of(cls, structure: Structure, allowed: Array) -> "Neighbourhood":
-        """Every move that closes no cycle, and adds no edge but the `allowed`: (features, features)."""
-        edges, far = np.zeros((2, len(structure), len(structure)), bool)  # [child, ancestor]
-        graph = {child: list(parents.features) for child, parents in enumerate(structure)}
-        for child in graphlib.TopologicalSorter(graph).static_order():
-            for parent in graph[child]:
-                edges[child, parent] = True
-                far[child] |= edges[parent] | far[parent]
-        toggles = edges.T | (allowed & ~edges & ~far) | np.eye(len(structure), dtype=bool)
-        return cls(structure, _pairs(toggles), _pairs(edges & ~far)[:, ::-1])
+        """Every move that closes no cycle, and adds no edge but the `allowed`."""
+        count = len(structure)
+        bare = cls([Parents()] * count, allowed, np.zeros_like(allowed), np.eye(count, dtype=np.int64))
+        return bare.after(dict(enumerate(structure)))
+
+    def after(self, change: Change) -> "Neighbourhood":
+        """That of the changed structure. An edge makes a path of each to its parent and from its child."""
+        structure, edges, paths = list(self.structure), self.edges.copy(), self.paths.copy()
+        for child, parents in change.items():
+            for parent in {*parents.features} ^ {*structure[child].features}:
+                edges[parent, child] ^= True
+                ancestors, sign = paths[:, parent].nonzero()[0], 1 if edges[parent, child] else -1
+                paths[ancestors] += sign * paths[ancestors, parent, None] * paths[child]
+            structure[child] = parents
+        return Neighbourhood(structure, self.allowed, edges, paths)
+
+    @cached_property
+    def toggles(self) -> Array:
+        """(moves, 2) Edges, as (parent, child), to add or remove. (i, i) is the class's edge to i."""
+        possible = self.edges | (self.allowed & (self.paths.T == 0))
+        np.fill_diagonal(possible, True)
+        return _pairs(possible)
+
+    @cached_property
+    def reversals(self) -> Array:
+        """Those of the edges that are the only path to their child."""
+        return _pairs((self.edges & (self.paths == 1)).T)[:, ::-1]
 
     def __len__(self) -> int:
         return len(self.toggles) + len(self.reversals)
@@ -51,4 +72,4 @@ class Neighbourhood:
 
 
 def _pairs(matrix: Array) -> Array:
-    return np.column_stack(np.divmod(np.flatnonzero(matrix), len(matrix)))
+    return np.transpose(np.divmod(matrix.ravel().nonzero()[0], len(matrix)))

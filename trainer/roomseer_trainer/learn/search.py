@@ -35,6 +35,8 @@ class _State:
     scorer: HeldOutError
     terms: list[Array]
     """Each family's share of `log_joint`, so that a move refits only those that it changes."""
+    parameters: list[float]
+    """Each family's count of those that the VC penalty charges for."""
     log_joint: Array
     error: float
     """With the VC penalty."""
@@ -91,27 +93,37 @@ class StochasticStructureSearch(SemiSupervised):
         for iteration, temperature in enumerate(np.geomspace(*self.temperatures, iterations), 1):
             if len(rows.repeats) and iteration % self.e_step_every == 0:
                 state = min(state, self._after_e_step(state, rows), key=lambda state: state.error)
-            if proposal := self._moved(state, moves[int(rng.integers(len(moves)))]):
+            change = moves[int(rng.integers(len(moves)))]
+            if proposal := self._moved(state, change):
                 luck, chance = rng.random(), partial(acceptance, state.error, proposal.error, len(moves))
                 # A structure has at least a move for each feature. Most fail even on that count.
                 if luck < chance(len(allowed), temperature):
-                    new_moves = Neighbourhood.of(proposal.structure, allowed)
+                    new_moves = moves.after(change)
                     is_lucky = luck < chance(len(new_moves), temperature)
-                    if is_lucky and is_affordable(proposal.structure, self.sizes_):
+                    if is_lucky and self._is_affordable(proposal, state, change):
                         state, moves = proposal, new_moves
             best = min(best, state, key=lambda state: state.error)
         return best
+
+    def _is_affordable(self, proposal: _State, state: _State, change: Change) -> bool:
+        """The check is slow, and the class's own edges have no bearing on it."""
+        has_same_edges = all(new.features == state.structure[each].features for each, new in change.items())
+        return has_same_edges or is_affordable(proposal.structure, self.sizes_)
 
     def _moved(self, state: _State, change: Change) -> _State | None:
         """None if a table would be too large, or the VC bound void."""
         if max(table_cells(*family, self.sizes_) for family in change.items()) > MAX_TABLE_CELLS:
             return None
-        structure, terms, log_joint = list(state.structure), list(state.terms), state.log_joint
+        structure, terms, parameters = list(state.structure), list(state.terms), list(state.parameters)
+        log_joint = state.log_joint
         for feature, parents in change.items():
             structure[feature], terms[feature] = parents, state.scorer.term(feature, parents)
+            parameters[feature] = self._parameters(feature, parents)
             log_joint = log_joint + terms[feature] - state.terms[feature]
-        error = self._penalised(structure, state.scorer, log_joint)
-        return _State(structure, state.scorer, terms, log_joint, error) if error < math.inf else None
+        error = self._penalised(sum(parameters), state.scorer, log_joint)
+        return (
+            _State(structure, state.scorer, terms, parameters, log_joint, error) if error < math.inf else None
+        )
 
     def _after_e_step(self, state: _State, rows: BinnedRows) -> _State:
         model = copy(self)  # chains may share this learner
@@ -122,21 +134,22 @@ class StochasticStructureSearch(SemiSupervised):
     def _state(self, structure: Structure, scorer: HeldOutError) -> _State:
         terms = [scorer.term(feature, parents) for feature, parents in enumerate(structure)]
         log_joint = sum(terms, scorer.log_prior())
-        return _State(structure, scorer, terms, log_joint, self._penalised(structure, scorer, log_joint))
+        parameters = [self._parameters(feature, parents) for feature, parents in enumerate(structure)]
+        error = self._penalised(sum(parameters), scorer, log_joint)
+        return _State(structure, scorer, terms, parameters, log_joint, error)
 
-    def _penalised(self, structure: Structure, scorer: HeldOutError, log_joint: Array) -> float:
+    def _parameters(self, feature: int, parents: Parents) -> float:
+        """The family's free parameters for each class, if it is in the class's Markov blanket."""
+        return parents.has_class * table_cells(feature, parents, self.sizes_) * (1 - 1 / self.sizes_[feature])
+
+    def _penalised(self, parameters: float, scorer: HeldOutError, log_joint: Array) -> float:
         """error / (1 - c sqrt((h (log(2n / h) + 1) - log(eta / 4)) / n)), equation 7.16.
 
-        h is in proportion to the free parameters in the class's Markov blanket; past 2n the bound stays flat.
+        h is in proportion to the `parameters`; past 2n the bound stays flat.
         One mistake is added, or else a structure without any would leave the penalty nothing to multiply.
         """
-        sizes, n = self.sizes_, len(scorer.folds)
-        per_class = sum(
-            table_cells(feature, parents, sizes) * (1 - 1 / sizes[feature])
-            for feature, parents in enumerate(structure)
-            if parents.has_class
-        )
-        h = min(self.vc_per_parameter * len(self.classes_) * (per_class + 1), 2 * n)
+        n = len(scorer.folds)
+        h = min(self.vc_per_parameter * len(self.classes_) * (parameters + 1), 2 * n)
         room = 1 - self.vc_weight * math.sqrt((h * (math.log(2 * n / h) + 1) - math.log(VC_ETA / 4)) / n)
         return (scorer.from_log_joint(log_joint) + 1 / n) / room if room > 0 else math.inf
 

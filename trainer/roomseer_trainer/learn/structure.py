@@ -9,7 +9,8 @@ from scipy.sparse import csgraph
 from scipy.special import xlogy
 
 from roomseer_edge.core.arrays import Array
-from roomseer_export.graphs.lookup import MAX_CELLS, plan_marginalising
+from roomseer_export.graphs.elimination import cheapest_first
+from roomseer_export.graphs.lookup import MAX_CELLS
 from roomseer_trainer.learn.discretise import MISSING
 
 MAX_TABLE_CELLS = 2**12
@@ -37,7 +38,7 @@ def is_affordable(structure: Structure, sizes: Sequence[int]) -> bool:
     """Whether the exported graph can sum missing features out, and with room to spare."""
     families = [(*parents.features, feature) for feature, parents in enumerate(structure)]
     limit = MAX_CELLS // 16
-    return math.prod(sizes) <= limit or plan_marginalising(families, sizes).cells <= limit
+    return math.prod(sizes) <= limit or all(cells <= limit for *_, cells in cheapest_first(families, sizes))
 
 
 def likeliest_neighbours(information: Array, count: int) -> Array:
