@@ -1,7 +1,7 @@
 """The KL divergence that it takes to move a prior's mean, where that has no closed form."""
 
 import numpy as np
-from scipy.interpolate import CubicHermiteSpline
+from scipy.interpolate import CubicHermiteSpline, PPoly
 
 from roomseer_edge.core.arrays import Array
 
@@ -18,13 +18,15 @@ class Conjugate:
     """
 
     def __init__(self, tilts: Array, log_partitions: Array, means: Array) -> None:
-        self._spline = CubicHermiteSpline(means, tilts * means - log_partitions, tilts)
+        spline = CubicHermiteSpline(means, tilts * means - log_partitions, tilts)
+        # Its value, slope and curvature are one polynomial's three outputs, so one search finds their piece.
+        pieces = [np.pad(spline.derivative(order).c, [(order, 0), (0, 0)]) for order in range(3)]
+        self._derivatives = PPoly(np.stack(pieces, axis=-1), means)
         self._free = means[0]
 
     def __call__(self, values: Array, unit: float) -> Cost:
         """At |values| / unit. Up to the prior's own mean, nothing is paid."""
         sizes = np.abs(values) / unit
-        is_paid, sizes = sizes >= self._free, np.maximum(sizes, self._free)
-        slopes = np.sign(values) * self._spline(sizes, 1) / unit
-        curvatures = is_paid * np.maximum(self._spline(sizes, 2), 0) / unit**2
-        return float(self._spline(sizes).sum()), slopes, curvatures
+        costs, slopes, curvatures = self._derivatives(np.maximum(sizes, self._free)).T
+        curvatures = (sizes >= self._free) * np.maximum(curvatures, 0)
+        return float(costs.sum()), np.sign(values) * slopes / unit, curvatures / unit**2

@@ -14,6 +14,7 @@ from roomseer_trainer.learn.med.hidden import hidden_posterior
 from roomseer_trainer.learn.med.linear import ClassMachine
 from roomseer_trainer.learn.med.machine import Setting
 from roomseer_trainer.learn.med.margins import ClassMargins, Margins
+from roomseer_trainer.learn.med.newton import TOLERANCE
 from roomseer_trainer.learn.med.priors import WeightPrior
 from roomseer_trainer.learn.samples import Samples
 
@@ -81,7 +82,9 @@ class MedLatent(ClassMachine):
     def _score(self, design: Array, weights: Array) -> Array:
         return np.asarray((design @ weights).max(axis=1))
 
-    def _solve_one(self, design: Array, margins: Margins, prior: WeightPrior, start: Array) -> Array:
+    def _solve_one(
+        self, design: Array, margins: Margins, prior: WeightPrior, start: Array, tolerance: float = TOLERANCE
+    ) -> Array:
         """The shifts' posterior and the weights take turns, and neither turn can raise the cost."""
         assert isinstance(margins, ClassMargins)
         own, others = design[margins.signs > 0], design[margins.signs < 0].reshape(-1, design.shape[2])
@@ -90,7 +93,7 @@ class MedLatent(ClassMachine):
         weights, posterior = start, hidden_posterior(own @ start)
         for _ in range(MAX_ROUNDS):
             aligned = np.einsum("rs,rst->rt", posterior, own)
-            weights = super()._solve_one(np.vstack([aligned, others]), spread, prior, weights)
+            weights = super()._solve_one(np.vstack([aligned, others]), spread, prior, weights, tolerance)
             before, posterior = posterior, hidden_posterior(own @ weights)
             if np.abs(posterior - before).sum() / 2 <= SETTLED * len(own):
                 return weights

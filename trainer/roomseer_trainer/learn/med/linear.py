@@ -55,6 +55,7 @@ class MedRegressor(KernelMachine, DenseRegressor):
     """A MED regressor with a linear, quadratic or RBF score, much like support vector regression."""
 
     name = "med"
+    path_tolerance = 1e-3  # a narrow tube takes many steps, and the last hardly move the held-out error
 
     tube: float | None = None
     """The error that costs next to nothing, in the answer's units. By default, validation chooses."""

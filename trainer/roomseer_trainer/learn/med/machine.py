@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import ClassVar
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from roomseer_trainer.learn.samples import Samples, enough_folds
 
 UNTUNED_PENALTY = 1.0
 MAX_TUNED_PENALTY = 300
+PENALTY_DRIFT = 20
+"""The most by which the best penalty is taken to fall from one setting to the next."""
 NEGLIGIBLE_WEIGHT = 0.05
 """As a share of the largest. A term goes if its weight is below this and its switch is more likely off."""
 MAX_NAMED_FEATURES = 40
@@ -44,6 +47,9 @@ class Machine(DenseLearner):
 
     Weights are (terms, scores), with the biases last.
     """
+
+    path_tolerance: ClassVar[float] = newton.TOLERANCE
+    """Of the fits that only choose the settings."""
 
     penalty: float | None = None
     """As an SVM's C: the margins' rate times the weights' variance. By default, validation chooses."""
@@ -70,8 +76,7 @@ class Machine(DenseLearner):
         self.paths_: dict[str, list[PathPoint[Setting]]] = {}
         best = self._best_after_trying(settings, self._penalties(inputs), inputs, folds) if is_tuned else None
         if best:
-            near = [each for each in self._penalties(inputs) if 1 / 20 < each / best.penalty < 20]
-            best = self._best_after_trying(self._variations(best.setting), near, inputs, folds)
+            best = self._best_after_trying(self._variations(best.setting), [best.penalty], inputs, folds)
         self.setting_ = best.setting if best else settings[0]
         self.penalty_ = best.penalty if best else self.penalty or UNTUNED_PENALTY
 
@@ -84,7 +89,7 @@ class Machine(DenseLearner):
         return head
 
     def _variations(self, setting: Setting) -> list[Setting]:
-        """To try once the best of the settings is known."""
+        """To try once the best of the settings is known, at its penalty."""
         return []
 
     def _penalties(self, inputs: Samples) -> list[float]:
@@ -94,8 +99,12 @@ class Machine(DenseLearner):
     def _best_after_trying(
         self, settings: list[Setting], penalties: list[float], inputs: Samples, folds: list[Array]
     ) -> PathPoint[Setting]:
+        """Each setting is a little more flexible than the last, so its path starts near that one's best."""
+        least = 0.0
         for setting in settings:
-            self.paths_[str(setting)] = until_worse(self._path(setting, penalties, inputs, folds))
+            rising = [each for each in penalties if each > least]
+            path = self.paths_[str(setting)] = until_worse(self._path(setting, rising, inputs, folds))
+            least = min(path, key=lambda point: point.error).penalty / PENALTY_DRIFT
         return min(chain(*self.paths_.values()), key=lambda point: point.error)
 
     def _path(
@@ -108,7 +117,7 @@ class Machine(DenseLearner):
             for fold, rows in enumerate(folds):
                 margins = self._margins(np.delete(answers, rows), setting)
                 weights[fold] = self._solve(
-                    np.delete(design, rows, axis=0), margins, penalty, weights.get(fold)
+                    np.delete(design, rows, axis=0), margins, penalty, weights.get(fold), self.path_tolerance
                 )
             scores = np.vstack([self._score(design[rows], weights[fold]) for fold, rows in enumerate(folds)])
             factor, error = self._judge(scores, answers[np.concatenate(folds)])
@@ -121,18 +130,30 @@ class Machine(DenseLearner):
         return self._solve(design, self._margins(inputs.labels, self.setting_), self.penalty_)
 
     def _solve(
-        self, design: Array, margins: Sequence[Margins], penalty: float, start: Array | None = None
+        self,
+        design: Array,
+        margins: Sequence[Margins],
+        penalty: float,
+        start: Array | None = None,
+        tolerance: float = newton.TOLERANCE,
     ) -> Array:
         starts = np.zeros((len(margins), design.shape[-1])) if start is None else start.T
         return np.column_stack(
             [
-                self._solve_one(design, own, self._prior(own, penalty), at)
+                self._solve_one(design, own, self._prior(own, penalty), at, tolerance)
                 for own, at in zip(margins, starts, strict=True)
             ]
         )
 
-    def _solve_one(self, design: Array, margins: Margins, prior: WeightPrior, start: Array) -> Array:
-        weights, converged = newton.solve(design, margins, prior, start)
+    def _solve_one(
+        self,
+        design: Array,
+        margins: Margins,
+        prior: WeightPrior,
+        start: Array,
+        tolerance: float = newton.TOLERANCE,
+    ) -> Array:
+        weights, converged = newton.solve(design, margins, prior, start, tolerance)
         self.converged_ &= converged
         return weights
 
