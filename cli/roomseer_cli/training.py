@@ -1,6 +1,7 @@
 """`roomseer train`, `export` and `evaluate`."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -42,9 +43,12 @@ def train(
 
     Example: roomseer train sounds my-clips --out fitted
     """
-    trained = roomseer.train(
-        task, data, out, model=model, base=base, seed=seed, jobs=jobs, scheduler=scheduler, site=site
-    )
+    from roomseer_trainer.progress import working_on
+
+    with working_on("Training", lines_to=sys.stdout):
+        trained = roomseer.train(
+            task, data, out, model=model, base=base, seed=seed, jobs=jobs, scheduler=scheduler, site=site
+        )
     if trained.accuracy is not None:
         print(f"{trained.accuracy:.1%} right on held-out examples. {trained.method}")
     print(f"Wrote {trained.fitted} and {trained.report}. Next: roomseer export {out} --version V --out FILE")

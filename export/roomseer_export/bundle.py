@@ -90,12 +90,16 @@ def graph_members(name: str, graph: ExportedGraph) -> dict[str, bytes]:
 
 
 def write_bundle(bundle: Bundle, path: Path) -> None:
+    write_atomically(path, zipped(bundle))
+
+
+def zipped(bundle: Bundle) -> bytes:
     buffer = io.BytesIO()
     members = {MANIFEST: bundle.manifest.model_dump_json(indent=1).encode(), **bundle.members}
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
-    write_atomically(path, buffer.getvalue())
+    return buffer.getvalue()
 
 
 def _place_in_registry(task: FittedTask) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 
 from roomseer_edge.samples.sample import Sample
 from roomseer_export.fitted import FittedTask
+from roomseer_trainer.progress import with_progress
 from roomseer_trainer.retrain.bank import Bank
 from roomseer_trainer.retrain.consistency import is_stray, scrambling
 from roomseer_trainer.retrain.corrections import adapt
@@ -203,7 +204,7 @@ class _Learner:
         """Those that a model gets wrong if it has learned from all but their fold."""
         banks = {
             fold: self.fit([each for each in teaching if fold_of.get(each) != fold])[1]
-            for fold in set(fold_of.values())
+            for fold in with_progress(set(fold_of.values()), "Cross-validating")
         }
         return [each for each, fold in fold_of.items() if not each.is_right(banks[fold])]
 
