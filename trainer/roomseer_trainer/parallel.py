@@ -8,20 +8,19 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import joblib
-import sklearn.cluster  # noqa: F401  (loads the thread pools that `_thread_pools` must find)
+import sklearn  # noqa: F401  (loads the thread pools that `_thread_pools` must find)
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 from threadpoolctl import ThreadpoolController
 
 from roomseer_edge.core.errors import FailureError
 from roomseer_edge.core.opencv import set_up_opencv
-from roomseer_trainer.cluster import on_cluster
 from roomseer_trainer.progress import with_progress
 
 Result = TypeVar("Result")
@@ -46,15 +45,23 @@ _workers: ContextVar[_Workers | None] = ContextVar("workers", default=None)
 def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
     """Within this, long maps run in `jobs` processes (by default, one a core), or all on a cluster."""
     count = jobs or joblib.cpu_count()
-    # Without `max_nbytes`, joblib would leave large arrays in a shared temporary folder.
-    local = {"n_jobs": count, "max_nbytes": None, "initializer": _follow_parent, "initargs": (os.getpid(),)}
-    with on_cluster(scheduler) if scheduler else joblib.parallel_config("loky", **local), _one_thread():
+    with _backend(count, scheduler), _one_thread():
         chosen = _Workers(0.0 if scheduler else WORTH_STARTING_S)
         token = _workers.set(chosen if scheduler or count > 1 else None)
         try:
             yield
         finally:
             _workers.reset(token)
+
+
+def _backend(count: int, scheduler: str | None) -> AbstractContextManager[object]:
+    if scheduler:
+        from roomseer_trainer.cluster import on_cluster  # slow to import
+
+        return on_cluster(scheduler)
+    # Without `max_nbytes`, joblib would leave large arrays in a shared temporary folder.
+    local = {"n_jobs": count, "max_nbytes": None, "initializer": _follow_parent, "initargs": (os.getpid(),)}
+    return cast(AbstractContextManager[object], joblib.parallel_config("loky", **local))
 
 
 def in_parallel(

@@ -1,7 +1,6 @@
 """Small computations that several learners share."""
 
 import numpy as np
-from sklearn.cluster import KMeans
 
 from roomseer_edge.core.arrays import Array
 
@@ -27,6 +26,8 @@ def normalised(counts: Array) -> Array:
 
 def clusters(observations: Array, count: int, seed: int) -> tuple[Array, Array]:
     """The centres of k-means, repeated if there are too few distinct observations, and each one's cluster."""
+    from sklearn.cluster import KMeans  # slow to import
+
     distinct = len(np.unique(observations, axis=0))
     found = KMeans(min(count, distinct), n_init=1, random_state=seed).fit(observations)
     return np.resize(found.cluster_centers_, (count, observations.shape[1])), found.labels_

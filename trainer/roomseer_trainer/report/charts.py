@@ -3,8 +3,8 @@
 import graphlib
 import io
 import warnings
-from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import singledispatch
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -17,8 +17,6 @@ from sklearn.metrics import auc, roc_curve
 from roomseer_edge.core.arrays import Array
 from roomseer_trainer.learn.findings import Chart
 from roomseer_trainer.report import HeldOut, HeldOutNumbers, LearningCurve, NetworkDiagram
-
-Subject = TypeVar("Subject")
 
 MAX_ROC_CURVES = 20
 MAX_DOTS = 1000
@@ -33,18 +31,25 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def as_svg(draw: Callable[[Figure, Subject], None], subject: Subject) -> str:
+def as_svg(subject: object) -> str:
+    """The drawing that suits the subject's type."""
     text = io.StringIO()
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(5.5, 3.8))
-        draw(figure, subject)
+        _draw(subject, figure)
         no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         figure.savefig(text, format="svg", bbox_inches="tight", metadata=no_metadata)
     return "<svg" + text.getvalue().partition("<svg")[2]
 
 
-def draw_roc(figure: Figure, held_out: HeldOut) -> None:
+@singledispatch
+def _draw(subject: object, figure: Figure) -> None:
+    raise TypeError(f"a {type(subject).__name__} has no drawing")
+
+
+@_draw.register
+def _draw_roc(held_out: HeldOut, figure: Figure) -> None:
     """Each class against the rest, by its log odds: probabilities would round to 1 and tie."""
     axes, truths = figure.subplots(), np.array(held_out.truths)
     present = [name for name in held_out.classes if 0 < np.sum(truths == name) < len(truths)]
@@ -60,7 +65,8 @@ def draw_roc(figure: Figure, held_out: HeldOut) -> None:
     _finish(axes, names)
 
 
-def draw_answers(figure: Figure, held_out: HeldOutNumbers) -> None:
+@_draw.register
+def _draw_answers(held_out: HeldOutNumbers, figure: Figure) -> None:
     axes, shown = figure.subplots(), slice(None, None, len(held_out.truths) // MAX_DOTS + 1)
     axes.scatter(held_out.truths[shown], held_out.answers[shown], s=9, alpha=0.5)
     axes.axline((held_out.truths[0],) * 2, slope=1, color="grey", linewidth=1)
@@ -68,7 +74,8 @@ def draw_answers(figure: Figure, held_out: HeldOutNumbers) -> None:
     axes.grid(alpha=0.3)
 
 
-def draw_chart(figure: Figure, chart: Chart) -> None:
+@_draw.register
+def _draw_chart(chart: Chart, figure: Figure) -> None:
     axes = figure.subplots()
     for x, y in chart.lines.values():
         axes.plot(x, y, "o-" if len(x) <= 12 else "-")
@@ -80,7 +87,8 @@ def draw_chart(figure: Figure, chart: Chart) -> None:
     axes.legend(axes.lines, map(_short, chart.lines), loc="center left", bbox_to_anchor=(1, 0.5))
 
 
-def draw_curve(figure: Figure, curve: LearningCurve) -> None:
+@_draw.register
+def _draw_curve(curve: LearningCurve, figure: Figure) -> None:
     axes, names = figure.subplots(), []
     for number, (name, (alone, with_unlabelled)) in enumerate(curve.accuracies.items()):
         axes.plot(curve.labelled_counts, alone, f"C{number}o-")
@@ -92,7 +100,8 @@ def draw_curve(figure: Figure, curve: LearningCurve) -> None:
     _finish(axes, names)
 
 
-def draw_network(figure: Figure, network: NetworkDiagram) -> None:
+@_draw.register
+def _draw_network(network: NetworkDiagram, figure: Figure) -> None:
     """Parents stand above their children. In a large network, features are dots."""
     places = _layered(network)
     width, depth = np.ptp(places, axis=0) + 1

@@ -16,14 +16,6 @@ from roomseer_trainer.report import (
     NetworkDiagram,
     Report,
 )
-from roomseer_trainer.report.charts import (
-    as_svg,
-    draw_answers,
-    draw_chart,
-    draw_curve,
-    draw_network,
-    draw_roc,
-)
 from roomseer_trainer.report.markup import cells, html_page, paragraph, table, tag
 
 
@@ -59,7 +51,7 @@ def _held_out(held_out: HeldOut) -> Iterator[str]:
     if len(set(held_out.truths)) > 1 and len(held_out.classes) > 1:
         yield tag("h2", "ROC")
         yield tag("p", "Each class against the rest, as its threshold falls.")
-        yield as_svg(draw_roc, held_out)
+        yield _drawing(held_out)
 
 
 def _confusion_rows(held_out: HeldOut) -> Iterator[str]:
@@ -82,7 +74,7 @@ def _held_out_numbers(held_out: HeldOutNumbers) -> Iterator[str]:
     measures = {"Root mean square": held_out.rmse, "Mean absolute": held_out.mae, "R²": held_out.r2}
     rows = (cells(name, f"{value:.4g}") for name, value in measures.items() if value is not None)
     yield table(["Measure", "Value"], rows)
-    yield as_svg(draw_answers, held_out)
+    yield _drawing(held_out)
 
 
 def _findings(findings: Findings) -> Iterator[str]:
@@ -93,7 +85,7 @@ def _findings(findings: Findings) -> Iterator[str]:
         rows = (cells(name.replace("_", " ").capitalize(), f"{value:,.6g}") for name, value in figures)
         yield table(["Figure", "Value"], rows)
     for chart in findings.charts:
-        yield from (tag("h2", chart.title), tag("p", chart.caption), as_svg(draw_chart, chart))
+        yield from (tag("h2", chart.title), tag("p", chart.caption), _drawing(chart))
 
 
 def _choice(choice: ModelChoice) -> Iterator[str]:
@@ -109,7 +101,7 @@ def _network(network: NetworkDiagram) -> Iterator[str]:
     yield tag(
         "p", "Edges run down from a feature to those that depend on it. Shaded ones depend on the class."
     )
-    yield as_svg(draw_network, network)
+    yield _drawing(network)
 
 
 def _curve(curve: LearningCurve) -> Iterator[str]:
@@ -120,7 +112,7 @@ def _curve(curve: LearningCurve) -> Iterator[str]:
         "Where a solid line still climbs, more labels will help. Where its dashed line lies below it, "
         "unlabelled samples do harm: a sign that the model's structure is wrong for these data.",
     )
-    yield as_svg(draw_curve, curve)
+    yield _drawing(curve)
 
 
 def _worth_labelling(doubts: Sequence[Doubt]) -> Iterator[str]:
@@ -128,3 +120,9 @@ def _worth_labelling(doubts: Sequence[Doubt]) -> Iterator[str]:
     yield tag("p", "The unlabelled samples that the model is most torn about, the hardest first.")
     rows = (cells(each.origin, each.likeliest, f"{each.probability:.0%}", each.runner_up) for each in doubts)
     yield table(["Sample", "Likeliest", "Probability", "Runner-up"], rows)
+
+
+def _drawing(subject: object) -> str:
+    from roomseer_trainer.report.charts import as_svg  # slow to import, and some reports have no chart
+
+    return as_svg(subject)
