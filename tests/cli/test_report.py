@@ -157,6 +157,14 @@ def test_a_rooms_details_follow_its_list(site):
     assert details() == ("Büro Süd", "Ground", 8, None)
 
 
+def test_a_push_is_asked_for_only_when_the_device_has_something_to_learn(site, caplog):
+    add(site, "Room\nLab\n")
+    assert add(site, "Room,Floor\nLab,2\n").startswith("updated")
+    assert "push --settings" not in caplog.text
+    add(site, "Room,Rotation\nLab,180\n")
+    assert "push --settings" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("column", "cell", "cause"),
     [

@@ -66,7 +66,7 @@ def add(
     kinds = {outcome.kind for outcome in outcomes.values()}
     if csv and (unlisted := [name for name in opened.device_names if name not in outcomes]):
         logger.info("Not in this list, and left in the site: %s.", name_list(unlisted))
-    if "updated" in kinds:
+    if any(outcome.needs_push for outcome in outcomes.values()):
         logger.info("To send the changes, run `roomseer push --settings`.")
     warn_of_sharers(opened)
     if "revoked" in kinds:

@@ -92,20 +92,21 @@ def _plan(site: Site, room: RoomRow, reviser: Reviser) -> _Plan:
     files, serial = _identity(site, folder, is_replaced)
     try:
         files |= _account(site, room.cells, document, is_new or is_replaced)
-        details, changes = revised_room_file(site, room)
+        details, detail_changes = revised_room_file(site, room)
         revision = reviser.revise(folder, fields, room)
     except ValueError as error:
         raise as_input_error(room.origin, error) from None
-    changes += [] if is_replaced else differences(fields, document.unwrap())
+    changes = [*([] if is_replaced else differences(fields, document.unwrap())), *revision.changes]
     renewed = [name for name, content in files.items() if not holds(folder / name, content)]
     files |= details | revision.apply(document)
     checked_config(document.unwrap(), room.origin)
 
-    lines = [change.as_change for change in (*changes, *revision.changes)]
+    lines = [change.as_change for change in (*detail_changes, *changes)]
     lines += [f"{name}: written anew" for name in renewed if not is_replaced]
     kind: Kind = "replaced" if is_replaced else "added" if is_new else "updated" if lines else "unchanged"
     lines += [edit.as_hand_edit for edit in revision.hand_edits]
-    return _Plan(folder, files, serial, RoomChange(kind, [] if is_new else lines))
+    needs_push = kind == "updated" and bool(changes or renewed)
+    return _Plan(folder, files, serial, RoomChange(kind, [] if is_new else lines, needs_push))
 
 
 def _new_document(site: Site, room: RoomRow) -> tomlkit.TOMLDocument:

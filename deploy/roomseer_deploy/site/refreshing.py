@@ -26,7 +26,8 @@ def refresh(site: Site, names: Iterable[str]) -> dict[str, RoomChange]:
             files[path.parent] = revision.apply(document)
             checked_config(document.unwrap(), f"{path}, with its shared rules")
         if news:
-            outcomes[name] = RoomChange("updated" if revision.changes else "unchanged", news)
+            is_updated = bool(revision.changes)
+            outcomes[name] = RoomChange("updated" if is_updated else "unchanged", news, is_updated)
     for folder, contents in files.items():
         write_files(folder, contents)
     return outcomes

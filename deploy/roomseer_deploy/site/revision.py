@@ -30,6 +30,8 @@ class RoomChange:
     kind: Kind
     lines: list[str] = field(default_factory=list)
     """Each setting that changed, and each hand edit that was kept in place of a derived setting."""
+    needs_push: bool = False
+    """Whether the device must be told. A room's floor, capacity and calendar stay on the workstation."""
 
 
 @dataclass(frozen=True)
