@@ -30,6 +30,8 @@ and the base's. `tandem` fits a new embedding too."""
 TAKES_PER_CLIP = 10
 MIN_TAKES, MAX_TAKES = 150, 1000
 """Of a class."""
+FEW_CLIPS, TAKES_OF_FEW_CLIPS = 5, 100
+"""So few clips have no more to teach after this many takes."""
 _CAVEATS = {
     "cem": " These scores are of the HMMs before that step. To measure it, use `roomseer evaluate`.",
     "tandem": " The new embedding has heard every clip, which flatters these scores.",
@@ -46,9 +48,7 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
     if model == "tandem" and len(clip_counts) < 2:
         raise InputError(data, "a new embedding needs two classes or more", "Add classes, or use --model hmm")
     features = best_features(options.base) if model == "tandem" else fitted_features(options.base)
-    take_counts = {
-        label: min(max(TAKES_PER_CLIP * count, MIN_TAKES), MAX_TAKES) for label, count in clip_counts.items()
-    }
+    take_counts = {label: _take_count(count) for label, count in clip_counts.items()}
     takes = record_takes(clips, take_counts, Rooms(), features, options)
     if model == "tandem":
         embedding = fit_embedding(takes, options.seed)
@@ -72,3 +72,8 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
             logger.info(note)
         options.on_report(replace(report, notes=[*report.notes, *notes]))
     return assemble(features, embedding.tables, models, card)
+
+
+def _take_count(clip_count: int) -> int:
+    most = TAKES_OF_FEW_CLIPS if clip_count <= FEW_CLIPS else MAX_TAKES
+    return min(max(TAKES_PER_CLIP * clip_count, MIN_TAKES), most)

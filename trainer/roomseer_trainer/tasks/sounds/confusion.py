@@ -35,7 +35,10 @@ def confusion_notes(
     }
     for label in labels:
         own = [embedding.transform(take.vectors) for take in takes if take.clip.label == label]
-        votes = Counter(Counter(_names(before, readings)).most_common(1)[0][0] for readings in own)
+        by_take = np.split(
+            _names(before, np.vstack(own)), np.cumsum([len(each) for each in own[:-1]], dtype=int)
+        )
+        votes = Counter(Counter(names).most_common(1)[0][0] for names in by_take)
         taken_for = {name: count / len(own) for name, count in votes.items()}
         yield f"The base takes `{label}` for {_listed(taken_for)}."
         for event, heard_class in _heard_events(base).items():
