@@ -111,7 +111,8 @@ def log_peaks(whiteners: Array) -> Array:
 
 def expert_log_densities(residuals: Array, whiteners: Array) -> Array:
     """(samples, M, O) -> (samples, M)"""
-    return np.asarray(log_peaks(whiteners) - ((residuals.swapaxes(0, 1) @ whiteners) ** 2).sum(axis=2).T / 2)
+    whitened = residuals.swapaxes(0, 1) @ whiteners
+    return np.asarray(log_peaks(whiteners) - np.einsum("mso,mso->sm", whitened, whitened) / 2)
 
 
 def _product(graph: GraphBuilder, rows: str, table: Array) -> str:

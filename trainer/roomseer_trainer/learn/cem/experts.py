@@ -12,6 +12,8 @@ from roomseer_trainer.learn.numerics import clusters
 MAX_ITERATIONS = 500
 _WARM_ITERATIONS = 5
 _GATE_STEPS = 8
+_NEGLIGIBLE_SHARE = 1e-12
+"""Most samples belong wholly to other experts, and leaving them out spares most of the work."""
 _RIDGE = 0.01
 _SCATTER = 1e-3
 """With `_RIDGE`, the experts' prior on standardised data: one imagined residual of this variance."""
@@ -90,11 +92,12 @@ class _State:
         self._evidence = expert_log_densities(residuals, self.whiteners)
 
     def _likeliest_expert(self, shares: Array) -> tuple[Array, Array]:
-        weighted = self._terms.T * shares
-        gram = weighted @ self._terms + _RIDGE * np.eye(len(weighted))
-        weights = np.linalg.solve(gram, weighted @ self._targets)
-        residuals = self._targets - self._terms @ weights
-        scatter = (residuals.T * shares) @ residuals + _RIDGE * weights.T @ weights
+        rows = np.flatnonzero(shares > _NEGLIGIBLE_SHARE)
+        roots = np.sqrt(shares[rows, None])
+        terms, targets = self._terms[rows] * roots, self._targets[rows] * roots
+        weights = np.linalg.solve(terms.T @ terms + _RIDGE * np.eye(terms.shape[1]), terms.T @ targets)
+        residuals = targets - terms @ weights
+        scatter = residuals.T @ residuals + _RIDGE * weights.T @ weights
         covariance = (scatter + _SCATTER * np.eye(len(scatter))) / (shares.sum() + 1)
         return weights, np.linalg.inv(np.linalg.cholesky(covariance)).T
 
