@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from roomseer.training import MAX_SEED
 from roomseer_cli.options import JobsOption, JsonOption, SchedulerOption
 
 MODELS = (
@@ -28,7 +29,9 @@ def fit(
     test: Annotated[
         Path | None, typer.Option(metavar="TEST.csv", help="Rows to measure on. Default: cross-validate.")
     ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", min=0, max=2**31, help="Fixes the random choices.")] = 0,
+    seed: Annotated[
+        int, typer.Option(metavar="N", min=0, max=MAX_SEED, help="Fixes the random choices.")
+    ] = 0,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The folder for the ONNX graph and the report.")
     ] = None,

@@ -1,6 +1,5 @@
 """The lookup-table graph: any discrete Bayesian-network classifier, from raw features to log p(c, x)."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,7 +9,7 @@ from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.errors import InputError
 from roomseer_export.fitted import Tables
 from roomseer_export.graphs.builder import FLOAT, INT64, LOG_ZERO, GraphBuilder
-from roomseer_export.graphs.elimination import Plan, plan_elimination
+from roomseer_export.graphs.elimination import plan_elimination
 
 if TYPE_CHECKING:
     from onnx import GraphProto
@@ -79,11 +78,6 @@ def add_lookup(graph: GraphBuilder, name: str, network: LookupNetwork, features:
     return graph.op("Add", log_likelihood, network.log_prior)
 
 
-def plan_marginalising(families: Sequence[Sequence[int]], sizes: Sequence[int]) -> Plan:
-    """The factors are the families' tables, and then each feature's evidence."""
-    return plan_elimination([*families, *((feature,) for feature in range(len(sizes)))], sizes)
-
-
 def _complete_branch(graph: GraphBuilder, network: LookupNetwork, bins: str) -> "GraphProto":
     """One gather from all the tables laid end to end, whatever the structure."""
     classes = len(network.log_prior)
@@ -106,7 +100,10 @@ def _marginalising_branch(
     graph: GraphBuilder, network: LookupNetwork, bins: str, missing: str
 ) -> "GraphProto":
     """Sum over every feature, with evidence that allows an observed one a single bin."""
-    plan = plan_marginalising(network.families, network.sizes)
+    # The factors are the families' tables, and then each feature's evidence.
+    plan = plan_elimination(
+        [*network.families, *([each] for each in range(len(network.sizes)))], network.sizes
+    )
     if plan.cells > MAX_CELLS:
         cause = f"summing out missing features would take a table of {plan.cells:,} cells"
         raise InputError("the Bayesian network", cause, "Train it with fewer parents or bins")

@@ -11,12 +11,10 @@ from roomseer_trainer.learn.base import NetworkClassifier
 from roomseer_trainer.learn.bayes_net import NaiveBayes, TreeAugmentedNaiveBayes
 from roomseer_trainer.learn.continuous import GaussianNaiveBayes, GaussianTreeAugmentedNaiveBayes
 from roomseer_trainer.learn.em import EMNaiveBayes, EMTreeAugmentedNaiveBayes
-from roomseer_trainer.learn.samples import Samples
+from roomseer_trainer.learn.samples import VALIDATION_ROWS, Samples
 from roomseer_trainer.learn.search import StochasticStructureSearch
 from roomseer_trainer.learn.validation import SURE_LEAD, held_out_hits, lead
 
-VALIDATION_ROWS = 1500
-"""Folds are held out in turn until this many rows have been."""
 LEAD_TO_SEARCH = 1.0
 """In standard errors. The search starts from naive Bayes or TAN, so it risks less than the other steps."""
 

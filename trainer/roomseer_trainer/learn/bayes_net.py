@@ -1,7 +1,7 @@
 """Discrete Bayesian-network classifiers (chapter 7). Features are discretised inside."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -10,7 +10,7 @@ from roomseer_edge.core.arrays import Array
 from roomseer_export.fitted import Tables
 from roomseer_export.graphs.lookup import LookupNetwork
 from roomseer_trainer.learn.base import NetworkClassifier
-from roomseer_trainer.learn.discretise import category_cuts, entropy_cuts, to_bins, with_more_cuts
+from roomseer_trainer.learn.discretise import category_cuts, remembered_cuts, to_bins, with_more_cuts
 from roomseer_trainer.learn.inference import joint_log_likelihood
 from roomseer_trainer.learn.numerics import normalised
 from roomseer_trainer.learn.samples import Samples
@@ -78,7 +78,8 @@ class DiscreteClassifier(NetworkClassifier):
 
     def _discretise(self, samples: Samples) -> tuple[Array, Array]:
         """Set the cuts, and return the labelled rows' bins and memberships."""
-        self.cuts_ = [self._cuts(samples, feature) for feature in range(self.n_features_in_)]
+        numbered = replace(samples, labels=np.searchsorted(self.classes_, samples.labels))
+        self.cuts_ = [self._cuts(numbered, feature) for feature in range(self.n_features_in_)]
         self.sizes_ = [len(cuts) + 1 for cuts in self.cuts_]
         return to_bins(samples.features, self.cuts_), (samples.labels[:, None] == self.classes_).astype(float)
 
@@ -86,7 +87,7 @@ class DiscreteClassifier(NetworkClassifier):
         every_value = np.append(samples.features[:, feature], samples.unlabelled[:, feature])
         if feature in self.categorical:
             return category_cuts(every_value)
-        cuts = entropy_cuts(samples.features[:, feature], samples.labels, self.max_cuts)
+        cuts = remembered_cuts(samples.features[:, feature], samples.labels, self.max_cuts)
         usual = 1 if len(samples.labels) >= MANY_LABELS else round(len(every_value) ** (1 / 3) / 3)
         wanted = (self.min_bins or usual) - 1
         return with_more_cuts(cuts, every_value, min(wanted, self.max_cuts or wanted))

@@ -4,6 +4,7 @@ A value's bin is the number of cuts below it, so a value on a cut falls in the l
 are compared as float32, as the exported graphs compare them.
 """
 
+import hashlib
 import heapq
 import math
 from collections.abc import Sequence
@@ -15,6 +16,9 @@ from roomseer_edge.core.arrays import Array
 
 MISSING = -1
 """The bin of NaN."""
+_MAX_REMEMBERED = 10_000
+
+_remembered: dict[tuple[bytes, int | None], Array] = {}
 
 
 def entropy_cuts(values: Array, labels: Array, max_cuts: int | None = None) -> Array:
@@ -38,6 +42,17 @@ def entropy_cuts(values: Array, labels: Array, max_cuts: int | None = None) -> A
         for candidate in _accepted_split(below, start, split) + _accepted_split(below, split, stop):
             heapq.heappush(candidates, candidate)
     return np.sort(_cuts_between(levels)[np.array(splits, int) - 1])
+
+
+def remembered_cuts(values: Array, class_numbers: Array, max_cuts: int | None) -> Array:
+    """`entropy_cuts`, for validation that gives several learners the same rows in turn."""
+    rows = np.asarray(values, np.float32).tobytes() + np.asarray(class_numbers, np.int32).tobytes()
+    key = hashlib.sha256(rows).digest(), max_cuts
+    if (cuts := _remembered.get(key)) is None:
+        if len(_remembered) >= _MAX_REMEMBERED:
+            _remembered.clear()
+        cuts = _remembered[key] = entropy_cuts(values, class_numbers, max_cuts)
+    return cuts.copy()
 
 
 def category_cuts(values: Array) -> Array:

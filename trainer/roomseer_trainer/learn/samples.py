@@ -8,6 +8,8 @@ from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, Stratified
 from roomseer_edge.core.arrays import Array
 
 FOLDS = 5
+VALIDATION_ROWS = 1500
+"""To choose among models, folds are held out in turn until this many rows have been."""
 
 
 @dataclass(frozen=True)

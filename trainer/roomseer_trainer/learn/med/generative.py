@@ -18,11 +18,10 @@ from roomseer_trainer.learn.findings import Findings
 from roomseer_trainer.learn.med.dual import Dual
 from roomseer_trainer.learn.med.families import Family, Gaussians, Multinomials
 from roomseer_trainer.learn.med.skew import likeliest_powers
-from roomseer_trainer.learn.med.tuning import VALIDATION_ROWS, PathPoint, penalty_chart, until_worse
-from roomseer_trainer.learn.samples import Samples
+from roomseer_trainer.learn.med.tuning import UNTUNED_PENALTY, PathPoint, penalty_chart, until_worse
+from roomseer_trainer.learn.samples import VALIDATION_ROWS, Samples
 
 PENALTIES = (0.1, 0.4, 1.6, 6.4)
-UNTUNED_PENALTY = 1.0
 MAX_GAUSSIAN_INPUTS = 500
 MAX_CONSTRAINTS = 1_000_000
 

@@ -17,10 +17,9 @@ from roomseer_trainer.learn.med import newton
 from roomseer_trainer.learn.med.bases import Basis, RadialBasis, bases_for
 from roomseer_trainer.learn.med.margins import Margins
 from roomseer_trainer.learn.med.priors import WeightPrior
-from roomseer_trainer.learn.med.tuning import VALIDATION_ROWS, PathPoint, penalty_chart, until_worse
-from roomseer_trainer.learn.samples import Samples, enough_folds
+from roomseer_trainer.learn.med.tuning import UNTUNED_PENALTY, PathPoint, penalty_chart, until_worse
+from roomseer_trainer.learn.samples import VALIDATION_ROWS, Samples, enough_folds
 
-UNTUNED_PENALTY = 1.0
 MAX_TUNED_PENALTY = 300
 PENALTY_DRIFT = 20
 """The most by which the best penalty is taken to fall from one setting to the next."""

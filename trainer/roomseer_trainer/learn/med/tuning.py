@@ -10,8 +10,7 @@ from roomseer_trainer.learn.findings import Chart
 
 Setting = TypeVar("Setting")
 
-VALIDATION_ROWS = 1500
-"""Folds are held out in turn until this many rows have been."""
+UNTUNED_PENALTY = 1.0
 CLEARLY_WORSE = 1.02
 MIN_POINTS = 5
 """Under the lowest penalties a model may learn nothing, and their errors differ by chance."""
