@@ -18,6 +18,7 @@ from roomseer_edge.tasks.objects.views import MAX_VIEWS, Views, trained_objects
 from roomseer_export.fitted import FittedTask
 from roomseer_export.tasks.objects import assemble, check_count, match_graph
 from roomseer_trainer.examples import Example, read_examples
+from roomseer_trainer.progress import with_progress
 from roomseer_trainer.report import HeldOut, Report
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.figures import classification_figures
@@ -34,7 +35,7 @@ def train(data: Path, options: TrainOptions) -> FittedTask:
     examples = _by_object(data)
     check_count(len(examples), data)
     faces = face_detector(options.base)
-    shots = {name: _shots(name, own, faces) for name, own in examples.items()}
+    shots = {name: _shots(name, own, faces) for name, own in with_progress(examples.items(), "Reading views")}
     card = (
         f"Histograms of colour, gradient magnitude and Laplacian, for {sum(map(len, shots.values()))} views "
         f"of {len(shots)} object(s). They hold no picture, and no face was found in any view."
