@@ -103,7 +103,8 @@ def simulated_alert() -> Payload:
     return {"id": f"{random.getrandbits(64):x}", "sample": random.random() < 0.5, **fields}
 
 
-def fill_history(site: Site) -> None:
+def fill_history(site: Site) -> str:
+    """Returns a line on its size."""
     now_s = time.time()
     with closing(HistoryWriter(site, retry_s=0)) as writer:
         recorder = Recorder(writer, Timing())
@@ -126,8 +127,9 @@ def fill_history(site: Site) -> None:
         began_s = time.perf_counter()
         for room in site.device_names:
             tally(history, room_details(site, room), RETENTION, now_s)
-        print(f"summing a history that has no totals yet: {time.perf_counter() - began_s:.0f} s")
-    print(f"history: {spans} spans, {alerts} alerts, {history_file(site).stat().st_size / 1e6:.0f} MB")
+        summing_s = time.perf_counter() - began_s
+    size = f"{spans} spans, {alerts} alerts, {history_file(site).stat().st_size / 1e6:.0f} MB"
+    return f"history: {size}; summing it, with no totals yet: {summing_s:.0f} s"
 
 
 def live_state(number: int) -> Payload:
@@ -310,6 +312,21 @@ def serving(site: Site) -> Iterator[tuple[str, int]]:
             dashboard.terminate()
 
 
+@contextmanager
+def live_dashboard(site: Site) -> Iterator[tuple[str, int, list[int]]]:
+    """The command's address and process id once it has heard every room, and the count of their messages."""
+    stop, sent = threading.Event(), [0]
+    with running_broker(site), serving(site) as (url, pid):
+        try:
+            threading.Thread(target=feed, args=(site, stop, sent)).start()
+            while '"unseen"' in (rooms := request(url, "/api/rooms").text) or '"silent"' in rooms:
+                time.sleep(1)
+            time.sleep(3)
+            yield url, pid, sent
+        finally:
+            stop.set()
+
+
 def main() -> None:
     parser = command_line(__doc__)
     parser.add_argument("--rooms", type=int, default=500, help="for timing, over 60")
@@ -318,25 +335,18 @@ def main() -> None:
     random.seed(0)
     with tempfile.TemporaryDirectory() as folder:
         site = listed_site(Path(folder) / "hq", arguments.rooms)
-        fill_history(site)
-        stop, sent, room = threading.Event(), [0], site.device_names[0]
-        with running_broker(site), serving(site) as (url, pid):
-            try:
-                threading.Thread(target=feed, args=(site, stop, sent)).start()
-                while '"unseen"' in (rooms := request(url, "/api/rooms").text) or '"silent"' in rooms:
-                    time.sleep(1)
-                time.sleep(3)
-                if not arguments.screenshots:
-                    measure_ingest(pid, sent)
-                    measure_api(url, room)
-                with chromium() as browser:
-                    if arguments.screenshots:
-                        take_screenshots(browser, url, room, arguments.screenshots)
-                    else:
-                        measure_page(browser.new_page(), url, site)
-                        measure_forgetting(site, room)
-            finally:
-                stop.set()
+        print(fill_history(site))
+        room = site.device_names[0]
+        with live_dashboard(site) as (url, pid, sent):
+            if not arguments.screenshots:
+                measure_ingest(pid, sent)
+                measure_api(url, room)
+            with chromium() as browser:
+                if arguments.screenshots:
+                    take_screenshots(browser, url, room, arguments.screenshots)
+                else:
+                    measure_page(browser.new_page(), url, site)
+                    measure_forgetting(site, room)
 
 
 if __name__ == "__main__":

@@ -35,6 +35,11 @@ Post = tuple[str, str]
 SPOKEN_WORDS = 60
 
 
+def read_posts(data: Path) -> list[Post]:
+    with gzip.open(data / "newsgroups12/posts.csv.gz", "rt") as file:
+        return [(re.sub(r"\W", "_", row["label"]), row["text"]) for row in csv.DictReader(file)]
+
+
 def split(posts: list[Post], every: int) -> tuple[list[Post], list[Post]]:
     return [post for at, post in enumerate(posts, 1) if at % every], posts[every - 1 :: every]
 
@@ -121,9 +126,7 @@ def main() -> None:
     parser.add_argument("--speech-model", type=Path, help="from `roomseer fetch-speech`; needs espeak-ng")
     parser.add_argument("--validate", action="store_true", help="judge on a third of the training posts")
     arguments = parser.parse_args()
-    with gzip.open(arguments.data / "newsgroups12/posts.csv.gz", "rt") as file:
-        posts = [(re.sub(r"\W", "_", row["label"]), row["text"]) for row in csv.DictReader(file)]
-    train, test = split(posts, 4)
+    train, test = split(read_posts(arguments.data), 4)
     if arguments.validate:
         train, test = split(train, 3)
     with tempfile.TemporaryDirectory() as name, workers(1, None):
