@@ -77,3 +77,10 @@ def test_the_closest_calls_are_most_worth_labelling_once_per_group():
     log_joint = np.log([[0.9, 0.05, 0.05], [0.1, 0.44, 0.46], [0.5, 0.4, 0.1], [0.4, 0.3, 0.3]])
     assert most_worth_labelling(log_joint, 3).tolist() == [1, 2, 3]
     assert most_worth_labelling(log_joint, 3, np.array(list("abbc"))).tolist() == [1, 3, 0]
+
+
+def test_a_search_on_trial_is_short_on_few_rows_and_the_chosen_one_is_whole():
+    bits = np.random.default_rng(0).integers(2, size=(200, 3))
+    model = Auto(categorical=range(3)).fit(bits, bits.sum(axis=1) % 2)
+    assert [each.learner.iterations for each in model.candidates_ if str(each) == "sss"] == [200]
+    assert (model.chosen_.name, model.chosen_.iterations) == ("sss", 1000)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import entropy
 
-from roomseer_trainer.learn.discretise import MISSING, category_cuts, entropy_cuts, to_bins
+from roomseer_trainer.learn.discretise import MISSING, category_cuts, entropy_cuts, remembered_cuts, to_bins
 
 
 def naive_cuts(values, labels):
@@ -54,3 +54,11 @@ def test_neighbouring_floats_get_different_bins():
     values = np.float32(1) + np.arange(4, dtype=np.float32) * np.finfo(np.float32).eps
     bins = to_bins(np.append(values, [np.nan])[:, None], [category_cuts(values)])
     assert bins.ravel().tolist() == [0, 1, 2, 3, MISSING]
+
+
+def test_remembered_cuts_are_those_of_the_same_values_classes_and_limit():
+    values = np.arange(90)
+    for scale, width, limit in [(1, 30, None), (2, 30, None), (1, 45, None), (1, 30, 1)] * 2:
+        rows = scale * values, values // width, limit
+        assert (cuts := remembered_cuts(*rows)).tolist() == entropy_cuts(*rows).tolist()
+        cuts += 1

@@ -87,6 +87,15 @@ def test_the_neighbourhood_is_every_acyclic_single_change():
     assert set(map(frozenset, reached)) == expected
 
 
+def test_a_long_walk_keeps_count_of_the_paths_and_so_closes_no_cycle():
+    moves, rng = Neighbourhood.of(LOOPY, ~np.eye(6, dtype=bool)), np.random.default_rng(0)
+    for _ in range(200):
+        moves = moves.after(moves[int(rng.integers(len(moves)))])
+        links = np.array([[parent in own.features for own in moves.structure] for parent in range(6)], int)
+        assert not np.linalg.matrix_power(links, 6).any()
+        assert (moves.paths == sum(np.linalg.matrix_power(links, length) for length in range(6))).all()
+
+
 def test_acceptance_keeps_the_inverse_error_measure_in_balance():
     there, back = acceptance(0.1, 0.12, 30, 33, 0.5), acceptance(0.12, 0.1, 33, 30, 0.5)
     assert 0.1**-2 * there / 30 == pytest.approx(0.12**-2 * back / 33)
