@@ -19,7 +19,7 @@ from roomseer_edge.sources.pictures import read_picture
 from roomseer_edge.sources.recordings import Recording
 from roomseer_edge.tasks.faces.cascade import MIN_FACE_PX
 from roomseer_edge.tasks.faces.detector import FaceDetector, face_detector
-from roomseer_edge.tasks.faces.tracker import smallest_face_px
+from roomseer_edge.tasks.faces.finder import smallest_face_px
 from roomseer_export.bundle import network_members
 from roomseer_export.fitted import FittedTask
 from roomseer_export.networks.convert import converted_networks

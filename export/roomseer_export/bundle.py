@@ -3,6 +3,7 @@
 import hashlib
 import io
 import zipfile
+import zlib
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
@@ -19,6 +20,8 @@ from roomseer_export.fitted import FittedTask, pack_arrays
 from roomseer_export.graphs.builder import ExportedGraph
 from roomseer_export.tasks import exporter_for
 from roomseer_export.tasks.sounds import with_released_additions
+
+_WORTH_PACKING_SHARE = 0.75
 
 
 def build_bundle(
@@ -98,8 +101,14 @@ def zipped(bundle: Bundle) -> bytes:
     members = {MANIFEST: bundle.manifest.model_dump_json(indent=1).encode(), **bundle.members}
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in members.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+            archive.writestr(zipfile.ZipInfo(name), content, _packing(content))
     return buffer.getvalue()
+
+
+def _packing(content: bytes) -> int:
+    """Weights hardly shrink, and unpacking them would take a tenth of every start."""
+    shrinks = len(zlib.compress(content, 1)) < _WORTH_PACKING_SHARE * len(content)
+    return zipfile.ZIP_DEFLATED if shrinks else zipfile.ZIP_STORED
 
 
 def _place_in_registry(task: FittedTask) -> int:

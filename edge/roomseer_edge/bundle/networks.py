@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-CONVERSION_REVISION = 3
+CONVERSION_REVISION = 4
 """Part of the name of a cached starter. Count up whenever the same row comes to give another graph."""
 
 
@@ -142,12 +142,24 @@ NETWORKS: tuple[Network, ...] = (
         Gpu(tensorrt_shapes=("images:1x3x32x32", "images:1x3x256x416", "images:1x3x416x416")),
         needed_for="people who keep still",
     ),
+    Network(
+        "yunet",
+        Address(
+            "https://github.com/ShiqiYu/libfacedetection.train/raw/"
+            "02246e79b1e976c83d1e135a85e0628120c93769/onnx/yunet_n_dynamic.onnx"
+        ),
+        "104ee26c71d5c270ce79a6b3dced91c91013260d29a6bf18f9296c5b8c4c2b12",
+        "Apache-2.0",
+        Onnx(self_test_shape=(1, 3, 64, 64)),
+        needed_for="less work in a busy room",
+    ),
 )
 
 BLAZEFACE = "networks/blazeface"
 FACE_MESH = "networks/face_mesh"
 YAMNET = "networks/yamnet"
 YOLOX = "networks/yolox"
+YUNET = "networks/yunet"
 
 GPU_GRAPHS = {network.graph_name: network.gpu for network in NETWORKS if network.gpu}
 """The graphs that are worth a GPU. The rest are tables and small steps, which a copy would only slow."""

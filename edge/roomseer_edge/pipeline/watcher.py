@@ -4,10 +4,12 @@ import math
 from collections.abc import Collection
 from dataclasses import replace
 
+from roomseer_edge.bundle.networks import YUNET
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.chunks import Frame
 from roomseer_edge.core.readings import Seen, Track
+from roomseer_edge.pipeline.frame_schedule import FrameSchedule
 from roomseer_edge.tasks.parts import FrameReader
 from roomseer_edge.tasks.registry import declared
 from roomseer_edge.vision.background import Background, Changes
@@ -15,10 +17,7 @@ from roomseer_edge.vision.detections import centres_xy
 from roomseer_edge.vision.lens import Lens, shrink
 from roomseer_edge.vision.masks import NO_MASKS, Masks
 from roomseer_edge.vision.occupancy import Occupancy, Scenery
-from roomseer_edge.vision.people.detectors import person_detector
-
-CALM_EVERY_S = 0.95
-"""An empty room is analysed this seldom, and at once when anything in it stirs."""
+from roomseer_edge.vision.people.detectors import person_detector, uses_network
 
 
 class RoomMemory:
@@ -59,30 +58,31 @@ class Watcher:
         self._readers: dict[str, FrameReader] = {
             task.name: task.create(task.frame_reader, bundle) for task in declared(tasks) if task.frame_reader
         }
-        self._calm = Seen(-math.inf)
-        """The last frame analysed, if the room was empty and still in it."""
+        self._schedule = FrameSchedule(masks, takes_every_stir=not _can_skip_frames(bundle, tasks))
+        self._latest = Seen(-math.inf)
 
     def push(self, frame: Frame) -> Seen:
-        small = shrink(frame.image if frame.overview is None else frame.overview)
-        watched = self._masks.watched(small.shape)
-        is_recent = frame.time_s - self._calm.time_s < CALM_EVERY_S
-        if is_recent and not self._memory.background.has_stirred(small, watched):
-            self._memory.occupancy.rest(frame.time_s)
-            return replace(self._calm, time_s=frame.time_s)
-        seen = self._analyse(frame, small, watched)
-        is_calm = self._is_calm(seen)
-        # Somebody by a lamp or with a torch is seen, but seeing nobody says nothing of the rest.
-        if self._memory.lens.cover.view == "mostly dark" and _seems_empty(seen):
-            seen = Seen(frame.time_s, camera="dark", screens_xywh=seen.screens_xywh)
-        self._calm = seen if is_calm else Seen(-math.inf)
+        is_awaited = any(reader.is_busy for reader in self._readers.values())
+        if self._schedule.takes(frame, is_awaited):
+            seen = self._analyse(frame)
+            # Somebody by a lamp or with a torch is seen, but seeing nobody says nothing of the rest.
+            if self._memory.lens.cover.view == "mostly dark" and _seems_empty(seen):
+                seen = Seen(frame.time_s, camera="dark", screens_xywh=seen.screens_xywh)
+        else:
+            seen = self._carry_over(frame)
+        self._latest = seen
         return seen
 
-    def _is_calm(self, seen: Seen) -> bool:
-        if seen.occupants is None or (seen.presence and seen.presence.people):
-            return False
-        return self._memory.occupancy.is_at_rest and not any(each.is_busy for each in self._readers.values())
+    def _carry_over(self, frame: Frame) -> Seen:
+        seen = self._latest
+        readings = {
+            task: self._readers[task].see_between(frame, seen, each) for task, each in seen.readings.items()
+        }
+        return replace(seen, time_s=frame.time_s, readings=readings)
 
-    def _analyse(self, frame: Frame, small: Array, watched: Array) -> Seen:
+    def _analyse(self, frame: Frame) -> Seen:
+        small = shrink(frame.image if frame.overview is None else frame.overview)
+        watched = self._masks.watched(small.shape)
         memory = self._memory
         camera = memory.lens.status(frame, small, watched)
         # A frozen picture of somebody may be a compressed one of somebody who keeps still.
@@ -91,7 +91,7 @@ class Watcher:
             return Seen(frame.time_s, camera=camera, screens_xywh=memory.scenery.screens.masks_xywh)
         if memory.lens.aim.moves != memory.camera_moves:
             memory.forget_view()
-        changes = memory.background.compare(small, watched, frame.time_s)
+        changes = memory.background.compare(small, watched, frame.time_s, self._schedule.unchanged_s)
         tracks = self._track(frame, changes, memory.occupancy.follow(frame, changes, self._detector))
         occupants = memory.occupancy.describe(frame, changes, tracks or [], memory.is_look_read)
         memory.was_occupied = bool(occupants and occupants.count)
@@ -113,6 +113,12 @@ class Watcher:
             return None
         tracks, size_wh = [track for answer in answers for track in answer or []], frame.image.shape[1::-1]
         return [track for track in tracks if not self._masks.hides(centres_xy(track.box_xywh) / size_wh)]
+
+
+def _can_skip_frames(bundle: Bundle, tasks: Collection[str]) -> bool:
+    """Without the networks that find them afresh, people and faces are followed from frame to frame."""
+    has_networks = uses_network(bundle) and bundle.has_graph(YUNET)
+    return has_networks and not any(task.needs_every_frame for task in declared(tasks))
 
 
 def _seems_empty(seen: Seen) -> bool:

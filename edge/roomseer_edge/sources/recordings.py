@@ -2,8 +2,7 @@
 
 import heapq
 import logging
-import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from roomseer_edge.core.errors import InputError
 from roomseer_edge.sources import damage
 from roomseer_edge.sources.channels import Downmix, Resampler
 from roomseer_edge.sources.rotation import turned
+from roomseer_edge.sources.thinning import Thinner, interval_of
 
 logger = logging.getLogger(__name__)
 
@@ -84,14 +84,13 @@ class Recording:
         """The first frame of each 1/fps interval, timed by its presentation timestamp."""
         last_interval, last_s, offset_s = -1, -self._frame_period_s, -self._start_s
         reformatter = av.video.reformatter.VideoReformatter()  # a frame's own starts new threads each time
-        for frame in self._decode(self._video_index):
+        for frame in self._decode(self._video_index, Thinner(self._fps, self._start_s).prepare):
             time_s = last_s + self._frame_period_s if frame.time is None else frame.time + offset_s
             if time_s < last_s - MAX_DRIFT_S:  # joined recordings start their clocks again
                 offset_s += last_s + self._frame_period_s - time_s
                 time_s = last_s + self._frame_period_s
             last_s = time_s = max(time_s, 0.0)
-            interval = math.floor(time_s * self._fps + 0.01)
-            if interval > last_interval:
+            if (interval := interval_of(time_s, self._fps)) > last_interval:
                 last_interval = interval
                 bgr = reformatter.reformat(frame, format="bgr24").to_ndarray()
                 upright = turned(bgr, self._rotation_deg - 90 * round(frame.rotation / 90))
@@ -130,7 +129,9 @@ class Recording:
             cause, remedy = known or ("not a recording that can be decoded", _REMEDY)
             raise InputError(self.path, cause, remedy) from error
 
-    def _decode(self, stream_index: int | None) -> Iterator[Any]:
+    def _decode(
+        self, stream_index: int | None, prepare: Callable[[Any], None] = lambda packet: None
+    ) -> Iterator[Any]:
         if stream_index is None:
             return
         decoded, is_damaged, last_packet = 0, False, None
@@ -141,6 +142,7 @@ class Recording:
             try:
                 for packet in container.demux(stream):
                     last_packet = packet if packet.size else last_packet
+                    prepare(packet)
                     try:
                         frames = packet.decode()
                     except av.FFmpegError:

@@ -77,6 +77,8 @@ class Task:
     """What it publishes under `events/`, given its labels."""
     has_open_events: bool = True
     """Whether its reporter shows those events to the rules, so that a rule can name them."""
+    needs_every_frame: bool = False
+    """Whether the faces must be followed in every frame in which anything stirs."""
     is_on_by_default: bool = False
     """Whether a device whose config lists no tasks runs it."""
 

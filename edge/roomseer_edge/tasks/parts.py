@@ -31,7 +31,7 @@ class FrameReader:
 
     @property
     def is_busy(self) -> bool:
-        """Whether it wants every frame, even of a room that is empty and still."""
+        """Whether it is about to decide something, and wants the next frame analysed without a wait."""
         return False
 
     def track(self, frame: Frame, changes: Changes, people_xywh: Array) -> list[Track] | None:
@@ -41,6 +41,10 @@ class FrameReader:
     def see(self, frame: Frame, seen: Seen) -> object:
         """Its reading, given the tracks and the occupants. It is kept in `Seen.readings`."""
         return None
+
+    def see_between(self, frame: Frame, seen: Seen, reading: object) -> object:
+        """The same for a frame that is not analysed. By default the last `reading` stands."""
+        return reading
 
 
 class SoundReader(Protocol):

@@ -20,7 +20,9 @@ LIGHT_STEP = 0.12
 UNEXPLAINED_SHARE, REPLACED_SHARE = 0.05, 0.7
 """The room is learned anew when so much of it changes at once: with a step in the light, and without."""
 ADAPTATION_S = 10.0
-MAX_STEP_S = 0.3
+MAX_ELAPSED_S = 1.0
+"""A longer gap was not watched, and says nothing of what kept still."""
+MAX_MOTION_S = 0.4
 """One changed frame must not count as sustained movement, however long after the last it comes."""
 
 _DARK_OFFSET_LEVELS = 8
@@ -48,7 +50,9 @@ class Changes:
     """True where no mask lies."""
     picture: Array
     elapsed_s: float
-    """Since the frame before, up to `MAX_STEP_S`."""
+    """Since the last frame that was analysed."""
+    motion_s: float
+    """The part of that in which the motion may have happened."""
     is_view_new: bool = False
     """The room is being learned anew, so whoever has just come is in neither mask."""
 
@@ -67,24 +71,23 @@ class Background:
         self._latest_s = 0.0
         self._foreground: Array = np.empty(0)
         self._moved_s: Array = np.empty(0)
-        self._motion_threshold = MOTION_THRESHOLD
 
-    def compare(self, small: Array, watched: Array, time_s: float) -> Changes:
-        """Nothing changes where `watched` is false."""
+    def compare(self, small: Array, watched: Array, time_s: float, unchanged_s: float = 0.0) -> Changes:
+        """Nothing changes where `watched` is false. Until `unchanged_s`, the picture was as before."""
         if is_first := small.shape != self._room.shape:
             self._room, self._latest = small.copy(), small
             self._foreground, self._latest_s = np.zeros(watched.shape, bool), time_s
         previous, self._latest = self._latest, small
-        elapsed_s, self._latest_s = min(time_s - self._latest_s, MAX_STEP_S), time_s
+        elapsed_s, self._latest_s = min(time_s - self._latest_s, MAX_ELAPSED_S), time_s
+        motion_s = min(elapsed_s, time_s - unchanged_s, MAX_MOTION_S)
 
         gain = light_gain(self._room, previous, small, watched, self._foreground)
         self._room, previous = relit(self._room, gain, small), relit(previous, gain, small)
         picture, room, previous = _logarithms(small, self._room, previous)
         movement = largest_channel(cv2.absdiff(picture, previous))
         noise = NOISE_MULTIPLE * float(median(movement[watched][::_SAMPLE_STEP]))
-        self._motion_threshold = min(max(MOTION_THRESHOLD, noise), MAX_NOISE)
         foreground = _unlike_room(picture - room, max(FOREGROUND_THRESHOLD, noise)) & watched
-        motion = self._moving(movement) & watched
+        motion = _without_specks(movement > max(MOTION_THRESHOLD, noise), _SPECK[:2, :2]) & watched
 
         newly_changed = np.count_nonzero(foreground & ~self._foreground) / np.count_nonzero(watched)
         is_lit_anew = (
@@ -98,19 +101,15 @@ class Background:
             cv2.accumulateWeighted(small, self._room, elapsed_s / ADAPTATION_S, free.view(np.uint8))
             self._foreground, self._moved_s = foreground, np.where(motion, time_s, self._moved_s)
         return Changes(
-            self._foreground, motion, self._moved_s, watched, small.astype(np.uint8), elapsed_s, is_new
+            self._foreground,
+            motion,
+            self._moved_s,
+            watched,
+            small.astype(np.uint8),
+            elapsed_s,
+            motion_s,
+            is_new,
         )
-
-    def rest(self, time_s: float) -> None:
-        """In place of `compare`, for a frame that is like the last."""
-        self._latest_s = time_s
-
-    def has_stirred(self, small: Array, watched: Array) -> bool:
-        """Since the last `compare`, and at a fraction of its cost. A change of light counts too."""
-        if small.shape != self._latest.shape:
-            return True
-        movement = largest_channel(cv2.absdiff(*_logarithms(small, self._latest)))
-        return bool((self._moving(movement) & watched).any())
 
     def absorb(self, mask: Array) -> None:
         """Take what the latest frame shows there as part of the room."""
@@ -131,13 +130,15 @@ class Background:
         )
         return float((remembered > present).mean())
 
-    def _moving(self, movement: Array) -> Array:
-        return _without_specks(movement > self._motion_threshold, _SPECK[:2, :2])
+
+def dark_offset_levels(mean_levels: float) -> float:
+    """What is added to each pixel of a picture with this mean, before its logarithm is taken."""
+    return 0.4 * mean_levels + _DARK_OFFSET_LEVELS
 
 
 def _logarithms(*pictures: Array, part: _Part = np.s_[:, :]) -> list[Array]:
     """As a camera would show them, and all with the offset that suits the whole of the first."""
-    offset = np.float32(0.4 * sum(cv2.mean(pictures[0])) / 3 + _DARK_OFFSET_LEVELS)
+    offset = np.float32(dark_offset_levels(sum(cv2.mean(pictures[0])) / 3))
     return [np.log(np.minimum(picture[part], WHITE) + offset) for picture in pictures]
 
 

@@ -29,6 +29,16 @@ class Crop:
         return np.asarray((points_xy - np.divide(self.size_wh, 2)) @ self._axes().T + self.centre_xy)
 
     def cut(self, image: Array, border: int = cv2.BORDER_REPLICATE) -> Array:
+        if image.ndim == 2:
+            return self._warp(image, None, border)
+        # OpenCV warps four channels in under half the time of three.
+        return cv2.cvtColor(self._warp(image, cv2.COLOR_BGR2BGRA, border), cv2.COLOR_BGRA2BGR)
+
+    def cut_grey(self, image_bgr: Array) -> Array:
+        return self._warp(image_bgr, cv2.COLOR_BGR2GRAY, cv2.BORDER_REPLICATE)
+
+    def _warp(self, image: Array, conversion: int | None, border: int) -> Array:
+        """Only the pixels that are read are converted."""
         # Bilinear sampling aliases when it shrinks much, so sample finely and then average.
         fineness = max(1, min(round(self.step_px), 4))
         width, height = self.size_wh
@@ -43,14 +53,12 @@ class Crop:
                 [sin, cos, y - 0.5 - rows.start + sin * across + cos * down],
             ]
         )
-        pixels, is_colour = image[rows, columns], image.shape[2:] == (3,)
-        if is_colour:  # OpenCV warps four channels in under half the time of three
-            pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2BGRA)
+        pixels = (
+            image[rows, columns] if conversion is None else cv2.cvtColor(image[rows, columns], conversion)
+        )
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         pixels = cv2.warpAffine(pixels, matrix, (width * fineness, height * fineness), None, flags, border)
-        if fineness > 1:
-            pixels = cv2.resize(pixels, self.size_wh, interpolation=cv2.INTER_AREA)
-        return cv2.cvtColor(pixels, cv2.COLOR_BGRA2BGR) if is_colour else pixels
+        return cv2.resize(pixels, self.size_wh, interpolation=cv2.INTER_AREA) if fineness > 1 else pixels
 
     def _axes(self) -> Array:
         cos, sin = math.cos(self.roll_rad), math.sin(self.roll_rad)

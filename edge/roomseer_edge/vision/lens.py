@@ -50,11 +50,16 @@ class Lens:
         return "frozen" if self._unchanged_s >= FROZEN_AFTER_S else "moved" if self.aim.is_moved else "ok"
 
 
-def shrink(image: Array) -> Array:
-    """A blurred float32 picture of about `ANALYSIS_PIXELS`."""
+def analysis_size_wh(image: Array) -> tuple[int, int]:
+    """The picture's shape, at about `ANALYSIS_PIXELS`."""
     height, width = image.shape[:2]
     scale = (ANALYSIS_PIXELS / (height * width)) ** 0.5
-    size = (max(round(width * scale), 1), max(round(height * scale), 1))
+    return max(round(width * scale), 1), max(round(height * scale), 1)
+
+
+def shrink(image: Array) -> Array:
+    """A blurred float32 picture of the analysis size."""
+    size = analysis_size_wh(image)
     # Halving averages every pixel, and is several times faster than averaging at an arbitrary scale.
     while image.shape[1] >= 4 * size[0]:
         image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -68,20 +68,10 @@ class Occupancy:
         self._is_blind = False
 
     @property
-    def is_at_rest(self) -> bool:
-        """Nobody is followed, and nothing has moved or stood out from the room for a whole window."""
-        return not self._tracker.people and not any(observation.shares.any() for observation in self._recent)
-
-    @property
     def is_unsteady(self) -> bool:
         """Whether the light has lately changed too often for the detector to see."""
         blind = sum(observation.is_blind for observation in self._recent)
         return blind > max(BLIND_SHARE * len(self._recent), 1)
-
-    def rest(self, time_s: float) -> None:
-        """For a frame that is like the last, and is not analysed."""
-        self._background.rest(time_s)
-        self._remember(replace(self._recent[-1], time_s=time_s, is_blind=False))
 
     def note_blindness(self, time_s: float) -> None:
         """For a frame that shows nothing."""
@@ -115,7 +105,7 @@ class Occupancy:
         if self.is_unsteady or (time_s < self._unknown_until_s and not self._boxes_xywh):
             return None
         shares = np.mean([observation.shares for observation in self._recent], axis=0)
-        earlier = next(each for each in self._recent if each.time_s >= time_s - SHAPE_CHANGE_S)
+        earlier = min(self._recent, key=lambda each: abs(time_s - SHAPE_CHANGE_S - each.time_s))
         return Occupants(
             count=len(self._boxes_xywh),
             densities=np.clip(1 + np.log10(shares + 1e-4) / 4, 0, 1).astype(np.float32),

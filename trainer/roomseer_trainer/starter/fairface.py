@@ -9,7 +9,7 @@ from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.spreadsheet import read_records
 from roomseer_edge.tasks.faces.detector import FaceDetector, face_detector
-from roomseer_edge.tasks.faces.tracker import smallest_face_px
+from roomseer_edge.tasks.faces.finder import smallest_face_px
 from roomseer_trainer.progress import with_progress
 
 TRAINING, VALIDATION, HELD_OUT = slice(7500), slice(7500, 8200), slice(8200, None)

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.budget import Budget
 from roomseer_edge.core.chunks import Frame
 from roomseer_edge.core.readings import Seen
 from roomseer_edge.tasks.expressions.features import FEATURES, MIN_EYE_SPAN_PX, describe_face
@@ -23,9 +24,10 @@ TYPICAL_PREFIX = "typical_"
 READ_INTERVAL_S = 0.29
 RETRY_INTERVAL_S = 1.19
 """For a face that could not be read, which costs the mesh two passes or three."""
-MAX_READS_PER_FRAME = 3
+MESH_PASSES_PER_S, SAVED_S = 1.5, 6.0
+"""The budget for all faces together, which take turns."""
 HOLD_S = 1.0
-"""How long an expression outlives the last reading."""
+"""How long an expression outlives the last time that its face was in sight and readable."""
 
 
 class TrackedFace(Protocol):
@@ -47,6 +49,9 @@ class _TrackState:
     baseline: RunningBaseline
     landmarks: Landmarks | None = None
     read_s: float = -math.inf
+    readable_s: float = -math.inf
+    is_readable: bool = False
+    """As of the last try."""
     due_s: float = -math.inf
 
 
@@ -70,6 +75,7 @@ class ExpressionReader(FrameReader):
         typical = typical_features(bundle.tables(TASK))
         self._typical = {self.labels.index(label): features for label, features in typical.items()}
         self._mesh = FaceMesh(bundle)
+        self._budget = Budget(MESH_PASSES_PER_S, SAVED_S)
         self._states: dict[int, _TrackState] = {}
 
     def read(self, image_bgr: Array, box_xywh: Array) -> str | None:
@@ -86,12 +92,16 @@ class ExpressionReader(FrameReader):
         states = self._states = {
             track.id: self._states.get(track.id) or self._new_state() for track in tracks
         }
-        due = [track for track in tracks if track.seen and states[track.id].due_s <= frame.time_s]
-        for track in sorted(due, key=lambda track: states[track.id].due_s)[:MAX_READS_PER_FRAME]:
-            self._follow(states[track.id], frame, track.box_xywh)
+        for track in sorted((each for each in tracks if each.seen), key=lambda each: states[each.id].due_s):
+            state = states[track.id]
+            if state.due_s <= frame.time_s and self._budget.allows(frame.time_s):
+                passes = self._mesh.passes
+                self._follow(state, frame, track.box_xywh)
+                self._budget.spend(frame.time_s, self._mesh.passes - passes)
+            state.readable_s = frame.time_s if state.is_readable else state.readable_s
         return {
             track_id: self.labels[state.filter.belief.argmax()]
-            if frame.time_s <= state.read_s + HOLD_S
+            if frame.time_s <= state.readable_s + HOLD_S
             else None
             for track_id, state in states.items()
         }
@@ -102,6 +112,7 @@ class ExpressionReader(FrameReader):
     def _follow(self, state: _TrackState, frame: Frame, box_xywh: Array) -> None:
         state.landmarks, features = self._look(frame.image, box_xywh, state.landmarks)
         state.due_s = frame.time_s + (RETRY_INTERVAL_S if features is None else READ_INTERVAL_S)
+        state.is_readable = features is not None
         if features is None:
             return
         elapsed_s, state.read_s = frame.time_s - state.read_s, frame.time_s

@@ -65,7 +65,7 @@ class FaceDetector:
         self, image_bgr: Array, region_xywh: Array, min_face_px: float, thorough: bool, known_xywh: Array
     ) -> Detections:
         """The candidates in a region that are not known yet, weak ones too."""
-        return _scored(_unknown(self._scan(image_bgr, region_xywh, min_face_px), known_xywh))
+        return _scored(unknown(self._scan(image_bgr, region_xywh, min_face_px), known_xywh))
 
     def follow(self, image_bgr: Array, box_xywh: Array, thorough: bool) -> Detections:
         """The best candidate at about this place and size, if there is one. Far cheaper than a search."""
@@ -98,7 +98,7 @@ class AidedDetector(FaceDetector):
     def search(
         self, image_bgr: Array, region_xywh: Array, min_face_px: float, thorough: bool, known_xywh: Array
     ) -> Detections:
-        faces = _unknown(self._propose(image_bgr, region_xywh, min_face_px, thorough), known_xywh)
+        faces = unknown(self._propose(image_bgr, region_xywh, min_face_px, thorough), known_xywh)
         looks = [self._network.look_closely(image_bgr, box_xywh) for box_xywh in faces.boxes_xywh]
         return _scored(Detections.join(_weigh(faces[[at]], seen) for at, seen in enumerate(looks)))
 
@@ -122,7 +122,7 @@ class AidedDetector(FaceDetector):
         return best_of_clusters(candidates, _SAME_LOOK_OVERLAP)
 
 
-def _unknown(faces: Detections, known_xywh: Array) -> Detections:
+def unknown(faces: Detections, known_xywh: Array) -> Detections:
     return faces[overlaps(faces.boxes_xywh, known_xywh).max(axis=1, initial=0) < _SAME_LOOK_OVERLAP]
 
 

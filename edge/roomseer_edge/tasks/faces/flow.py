@@ -1,5 +1,7 @@
 """Following a head by optical flow, whichever way it faces (Kalal, Mikolajczyk and Matas's median flow)."""
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 
@@ -25,8 +27,13 @@ class HeadView:
     """A head and its surroundings in one frame."""
 
     def __init__(self, image_bgr: Array, box_xywh: Array) -> None:
+        self._image_bgr, self._box_xywh = image_bgr, box_xywh
         self._side_px = _CROP_PER_FACE * box_xywh[2]
-        self._pixels = self._look(image_bgr, centres_xy(box_xywh))
+
+    @cached_property
+    def _pixels(self) -> Array:
+        """Cut only when needed, since most heads are found again by their faces."""
+        return self._look(self._image_bgr, centres_xy(self._box_xywh))
 
     def find(self, image_bgr: Array, guess_xy: Array) -> Array | None:
         """The head's centre in a later frame, or None if too little of it is found again."""
@@ -43,7 +50,7 @@ class HeadView:
         return np.asarray(guess_xy + shift_xy * self._side_px / _SIZE)
 
     def _look(self, image_bgr: Array, centre_xy: Array) -> Array:
-        return cv2.cvtColor(Crop.square(centre_xy, self._side_px, _SIZE).cut(image_bgr), cv2.COLOR_BGR2GRAY)
+        return Crop.square(centre_xy, self._side_px, _SIZE).cut_grey(image_bgr)
 
 
 def follow_points(before: Array, after: Array, points_xy: Array) -> tuple[Array, Array]:

@@ -47,6 +47,8 @@ class FaceMesh:
 
     def __init__(self, bundle: Bundle) -> None:
         self._graph = bundle.graph(FACE_MESH)
+        self.passes = 0
+        """How often the network has run."""
 
     def locate(
         self, image_bgr: Array, box_xywh: Array, previous: Landmarks | None = None
@@ -68,6 +70,7 @@ class FaceMesh:
         return refined if refined.presence >= MIN_PRESENCE else None
 
     def _run(self, image_bgr: Array, box_xywh: Array, roll_rad: float) -> Landmarks:
+        self.passes += 1
         crop = Crop.square(centres_xy(box_xywh), _CROP_PER_FACE * box_xywh[2:].max(), INPUT_SIZE, roll_rad)
         coordinates, logit = self._graph(image=cv2.cvtColor(crop.cut(image_bgr), cv2.COLOR_BGR2RGB)[None])
         points = coordinates.reshape(-1, 3)

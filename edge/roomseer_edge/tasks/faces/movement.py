@@ -21,7 +21,7 @@ _MOVED_SHARE = 0.35
 _PERSISTENCE_S = 0.15
 _RENEW_AFTER_S = 1.0
 """A face that is seen but unlike its reference for this long has turned, or is lit anew."""
-_LONGEST_GAP_S, _PROVE_WITHIN_S = 0.35, 5.0
+_LONGEST_GAP_S, _PROVE_WITHIN_S = 0.65, 5.0
 """A face that returns after a gap may be a poster that the head was hiding, and must move again."""
 
 
@@ -44,8 +44,7 @@ class _Reference:
         return float(followed.mean()), float(np.mean(followed & (shifts_px > self._min_shift_px)))
 
     def _look(self, image_bgr: Array) -> Array:
-        grey = cv2.cvtColor(self._crop.cut(image_bgr), cv2.COLOR_BGR2GRAY)
-        return normalise_lighting(cv2.GaussianBlur(grey, (0, 0), 1.0))
+        return normalise_lighting(cv2.GaussianBlur(self._crop.cut_grey(image_bgr), (0, 0), 1.0))
 
 
 class MovementWatch:

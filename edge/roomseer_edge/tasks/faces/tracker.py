@@ -9,17 +9,13 @@ from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.chunks import Frame
 from roomseer_edge.core.readings import Track
-from roomseer_edge.tasks.faces.detector import face_detector
-from roomseer_edge.tasks.faces.search import Search, SearchSchedule
+from roomseer_edge.tasks.faces.finder import face_finder
+from roomseer_edge.tasks.faces.search import SearchSchedule
 from roomseer_edge.tasks.faces.tracklet import Tracklet
 from roomseer_edge.tasks.parts import FrameReader
 from roomseer_edge.vision.background import Changes
-from roomseer_edge.vision.detections import Detections, coincide, scale_xywh, stacked_xywh
+from roomseer_edge.vision.detections import Detections, best_pairs, coincide, scale_xywh, stacked_xywh
 from roomseer_edge.vision.people.heads import Bodies
-
-MIN_FACE_PX = 22.0
-MIN_FACE_OF_FRAME = 1 / 40
-"""Of the frame's longer side, so that the cost does not grow with the camera's resolution."""
 
 # A known face needs less evidence to stay than a new one needs to start.
 _START_SCORE, _KEEP_SCORE = 0.2, 0.03
@@ -31,16 +27,11 @@ _SLIP_FACES, _OUTRUN_FACES = 3.0, 6.0
 """How far a box may be from its face: after slipping round a turning head, and after losing it."""
 
 
-def smallest_face_px(image: Array) -> float:
-    """The width of the smallest face that a device looks for in a frame."""
-    return float(max(MIN_FACE_PX, MIN_FACE_OF_FRAME * max(image.shape[:2])))
-
-
 class FaceTracker(FrameReader):
     """Finds faces where a person has none, and follows each until it is lost."""
 
     def __init__(self, bundle: Bundle) -> None:
-        self._detector = face_detector(bundle)
+        self._finder = face_finder(bundle)
         self._schedule = SearchSchedule()
         self._size_xywh = np.ones(4)
         self._tracklets: list[Tracklet] = []
@@ -48,26 +39,20 @@ class FaceTracker(FrameReader):
 
     @property
     def is_busy(self) -> bool:
-        """Whether a frame in which nothing moves could still change what it reports. Posters cannot."""
-        return any(
-            tracklet.id is None or tracklet.has_moved or not tracklet.confidence.is_seen
-            for tracklet in self._tracklets
-        )
+        return any(tracklet.id is None for tracklet in self._tracklets)
 
     def track(self, frame: Frame, changes: Changes, people_xywh: Array) -> list[Track]:
         """The confirmed faces."""
         if ((size_xywh := scale_xywh(frame.image)) != self._size_xywh).any():
             self._size_xywh, self._schedule, self._tracklets = size_xywh, SearchSchedule(), []
-        heads = [tracklet for tracklet in self._tracklets if tracklet.has_moved]  # a poster is nobody's
-        in_sight = [tracklet for tracklet in heads if tracklet.confidence.is_seen]
-        seen = Bodies(_boxes_xywh(in_sight) / size_xywh, people_xywh)
-        known = seen if heads == in_sight else Bodies(_boxes_xywh(heads) / size_xywh, people_xywh)
-        for tracklet in self._tracklets:
-            box_xywh = tracklet.box_xywh / size_xywh
-            is_on_another = known.bear(box_xywh) or (tracklet not in in_sight and seen.hold(box_xywh))
-            tracklet.advance(frame, changes.changed, is_on_another)
-        self._follow(frame)
-        found = self._search(frame, self._schedule.due(frame.time_s, changes, seen))
+        self._advance(frame, changes, people_xywh)
+        in_sight_xywh = _boxes_xywh(each for each in self._tracklets if each.confidence.is_seen)
+        seen = Bodies(
+            _boxes_xywh(each for each in self._tracklets if each.is_living_face) / size_xywh, people_xywh
+        )
+        searches = self._schedule.due(frame.time_s, changes, seen)
+        found = Detections.join(self._finder.search(frame.image, each, in_sight_xywh) for each in searches)
+        found = found[found.scores >= _START_SCORE]
         for box_xywh, score in zip(found.boxes_xywh, found.scores.tolist(), strict=True):
             self._adopt(frame, box_xywh, score, people_xywh)
         self._prune()
@@ -89,24 +74,43 @@ class FaceTracker(FrameReader):
             if tracklet.id is not None
         ]
 
-    def _follow(self, frame: Frame) -> None:
-        """A look may catch a neighbour's face, which is left to the tracklet that expects it most nearly."""
-        for tracklet in (tracklet for tracklet in self._tracklets if tracklet.confidence.is_worth_a_look):
-            found = self._detector.follow(frame.image, tracklet.expected_xywh, tracklet.confidence.was_seen)
-            found = found[found.scores >= _KEEP_SCORE]
-            if len(found) and _nearest(self._tracklets, found.boxes_xywh[0]) is tracklet:
-                tracklet.sight(frame, found.boxes_xywh[0], float(found.scores[0]))
+    def _advance(self, frame: Frame, changes: Changes, people_xywh: Array) -> None:
+        """Bring each tracklet into this frame: by a glance at its face, or else by the flow of its head."""
+        for tracklet in self._tracklets:
+            tracklet.expect(frame.time_s)
+        if not (unsighted := self._glance(frame)):
+            return
+        heads = [tracklet for tracklet in self._tracklets if tracklet.has_moved]  # a poster is nobody's
+        in_sight = [tracklet for tracklet in heads if tracklet.confidence.is_seen]
+        seen = Bodies(_boxes_xywh(in_sight) / self._size_xywh, people_xywh)
+        known = seen if heads == in_sight else Bodies(_boxes_xywh(heads) / self._size_xywh, people_xywh)
+        for tracklet in unsighted:
+            box_xywh = tracklet.box_xywh / self._size_xywh
+            is_on_another = known.bear(box_xywh) or (tracklet not in in_sight and seen.hold(box_xywh))
+            tracklet.flow(frame, changes.changed, is_on_another)
+        for tracklet in unsighted:
+            if tracklet.confidence.is_worth_a_look:
+                self._look_for(tracklet, frame)
 
-    def _search(self, frame: Frame, searches: list[Search]) -> Detections:
-        min_face_px = smallest_face_px(frame.image)
-        seen_xywh = _boxes_xywh(tracklet for tracklet in self._tracklets if tracklet.confidence.is_seen)
-        found = Detections.join(
-            self._detector.search(
-                frame.image, each.region_xywh * self._size_xywh, min_face_px, each.thorough, seen_xywh
-            )
-            for each in searches
-        )
-        return found[found.scores >= _START_SCORE]
+    def _glance(self, frame: Frame) -> list[Tracklet]:
+        """Gives each face to the tracklet that expects it most nearly, and returns those that got none."""
+        found = self._finder.glance(frame.image, stacked_xywh(each.expected_xywh for each in self._tracklets))
+        if not len(found := found[found.scores >= _KEEP_SCORE]):
+            return self._tracklets
+        boxes_xywh = found.boxes_xywh.tolist()
+        distances = np.array([[each.faces_from(box) for box in boxes_xywh] for each in self._tracklets])
+        are_in_reach = distances <= [[each.reach_faces] for each in self._tracklets]
+        pairs = best_pairs(are_in_reach / (1 + distances))
+        for at, face in pairs.items():
+            self._tracklets[at].leap(frame, found.boxes_xywh[face], float(found.scores[face]))
+        return [tracklet for at, tracklet in enumerate(self._tracklets) if at not in pairs]
+
+    def _look_for(self, tracklet: Tracklet, frame: Frame) -> None:
+        """A look may catch a neighbour's face, which is left to the tracklet that expects it most nearly."""
+        found = self._finder.follow(frame.image, tracklet.expected_xywh, tracklet.confidence.was_seen)
+        found = found[found.scores >= _KEEP_SCORE]
+        if len(found) and _nearest(self._tracklets, found.boxes_xywh[0]) is tracklet:
+            tracklet.sight(frame, found.boxes_xywh[0], float(found.scores[0]))
 
     def _adopt(self, frame: Frame, box_xywh: Array, score: float, people_xywh: Array) -> None:
         """A face that a search found is a followed one, an unseen one nearby, or a new one."""
@@ -125,11 +129,13 @@ class FaceTracker(FrameReader):
 
     def _prune(self) -> None:
         """Drop the dead, and the younger of two that sit on one head."""
-        kept: list[Tracklet] = []
-        for tracklet in self._tracklets:
-            if tracklet.is_alive and not any(_share_a_head(tracklet, older) for older in kept):
-                kept.append(tracklet)
-        self._tracklets = kept
+        alive = [tracklet for tracklet in self._tracklets if tracklet.is_alive]
+        are_together = coincide(_boxes_xywh(alive), _boxes_xywh(alive)).tolist()
+        kept: dict[int, Tracklet] = {}
+        for at, tracklet in enumerate(alive):
+            if not any(are_together[at][other] and not _is_passing(tracklet, kept[other]) for other in kept):
+                kept[at] = tracklet
+        self._tracklets = list(kept.values())
 
     def _confirm(self, new: Tracklet) -> None:
         """A face that appears near a box without one is most likely its own, and must not count twice."""
@@ -155,19 +161,14 @@ def _may_have_strayed(tracklet: Tracklet, box_xywh: Array) -> bool:
 
 def _may_rejoin(tracklet: Tracklet, box_xywh: Array) -> bool:
     if not tracklet.has_moved:
-        return _coincide(tracklet.box_xywh, box_xywh)
+        return bool(coincide(tracklet.box_xywh[None], box_xywh[None]).item())
     return tracklet.faces_from(box_xywh) <= _REJOIN_FACES
 
 
-def _share_a_head(first: Tracklet, second: Tracklet) -> bool:
+def _is_passing(first: Tracklet, second: Tracklet) -> bool:
     """A poster that someone is passing keeps its own track, so that theirs cannot be left on it."""
     are_confirmed = first.id is not None and second.id is not None
-    is_passing = are_confirmed and first.has_moved != second.has_moved
-    return not is_passing and _coincide(first.box_xywh, second.box_xywh)
-
-
-def _coincide(first_xywh: Array, second_xywh: Array) -> bool:
-    return bool(coincide(first_xywh[None], second_xywh[None]).item())
+    return are_confirmed and first.has_moved != second.has_moved
 
 
 def _nearest(tracklets: list[Tracklet], box_xywh: Array) -> Tracklet | None:

@@ -1,6 +1,7 @@
 """One head's place from frame to frame: by its face where that is seen, and by optical flow in between."""
 
 import math
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
@@ -16,13 +17,15 @@ from roomseer_edge.vision.detections import centres_xy, squares_xywh
 _MIN_MOVING_SHARE = 0.1
 _STIR_OF_FACE, _MAX_STILL_S = 0.03, 2.0
 _ON_HEAD_SHARE, _PULL_FACES = 0.5, 0.5
-_EXIT_WITHIN_FRAMES = 2
+_EXIT_WITHIN_S = 0.2
+_MIN_STEP_S = 0.05
+_REACH_FACES, _POSTER_REACH_FACES = 2.0, 0.5
 
 
 class Tracklet:
     """The tracker's state for one head, which is reported as a `Track` once it is confirmed.
 
-    Each frame begins with `advance`, and may then bring a `sight` of the face.
+    Each frame begins with `expect`. Then it leaps to its face, or flows and may get a `sight` of it.
     """
 
     def __init__(self, frame: Frame, box_xywh: Array, score: float) -> None:
@@ -30,8 +33,9 @@ class Tracklet:
         self.box_xywh = box_xywh
         self.confidence = Confidence(frame.time_s)
         self._size_wh = np.array(frame.image.shape[1::-1])
-        self._stride_xy = np.zeros(2)
-        """How far the head has lately moved in a frame."""
+        self._velocity_xy = np.zeros(2)
+        """Lately, in pixels a second."""
+        self._time_s, self._elapsed_s = frame.time_s, _MIN_STEP_S
         self._rest_xy, self._stirred_s = centres_xy(box_xywh), frame.time_s
         self._view: HeadView
         self._movement = MovementWatch(frame.time_s, frame.image, box_xywh)
@@ -47,13 +51,35 @@ class Tracklet:
             return self.confidence.is_promising
         return not self.confidence.has_lapsed and (self.confidence.is_seen or not self._has_left_frame())
 
-    def advance(self, frame: Frame, moving: Array, is_on_another: bool) -> None:
-        """Follow the head into a new frame, and set `expected_xywh`: where its face should be.
+    @property
+    def is_living_face(self) -> bool:
+        """In sight, and no poster."""
+        return self.has_moved and self.confidence.is_seen
+
+    @property
+    def reach_faces(self) -> float:
+        """How far from where it is expected a face may be its own. A poster stays where it is."""
+        return _REACH_FACES if self.has_moved or self.id is None else _POSTER_REACH_FACES
+
+    def expect(self, time_s: float) -> None:
+        """Set `expected_xywh` to where the head would be, had it kept its pace."""
+        self._elapsed_s, self._time_s = max(time_s - self._time_s, _MIN_STEP_S), time_s
+        self.expected_xywh = self.box_xywh.copy()
+        if self.confidence.is_held:
+            self.expected_xywh[:2] += self._velocity_xy * self._elapsed_s
+
+    def leap(self, frame: Frame, box_xywh: Array, score: float) -> None:
+        """Go straight to its face in a new frame."""
+        self._note_step(centres_xy(box_xywh) - centres_xy(self.box_xywh))
+        self.confidence.advance(frame.time_s, is_followed=True)
+        self.sight(frame, box_xywh, score)
+
+    def flow(self, frame: Frame, moving: Array, is_on_another: bool) -> None:
+        """Follow the head into a new frame, and correct `expected_xywh`.
 
         The box of a hidden face rides on whoever hid it, so on another's body only a sighting keeps it.
         """
-        last_xy = centres_xy(self.box_xywh)
-        guess_xy = last_xy + self._stride_xy if self.confidence.is_held else last_xy
+        last_xy, guess_xy = centres_xy(self.box_xywh), centres_xy(self.expected_xywh)
         found_xy = self._view.find(frame.image, guess_xy)
         centre_xy = guess_xy if found_xy is None else found_xy
         if self.has_moved and not self.confidence.is_seen:
@@ -62,7 +88,7 @@ class Tracklet:
         if found_xy is None:
             self._rest_xy, self._stirred_s = guess_xy, -math.inf  # whatever is there must prove itself
         else:
-            self._stride_xy = (self._stride_xy + found_xy - last_xy) / 2
+            self._note_step(found_xy - last_xy)
         is_followed = self.has_moved and self._seems_alive(frame.time_s, moving) and not is_on_another
         # What has not moved yet is looked at as soon as it stirs, since that is how it proves itself.
         is_unchanged = found_xy is not None and (self.has_moved or not self._stirs(last_xy, found_xy))
@@ -76,8 +102,9 @@ class Tracklet:
     def faces_from(self, box_xywh: Array) -> float:
         """The distance in face widths. What has not moved is also still where it was first seen."""
         places_xywh = [self.expected_xywh, *([] if self.has_moved else [self._movement.first_box_xywh])]
-        distances_px = np.linalg.norm(centres_xy(np.array(places_xywh)) - centres_xy(box_xywh), axis=1)
-        return float(distances_px.min() / self.box_xywh[2])
+        return min(math.dist(_centre(each), _centre(box_xywh)) for each in places_xywh) / float(
+            self.box_xywh[2]
+        )
 
     def sight(self, frame: Frame, box_xywh: Array, score: float) -> None:
         # The next look is cropped by this box, so one doubtful size must not set off a spiral.
@@ -87,6 +114,9 @@ class Tracklet:
         self._rest_xy, self._stirred_s = centres_xy(box_xywh), frame.time_s
         self.confidence.sight(score)
         self._movement.observe(frame.time_s, frame.image, box_xywh)
+
+    def _note_step(self, step_xy: Array) -> None:
+        self._velocity_xy = (self._velocity_xy + step_xy / self._elapsed_s) / 2
 
     def _place(self, frame: Frame, box_xywh: Array) -> None:
         self.box_xywh = self.expected_xywh = box_xywh
@@ -122,5 +152,11 @@ class Tracklet:
         """A head that is half out, or that was lost on its way out."""
         centre_xy, margin_px = centres_xy(self.box_xywh), 0.0
         if self.has_moved and not self.confidence.is_held:
-            centre_xy, margin_px = centre_xy + _EXIT_WITHIN_FRAMES * self._stride_xy, self.box_xywh[2] / 2
+            centre_xy, margin_px = centre_xy + _EXIT_WITHIN_S * self._velocity_xy, self.box_xywh[2] / 2
         return bool(np.minimum(centre_xy, self._size_wh - centre_xy).min() < margin_px)
+
+
+def _centre(box_xywh: Iterable[float]) -> tuple[float, float]:
+    """On so few numbers, plain Python is quicker than numpy."""
+    x, y, width, height = box_xywh
+    return x + width / 2, y + height / 2

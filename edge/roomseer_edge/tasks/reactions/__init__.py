@@ -6,5 +6,6 @@ DECLARATION = Task(
     "reactions",
     description="how one person's head and hands move in answer to another's",
     reads=("faces",),
+    needs_every_frame=True,
     reporter="reporter:create",
 )

@@ -59,9 +59,12 @@ class SpeakerDetector:
         self._speech_scores.append(moment.heard.scores[SPEECH] if moment.heard else 0.0)
         if max(self._speech_scores) < MIN_SPEECH_SCORE:
             return None
-        chances = {track_id: self._chance(self._windows[track_id]) for track_id in features}
+        chances: dict[int, float] = {}
+        for length in {len(self._windows[track_id]) for track_id in features}:  # one, but for newcomers
+            ids = [track_id for track_id in features if len(self._windows[track_id]) == length]
+            chances |= zip(ids, self._chances([self._windows[track_id] for track_id in ids]), strict=True)
         return max((id_ for id_ in chances if chances[id_] > 0.5), key=chances.__getitem__, default=None)
 
-    def _chance(self, window: deque[Array | int]) -> float:
-        _, last_states = self._hmm(sequences=np.array([window]))
-        return float(reweighted(softmax(last_states[0, 0])[0], self._speaking_weight))
+    def _chances(self, windows: list[deque[Array | int]]) -> list[float]:
+        _, last_states = self._hmm(sequences=np.array(windows))
+        return list(reweighted(softmax(last_states[:, 0])[:, 0], self._speaking_weight).tolist())

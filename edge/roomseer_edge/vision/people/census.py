@@ -33,6 +33,9 @@ class Census:
         self._owned_ids = {
             each.id for at, each in enumerate(tracks) if at in owners or each.id in self._owned_ids
         }
+        for face, owner in owners.items():
+            if tracks[face].seen and tracks[face].has_moved:
+                people[owner].follow_face(time_s, tracks[face].id, faces_xywh[face])
         face_lives = {people[owner]: tracks[face].has_moved for face, owner in owners.items()}
         alive = (
             each

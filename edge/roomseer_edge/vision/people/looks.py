@@ -4,12 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.budget import Budget
 from roomseer_edge.core.chunks import Frame
 from roomseer_edge.vision.background import Changes
-from roomseer_edge.vision.detections import WHOLE_XYWH, Detections, centres_xy, distinct
+from roomseer_edge.vision.detections import WHOLE_XYWH, Detections, centres_xy, distinct, grown_xywh, within
 from roomseer_edge.vision.people.patches import Patch
 from roomseer_edge.vision.people.person import Person, are_unexplained
 
@@ -17,14 +19,17 @@ PIXELS_PER_S, SAVED_S = 240_000, 5.0
 """The network's budget, which is about two whole frames a second, and for how long it can be saved up."""
 WIDE_PX, DOUBT_PX, NEWS_PX = 416, 256, 160
 """The longer side of what the network is shown."""
-MOTION_EVERY_S, CALM_EVERY_S = 0.95, 10.0
-"""The whole frame: while anything moves, and otherwise."""
+STRANGE_EVERY_S, MOTION_EVERY_S, CALM_EVERY_S = 0.95, 4.0, 10.0
+"""The whole frame: while something moves that is nobody, while anything does, and otherwise."""
+FACE_VOUCHES_S = 1.0
 NEWS_EVERY_S, NEWS_S = 0.19, 2.0
 """A close look at somebody who seems to be coming or going, and how long a moving patch is new."""
-TILE_EVERY_S, FAR_HEIGHT = 2.0, 0.3
+TILE_EVERY_S, FAR_HEIGHT = 5.0, 0.3
 """A tile, while somebody is less tall than this share of the picture. Otherwise tiles wait as for calm."""
 
-_CROP_PER_PERSON = 1.6
+_CROP_PER_PERSON, _REACH = 1.6, 1.4
+MIN_STRANGE_CELLS = 12
+_NEARBY = np.ones((5, 5), np.uint8)
 _TILES_XYWH = np.array([[x, y, 0.6, 0.6] for y in (0, 0.4) for x in (0, 0.4)])
 
 
@@ -41,30 +46,33 @@ class LookSchedule:
     """Gives at most one look for a frame, and none while the budget is spent."""
 
     def __init__(self) -> None:
+        self.budget = Budget(PIXELS_PER_S, SAVED_S)
         self._doubts = Detections.empty()
         self._looked_s: dict[Person, float] = {}
-        self._moved_s = self._whole_s = self._newcomer_s = self._spent_until_s = -math.inf
+        self._whole_every_s = CALM_EVERY_S
+        self._whole_s = self._newcomer_s = -math.inf
+        self._cleared_s: Array = np.empty(0)
         self._tiles_s = np.full(len(_TILES_XYWH), -math.inf)
 
     def next(
         self, frame: Frame, changes: Changes, patches: Sequence[Patch], people: Sequence[Person]
     ) -> Look | None:
         patches = [patch for patch in patches if patch.is_moving and patch.is_solid]
-        if changes.is_view_new or patches:
-            self._moved_s = frame.time_s
-        if frame.time_s < self._spent_until_s:
+        strange = self._strange(frame.time_s, patches, changes, people)
+        if changes.is_view_new or strange:
+            self._whole_every_s = STRANGE_EVERY_S
+        elif patches:
+            self._whole_every_s = min(self._whole_every_s, MOTION_EVERY_S)
+        if not self.budget.allows(frame.time_s):
             return None
         self._looked_s = {person: self._looked_s.get(person, person.found_s) for person in people}
         return (
             self._whole(frame.time_s)
             or self._at_leaver(frame, changes, people)
-            or self._at_newcomer(frame, patches, people)
+            or self._at_newcomer(frame, strange)
             or self._tile(frame.time_s, changes, people)
             or self._at_doubt(frame, people)
         )
-
-    def spend(self, time_s: float, pixels: int) -> None:
-        self._spent_until_s = max(self._spent_until_s, time_s - SAVED_S) + pixels / PIXELS_PER_S
 
     def add_doubts(self, look: Look, doubts: Detections) -> None:
         """They take the place of those that lay in the look's region."""
@@ -72,16 +80,37 @@ class LookSchedule:
         elsewhere = self._doubts[(offsets_xy > look.region_xywh[2:] / 2).any(axis=1)]
         self._doubts = distinct(Detections.join([elsewhere, doubts]))
 
+    def _strange(
+        self, time_s: float, patches: Sequence[Patch], changes: Changes, people: Sequence[Person]
+    ) -> list[Patch]:
+        """Those that move beyond everybody's reach, in a place that no look has lately cleared."""
+        if self._cleared_s.shape != changes.motion.shape:
+            self._cleared_s = np.full(changes.motion.shape, -math.inf)
+        if not patches:
+            return []
+        unclaimed = changes.motion & changes.foreground & (self._cleared_s < time_s - CALM_EVERY_S)
+        for person in people:
+            within(unclaimed, grown_xywh(person.box_xywh, _REACH))[:] = False
+        return [each for each in patches if np.count_nonzero(each.mask & unclaimed) >= MIN_STRANGE_CELLS]
+
+    def clear(self, time_s: float, changes: Changes, found: Detections) -> None:
+        """A look at the whole frame found these people. The rest of the foreground is shadows and things."""
+        is_nobody = cv2.dilate(changes.foreground.view(np.uint8), _NEARBY) > 0
+        for box_xywh in found.boxes_xywh:
+            within(is_nobody, box_xywh)[:] = False
+        self._cleared_s[is_nobody] = time_s
+
     def _whole(self, time_s: float) -> Look | None:
-        every_s = MOTION_EVERY_S if self._moved_s > self._whole_s else CALM_EVERY_S
-        if time_s - self._whole_s < every_s:
+        if time_s - self._whole_s < self._whole_every_s:
             return None
-        self._whole_s = time_s
+        self._whole_s, self._whole_every_s = time_s, CALM_EVERY_S
         return Look(WHOLE_XYWH, WIDE_PX)
 
     def _at_leaver(self, frame: Frame, changes: Changes, people: Sequence[Person]) -> Look | None:
         """One who has moved, and whom the whole frame missed, who nears its side, or whose place is calm."""
         for person in sorted(people, key=self._looked_s.__getitem__):
+            if frame.time_s - person.face_seen_s < FACE_VOUCHES_S:
+                continue
             looked_s = max(person.sighted_s, self._looked_s[person])
             if frame.time_s - looked_s < NEWS_EVERY_S or not person.could_have_left(changes):
                 continue
@@ -89,15 +118,14 @@ class LookSchedule:
                 return self._at(frame, person, NEWS_PX)
         return None
 
-    def _at_newcomer(self, frame: Frame, patches: Sequence[Patch], people: Sequence[Person]) -> Look | None:
+    def _at_newcomer(self, frame: Frame, strange: Sequence[Patch]) -> Look | None:
         """The largest patch that has just begun to move, and that nobody explains."""
         if frame.time_s - self._newcomer_s < NEWS_EVERY_S:
             return None
-        new = (patch for patch in patches if patch.moved_s < NEWS_S)
-        if not (strange := [patch for patch in new if are_unexplained(patch.box_xywh[None], people)]):
+        if not (new := [patch for patch in strange if patch.moved_s < NEWS_S]):
             return None
         self._newcomer_s = frame.time_s
-        return Look(_around(frame, max(strange, key=lambda patch: patch.area).box_xywh), NEWS_PX)
+        return Look(_around(frame, max(new, key=lambda patch: patch.area).box_xywh), NEWS_PX)
 
     def _tile(self, time_s: float, changes: Changes, people: Sequence[Person]) -> Look | None:
         """For people who are far away: each at the start, and then in turn."""

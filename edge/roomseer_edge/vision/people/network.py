@@ -8,7 +8,7 @@ from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.chunks import Frame
 from roomseer_edge.vision.background import Changes
-from roomseer_edge.vision.detections import Detections, overlaps, stacked_xywh, within
+from roomseer_edge.vision.detections import WHOLE_XYWH, Detections, overlaps, stacked_xywh, within
 from roomseer_edge.vision.people.looks import DOUBT_PX, WIDE_PX, Look, LookSchedule
 from roomseer_edge.vision.people.patches import Patch
 from roomseer_edge.vision.people.person import SURE_SCORE, Person, are_unexplained
@@ -37,12 +37,14 @@ class NetworkDetector:
         if (look := self._schedule.next(frame, changes, patches, people)) is None:
             return Scan(Detections.empty())
         seen = self._network.detect(frame.image, look.region_xywh, look.side_px)
-        self._schedule.spend(frame.time_s, seen.pixels)
+        self._schedule.budget.spend(frame.time_s, seen.pixels)
         found, televisions = (_in_view(each, look, changes) for each in (seen.people, seen.televisions))
         found = found[(found.scores >= SURE_SCORE) | ~self._clutter.explain(frame.image, found)]
         self._note_doubts(
             frame, look, found[(found.scores < SURE_SCORE) & are_unexplained(found.boxes_xywh, people)]
         )
+        if look.region_xywh is WHOLE_XYWH:
+            self._schedule.clear(frame.time_s, changes, found)
         sought = []
         if person := look.subject:
             found = Detections.join([found, _fallen(person, found, changes, patches)])

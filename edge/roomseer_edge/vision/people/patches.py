@@ -78,13 +78,13 @@ class Patch:
             return FURNITURE_AFTER_S
         return MAX_STILL_S if self.has_travelled else MAX_STILL_IN_PLACE_S
 
-    def age(self, elapsed_s: float) -> None:
+    def age(self, changes: Changes) -> None:
         if self.is_moving:
-            self.moved_s, self.still_s = self.moved_s + elapsed_s, 0.0
+            self.moved_s, self.still_s = self.moved_s + changes.motion_s, 0.0
             return
-        self.still_s += elapsed_s
+        self.still_s += changes.elapsed_s
         if not self.is_person:  # or rare flickers would add up to a person
-            self.moved_s = max(self.moved_s - elapsed_s / 4, 0.0)
+            self.moved_s = max(self.moved_s - changes.elapsed_s / 4, 0.0)
 
     def succeed(self, earlier: "Patch") -> None:
         self.origin_xy, self.moved_s, self.still_s = earlier.origin_xy, earlier.moved_s, earlier.still_s
@@ -111,7 +111,7 @@ class Patches:
                 successor.succeed(earlier)
         self.latest = []
         for patch in patches:
-            patch.age(changes.elapsed_s)
+            patch.age(changes)
             if self._is_part_of_room(patch):
                 self._background.absorb(cv2.dilate(patch.mask.view(np.uint8), _REACH) > 0)
             else:

@@ -1,5 +1,6 @@
 """One person who is being followed, and what the picture says of their place."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -27,7 +28,8 @@ class Person:
     def __init__(self, frame: Frame, changes: Changes, box_xywh: Array, score: float) -> None:
         self.first_xywh, self.snapshot = box_xywh, Snapshot(frame.image, box_xywh)
         self.found_s = self.sure_s = self.stirred_s = self._checked_s = frame.time_s
-        self.best_score = score
+        self.best_score, self.face_seen_s = score, -math.inf
+        self._face_id: int | None
         self._was_foreground = self.is_on_screen = self.is_poster = False
         self.sight(frame.time_s, changes, box_xywh, score)
         self.has_stirred = self._came_in = self.is_astir(changes)
@@ -37,6 +39,14 @@ class Person:
         self.sighted_s, self.is_missing = time_s, False
         self._was_foreground |= self.is_foreground(changes)
         self.sure_s = time_s if score >= SURE_SCORE else self.sure_s
+        self._face_id = None
+
+    def follow_face(self, time_s: float, face_id: int, face_xywh: Array) -> None:
+        """Their living face is in sight. That shows where they are, and spares the detector a look."""
+        if face_id != self._face_id:
+            self._face_id, self._from_face_xy = face_id, self.box_xywh[:2] - face_xywh[:2]
+        self.box_xywh = np.concatenate([face_xywh[:2] + self._from_face_xy, self.box_xywh[2:]])
+        self.face_seen_s = time_s
 
     def watch_for_life(self, frame: Frame) -> None:
         if frame.time_s - self._checked_s >= _STIR_CHECK_S:

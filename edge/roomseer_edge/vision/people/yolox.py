@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -11,12 +10,12 @@ from roomseer_edge.bundle.networks import YOLOX
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.vision.detections import Detections, best_of_clusters, within
+from roomseer_edge.vision.grids import STRIDES, grid_cells
 
 MIN_SCORE = 0.1
 MIN_HEIGHT_PX = 20
 """In the picture. Magnified from fewer, a bottle is as good a person as any."""
 _PERSON_COLUMN, _TELEVISION_COLUMN = 5, 67
-_STRIDES = (8, 16, 32)
 _PADDING_BGR = (114, 114, 114)
 _SAME_THING_OVERLAP = 0.45
 
@@ -40,10 +39,10 @@ class Yolox:
         """The region lies inside the picture, and its longer side is scaled to `side_px`."""
         pixels = _scaled(within(image_bgr, region_xywh), side_px)
         size_wh = pixels.shape[1::-1]
-        right, below = (-length % _STRIDES[-1] for length in size_wh)
+        right, below = (-length % STRIDES[-1] for length in size_wh)
         pixels = cv2.copyMakeBorder(pixels, 0, below, 0, right, cv2.BORDER_CONSTANT, value=_PADDING_BGR)
         rows = self._graph(images=np.ascontiguousarray(pixels.transpose(2, 0, 1)[None], np.float32))[0][0]
-        cells = _cells(*pixels.shape[:2])
+        cells = grid_cells(*pixels.shape[:2])
 
         def decoded(column: int) -> Detections:
             scores = rows[:, 4] * rows[:, column]
@@ -68,12 +67,4 @@ def _scaled(image: Array, side_px: int) -> Array:
         image = cv2.resize(image, [math.ceil(length / 2) for length in image.shape[1::-1]])
     return cv2.resize(
         image, [max(length * side_px // max(image.shape[:2]), 1) for length in image.shape[1::-1]]
-    )
-
-
-@lru_cache(maxsize=16)
-def _cells(height: int, width: int) -> Array:
-    """The column, row and stride of each row of the network's output."""
-    return np.array(
-        [(x, y, stride) for stride in _STRIDES for y, x in np.ndindex(height // stride, width // stride)]
     )

@@ -112,7 +112,7 @@ def watch(path: Path, bundle: Bundle, add_frame: Callable[[Frame], object]) -> I
     recording = Recording(path)
     if not recording.has_video:
         raise InputError(path, "is not a video", "Give a file that has pictures")
-    senses = Senses(bundle, ["faces"], has_video=True, has_sound=False)
+    senses = Senses(bundle, ["faces", "reactions"], has_video=True, has_sound=False)
     for frame in recording.frames():
         add_frame(frame)
         yield from senses.push(frame)
