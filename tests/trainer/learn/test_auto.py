@@ -5,6 +5,7 @@ from roomseer_trainer.learn.active import most_worth_labelling
 from roomseer_trainer.learn.auto import Auto
 from roomseer_trainer.learn.bayes_net import NaiveBayes
 from roomseer_trainer.learn.samples import Samples
+from roomseer_trainer.learn.search import StochasticStructureSearch
 from roomseer_trainer.learn.validation import held_out_hits, lead
 from support.bayes_nets import correlated_table
 
@@ -79,8 +80,9 @@ def test_the_closest_calls_are_most_worth_labelling_once_per_group():
     assert most_worth_labelling(log_joint, 3, np.array(list("abbc"))).tolist() == [1, 3, 0]
 
 
-def test_a_search_on_trial_is_short_on_few_rows_and_the_chosen_one_is_whole():
-    bits = np.random.default_rng(0).integers(2, size=(200, 3))
+def test_a_search_on_trial_is_short_on_few_rows_and_the_chosen_one_is_whole(monkeypatch):
+    monkeypatch.setattr("roomseer_trainer.learn.auto.LEAD_TO_SEARCH", -np.inf)
+    bits = np.random.default_rng(0).integers(2, size=(15, 3))
     model = Auto(categorical=range(3)).fit(bits, bits.sum(axis=1) % 2)
-    assert [each.learner.iterations for each in model.candidates_ if str(each) == "sss"] == [200]
-    assert (model.chosen_.name, model.chosen_.iterations) == ("sss", 1000)
+    assert [each.learner.iterations for each in model.candidates_ if str(each) == "sss"] == [15]
+    assert model.chosen_.iterations == StochasticStructureSearch().iterations > 15

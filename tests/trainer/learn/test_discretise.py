@@ -60,5 +60,6 @@ def test_remembered_cuts_are_those_of_the_same_values_classes_and_limit():
     values = np.arange(90)
     for scale, width, limit in [(1, 30, None), (2, 30, None), (1, 45, None), (1, 30, 1)] * 2:
         rows = scale * values, values // width, limit
-        assert (cuts := remembered_cuts(*rows)).tolist() == entropy_cuts(*rows).tolist()
+        cuts = remembered_cuts(*rows)
+        assert cuts.tolist() == entropy_cuts(*rows).tolist()
         cuts += 1
