@@ -29,7 +29,6 @@ parser = command_line(commands.__doc__, data=True, parts=PARTS)
 parser.add_argument("--times", type=int, nargs="+", default=[1, 10], help="sizes, as multiples of the small")
 arguments = parser.parse_args()
 with tempfile.TemporaryDirectory() as scratch:
-    os.environ.setdefault("PYTHONPYCACHEPREFIX", scratch)
     os.environ |= {"PYTHONDONTWRITEBYTECODE": "", "XDG_STATE_HOME": scratch}
     costs_of(media.warm_up, 1)
     for name in arguments.only:

@@ -2,6 +2,7 @@
 
 import sys
 from itertools import chain, islice
+from pathlib import Path
 
 from benchmarks.commands.stopwatch import Stopwatch
 from roomseer_edge.core.chunks import SAMPLE_RATE_HZ
@@ -9,13 +10,13 @@ from roomseer_edge.core.readings import TICKS_PER_S
 from roomseer_edge.sources.recordings import Recording, read_samples
 from roomseer_trainer.compose.video_file import write_video
 
-MODULES = "roomseer_cli.retrain.outcome, roomseer_deploy.dashboard.server, roomseer_trainer.report.charts"
+SOURCES = [Path(__file__).parents[2] / name for name in ("cli", "deploy", "edge", "export", "trainer")]
 
 
 def warm_up(watch: Stopwatch) -> None:
-    """Completes the starter and compiles the libraries' byte code, as an install and a first run do."""
+    """Compiles the byte code and completes the starter, as an install and a first run do."""
+    watch.run("compiling", [sys.executable, "-m", "compileall", "-q", *SOURCES])
     watch.roomseer("demo", "demo")
-    watch.run("imports", [sys.executable, "-c", f"import {MODULES}, roomseer_trainer.tasks.sounds"])
 
 
 def time_media(watch: Stopwatch) -> None:
