@@ -23,14 +23,10 @@ _MIN_NEWS_CELLS = 8
 
 
 class FrameSchedule:
-    """Takes a frame now and then, and at once when it has news: something stirs in a place that was still.
+    """Takes a frame now and then, and at once when it has news: something stirs in a place that was still."""
 
-    With `takes_every_stir`, frames are left out only while the room is calm.
-    """
-
-    def __init__(self, masks: Masks, takes_every_stir: bool) -> None:
+    def __init__(self, masks: Masks) -> None:
         self._masks = masks
-        self._astir_every_s = 0.0 if takes_every_stir else ASTIR_EVERY_S
         self._budget = Budget(NEWS_FRAMES_PER_S, SAVED_S)
         self._taken: Array = np.empty(0)
         self._taken_s = self._stirred_s = -math.inf
@@ -39,22 +35,23 @@ class FrameSchedule:
         self.unchanged_s = -math.inf
         """The time of the latest frame that is known to be like the last one taken."""
 
-    def takes(self, frame: Frame, is_awaited: bool) -> bool:
+    def takes(self, frame: Frame, is_awaited: bool, takes_every_stir: bool) -> bool:
         """`is_awaited` says that the last analysis left a question that this frame would answer."""
-        time_s, can_afford = frame.time_s, self._budget.allows(frame.time_s)
-        if not (can_afford or self._is_due(time_s) or self._is_calm(time_s)):
+        time_s, astir_every_s = frame.time_s, 0.0 if takes_every_stir else ASTIR_EVERY_S
+        waited_s, can_afford = time_s - self._taken_s, self._budget.allows(time_s)
+        if not (is_awaited or can_afford or waited_s >= astir_every_s or self._is_calm(time_s)):
             return False
         thumbnail = stir.thumbnail(frame.image if frame.overview is None else frame.overview)
         if thumbnail.shape != self._taken.shape:
             self._taken, self._habits_s = thumbnail, np.full(thumbnail.shape, -math.inf)
-            self._taken_s, self._stirred_s = -math.inf, time_s
+            waited_s, self._stirred_s = math.inf, time_s
         stirred = stir.stirred(self._taken, thumbnail) & self._masks.watched(thumbnail.shape)
         if stirred.any():
             self._stirred_s = time_s
         else:
             self.unchanged_s = time_s
-        if not self._is_due(time_s):
-            if not (can_afford and (is_awaited or self._is_news(time_s, stirred))):
+        if not is_awaited and waited_s < (CALM_EVERY_S if self._is_calm(time_s) else astir_every_s):
+            if not (can_afford and self._is_news(time_s, stirred)):
                 return False
             self._budget.spend(time_s)
         self._taken, self._taken_s = thumbnail, time_s
@@ -63,9 +60,6 @@ class FrameSchedule:
 
     def _is_calm(self, time_s: float) -> bool:
         return time_s - self._stirred_s >= SETTLES_IN_S
-
-    def _is_due(self, time_s: float) -> bool:
-        return time_s - self._taken_s >= (CALM_EVERY_S if self._is_calm(time_s) else self._astir_every_s)
 
     def _is_news(self, time_s: float, stirred: Array) -> bool:
         return np.count_nonzero(self._habits_s[stirred] < time_s - HABIT_S) >= _MIN_NEWS_CELLS

@@ -58,12 +58,11 @@ class Watcher:
         self._readers: dict[str, FrameReader] = {
             task.name: task.create(task.frame_reader, bundle) for task in declared(tasks) if task.frame_reader
         }
-        self._schedule = FrameSchedule(masks, takes_every_stir=not _can_skip_frames(bundle, tasks))
+        self._schedule, self._can_skip_stirs = FrameSchedule(masks), _can_skip_stirs(bundle, tasks)
         self._latest = Seen(-math.inf)
 
     def push(self, frame: Frame) -> Seen:
-        is_awaited = any(reader.is_busy for reader in self._readers.values())
-        if self._schedule.takes(frame, is_awaited):
+        if self._takes(frame):
             seen = self._analyse(frame)
             # Somebody by a lamp or with a torch is seen, but seeing nobody says nothing of the rest.
             if self._memory.lens.cover.view == "mostly dark" and _seems_empty(seen):
@@ -72,6 +71,15 @@ class Watcher:
             seen = self._carry_over(frame)
         self._latest = seen
         return seen
+
+    def _takes(self, frame: Frame) -> bool:
+        """Whatever stirs in an empty room may be an arrival."""
+        is_awaited = self._memory.occupancy.is_in_doubt or any(
+            each.is_busy for each in self._readers.values()
+        )
+        return self._schedule.takes(
+            frame, is_awaited, not (self._can_skip_stirs and self._memory.was_occupied)
+        )
 
     def _carry_over(self, frame: Frame) -> Seen:
         seen = self._latest
@@ -115,7 +123,7 @@ class Watcher:
         return [track for track in tracks if not self._masks.hides(centres_xy(track.box_xywh) / size_wh)]
 
 
-def _can_skip_frames(bundle: Bundle, tasks: Collection[str]) -> bool:
+def _can_skip_stirs(bundle: Bundle, tasks: Collection[str]) -> bool:
     """Without the networks that find them afresh, people and faces are followed from frame to frame."""
     has_networks = uses_network(bundle) and bundle.has_graph(YUNET)
     return has_networks and not any(task.needs_every_frame for task in declared(tasks))

@@ -66,6 +66,8 @@ class Occupancy:
         self._boxes_xywh: list[Array] = []
         self._started_s = self._unknown_until_s = self._occupied_s = self._corrected_s = -math.inf
         self._is_blind = False
+        self.is_in_doubt = False
+        """Whether the next frames will tell if the room is empty, or if somebody has gone."""
 
     @property
     def is_unsteady(self) -> bool:
@@ -75,7 +77,7 @@ class Occupancy:
 
     def note_blindness(self, time_s: float) -> None:
         """For a frame that shows nothing."""
-        self._unknown_until_s = time_s + AFTER_BLINDNESS_S
+        self._unknown_until_s, self.is_in_doubt = time_s + AFTER_BLINDNESS_S, False
 
     def follow(self, frame: Frame, changes: Changes, detector: PersonDetector) -> Array:
         """The boxes of all who may be people."""
@@ -102,7 +104,9 @@ class Occupancy:
         living_xywh = faces_xywh[[at for at, track in enumerate(tracks) if track.has_moved]]
         self._remember(_Observation(time_s, self._is_blind, picture_shares(changes, living_xywh), shape))
         look = self._look.update(changes.picture, changes.elapsed_s) if with_look else np.empty(0)
-        if self.is_unsteady or (time_s < self._unknown_until_s and not self._boxes_xywh):
+        is_too_soon = time_s < self._unknown_until_s and not self._boxes_xywh
+        self.is_in_doubt = is_too_soon or any(each.is_missing or each.may_be_picture for each in self._people)
+        if self.is_unsteady or is_too_soon:
             return None
         shares = np.mean([observation.shares for observation in self._recent], axis=0)
         earlier = min(self._recent, key=lambda each: abs(time_s - SHAPE_CHANGE_S - each.time_s))

@@ -52,6 +52,10 @@ class Confidence:
         elif self.was_seen:
             self._seen_s = self._held_s = time_s
 
+    def hold(self) -> None:
+        """Its head is in this frame after all."""
+        self._held_s = self._now_s
+
     def sight(self, score: float) -> None:
         in_sight_s = self._now_s - (self._sighted_s if self.was_seen else self._previous_s)
         self._sighted_s = self._seen_s = self._held_s = self._now_s

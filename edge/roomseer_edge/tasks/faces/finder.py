@@ -9,7 +9,7 @@ from roomseer_edge.core.budget import Budget
 from roomseer_edge.tasks.faces.detector import face_detector, unknown
 from roomseer_edge.tasks.faces.search import SWEEP_EVERY_S, Search
 from roomseer_edge.tasks.faces.yunet import YuNet
-from roomseer_edge.vision.detections import WHOLE_XYWH, Detections, centres_xy, distinct, scale_xywh
+from roomseer_edge.vision.detections import WHOLE_XYWH, Detections, distinct, scale_xywh
 
 MIN_FACE_PX = 22.0
 MIN_FACE_OF_FRAME = 1 / 40
@@ -37,7 +37,7 @@ class FaceFinder:
         return Detections.empty()
 
     def follow(self, image_bgr: Array, box_xywh: Array, was_seen: bool) -> Detections:
-        """The best candidate where the flow has put a head, if there is one."""
+        """The candidates near where the flow has put a head, best first."""
         return self._detector.follow(image_bgr, box_xywh, thorough=was_seen)
 
     def search(self, image_bgr: Array, search: Search, known_xywh: Array) -> Detections:
@@ -59,11 +59,7 @@ class QuickFinder(FaceFinder):
 
     def follow(self, image_bgr: Array, box_xywh: Array, was_seen: bool) -> Detections:
         faces = self._network.look_around(image_bgr, box_xywh)
-        if not len(faces):
-            return super().follow(image_bgr, box_xywh, was_seen) if was_seen else faces
-        return faces[
-            [int(np.linalg.norm(centres_xy(faces.boxes_xywh) - centres_xy(box_xywh), axis=1).argmin())]
-        ]
+        return super().follow(image_bgr, box_xywh, was_seen) if was_seen and not len(faces) else faces
 
     def search(self, image_bgr: Array, search: Search, known_xywh: Array) -> Detections:
         region_xywh, min_face_px = search.region_xywh * scale_xywh(image_bgr), smallest_face_px(image_bgr)

@@ -19,6 +19,7 @@ from roomseer_edge.vision.people.heads import Bodies
 
 # A known face needs less evidence to stay than a new one needs to start.
 _START_SCORE, _KEEP_SCORE = 0.2, 0.03
+_LIKELY_SCORE = 0.5
 _ON_BODY_SCORE = 0.98
 """A face below somebody's own is more often a hand, a badge or a print than a child."""
 _REJOIN_FACES = 1.5
@@ -39,7 +40,7 @@ class FaceTracker(FrameReader):
 
     @property
     def is_busy(self) -> bool:
-        return any(tracklet.id is None for tracklet in self._tracklets)
+        return any(tracklet.id is None and tracklet.score >= _LIKELY_SCORE for tracklet in self._tracklets)
 
     def track(self, frame: Frame, changes: Changes, people_xywh: Array) -> list[Track]:
         """The confirmed faces."""
@@ -88,9 +89,27 @@ class FaceTracker(FrameReader):
             box_xywh = tracklet.box_xywh / self._size_xywh
             is_on_another = known.bear(box_xywh) or (tracklet not in in_sight and seen.hold(box_xywh))
             tracklet.flow(frame, changes.changed, is_on_another)
+        self._rescue([each for each in heads if not each.confidence.is_held], frame, people_xywh)
         for tracklet in unsighted:
             if tracklet.confidence.is_worth_a_look:
                 self._look_for(tracklet, frame)
+
+    def _rescue(self, lost: list[Tracklet], frame: Frame, people_xywh: Array) -> None:
+        """A head that the flow has lost is most likely on the nearest person who has none."""
+        if not lost:
+            return
+        held_xywh = _boxes_xywh(
+            each for each in self._tracklets if each.has_moved and each.confidence.is_held
+        )
+        for x, y, width, _ in (
+            Bodies(held_xywh / self._size_xywh, people_xywh).faceless_xywh * self._size_xywh
+        ):
+            if nearest := _nearest(lost, np.array([x + width / 2, y, 0, 0])):
+                side_px = nearest.box_xywh[2]
+                head_xywh = np.array([x + (width - side_px) / 2, y + side_px / 2, side_px, side_px])
+                if nearest.faces_from(head_xywh) <= _OUTRUN_FACES:
+                    nearest.put_on(frame, head_xywh)
+                    lost.remove(nearest)
 
     def _glance(self, frame: Frame) -> list[Tracklet]:
         """Gives each face to the tracklet that expects it most nearly, and returns those that got none."""
@@ -99,7 +118,7 @@ class FaceTracker(FrameReader):
             return self._tracklets
         boxes_xywh = found.boxes_xywh.tolist()
         distances = np.array([[each.faces_from(box) for box in boxes_xywh] for each in self._tracklets])
-        are_in_reach = distances <= [[each.reach_faces] for each in self._tracklets]
+        are_in_reach = [[each.may_leap_to(box) for box in boxes_xywh] for each in self._tracklets]
         pairs = best_pairs(are_in_reach / (1 + distances))
         for at, face in pairs.items():
             self._tracklets[at].leap(frame, found.boxes_xywh[face], float(found.scores[face]))
@@ -108,9 +127,11 @@ class FaceTracker(FrameReader):
     def _look_for(self, tracklet: Tracklet, frame: Frame) -> None:
         """A look may catch a neighbour's face, which is left to the tracklet that expects it most nearly."""
         found = self._finder.follow(frame.image, tracklet.expected_xywh, tracklet.confidence.was_seen)
-        found = found[found.scores >= _KEEP_SCORE]
-        if len(found) and _nearest(self._tracklets, found.boxes_xywh[0]) is tracklet:
-            tracklet.sight(frame, found.boxes_xywh[0], float(found.scores[0]))
+        for box_xywh, score in zip(found.boxes_xywh, found.scores.tolist(), strict=True):
+            is_its_own = tracklet.may_leap_to(box_xywh) and _nearest(self._tracklets, box_xywh) is tracklet
+            if score >= _KEEP_SCORE and is_its_own:
+                tracklet.sight(frame, box_xywh, score)
+                return
 
     def _adopt(self, frame: Frame, box_xywh: Array, score: float, people_xywh: Array) -> None:
         """A face that a search found is a followed one, an unseen one nearby, or a new one."""

@@ -1,7 +1,7 @@
 """One head's place from frame to frame: by its face where that is seen, and by optical flow in between."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -18,8 +18,9 @@ _MIN_MOVING_SHARE = 0.1
 _STIR_OF_FACE, _MAX_STILL_S = 0.03, 2.0
 _ON_HEAD_SHARE, _PULL_FACES = 0.5, 0.5
 _EXIT_WITHIN_S = 0.2
+_MAX_GROWTH = 1.7
 _MIN_STEP_S = 0.05
-_REACH_FACES, _POSTER_REACH_FACES = 2.0, 0.5
+_REACH_FACES, _POSTER_REACH_FACES = 2.5, 0.5
 
 
 class Tracklet:
@@ -56,10 +57,11 @@ class Tracklet:
         """In sight, and no poster."""
         return self.has_moved and self.confidence.is_seen
 
-    @property
-    def reach_faces(self) -> float:
-        """How far from where it is expected a face may be its own. A poster stays where it is."""
-        return _REACH_FACES if self.has_moved or self.id is None else _POSTER_REACH_FACES
+    def may_leap_to(self, box_xywh: Sequence[float] | Array) -> bool:
+        """Whether a face is near enough, and alike enough in size, to be its own. A poster stays put."""
+        reach_faces = _REACH_FACES if self.has_moved or self.id is None else _POSTER_REACH_FACES
+        is_alike = 1 / _MAX_GROWTH <= box_xywh[2] / self.box_xywh[2] <= _MAX_GROWTH
+        return bool(is_alike) and self.faces_from(box_xywh) <= reach_faces
 
     def expect(self, time_s: float) -> None:
         """Set `expected_xywh` to where the head would be, had it kept its pace."""
@@ -99,7 +101,13 @@ class Tracklet:
         if self.confidence.is_seen:  # between looks too, or a slight sway would be missed
             self._movement.observe(frame.time_s, frame.image, self.box_xywh)
 
-    def faces_from(self, box_xywh: Array) -> float:
+    def put_on(self, frame: Frame, head_xywh: Array) -> None:
+        """Take a person's head for its own, though no face shows there."""
+        self._place(frame, head_xywh)
+        self._velocity_xy = np.zeros(2)
+        self.confidence.hold()
+
+    def faces_from(self, box_xywh: Sequence[float] | Array) -> float:
         """The distance in face widths. What has not moved is also still where it was first seen."""
         places_xywh = [self.expected_xywh, *([] if self.has_moved else [self._movement.first_box_xywh])]
         return min(math.dist(_centre(each), _centre(box_xywh)) for each in places_xywh) / float(
@@ -156,7 +164,7 @@ class Tracklet:
         return bool(np.minimum(centre_xy, self._size_wh - centre_xy).min() < margin_px)
 
 
-def _centre(box_xywh: Iterable[float]) -> tuple[float, float]:
+def _centre(box_xywh: Sequence[float] | Array) -> tuple[float, float]:
     """On so few numbers, plain Python is quicker than numpy."""
     x, y, width, height = box_xywh
     return x + width / 2, y + height / 2

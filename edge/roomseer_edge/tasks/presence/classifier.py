@@ -1,12 +1,14 @@
 """The evidence of people -> a score for each class of presence, by a bank of HMMs."""
 
+from collections import deque
+
 import numpy as np
 
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.chunks import Frame
 from roomseer_edge.core.readings import Moment, Occupants, Presence, Seen
-from roomseer_edge.tasks.banks import TrailingBank, posteriors
+from roomseer_edge.tasks.banks import SEQUENCE_TICKS, TrailingBank, posteriors
 from roomseer_edge.tasks.parts import FrameReader, Sampler
 
 FEATURES = "occupants-1"
@@ -36,10 +38,15 @@ class PresenceClassifier(FrameReader):
 
     def __init__(self, bundle: Bundle) -> None:
         self._judged_s = 0.0
+        self._counts: deque[int] = deque(maxlen=SEQUENCE_TICKS)
         self._bank: TrailingBank | None = None
         if "presence" in bundle.manifest.tasks:  # its first training needs only the occupants
             self._labels = bundle.task("presence", FEATURES).labels
             self._bank = TrailingBank(bundle.graph("presence/bank"))
+
+    def see_between(self, frame: Frame, seen: Seen, reading: object) -> object:
+        """A new count takes the bank a few frames to accept, and need not wait for analysed ones."""
+        return self.see(frame, seen) if len(set(self._counts)) > 1 else reading
 
     def see(self, frame: Frame, seen: Seen) -> Presence | None:
         if (occupants := seen.occupants) is None or self._bank is None:
@@ -47,6 +54,7 @@ class PresenceClassifier(FrameReader):
         if frame.time_s - self._judged_s > _STALE_AFTER_S:
             self._bank.forget()
         self._judged_s = frame.time_s
+        self._counts.append(occupants.count)
         probabilities = posteriors(self._bank.log_likelihoods(presence_features(occupants)[None]))[0]
         scores = dict(zip(self._labels, probabilities.tolist(), strict=True))
         if scores.get(NOBODY, 0) > 0.5:

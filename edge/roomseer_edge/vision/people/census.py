@@ -9,7 +9,7 @@ from roomseer_edge.core.readings import Track
 from roomseer_edge.vision.detections import intersections, stacked_xywh
 from roomseer_edge.vision.people.heads import face_owners
 from roomseer_edge.vision.people.person import Person
-from roomseer_edge.vision.people.screens import Screens
+from roomseer_edge.vision.people.screens import FOUND_THERE_SHARE, Screens
 
 STRAY_WINDOW_S = 1.5
 """A face adds to the people only if it has had no body for most of this time."""
@@ -34,8 +34,13 @@ class Census:
             each.id for at, each in enumerate(tracks) if at in owners or each.id in self._owned_ids
         }
         for face, owner in owners.items():
-            if tracks[face].seen and tracks[face].has_moved:
+            if tracks[face].seen and tracks[face].has_moved and not people[owner].is_on_screen:
                 people[owner].follow_face(time_s, tracks[face].id, faces_xywh[face])
+        others_xywh = faces_xywh[[at for at, each in enumerate(tracks) if each.seen and at not in owners]]
+        for person, is_shared in zip(
+            people, intersections(people_xywh, others_xywh).any(axis=1), strict=True
+        ):
+            person.may_be_two = bool(is_shared)
         face_lives = {people[owner]: tracks[face].has_moved for face, owner in owners.items()}
         alive = (
             each
@@ -54,7 +59,7 @@ class Census:
         is_lost = track.id in self._owned_ids and not (
             track.seen or intersections(face_xywh[None], people_xywh).any()
         )
-        return track.has_moved and not is_lost and not self._screens.hold(face_xywh)
+        return track.has_moved and not is_lost and not self._screens.hold(face_xywh, FOUND_THERE_SHARE)
 
     def _lasting(self, time_s: float, strays: int) -> int:
         self._stray_counts.append((time_s, strays))

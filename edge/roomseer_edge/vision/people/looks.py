@@ -13,14 +13,14 @@ from roomseer_edge.core.chunks import Frame
 from roomseer_edge.vision.background import Changes
 from roomseer_edge.vision.detections import WHOLE_XYWH, Detections, centres_xy, distinct, grown_xywh, within
 from roomseer_edge.vision.people.patches import Patch
-from roomseer_edge.vision.people.person import Person, are_unexplained
+from roomseer_edge.vision.people.person import SURE_SCORE, Person, are_unexplained
 
 PIXELS_PER_S, SAVED_S = 240_000, 5.0
 """The network's budget, which is about two whole frames a second, and for how long it can be saved up."""
-WIDE_PX, DOUBT_PX, NEWS_PX = 416, 256, 160
+WIDE_PX, NEAR_PX, DOUBT_PX, NEWS_PX = 416, 320, 256, 160
 """The longer side of what the network is shown."""
-STRANGE_EVERY_S, MOTION_EVERY_S, CALM_EVERY_S = 0.95, 4.0, 10.0
-"""The whole frame: while something moves that is nobody, while anything does, and otherwise."""
+SOONEST_S, MOTION_EVERY_S, CALM_EVERY_S = 0.95, 4.0, 10.0
+"""The whole frame. While anything moves, the wait doubles from the first to the second until there is news."""
 FACE_VOUCHES_S = 1.0
 NEWS_EVERY_S, NEWS_S = 0.19, 2.0
 """A close look at somebody who seems to be coming or going, and how long a moving patch is new."""
@@ -49,8 +49,8 @@ class LookSchedule:
         self.budget = Budget(PIXELS_PER_S, SAVED_S)
         self._doubts = Detections.empty()
         self._looked_s: dict[Person, float] = {}
-        self._whole_every_s = CALM_EVERY_S
-        self._whole_s = self._newcomer_s = -math.inf
+        self._patience_s, self._sure = SOONEST_S, 0
+        self._moved_s = self._whole_s = self._newcomer_s = -math.inf
         self._cleared_s: Array = np.empty(0)
         self._tiles_s = np.full(len(_TILES_XYWH), -math.inf)
 
@@ -59,15 +59,15 @@ class LookSchedule:
     ) -> Look | None:
         patches = [patch for patch in patches if patch.is_moving and patch.is_solid]
         strange = self._strange(frame.time_s, patches, changes, people)
-        if changes.is_view_new or strange:
-            self._whole_every_s = STRANGE_EVERY_S
-        elif patches:
-            self._whole_every_s = min(self._whole_every_s, MOTION_EVERY_S)
+        if changes.is_view_new or strange or any(each.may_be_two or each.may_be_picture for each in people):
+            self._patience_s = SOONEST_S
+        if changes.is_view_new or patches:
+            self._moved_s = frame.time_s
         if not self.budget.allows(frame.time_s):
             return None
         self._looked_s = {person: self._looked_s.get(person, person.found_s) for person in people}
         return (
-            self._whole(frame.time_s)
+            self._whole(frame.time_s, people)
             or self._at_leaver(frame, changes, people)
             or self._at_newcomer(frame, strange)
             or self._tile(frame.time_s, changes, people)
@@ -99,12 +99,15 @@ class LookSchedule:
         for box_xywh in found.boxes_xywh:
             within(is_nobody, box_xywh)[:] = False
         self._cleared_s[is_nobody] = time_s
+        sure = int(np.count_nonzero(found.scores >= SURE_SCORE))
+        self._patience_s = min(2 * self._patience_s, MOTION_EVERY_S) if sure == self._sure else SOONEST_S
+        self._sure = sure
 
-    def _whole(self, time_s: float) -> Look | None:
-        if time_s - self._whole_s < self._whole_every_s:
+    def _whole(self, time_s: float, people: Sequence[Person]) -> Look | None:
+        if time_s - self._whole_s < (self._patience_s if self._moved_s > self._whole_s else CALM_EVERY_S):
             return None
-        self._whole_s, self._whole_every_s = time_s, CALM_EVERY_S
-        return Look(WHOLE_XYWH, WIDE_PX)
+        self._whole_s = time_s
+        return Look(WHOLE_XYWH, NEAR_PX if people and not _is_anybody_far(people) else WIDE_PX)
 
     def _at_leaver(self, frame: Frame, changes: Changes, people: Sequence[Person]) -> Look | None:
         """One who has moved, and whom the whole frame missed, who nears its side, or whose place is calm."""
@@ -130,7 +133,7 @@ class LookSchedule:
     def _tile(self, time_s: float, changes: Changes, people: Sequence[Person]) -> Look | None:
         """For people who are far away: each at the start, and then in turn."""
         at = int(self._tiles_s.argmin())
-        every_s = TILE_EVERY_S if any(person.box_xywh[3] < FAR_HEIGHT for person in people) else CALM_EVERY_S
+        every_s = TILE_EVERY_S if _is_anybody_far(people) else CALM_EVERY_S
         is_due = time_s - self._tiles_s.max() >= every_s and changes.moved_s.max() > self._tiles_s[at]
         if not is_due and self._tiles_s[at] > -math.inf:
             return None
@@ -151,6 +154,10 @@ class LookSchedule:
     def _at(self, frame: Frame, person: Person, side_px: int) -> Look:
         self._looked_s[person] = frame.time_s
         return Look(_around(frame, person.box_xywh), side_px, person)
+
+
+def _is_anybody_far(people: Sequence[Person]) -> bool:
+    return any(person.box_xywh[3] < FAR_HEIGHT for person in people)
 
 
 def _around(frame: Frame, box_xywh: Array) -> Array:

@@ -9,7 +9,7 @@ from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.chunks import Frame
 from roomseer_edge.vision.background import Changes
 from roomseer_edge.vision.detections import WHOLE_XYWH, Detections, overlaps, stacked_xywh, within
-from roomseer_edge.vision.people.looks import DOUBT_PX, WIDE_PX, Look, LookSchedule
+from roomseer_edge.vision.people.looks import DOUBT_PX, Look, LookSchedule
 from roomseer_edge.vision.people.patches import Patch
 from roomseer_edge.vision.people.person import SURE_SCORE, Person, are_unexplained
 from roomseer_edge.vision.people.stillness import Fixtures, Snapshot
@@ -53,7 +53,7 @@ class NetworkDetector:
 
     def _note_doubts(self, frame: Frame, look: Look, doubts: Detections) -> None:
         """What is still doubtful from close by is clutter, and gets no other look until it changes."""
-        if look.side_px == WIDE_PX:
+        if look.side_px > DOUBT_PX:
             self._schedule.add_doubts(look, doubts)
         elif look.side_px == DOUBT_PX:
             for box_xywh in doubts.boxes_xywh:

@@ -29,6 +29,9 @@ class Person:
         self.first_xywh, self.snapshot = box_xywh, Snapshot(frame.image, box_xywh)
         self.found_s = self.sure_s = self.stirred_s = self._checked_s = frame.time_s
         self.best_score, self.face_seen_s = score, -math.inf
+        self.may_be_two = False
+        """Whether their box holds a second face, which is nobody's."""
+        self.may_be_picture = False
         self._face_id: int | None
         self._was_foreground = self.is_on_screen = self.is_poster = False
         self.sight(frame.time_s, changes, box_xywh, score)

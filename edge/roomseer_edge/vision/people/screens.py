@@ -95,6 +95,8 @@ class Screens:
         self._in_front &= set(people)
         for person in people:
             self._judge(person, time_s)
+        if len(scan.found):
+            self._note_likely_pictures(people, time_s)
         suspects = [person for person in people if person not in self._in_front]
         for place in (place for place in self._places if place.is_television or place.is_screen):
             place.showed_people_s += changes.elapsed_s * any(map(place.shows, suspects))
@@ -151,6 +153,13 @@ class Screens:
                 self._learn(_Place(played.box_xywh, POPS_TO_LEARN, time_s))
                 for person in there:  # whoever has just vanished made no departure
                     person.is_on_screen = True
+
+    def _note_likely_pictures(self, people: Sequence[Person], time_s: float) -> None:
+        """Those who have so far moved only within a frame. Whether it is a screen shows when they go."""
+        played_xywh = [each.box_xywh for each in regions(self._played_s > time_s - PLAYED_S)]
+        for person in people:
+            around_xywh = (each for each in played_xywh if _lies_in(person.box_xywh, each))
+            person.may_be_picture = any(is_framed(self._recent[-1].picture, each) for each in around_xywh)
 
     def _learn(self, new: _Place) -> None:
         for known in [each for each in self._places if coincide(each.box_xywh[None], new.box_xywh[None])]:
