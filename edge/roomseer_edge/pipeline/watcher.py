@@ -9,7 +9,7 @@ from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.chunks import Frame
 from roomseer_edge.core.readings import Seen, Track
-from roomseer_edge.pipeline.frame_schedule import FrameSchedule
+from roomseer_edge.pipeline.frame_schedule import CLOSE, RELAXED, WARY, FrameSchedule
 from roomseer_edge.tasks.parts import FrameReader
 from roomseer_edge.tasks.registry import declared
 from roomseer_edge.vision.background import Background, Changes
@@ -73,13 +73,14 @@ class Watcher:
         return seen
 
     def _takes(self, frame: Frame) -> bool:
-        """Whatever stirs in an empty room may be an arrival."""
+        people = self._latest.occupants.count if self._latest.occupants and self._can_skip_stirs else 0
+        attention = (
+            WARY if not people else CLOSE if people == 1 or self._memory.occupancy.has_wanderer else RELAXED
+        )
         is_awaited = self._memory.occupancy.is_in_doubt or any(
             each.is_busy for each in self._readers.values()
         )
-        return self._schedule.takes(
-            frame, is_awaited, not (self._can_skip_stirs and self._memory.was_occupied)
-        )
+        return self._schedule.takes(frame, attention, is_awaited)
 
     def _carry_over(self, frame: Frame) -> Seen:
         seen = self._latest

@@ -68,6 +68,8 @@ class Occupancy:
         self._is_blind = False
         self.is_in_doubt = False
         """Whether the next frames will tell if the room is empty, or if somebody has gone."""
+        self.has_wanderer = False
+        """Whether somebody is on the move whose face does not show where."""
 
     @property
     def is_unsteady(self) -> bool:
@@ -84,7 +86,7 @@ class Occupancy:
         patches = self._patches.update(changes)
         self._tracker.carry(patches)
         scan = detector.scan(frame, changes, patches, self._tracker.people)
-        self._is_blind = scan.is_blind
+        self._is_blind, self.is_in_doubt = scan.is_blind, scan.wants_next_frame
         self._tracker.update(frame, changes, scan)
         self._screens.update(changes, scan, self._tracker.people, frame.time_s)
         return stacked_xywh(person.box_xywh for person in self._tracker.people)
@@ -105,7 +107,10 @@ class Occupancy:
         self._remember(_Observation(time_s, self._is_blind, picture_shares(changes, living_xywh), shape))
         look = self._look.update(changes.picture, changes.elapsed_s) if with_look else np.empty(0)
         is_too_soon = time_s < self._unknown_until_s and not self._boxes_xywh
-        self.is_in_doubt = is_too_soon or any(each.is_missing or each.may_be_picture for each in self._people)
+        self.is_in_doubt |= is_too_soon or any(
+            each.is_missing or each.may_be_picture for each in self._people
+        )
+        self.has_wanderer = any(each.needs_a_look(changes) for each in self._people)
         if self.is_unsteady or is_too_soon:
             return None
         shares = np.mean([observation.shares for observation in self._recent], axis=0)

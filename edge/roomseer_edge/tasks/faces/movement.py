@@ -21,7 +21,7 @@ _MOVED_SHARE = 0.35
 _PERSISTENCE_S = 0.15
 _RENEW_AFTER_S = 1.0
 """A face that is seen but unlike its reference for this long has turned, or is lit anew."""
-_LONGEST_GAP_S, _PROVE_WITHIN_S = 0.65, 5.0
+_LONGEST_GAP_S, _PROVE_WITHIN_S = 0.35, 5.0
 """A face that returns after a gap may be a poster that the head was hiding, and must move again."""
 
 
@@ -61,9 +61,9 @@ class MovementWatch:
         self._displaced_since_s = math.inf
         self._is_proven = False
 
-    def observe(self, time_s: float, image_bgr: Array, box_xywh: Array) -> None:
-        """Call it only with frames in which the face was seen."""
-        if self.has_moved and time_s - self._observed_s > _LONGEST_GAP_S:
+    def observe(self, time_s: float, image_bgr: Array, box_xywh: Array, was_seen: bool) -> None:
+        """Call it only with frames in which the face is seen. `was_seen` is about the frame before."""
+        if self.has_moved and not was_seen and time_s - self._observed_s > _LONGEST_GAP_S:
             self._start(time_s, image_bgr, box_xywh)
         self._observed_s = time_s
         if not self._is_proven:

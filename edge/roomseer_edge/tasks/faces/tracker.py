@@ -96,14 +96,11 @@ class FaceTracker(FrameReader):
 
     def _rescue(self, lost: list[Tracklet], frame: Frame, people_xywh: Array) -> None:
         """A head that the flow has lost is most likely on the nearest person who has none."""
-        if not lost:
+        held_xywh = _boxes_xywh(each for each in self._tracklets if each.confidence.is_held)
+        if not lost or len(held_xywh) >= len(people_xywh):
             return
-        held_xywh = _boxes_xywh(
-            each for each in self._tracklets if each.has_moved and each.confidence.is_held
-        )
-        for x, y, width, _ in (
-            Bodies(held_xywh / self._size_xywh, people_xywh).faceless_xywh * self._size_xywh
-        ):
+        faceless_xywh = Bodies(held_xywh / self._size_xywh, people_xywh).faceless_xywh * self._size_xywh
+        for x, y, width, _ in faceless_xywh[: len(people_xywh) - len(held_xywh)]:
             if nearest := _nearest(lost, np.array([x + width / 2, y, 0, 0])):
                 side_px = nearest.box_xywh[2]
                 head_xywh = np.array([x + (width - side_px) / 2, y + side_px / 2, side_px, side_px])

@@ -99,7 +99,7 @@ class Tracklet:
         if self.has_moved:
             self._place(frame, self.expected_xywh)
         if self.confidence.is_seen:  # between looks too, or a slight sway would be missed
-            self._movement.observe(frame.time_s, frame.image, self.box_xywh)
+            self._movement.observe(frame.time_s, frame.image, self.box_xywh, was_seen=True)
 
     def put_on(self, frame: Frame, head_xywh: Array) -> None:
         """Take a person's head for its own, though no face shows there."""
@@ -121,7 +121,7 @@ class Tracklet:
         self.score = score
         self._rest_xy, self._stirred_s = centres_xy(box_xywh), frame.time_s
         self.confidence.sight(score)
-        self._movement.observe(frame.time_s, frame.image, box_xywh)
+        self._movement.observe(frame.time_s, frame.image, box_xywh, self.confidence.was_seen)
 
     def _note_step(self, step_xy: Array) -> None:
         self._velocity_xy = (self._velocity_xy + step_xy / self._elapsed_s) / 2

@@ -33,14 +33,7 @@ class Census:
         self._owned_ids = {
             each.id for at, each in enumerate(tracks) if at in owners or each.id in self._owned_ids
         }
-        for face, owner in owners.items():
-            if tracks[face].seen and tracks[face].has_moved and not people[owner].is_on_screen:
-                people[owner].follow_face(time_s, tracks[face].id, faces_xywh[face])
-        others_xywh = faces_xywh[[at for at, each in enumerate(tracks) if each.seen and at not in owners]]
-        for person, is_shared in zip(
-            people, intersections(people_xywh, others_xywh).any(axis=1), strict=True
-        ):
-            person.may_be_two = bool(is_shared)
+        _tell_of_faces(people, tracks, faces_xywh, owners)
         face_lives = {people[owner]: tracks[face].has_moved for face, owner in owners.items()}
         alive = (
             each
@@ -66,3 +59,17 @@ class Census:
         while self._stray_counts[0][0] < time_s - STRAY_WINDOW_S:
             self._stray_counts.popleft()
         return statistics.median_low(count for _, count in self._stray_counts)
+
+
+def _tell_of_faces(
+    people: Sequence[Person], tracks: Sequence[Track], faces_xywh: Array, owners: dict[int, int]
+) -> None:
+    """Let each person know of the faces in their box, which say whether the detector should look at them."""
+    others_xywh = faces_xywh[[at for at, each in enumerate(tracks) if each.seen and at not in owners]]
+    are_shared = intersections(stacked_xywh(each.box_xywh for each in people), others_xywh).any(axis=1)
+    for person, is_shared in zip(people, are_shared.tolist(), strict=True):
+        person.shows_face, person.may_be_two = False, is_shared
+    for face, owner in owners.items():
+        track = tracks[face]
+        if track.seen and track.has_moved and track.score >= 0.5 and not people[owner].is_on_screen:
+            people[owner].follow_face(track.id, faces_xywh[face])

@@ -4,32 +4,27 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.budget import Budget
 from roomseer_edge.core.chunks import Frame
 from roomseer_edge.vision.background import Changes
-from roomseer_edge.vision.detections import WHOLE_XYWH, Detections, centres_xy, distinct, grown_xywh, within
+from roomseer_edge.vision.detections import WHOLE_XYWH, Detections, centres_xy, distinct
 from roomseer_edge.vision.people.patches import Patch
-from roomseer_edge.vision.people.person import SURE_SCORE, Person, are_unexplained
+from roomseer_edge.vision.people.person import Person, are_unexplained
+from roomseer_edge.vision.people.survey import CALM_EVERY_S, Survey
 
 PIXELS_PER_S, SAVED_S = 240_000, 5.0
 """The network's budget, which is about two whole frames a second, and for how long it can be saved up."""
 WIDE_PX, NEAR_PX, DOUBT_PX, NEWS_PX = 416, 320, 256, 160
 """The longer side of what the network is shown."""
-SOONEST_S, MOTION_EVERY_S, CALM_EVERY_S = 0.95, 4.0, 10.0
-"""The whole frame. While anything moves, the wait doubles from the first to the second until there is news."""
-FACE_VOUCHES_S = 1.0
 NEWS_EVERY_S, NEWS_S = 0.19, 2.0
 """A close look at somebody who seems to be coming or going, and how long a moving patch is new."""
 TILE_EVERY_S, FAR_HEIGHT = 5.0, 0.3
 """A tile, while somebody is less tall than this share of the picture. Otherwise tiles wait as for calm."""
 
-_CROP_PER_PERSON, _REACH = 1.6, 1.4
-MIN_STRANGE_CELLS = 12
-_NEARBY = np.ones((5, 5), np.uint8)
+_CROP_PER_PERSON = 1.6
 _TILES_XYWH = np.array([[x, y, 0.6, 0.6] for y in (0, 0.4) for x in (0, 0.4)])
 
 
@@ -47,22 +42,16 @@ class LookSchedule:
 
     def __init__(self) -> None:
         self.budget = Budget(PIXELS_PER_S, SAVED_S)
+        self.survey = Survey()
         self._doubts = Detections.empty()
         self._looked_s: dict[Person, float] = {}
-        self._patience_s, self._sure = SOONEST_S, 0
-        self._moved_s = self._whole_s = self._newcomer_s = -math.inf
-        self._cleared_s: Array = np.empty(0)
+        self._newcomer_s = -math.inf
         self._tiles_s = np.full(len(_TILES_XYWH), -math.inf)
 
     def next(
         self, frame: Frame, changes: Changes, patches: Sequence[Patch], people: Sequence[Person]
     ) -> Look | None:
-        patches = [patch for patch in patches if patch.is_moving and patch.is_solid]
-        strange = self._strange(frame.time_s, patches, changes, people)
-        if changes.is_view_new or strange or any(each.may_be_two or each.may_be_picture for each in people):
-            self._patience_s = SOONEST_S
-        if changes.is_view_new or patches:
-            self._moved_s = frame.time_s
+        strange = self.survey.watch(frame.time_s, changes, patches, people)
         if not self.budget.allows(frame.time_s):
             return None
         self._looked_s = {person: self._looked_s.get(person, person.found_s) for person in people}
@@ -80,44 +69,22 @@ class LookSchedule:
         elsewhere = self._doubts[(offsets_xy > look.region_xywh[2:] / 2).any(axis=1)]
         self._doubts = distinct(Detections.join([elsewhere, doubts]))
 
-    def _strange(
-        self, time_s: float, patches: Sequence[Patch], changes: Changes, people: Sequence[Person]
-    ) -> list[Patch]:
-        """Those that move beyond everybody's reach, in a place that no look has lately cleared."""
-        if self._cleared_s.shape != changes.motion.shape:
-            self._cleared_s = np.full(changes.motion.shape, -math.inf)
-        if not patches:
-            return []
-        unclaimed = changes.motion & changes.foreground & (self._cleared_s < time_s - CALM_EVERY_S)
-        for person in people:
-            within(unclaimed, grown_xywh(person.box_xywh, _REACH))[:] = False
-        return [each for each in patches if np.count_nonzero(each.mask & unclaimed) >= MIN_STRANGE_CELLS]
-
-    def clear(self, time_s: float, changes: Changes, found: Detections) -> None:
-        """A look at the whole frame found these people. The rest of the foreground is shadows and things."""
-        is_nobody = cv2.dilate(changes.foreground.view(np.uint8), _NEARBY) > 0
-        for box_xywh in found.boxes_xywh:
-            within(is_nobody, box_xywh)[:] = False
-        self._cleared_s[is_nobody] = time_s
-        sure = int(np.count_nonzero(found.scores >= SURE_SCORE))
-        self._patience_s = min(2 * self._patience_s, MOTION_EVERY_S) if sure == self._sure else SOONEST_S
-        self._sure = sure
-
     def _whole(self, time_s: float, people: Sequence[Person]) -> Look | None:
-        if time_s - self._whole_s < (self._patience_s if self._moved_s > self._whole_s else CALM_EVERY_S):
+        """It needs less detail while everybody is near, and in plain sight."""
+        if not self.survey.is_due(time_s):
             return None
-        self._whole_s = time_s
-        return Look(WHOLE_XYWH, NEAR_PX if people and not _is_anybody_far(people) else WIDE_PX)
+        is_easy = people and not _is_anybody_far(people) and all(each.shows_face for each in people)
+        return Look(WHOLE_XYWH, NEAR_PX if is_easy else WIDE_PX)
 
     def _at_leaver(self, frame: Frame, changes: Changes, people: Sequence[Person]) -> Look | None:
         """One who has moved, and whom the whole frame missed, who nears its side, or whose place is calm."""
         for person in sorted(people, key=self._looked_s.__getitem__):
-            if frame.time_s - person.face_seen_s < FACE_VOUCHES_S:
+            if person.shows_face:
                 continue
             looked_s = max(person.sighted_s, self._looked_s[person])
             if frame.time_s - looked_s < NEWS_EVERY_S or not person.could_have_left(changes):
                 continue
-            if looked_s < self._whole_s or person.is_at_side or not person.is_astir(changes):
+            if looked_s < self.survey.done_s or person.is_at_side or not person.is_astir(changes):
                 return self._at(frame, person, NEWS_PX)
         return None
 

@@ -43,13 +43,13 @@ class NetworkDetector:
         self._note_doubts(
             frame, look, found[(found.scores < SURE_SCORE) & are_unexplained(found.boxes_xywh, people)]
         )
-        if look.region_xywh is WHOLE_XYWH:
-            self._schedule.clear(frame.time_s, changes, found)
+        is_short = look.region_xywh is WHOLE_XYWH and self._schedule.survey.note(frame.time_s, changes, found)
         sought = []
         if person := look.subject:
             found = Detections.join([found, _fallen(person, found, changes, patches)])
             sought = [person] if person.could_have_left(changes) else []
-        return Scan(found, sought, list(televisions[televisions.scores >= _TELEVISION_SCORE].boxes_xywh))
+        screens_xywh = list(televisions[televisions.scores >= _TELEVISION_SCORE].boxes_xywh)
+        return Scan(found, sought, screens_xywh, wants_next_frame=is_short)
 
     def _note_doubts(self, frame: Frame, look: Look, doubts: Detections) -> None:
         """What is still doubtful from close by is clutter, and gets no other look until it changes."""

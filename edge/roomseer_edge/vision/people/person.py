@@ -1,6 +1,5 @@
 """One person who is being followed, and what the picture says of their place."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -28,7 +27,8 @@ class Person:
     def __init__(self, frame: Frame, changes: Changes, box_xywh: Array, score: float) -> None:
         self.first_xywh, self.snapshot = box_xywh, Snapshot(frame.image, box_xywh)
         self.found_s = self.sure_s = self.stirred_s = self._checked_s = frame.time_s
-        self.best_score, self.face_seen_s = score, -math.inf
+        self.best_score = score
+        self.shows_face = False
         self.may_be_two = False
         """Whether their box holds a second face, which is nobody's."""
         self.may_be_picture = False
@@ -44,12 +44,18 @@ class Person:
         self.sure_s = time_s if score >= SURE_SCORE else self.sure_s
         self._face_id = None
 
-    def follow_face(self, time_s: float, face_id: int, face_xywh: Array) -> None:
+    def follow_face(self, face_id: int, face_xywh: Array) -> None:
         """Their living face is in sight. That shows where they are, and spares the detector a look."""
         if face_id != self._face_id:
             self._face_id, self._from_face_xy = face_id, self.box_xywh[:2] - face_xywh[:2]
         self.box_xywh = np.concatenate([face_xywh[:2] + self._from_face_xy, self.box_xywh[2:]])
-        self.face_seen_s = time_s
+        self.shows_face = True
+
+    def needs_a_look(self, changes: Changes) -> bool:
+        """Whether the detector alone can tell who is in their place now."""
+        return (
+            self.may_be_two or self.may_be_picture or (not self.shows_face and self.could_have_left(changes))
+        )
 
     def watch_for_life(self, frame: Frame) -> None:
         if frame.time_s - self._checked_s >= _STIR_CHECK_S:

@@ -50,6 +50,8 @@ class Scan:
     """The screens that it knew by their looks."""
     is_blind: bool = False
     """Whether it could have missed anybody."""
+    wants_next_frame: bool = False
+    """For a closer look at somebody whom it has missed."""
 
 
 class PersonDetector(Protocol):
