@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from pathlib import Path
 
-from roomseer_edge.bundle.networks import CONVERSION_REVISION, NETWORKS, YAMNET, YOLOX, Network
+from roomseer_edge.bundle.networks import CONVERSION_REVISION, NETWORKS, YAMNET, YOLOX, YUNET, Network
 from roomseer_edge.bundle.reader import RELEASED_STARTER_PATHS, STARTER_PATH, Bundle, yamnet_tasks_folder
 from roomseer_edge.core.children import start_child
 from roomseer_edge.core.errors import InputError
@@ -63,7 +63,7 @@ def every_starter(latest: Bundle) -> Iterator[Bundle]:
 
     yield with_networks_of(Bundle.read(STARTER_PATH), without_networks(latest, {YAMNET}))
     for bare in map(Bundle.read, (STARTER_PATH, *RELEASED_STARTER_PATHS)):
-        yield with_networks_of(bare, without_networks(latest, {YAMNET, YOLOX}))
+        yield with_networks_of(bare, without_networks(latest, {YAMNET, YOLOX, YUNET}))
         yield bare
 
 

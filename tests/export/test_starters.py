@@ -35,7 +35,7 @@ def test_each_starter_says_what_it_hears_with(starter, yamnet_starter, released_
     assert starter.task("sounds").features == descriptors.FEATURES
     assert yamnet_starter.task("sounds").features == yamnet.FEATURES
     assert YAMNET_SHA256[:16] in yamnet.FEATURES
-    assert yamnet_starter.version == f"{starter.version}+mediapipe+yamnet+yolox"
+    assert yamnet_starter.version == f"{starter.version}+mediapipe+yamnet+yolox+yunet"
     assert starter.version != released_starter.version
     for name, entry in released_starter.manifest.tasks.items():
         assert starter.task(name).labels == yamnet_starter.task(name).labels == entry.labels
@@ -65,7 +65,7 @@ def test_a_class_that_was_trained_without_yamnet_joins_its_own_starter(
     roomseer("train", "sounds", clips, "--out", fitted, "--base", base.origin)
     shutil.rmtree(clips)
     roomseer("export", fitted, "--version", "2", "--out", out)
-    assert f"trained on {base.version}+mediapipe{'+yolox' * (name == 'starter')}," in caplog.text
+    assert f"trained on {base.version}+mediapipe{'+yolox+yunet' * (name == 'starter')}," in caplog.text
     exported = Bundle.read(out)
     assert exported.has_graph("networks/blazeface") and not exported.has_graph(YAMNET)
     assert exported.task("events") == base.task("events")

@@ -4,7 +4,6 @@ import math
 from collections.abc import Collection
 from dataclasses import replace
 
-from roomseer_edge.bundle.networks import YUNET
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.chunks import Frame
@@ -17,7 +16,7 @@ from roomseer_edge.vision.detections import centres_xy
 from roomseer_edge.vision.lens import Lens, shrink
 from roomseer_edge.vision.masks import NO_MASKS, Masks
 from roomseer_edge.vision.occupancy import Occupancy, Scenery
-from roomseer_edge.vision.people.detectors import person_detector, uses_network
+from roomseer_edge.vision.people.detectors import can_skip_frames, person_detector
 
 
 class RoomMemory:
@@ -58,7 +57,10 @@ class Watcher:
         self._readers: dict[str, FrameReader] = {
             task.name: task.create(task.frame_reader, bundle) for task in declared(tasks) if task.frame_reader
         }
-        self._schedule, self._can_skip_stirs = FrameSchedule(masks), _can_skip_stirs(bundle, tasks)
+        self._schedule = FrameSchedule(masks)
+        self._can_skip = can_skip_frames(bundle) and not any(
+            task.needs_every_frame for task in declared(tasks)
+        )
         self._latest = Seen(-math.inf)
 
     def push(self, frame: Frame) -> Seen:
@@ -73,12 +75,14 @@ class Watcher:
         return seen
 
     def _takes(self, frame: Frame) -> bool:
-        people = self._latest.occupants.count if self._latest.occupants and self._can_skip_stirs else 0
-        attention = (
-            WARY if not people else CLOSE if people == 1 or self._memory.occupancy.has_wanderer else RELAXED
-        )
-        is_awaited = self._memory.occupancy.is_in_doubt or any(
-            each.is_busy for each in self._readers.values()
+        occupancy, seen = self._memory.occupancy, self._latest
+        people = seen.occupants.count if seen.occupants else 0
+        attention = WARY if not people else CLOSE if people == 1 or occupancy.has_wanderer else RELAXED
+        is_following = people > 0 or any(track.has_moved or not track.seen for track in seen.tracks or [])
+        is_awaited = (
+            (is_following and not self._can_skip)
+            or occupancy.is_in_doubt
+            or any(reader.is_busy for reader in self._readers.values())
         )
         return self._schedule.takes(frame, attention, is_awaited)
 
@@ -122,12 +126,6 @@ class Watcher:
             return None
         tracks, size_wh = [track for answer in answers for track in answer or []], frame.image.shape[1::-1]
         return [track for track in tracks if not self._masks.hides(centres_xy(track.box_xywh) / size_wh)]
-
-
-def _can_skip_stirs(bundle: Bundle, tasks: Collection[str]) -> bool:
-    """Without the networks that find them afresh, people and faces are followed from frame to frame."""
-    has_networks = uses_network(bundle) and bundle.has_graph(YUNET)
-    return has_networks and not any(task.needs_every_frame for task in declared(tasks))
 
 
 def _seems_empty(seen: Seen) -> bool:

@@ -29,7 +29,7 @@ class Crop:
         return np.asarray((points_xy - np.divide(self.size_wh, 2)) @ self._axes().T + self.centre_xy)
 
     def cut(self, image: Array, border: int = cv2.BORDER_REPLICATE) -> Array:
-        if image.ndim == 2:
+        if image.shape[2:] != (3,):
             return self._warp(image, None, border)
         # OpenCV warps four channels in under half the time of three.
         return cv2.cvtColor(self._warp(image, cv2.COLOR_BGR2BGRA, border), cv2.COLOR_BGRA2BGR)

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 from roomseer_edge.core.chunks import Frame
-from roomseer_edge.tasks.expressions.reader import MAX_READS_PER_FRAME, ExpressionReader
-from roomseer_edge.tasks.faces.mesh import FaceMesh
+from roomseer_edge.tasks.expressions.reader import MESH_PASSES_PER_S, SAVED_S, ExpressionReader
 from roomseer_export.bundle import build_bundle
 from roomseer_trainer.tasks import TrainOptions
 from roomseer_trainer.tasks.expressions import train
@@ -65,10 +64,15 @@ def test_state_dies_with_its_track(reader):
     assert play(reader, [SMILE], [track(seen=False)], start_s=0.2) == [{1: None}]
 
 
-@pytest.mark.parametrize(("faces", "most_reads"), [(1, 5), (8, 10 * MAX_READS_PER_FRAME)])
-def test_the_mesh_is_rationed_and_every_face_gets_a_turn(reader, monkeypatch, faces, most_reads):
-    calls, locate = [], FaceMesh.locate
-    monkeypatch.setattr(FaceMesh, "locate", lambda *arguments: calls.append(1) or locate(*arguments))
-    answers = play(reader, [np.hstack([SMILE] * faces)] * 10, [track(n, place=n) for n in range(faces)])
-    assert len(calls) <= most_reads
-    assert answers[-1] == dict.fromkeys(range(faces), "smile")
+@pytest.mark.parametrize("faces", [1, 8])
+def test_the_mesh_is_rationed_and_every_face_gets_a_turn(reader, faces):
+    answers = play(reader, [np.hstack([SMILE] * faces)] * 100, [track(n, place=n) for n in range(faces)])
+    assert reader._mesh.passes <= MESH_PASSES_PER_S * (SAVED_S + 10) + 2
+    assert all(answer == dict.fromkeys(range(faces), "smile") for answer in answers[50:])
+
+
+def test_a_face_that_has_moved_since_its_last_turn_takes_one_pass(reader):
+    play(reader, [np.hstack([SMILE, NEUTRAL])], [track(place=0)])
+    passes = reader._mesh.passes
+    assert play(reader, [np.hstack([NEUTRAL, SMILE])], [track(place=1)], start_s=3) == [{1: "smile"}]
+    assert reader._mesh.passes == passes + 1

@@ -22,7 +22,7 @@ def searches(moving_at, duration_s, people=(), faces=(), is_new_at=lambda time_s
         for box_xywh in moving_at(time_s):
             within(mask, box_xywh)[:] = True
         moved_s[mask] = time_s
-        changes = Changes(mask, mask, moved_s, ~STILL, np.empty(0), 0.1, is_new_at(time_s))
+        changes = Changes(mask, mask, moved_s, ~STILL, np.empty(0), 0.1, 0.1, is_new_at(time_s))
         found += schedule.due(time_s, changes, bodies)
     return found
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from roomseer_edge.core.chunks import Frame
-from roomseer_edge.pipeline import watcher
+from roomseer_edge.pipeline import frame_schedule
 from roomseer_edge.pipeline.senses import Senses
 from roomseer_edge.pipeline.watcher import Watcher
 from roomseer_edge.vision.appearance import Look
@@ -91,11 +91,11 @@ def test_the_look_of_a_room_is_nothing_until_its_colours_change():
 
 def test_an_empty_room_is_analysed_once_a_second_and_a_visitor_at_once(starter, monkeypatch):
     compared_s, compare = [], Background.compare
-    monkeypatch.setattr(Background, "compare", lambda *given: compared_s.append(given[-1]) or compare(*given))
+    monkeypatch.setattr(Background, "compare", lambda *given: compared_s.append(given[3]) or compare(*given))
     frames = list(filmed([visit(8, 20)], 11))
     counts = people(starter, frames)
     assert sum(3 <= time_s < 8 for time_s in compared_s) == 5
-    monkeypatch.setattr(watcher, "CALM_EVERY_S", 0)
+    monkeypatch.setattr(frame_schedule, "SETTLED_EVERY_S", 0)
     assert counts[-1] == 1
     assert counts == people(starter, frames)
 

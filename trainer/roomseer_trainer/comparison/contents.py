@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from roomseer_edge.audio.extractors import NETWORKS_OF_FEATURES
-from roomseer_edge.bundle.networks import NETWORKS, YAMNET, YOLOX
+from roomseer_edge.bundle.networks import NETWORKS, YAMNET, YOLOX, YUNET
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.names import quoted
 from roomseer_edge.vision.people.detectors import uses_network
@@ -28,6 +28,7 @@ def _networks_in_use(bundle: Bundle) -> set[str]:
     is_read = {
         YAMNET: any(YAMNET in NETWORKS_OF_FEATURES.get(entry.features, ()) for entry in tasks.values()),
         YOLOX: uses_network(bundle),
+        YUNET: uses_network(bundle),
     }
     return {
         str(network)

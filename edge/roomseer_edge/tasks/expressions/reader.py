@@ -14,6 +14,7 @@ from roomseer_edge.tasks.expressions.features import FEATURES, MIN_EYE_SPAN_PX, 
 from roomseer_edge.tasks.expressions.smoothing import EVIDENCE_PERIOD_S, RunningBaseline, StickyFilter
 from roomseer_edge.tasks.faces.mesh import FaceMesh, Landmarks
 from roomseer_edge.tasks.parts import FrameReader
+from roomseer_edge.vision.detections import centres_xy
 
 TASK = "expressions"
 CLASSIFIER = "classifier"
@@ -48,6 +49,8 @@ class _TrackState:
     filter: StickyFilter
     baseline: RunningBaseline
     landmarks: Landmarks | None = None
+    centre_xy: Array | float = 0.0
+    """Of the track's box, when it had those landmarks."""
     read_s: float = -math.inf
     readable_s: float = -math.inf
     is_readable: bool = False
@@ -95,9 +98,7 @@ class ExpressionReader(FrameReader):
         for track in sorted((each for each in tracks if each.seen), key=lambda each: states[each.id].due_s):
             state = states[track.id]
             if state.due_s <= frame.time_s and self._budget.allows(frame.time_s):
-                passes = self._mesh.passes
                 self._follow(state, frame, track.box_xywh)
-                self._budget.spend(frame.time_s, self._mesh.passes - passes)
             state.readable_s = frame.time_s if state.is_readable else state.readable_s
         return {
             track_id: self.labels[state.filter.belief.argmax()]
@@ -110,7 +111,11 @@ class ExpressionReader(FrameReader):
         return _TrackState(StickyFilter(len(self.labels)), RunningBaseline(self._typical))
 
     def _follow(self, state: _TrackState, frame: Frame, box_xywh: Array) -> None:
-        state.landmarks, features = self._look(frame.image, box_xywh, state.landmarks)
+        centre_xy, passes = centres_xy(box_xywh), self._mesh.passes
+        expected = state.landmarks and state.landmarks.moved_by(centre_xy - state.centre_xy)
+        state.centre_xy = centre_xy
+        state.landmarks, features = self._look(frame.image, box_xywh, expected)
+        self._budget.spend(frame.time_s, self._mesh.passes - passes)
         state.due_s = frame.time_s + (RETRY_INTERVAL_S if features is None else READ_INTERVAL_S)
         state.is_readable = features is not None
         if features is None:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from roomseer_edge.bundle.networks import YUNET
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.core.arrays import Array
 from roomseer_edge.core.budget import Budget
@@ -10,6 +9,7 @@ from roomseer_edge.tasks.faces.detector import face_detector, unknown
 from roomseer_edge.tasks.faces.search import SWEEP_EVERY_S, Search
 from roomseer_edge.tasks.faces.yunet import YuNet
 from roomseer_edge.vision.detections import WHOLE_XYWH, Detections, distinct, scale_xywh
+from roomseer_edge.vision.people.detectors import can_skip_frames
 
 MIN_FACE_PX = 22.0
 MIN_FACE_OF_FRAME = 1 / 40
@@ -23,11 +23,14 @@ def smallest_face_px(image: Array) -> float:
 
 def face_finder(bundle: Bundle) -> "FaceFinder":
     """The cheapest that a bundle allows."""
-    return QuickFinder(bundle) if bundle.has_graph(YUNET) else FaceFinder(bundle)
+    return QuickFinder(bundle) if can_skip_frames(bundle) else FaceFinder(bundle)
 
 
 class FaceFinder:
     """Answers the tracker's questions with the detector for still pictures."""
+
+    spans_gaps = False
+    """Whether it is asked about frames that lie too far apart for the flow."""
 
     def __init__(self, bundle: Bundle) -> None:
         self._detector = face_detector(bundle)
@@ -38,7 +41,7 @@ class FaceFinder:
 
     def follow(self, image_bgr: Array, box_xywh: Array, was_seen: bool) -> Detections:
         """The candidates near where the flow has put a head, best first."""
-        return self._detector.follow(image_bgr, box_xywh, thorough=was_seen)
+        return self._detector.follow(image_bgr, box_xywh, was_seen)
 
     def search(self, image_bgr: Array, search: Search, known_xywh: Array) -> Detections:
         """The candidates that are not known yet, weak ones too."""
@@ -48,6 +51,8 @@ class FaceFinder:
 
 class QuickFinder(FaceFinder):
     """Answers with YuNet. The slower detector joins in a sweep, and checks a face that has just been lost."""
+
+    spans_gaps = True
 
     def __init__(self, bundle: Bundle) -> None:
         super().__init__(bundle)

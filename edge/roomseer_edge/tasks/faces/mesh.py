@@ -41,6 +41,9 @@ class Landmarks:
         points_xy = self.points_xyz[:, :2]
         return np.concatenate([points_xy.min(axis=0), np.ptp(points_xy, axis=0)])
 
+    def moved_by(self, step_xy: Array) -> "Landmarks":
+        return Landmarks(self.points_xyz + np.append(step_xy, 0), self.presence)
+
 
 class FaceMesh:
     """Places the landmarks on a face whose box is known."""

@@ -89,7 +89,8 @@ class FaceTracker(FrameReader):
             box_xywh = tracklet.box_xywh / self._size_xywh
             is_on_another = known.bear(box_xywh) or (tracklet not in in_sight and seen.hold(box_xywh))
             tracklet.flow(frame, changes.changed, is_on_another)
-        self._rescue([each for each in heads if not each.confidence.is_held], frame, people_xywh)
+        if self._finder.spans_gaps:
+            self._rescue([each for each in heads if not each.confidence.is_held], frame, people_xywh)
         for tracklet in unsighted:
             if tracklet.confidence.is_worth_a_look:
                 self._look_for(tracklet, frame)

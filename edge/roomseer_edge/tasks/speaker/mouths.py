@@ -78,7 +78,7 @@ class MouthReader(FrameReader):
 
 
 def _measure(now: Array, before: Array) -> Mouth:
-    detail = cv2.subtract(now[_FACE], cv2.mean(now[_FACE])[0])
+    detail = now[_FACE] - np.float32(cv2.mean(now[_FACE])[0])
     energy = float(np.vdot(detail, detail))
     contrast = math.sqrt(energy / detail.size) + 5
     likeness = float(np.vdot(detail, cv2.flip(detail, 1))) / (energy + 1e-6)

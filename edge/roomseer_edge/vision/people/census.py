@@ -11,6 +11,7 @@ from roomseer_edge.vision.people.heads import face_owners
 from roomseer_edge.vision.people.person import Person
 from roomseer_edge.vision.people.screens import FOUND_THERE_SHARE, Screens
 
+TRIAL_S = 3.0
 STRAY_WINDOW_S = 1.5
 """A face adds to the people only if it has had no body for most of this time."""
 
@@ -22,6 +23,7 @@ class Census:
         self._screens = screens
         self._owned_ids: set[int] = set()
         """Of the faces that have been somebody's."""
+        self._found_s: dict[int, float] = {}
         self._stray_counts: deque[tuple[float, int]] = deque()
 
     def take(
@@ -34,7 +36,11 @@ class Census:
             each.id for at, each in enumerate(tracks) if at in owners or each.id in self._owned_ids
         }
         _tell_of_faces(people, tracks, faces_xywh, owners)
-        face_lives = {people[owner]: tracks[face].has_moved for face, owner in owners.items()}
+        self._found_s = {track.id: self._found_s.get(track.id, time_s) for track in tracks}
+        face_lives = {
+            people[owner]: tracks[face].has_moved or self._is_on_trial(tracks[face], people[owner], time_s)
+            for face, owner in owners.items()
+        }
         alive = (
             each
             for each in people
@@ -46,6 +52,11 @@ class Census:
         strays = [at for at in faces if at not in owners][: max(len(faces) - len(counted), 0)]
         lasting = self._lasting(time_s, len(strays))
         return counted, list(faces_xywh[strays[: lasting if counted else max(lasting, 1)]])
+
+    def _is_on_trial(self, track: Track, person: Person, time_s: float) -> bool:
+        """Somebody who already counts is no poster until their new face has had time to move."""
+        found_s = self._found_s[track.id]
+        return person.is_presumed_alive(found_s) and time_s - found_s < TRIAL_S
 
     def _is_real(self, track: Track, face_xywh: Array, people_xywh: Array) -> bool:
         """A track that has lost both its face and its person has been left behind."""
@@ -66,9 +77,9 @@ def _tell_of_faces(
 ) -> None:
     """Let each person know of the faces in their box, which say whether the detector should look at them."""
     others_xywh = faces_xywh[[at for at, each in enumerate(tracks) if each.seen and at not in owners]]
-    are_shared = intersections(stacked_xywh(each.box_xywh for each in people), others_xywh).any(axis=1)
-    for person, is_shared in zip(people, are_shared.tolist(), strict=True):
-        person.shows_face, person.may_be_two = False, is_shared
+    shared = intersections(stacked_xywh(each.box_xywh for each in people), others_xywh)
+    for person, areas in zip(people, shared.tolist(), strict=True):
+        person.shows_face, person.may_be_two = False, any(areas)
     for face, owner in owners.items():
         track = tracks[face]
         if track.seen and track.has_moved and track.score >= 0.5 and not people[owner].is_on_screen:

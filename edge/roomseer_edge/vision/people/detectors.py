@@ -1,6 +1,6 @@
 """Which person detector a bundle gets."""
 
-from roomseer_edge.bundle.networks import YOLOX, YOLOX_SHA256
+from roomseer_edge.bundle.networks import YOLOX, YOLOX_SHA256, YUNET
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.vision.people.foreground import ForegroundDetector
 from roomseer_edge.vision.people.network import NetworkDetector
@@ -14,6 +14,11 @@ def uses_network(bundle: Bundle) -> bool:
     """Not under a `presence` fitted on the foreground alone, whose `nobody` may be one moving screen."""
     presence = bundle.manifest.tasks.get("presence")
     return bundle.has_graph(YOLOX) and (presence is None or presence.settings == FITTED_ON_NETWORK)
+
+
+def can_skip_frames(bundle: Bundle) -> bool:
+    """Whether networks find people and faces again after a gap. Otherwise each frame is needed."""
+    return uses_network(bundle) and bundle.has_graph(YUNET)
 
 
 def person_detector(bundle: Bundle) -> PersonDetector:

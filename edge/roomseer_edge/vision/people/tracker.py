@@ -35,6 +35,8 @@ NEVER_STIRRED_S, MAX_STILL_S = 60.0, 300.0
 """After this long, a figure that is part of the background is taken for a poster or a coat."""
 
 _SAME_PERSON_OVERLAP = 0.2
+_STALE_CLAIM = 0.6
+"""Of somebody whom the last sighting left out. Or two boxes could take turns on one body, and both live."""
 _SAME_BODY_SHARE = 0.85
 """A box that lies so far inside another is most often a part of the same person."""
 
@@ -125,7 +127,9 @@ class PersonTracker:
             boxes_xywh = (grown_xywh(each, growths) for each in (person.box_xywh, found.boxes_xywh))
             rows.append(overlaps(*boxes_xywh).diagonal())
         nearness = np.reshape(rows, (len(self.people), len(found)))
-        return np.asarray((nearness >= _SAME_PERSON_OVERLAP) * nearness * found.scores)
+        latest_s = max((person.sighted_s for person in self.people), default=0.0)
+        claims = np.array([1.0 if person.sighted_s == latest_s else _STALE_CLAIM for person in self.people])
+        return np.asarray((nearness >= _SAME_PERSON_OVERLAP) * nearness * found.scores * claims[:, None])
 
     def _double_of(self, person: Person, time_s: float) -> Person | None:
         """Somebody who has long been sighted in this one's place."""
