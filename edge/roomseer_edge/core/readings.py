@@ -48,6 +48,11 @@ class Track:
     has_moved: bool
     """False of a poster. A track that strays onto one loses it within seconds."""
 
+    @property
+    def is_clear(self) -> bool:
+        """In sight, and sure enough to be taken for a face on its own. A weaker one is turned or blurred."""
+        return self.seen and self.score >= 0.5
+
 
 @dataclass(frozen=True)
 class Occupants:

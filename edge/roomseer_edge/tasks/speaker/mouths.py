@@ -52,7 +52,7 @@ class _Face:
 
 
 class MouthReader(FrameReader):
-    """Measures the mouth of each face that is in sight. It needs no model."""
+    """Measures the mouth of each face that is clear. It needs no model."""
 
     def __init__(self, bundle: Bundle) -> None:
         self._previous: Frame | None = None
@@ -60,7 +60,7 @@ class MouthReader(FrameReader):
 
     def see(self, frame: Frame, seen: Seen) -> dict[int, Mouth]:
         previous, self._previous, earlier = self._previous, frame, self._faces
-        self._faces = {track.id: _Face(frame, track.box_xywh) for track in seen.tracks or [] if track.seen}
+        self._faces = {track.id: _Face(frame, track.box_xywh) for track in seen.tracks or [] if track.is_clear}
         if previous is None or previous.image.shape != frame.image.shape:
             return {}
         mouths = {}

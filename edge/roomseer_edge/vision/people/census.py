@@ -82,5 +82,5 @@ def _tell_of_faces(
         person.shows_face, person.may_be_two = False, any(areas)
     for face, owner in owners.items():
         track = tracks[face]
-        if track.seen and track.has_moved and track.score >= 0.5 and not people[owner].is_on_screen:
+        if track.is_clear and track.has_moved and not people[owner].is_on_screen:
             people[owner].follow_face(track.id, faces_xywh[face])
