@@ -1,6 +1,7 @@
 """CPU, latency and memory, beside other stacks. It needs Linux, with GNU time and taskset.
 
-python -m benchmarks.speed DATA --peers PYTHON [--only PART...]
+python -m benchmarks.speed DATA [--peers PYTHON] [--only PART...]
 
-PYTHON is an environment with mediapipe==0.10.21 (it brings OpenCV 4), yuface, av, onnxruntime and pydantic.
+`stacks` and `cascade` need PYTHON, an environment with mediapipe==0.10.21 (it brings OpenCV 4),
+yuface, av, onnxruntime and pydantic.
 """

@@ -1,4 +1,5 @@
 import argparse
+import sys
 import tempfile
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from roomseer_export.bundle import write_bundle
 from roomseer_export.complete_starter import completed_starter
 
 PARTS = {
+    "yunet": stacks.compare_with_yunet,
     "stacks": stacks.compare_stacks,
     "cascade": stacks.compare_cascades,
     "empty": rooms.empty_room,
@@ -21,7 +23,7 @@ PARTS = {
 
 parser = argparse.ArgumentParser(description=speed.__doc__, formatter_class=argparse.RawTextHelpFormatter)
 parser.add_argument("data", type=Path, help="the folder that holds the data sets")
-parser.add_argument("--peers", type=Path, required=True, metavar="PYTHON")
+parser.add_argument("--peers", type=Path, default=Path(sys.executable), metavar="PYTHON")
 parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
 arguments = parser.parse_args()
 with tempfile.TemporaryDirectory() as scratch:

@@ -9,6 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from roomseer_edge.bundle.networks import YUNET
+from roomseer_edge.bundle.reader import Bundle
+
 ROUNDS = 3
 ROOMSEER = Path(sys.executable).with_name("roomseer")
 _REPOSITORY = Path(__file__).parents[2]
@@ -48,6 +51,11 @@ class Bench:
 
     def decoding(self, clip: Path) -> Run:
         return self.peer("decoding", clip, python=Path(sys.executable))
+
+    def yunet_alone(self, clip: Path) -> Run:
+        network = self.scratch / "yunet.onnx"
+        network.write_bytes(Bundle.read(self.bundle_path).members[f"{YUNET}.onnx"])
+        return self.run(sys.executable, Path(__file__).with_name("yunet_alone.py"), network, clip)
 
     def peer(self, name: str, *words: str | Path, python: Path | None = None) -> Run:
         return self.run(python or self.peers_python, Path(__file__).with_name("peers.py"), name, *words)

@@ -1,8 +1,8 @@
 """Composed recordings: a real room at 720p, with a camera's grain, real portraits and real sound."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import cycle, islice
 from pathlib import Path
 
 import av
@@ -56,11 +56,23 @@ def filmed(data: Path, duration_s: float, draw: Callable[[Array, float], None]) 
         yield cv2.add(image, grain[index % len(grain)], dtype=cv2.CV_8U)
 
 
+def meeting(clips: Sequence[Path], duration_s: float) -> Iterator[Array]:
+    """Six real clips of one person each, in two rows at 960x540, played forwards and backwards."""
+    tiles = [
+        [cv2.resize(frame.image, (320, 270)) for frame in Recording(clip, FPS).frames()] for clip in clips
+    ]
+    for six in islice(
+        zip(*(cycle(each + each[::-1]) for each in tiles), strict=True), round(duration_s * FPS)
+    ):
+        yield np.vstack([np.hstack(six[:3]), np.hstack(six[3:])])
+
+
 def write_clip(path: Path, pictures: Iterable[Array], samples: Array | None = None, fps: int = FPS) -> Path:
     """H.264 and AAC. The sound is repeated for as long as the pictures last."""
     with av.open(str(path), "w") as container:
-        video = container.add_stream("h264", fps, {"preset": "ultrafast", "crf": "20"})
-        audio = None if samples is None else container.add_stream("aac", SAMPLE_RATE_HZ, layout="mono")
+        video = container.add_stream("h264", fps, {"preset": "veryfast", "crf": "20"})
+        coder = {"aac_coder": "fast"}  # the default one can search for ever in faint noise
+        audio = None if samples is None else container.add_stream("aac", SAMPLE_RATE_HZ, coder, layout="mono")
         for index, picture in enumerate(pictures):
             if not index:
                 video.height, video.width = picture.shape[:2]

@@ -1,4 +1,4 @@
-"""roomseer beside decoding alone, a do-it-yourself stack, MediaPipe and Haar."""
+"""roomseer beside YuNet alone, decoding alone, a do-it-yourself stack, MediaPipe and Haar."""
 
 from collections.abc import Callable
 from itertools import islice
@@ -11,11 +11,48 @@ import numpy as np
 
 from benchmarks.common import report
 from benchmarks.speed.bench import ROUNDS, Bench, Run, median_run
-from benchmarks.speed.clips import write_clip
+from benchmarks.speed.clips import meeting, write_clip
+from roomseer_edge.bundle.reader import STARTER_PATH
 from roomseer_edge.sources.pictures import read_picture
+from roomseer_edge.sources.recordings import read_samples
 from roomseer_edge.tasks.faces.pyramid import LEVEL_RATIO
 
 SCANNED_PHOTOS = 30
+MEETING_S = 45
+
+
+def compare_with_yunet(bench: Bench) -> None:
+    by_actor = {path.name[:2]: path for path in sorted(bench.data.glob("javanese-emotion-video/clips/*.mp4"))}
+    talk = read_samples(bench.data / "ami-excerpts/dev00.flac")
+    six = write_clip(bench.scratch / "six.mp4", meeting([*by_actor.values()][:6], MEETING_S), talk)
+    _against_yunet(bench, "AVDIAR", bench.avdiar, people=2)
+    _against_yunet(bench, "Six people (composed)", six, people=6)
+
+
+def _against_yunet(bench: Bench, name: str, clip: Path, people: int) -> None:
+    contenders = {
+        "decoding alone": lambda: bench.decoding(clip),
+        "YuNet alone": lambda: bench.yunet_alone(clip),
+        "roomseer": lambda: bench.roomseer(clip),
+        "offline starter": lambda: bench.roomseer(clip, "--bundle", str(STARTER_PATH)),
+    }
+    runs = in_turn(contenders)
+    for contender, run in runs.items():
+        costs = (
+            f"{run.cpu_s:.2f} s, {run.cpu_s / runs['YuNet alone'].cpu_s:.2f} of YuNet, {run.peak_mb:.0f} MB"
+        )
+        if len(run.lines) == 1:
+            report(f"{name}, {contender}", f"{costs}, {run.lines[0][1]['faces']:.2f} faces")
+            continue
+        faces = time_mean(run, lambda state: state["faces"] or 0)
+        right = (
+            time_mean(run, lambda state: state["faces"] == people),
+            time_mean(run, lambda state: state["people"] == people),
+        )
+        report(
+            f"{name}, {contender}",
+            f"{costs}, {faces:.2f} faces; all faces {right[0]:.0%}, all people {right[1]:.0%}",
+        )
 
 
 def compare_stacks(bench: Bench) -> None:

@@ -39,6 +39,14 @@ def test_a_report_without_an_accuracy_passes():
     assert Report().failure is None
 
 
+@pytest.mark.parametrize(
+    ("answers", "passes"), [([0, 2, 2, 1, 2, 2], True), ([2] * 6, True), ([1, 1, 2, 0, 0, 2], False)]
+)
+def test_an_answer_of_cannot_tell_is_no_wrong_guess(answers, passes):
+    held_out = HeldOut(CLASSES, list("aaabbb"), np.eye(3)[answers], "", abstention="c")
+    assert (Report(held_out=held_out).failure is None) == passes
+
+
 def test_always_answering_the_commonest_class_fails():
     failure = report(*with_recalls([10, 90], [0, 1])).failure
     assert "accuracy is 90.0%, which is no better than chance: always answering `b` gives 90.0%" in failure

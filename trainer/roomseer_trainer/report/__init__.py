@@ -22,6 +22,8 @@ class HeldOut:
     """A sentence on how the samples were held out."""
     groups: Sequence[str] | Array | None = None
     """Each sample's subject or recording. Without them, every sample stands alone."""
+    abstention: str | None = None
+    """The class that means "cannot tell". It is no guess, so the check against chance omits it."""
 
     @property
     def answers(self) -> Array:
@@ -113,4 +115,6 @@ class Report:
         if not (held_out := self.held_out):
             return None
         groups = np.arange(len(held_out.truths)) if held_out.groups is None else np.array(held_out.groups)
-        return why_no_better_than_chance(np.array(held_out.truths), held_out.answers, groups)
+        truths, answers = np.array(held_out.truths), held_out.answers
+        are_given = answers != held_out.abstention
+        return why_no_better_than_chance(truths[are_given], answers[are_given], groups[are_given])

@@ -102,4 +102,4 @@ def _report(objects: Mapping[str, Views], shots: Mapping[str, list[Shot]], card:
     classes = [*objects, UNKNOWN]
     scores = np.log((np.array(answers)[:, None] == np.array(classes)) + 1e-6)
     method = "Every second view is judged by the others. Frames of one video are alike, and flatter this."
-    return Report(notes=[card], held_out=HeldOut(classes, truths, scores, method))
+    return Report(notes=[card], held_out=HeldOut(classes, truths, scores, method, abstention=UNKNOWN))
