@@ -79,7 +79,7 @@ class FrameSchedule:
         if thumbnail.shape != self._taken.shape:
             self._taken, self._habits_s = thumbnail, np.full(thumbnail.shape, -math.inf)
             self._taken_s, self._stirred_s, self._news_s = -math.inf, time_s, time_s
-        stirred = stir.stirred(self._taken, thumbnail) & self._masks.watched(thumbnail.shape)
+        stirred = stir.stirred(self._taken, thumbnail, self._masks.watched(thumbnail.shape))
         if not stirred.any():
             self.unchanged_s = time_s
             return stirred

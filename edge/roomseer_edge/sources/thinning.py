@@ -18,6 +18,8 @@ class Thinner:
     def __init__(self, fps: float, start_s: float) -> None:
         self._fps, self._start_s = fps, start_s
         self._recent_s: deque[float] = deque(maxlen=_REORDERED_PACKETS)
+        self._has_restarted = False
+        """As the clock of joined recordings does. The reader's intervals then lie elsewhere than these."""
 
     def prepare(self, packet: Any) -> None:
         """Call it before each packet is decoded."""
@@ -27,5 +29,8 @@ class Thinner:
     def _is_spare(self, packet: Any) -> bool:
         time_s = packet.pts * float(packet.time_base) - self._start_s
         earlier_s = max((each for each in self._recent_s if each < time_s), default=None)
+        self._has_restarted |= earlier_s is None and len(self._recent_s) == _REORDERED_PACKETS
         self._recent_s.append(time_s)
-        return earlier_s is not None and interval_of(earlier_s, self._fps) == interval_of(time_s, self._fps)
+        if earlier_s is None or self._has_restarted:
+            return False
+        return interval_of(earlier_s, self._fps) == interval_of(time_s, self._fps)

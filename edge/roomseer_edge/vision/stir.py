@@ -11,6 +11,8 @@ _SPECK = np.ones((2, 2), np.uint8)
 _NOISE_SAMPLES = np.s_[::5, ::5]
 _MAX_NOISE = 0.06
 """A wide change is light, or somebody close, and must not pass for noise."""
+_GRAIN_MULTIPLE = 5.5
+"""About five standard deviations, or some speck of a dim room would stir in every frame."""
 
 
 def thumbnail(image_bgr: Array) -> Array:
@@ -19,8 +21,18 @@ def thumbnail(image_bgr: Array) -> Array:
     return cv2.boxFilter(grey, cv2.CV_32F, (3, 3))
 
 
-def stirred(before: Array, after: Array) -> Array:
-    """True where two thumbnails differ by more than their noise, for their brightness."""
-    change = cv2.absdiff(before, after) / (before + np.float32(dark_offset_levels(cv2.mean(before)[0])))
-    noise = min(float(median(change[_NOISE_SAMPLES].ravel())), _MAX_NOISE)
-    return np.asarray(cv2.erode(change, _SPECK) > max(MOTION_THRESHOLD, NOISE_MULTIPLE * noise))
+def stirred(before: Array, after: Array, watched: Array) -> Array:
+    """True where two thumbnails differ by more than their noise, for their brightness, and no mask lies."""
+    if not (sampled := watched[_NOISE_SAMPLES]).any():
+        return watched
+    step_levels = after - before
+    change = np.abs(step_levels) / (before + np.float32(dark_offset_levels(cv2.mean(before)[0])))
+    noise = min(float(median(change[_NOISE_SAMPLES][sampled])), _MAX_NOISE)
+    change[np.abs(step_levels) < _GRAIN_MULTIPLE * _grain_levels(step_levels, sampled)] = 0
+    return np.asarray(cv2.erode(change, _SPECK) > max(MOTION_THRESHOLD, NOISE_MULTIPLE * noise)) & watched
+
+
+def _grain_levels(step_levels: Array, sampled: Array) -> float:
+    """How much neighbouring samples disagree. A sensor's grain makes them, and a change of light hardly."""
+    samples = step_levels[_NOISE_SAMPLES][sampled]
+    return float(median(np.abs(samples - np.roll(samples, 1))))

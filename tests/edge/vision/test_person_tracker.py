@@ -125,6 +125,14 @@ def test_a_passer_by_does_not_bring_a_doubtful_coat_to_life():
     assert Room(figures_at, 12).history[-1] == 0
 
 
+def test_somebody_who_stops_beside_a_doubtful_coat_does_not_bring_it_to_life():
+    def figures_at(time_s):
+        left_px = np.interp(time_s, [2, 4, 6, 8], [-50, 105, 105, -50])
+        return [(standing(0, left_px=140), 0.65, 0), *[((left_px, 30, 50, 140), 0.9, 1)] * (2 < time_s < 8)]
+
+    assert Room(figures_at, 11).history == [0, 1, 0]
+
+
 def test_a_part_of_somebody_is_not_a_second_person():
     assert Room(lambda time_s: [(standing(time_s, 3), 0.9, 0), ((65, 55, 30, 40), 0.7, 0)], 4).history == [1]
 

@@ -90,7 +90,8 @@ class FaceTracker(FrameReader):
             is_on_another = known.bear(box_xywh) or (tracklet not in in_sight and seen.hold(box_xywh))
             tracklet.flow(frame, changes.changed, is_on_another)
         if self._finder.spans_gaps:
-            self._rescue([each for each in heads if not each.confidence.is_held], frame, people_xywh)
+            lost = [each for each in heads if each.is_alive and not each.confidence.is_held]
+            self._rescue(lost, frame, people_xywh)
         for tracklet in unsighted:
             if tracklet.confidence.is_worth_a_look:
                 self._look_for(tracklet, frame)

@@ -88,10 +88,10 @@ class PersonTracker:
             self._drop_posters(frame.time_s, found[are_posters])
             self._adopt(frame, changes, distinct(found[~are_posters], _SAME_BODY_SHARE))
         passing_xywh = stacked_xywh(
-            each.box_xywh for each in self.people if each.has_stirred and each.is_astir(changes)
+            each.box_xywh for each in self.people if each.has_stirred and each.is_foreground(changes)
         )
         for person in self.people:
-            # Whoever passes in front of a coat must not bring it to life.
+            # Whoever passes or stands in front of a coat must not bring it to life.
             if person.has_stirred or not intersections(person.box_xywh[None], passing_xywh).any():
                 person.watch_for_life(frame)
         for person in self.people.copy():
