@@ -1,8 +1,6 @@
 """One ONNX graph, ready to run."""
 
-import ctypes
 import os
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +8,7 @@ from pathlib import Path
 import onnxruntime
 
 from roomseer_edge.core.arrays import Array
+from roomseer_edge.core.memory import return_freed_memory
 
 TENSORRT, CUDA, CPU = "TensorrtExecutionProvider", "CUDAExecutionProvider", "CPUExecutionProvider"
 
@@ -29,7 +28,6 @@ onnxruntime.create_and_register_allocator(
 
 _HAS_MEMORY_FILES = hasattr(os, "memfd_create") and Path("/proc/self/fd").is_dir()
 """False on macOS, and in conda's Python."""
-_malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
 
 
 class Graph:
@@ -51,7 +49,7 @@ class Graph:
             self._session = onnxruntime.InferenceSession(
                 source, options, list(providers), enable_fallback=False
             )
-        self._return_freed_memory()
+        return_freed_memory()
 
     @property
     def provider(self) -> str:
@@ -64,13 +62,7 @@ class Graph:
 
     def __del__(self) -> None:
         self._session = None
-        self._return_freed_memory()
-
-    @staticmethod
-    def _return_freed_memory() -> None:
-        """Loading and unloading leave holes in glibc's heap, which would grow with each change of bundle."""
-        if _malloc_trim:
-            _malloc_trim(0)
+        return_freed_memory()
 
 
 @contextmanager

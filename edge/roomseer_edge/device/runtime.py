@@ -16,6 +16,7 @@ from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config.broker import BrokerAddress
 from roomseer_edge.config.device import Config
 from roomseer_edge.core.chunks import Chunk, Frame, Source
+from roomseer_edge.core.memory import return_freed_memory
 from roomseer_edge.core.messages import AVAILABILITY, OFFLINE, ONLINE, Message, topic_prefix
 from roomseer_edge.core.opencv import set_up_opencv
 from roomseer_edge.device.annotation import AnnotatedVideo
@@ -46,6 +47,7 @@ if TYPE_CHECKING:  # a device that takes no updates is spared the memory of thei
 logger = logging.getLogger(__name__)
 
 TEND_EVERY_S = 0.09
+TRIM_EVERY_S = 60.0
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ class Device:
         prefix, state_dir = topic_prefix(job.config.site, job.config.device), job.config.resolved_state_dir()
         live = job.source if isinstance(job.source, LiveSource) else None
         self._notifier, self._clock = Notifier(job.owns_process), Clock()
-        self._tended_s = -math.inf
+        self._tended_s, self._trimmed_s = -math.inf, 0.0
         self._throttle = Throttle()
         self._is_paced = live is not None or (isinstance(job.source, Replay) and job.source.realtime)
         self._pause = Pause(state_dir, job.config.pause_hours, is_live=live is not None)
@@ -223,6 +225,9 @@ class Device:
         if self._sensors:
             self._sensors.tend()
         self._reporting.tend(self._status)
+        if time_s - self._trimmed_s >= TRIM_EVERY_S:
+            self._trimmed_s = time_s
+            return_freed_memory()
 
     def _follow_pause(self) -> None:
         if self._job.owns_process:
