@@ -1,5 +1,7 @@
 """YuNet follows a real face, though most frames are skipped."""
 
+from itertools import islice
+
 import cv2
 import numpy as np
 import pytest
@@ -42,3 +44,11 @@ def test_a_face_keeps_its_track_while_frames_are_skipped(tracks):
 
 def test_a_face_that_walks_out_is_not_put_back_on_the_box_that_its_person_left(tracks):
     assert not any(tracks[62:])
+
+
+def test_a_box_that_slips_onto_the_sofa_is_not_followed_there(yamnet_starter, data):
+    """One of two men gets up from it at 17 s."""
+    watcher = Watcher(yamnet_starter, ["faces"])
+    frames = islice(Recording(data / "avdiar-clip/seq21.mp4").frames(), 220)
+    seen = [watcher.push(Frame(tick / 10, frame.image[2:, 3:].copy())) for tick, frame in enumerate(frames)]
+    assert {len(each.tracks) for each in seen[200:]} == {2}

@@ -14,7 +14,14 @@ from roomseer_edge.tasks.faces.search import SearchSchedule
 from roomseer_edge.tasks.faces.tracklet import Tracklet
 from roomseer_edge.tasks.parts import FrameReader
 from roomseer_edge.vision.background import Changes
-from roomseer_edge.vision.detections import Detections, best_pairs, coincide, scale_xywh, stacked_xywh
+from roomseer_edge.vision.detections import (
+    Detections,
+    best_pairs,
+    coincide,
+    intersections,
+    scale_xywh,
+    stacked_xywh,
+)
 from roomseer_edge.vision.people.heads import Bodies
 
 # A known face needs less evidence to stay than a new one needs to start.
@@ -88,7 +95,8 @@ class FaceTracker(FrameReader):
         for tracklet in unsighted:
             box_xywh = tracklet.box_xywh / self._size_xywh
             is_on_another = known.bear(box_xywh) or (tracklet not in in_sight and seen.hold(box_xywh))
-            tracklet.flow(frame, changes.changed, is_on_another)
+            is_on_nobody = self._finder.spans_gaps and _is_clear_of(box_xywh, people_xywh)
+            tracklet.flow(frame, changes.changed, is_astray=is_on_another or is_on_nobody)
         if self._finder.spans_gaps:
             lost = [each for each in heads if each.is_alive and not each.confidence.is_held]
             self._rescue(lost, frame, people_xywh)
@@ -167,6 +175,11 @@ class FaceTracker(FrameReader):
 
 def _boxes_xywh(tracklets: Iterable[Tracklet]) -> Array:
     return stacked_xywh(tracklet.box_xywh for tracklet in tracklets)
+
+
+def _is_clear_of(box_xywh: Array, people_xywh: Array) -> bool:
+    """Of everybody, if anybody is known."""
+    return len(people_xywh) > 0 and not intersections(box_xywh[None], people_xywh).any()
 
 
 def _may_have_strayed(tracklet: Tracklet, box_xywh: Array) -> bool:

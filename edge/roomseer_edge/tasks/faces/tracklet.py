@@ -76,10 +76,11 @@ class Tracklet:
         self.confidence.advance(frame.time_s, is_followed=True)
         self.sight(frame, box_xywh, score)
 
-    def flow(self, frame: Frame, moving: Array, is_on_another: bool) -> None:
+    def flow(self, frame: Frame, moving: Array, is_astray: bool) -> None:
         """Follow the head into a new frame, and correct `expected_xywh`.
 
-        The box of a hidden face rides on whoever hid it, so on another's body only a sighting keeps it.
+        The box of a hidden face rides on whoever hid it, and a turning one's can slip onto the room.
+        So only a sighting keeps a box that `is_astray`: on another's body, or on nobody's.
         """
         last_xy, guess_xy = centres_xy(self.box_xywh), centres_xy(self.expected_xywh)
         found_xy = self._view.find(frame.image, guess_xy)
@@ -91,7 +92,7 @@ class Tracklet:
             self._rest_xy, self._stirred_s = guess_xy, -math.inf  # whatever is there must prove itself
         else:
             self._note_step(found_xy - last_xy)
-        is_followed = self.has_moved and self._seems_alive(frame.time_s, moving) and not is_on_another
+        is_followed = self.has_moved and self._seems_alive(frame.time_s, moving) and not is_astray
         # What has not moved yet is looked at as soon as it stirs, since that is how it proves itself.
         is_unchanged = found_xy is not None and (self.has_moved or not self._stirs(last_xy, found_xy))
         self.confidence.advance(frame.time_s, is_followed, is_unchanged)
