@@ -19,6 +19,8 @@ SIZE_WH = (1280, 720)
 GRAIN_LEVELS = 2
 QUIET_DBFS = -55
 SEAT_PX, SITTER_PX = 250, 220
+FADE_FRAMES = 5
+"""Some clips begin or end in black."""
 
 
 def room_tone(data: Path) -> Array:
@@ -59,7 +61,10 @@ def filmed(data: Path, duration_s: float, draw: Callable[[Array, float], None]) 
 def meeting(clips: Sequence[Path], duration_s: float) -> Iterator[Array]:
     """Six real clips of one person each, in two rows at 960x540, played forwards and backwards."""
     tiles = [
-        [cv2.resize(frame.image, (320, 270)) for frame in Recording(clip, FPS).frames()] for clip in clips
+        [cv2.resize(frame.image, (320, 270)) for frame in Recording(clip, FPS).frames()][
+            FADE_FRAMES:-FADE_FRAMES
+        ]
+        for clip in clips
     ]
     for six in islice(
         zip(*(cycle(each + each[::-1]) for each in tiles), strict=True), round(duration_s * FPS)

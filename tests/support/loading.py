@@ -17,7 +17,7 @@ def share_graphs(patch):
         self._session = _loaded(model, tuple(providers))._session
 
     patch.setattr(Graph, "__init__", load)
-    patch.setattr(graph, "_malloc_trim", None)
+    patch.setattr(graph, "return_freed_memory", lambda: None)
 
 
 def share_starters(patch):

@@ -20,10 +20,17 @@ class Crop:
     """The picture's pixels for each pixel of the result."""
     roll_rad: float = 0.0
     """A face tilted clockwise by this much comes out upright."""
+    max_fineness: int = 4
+    """Samples along each side of a pixel of the result. Fewer are faster and grainier."""
 
     @classmethod
     def square(cls, centre_xy: Array, side_px: float, size: int, roll_rad: float = 0.0) -> "Crop":
         return cls(centre_xy, (size, size), side_px / size, roll_rad)
+
+    @classmethod
+    def rough_square(cls, centre_xy: Array, side_px: float, size: int) -> "Crop":
+        """For what is cut many times a second."""
+        return cls(centre_xy, (size, size), side_px / size, max_fineness=2)
 
     def to_picture(self, points_xy: Array) -> Array:
         return np.asarray((points_xy - np.divide(self.size_wh, 2)) @ self._axes().T + self.centre_xy)
@@ -40,7 +47,7 @@ class Crop:
     def _warp(self, image: Array, conversion: int | None, border: int) -> Array:
         """Only the pixels that are read are converted."""
         # Bilinear sampling aliases when it shrinks much, so sample finely and then average.
-        fineness = max(1, min(round(self.step_px), 4))
+        fineness = max(1, min(round(self.step_px), self.max_fineness))
         width, height = self.size_wh
         cos, sin = (self.step_px / fineness * turn(self.roll_rad) for turn in (math.cos, math.sin))
         across, down = (1 - width * fineness) / 2, (1 - height * fineness) / 2  # to the first sample

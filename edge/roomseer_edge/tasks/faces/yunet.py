@@ -42,13 +42,14 @@ class YuNet:
         """The faces within a stride or so of any of these boxes, in one run of the network."""
         sides_px = (_GLANCE_CROP_PER_FACE * boxes_xywh[:, 2]).tolist()
         crops = [
-            Crop.square(*each, _GLANCE_SIZE) for each in zip(centres_xy(boxes_xywh), sides_px, strict=True)
+            Crop.rough_square(*each, _GLANCE_SIZE)
+            for each in zip(centres_xy(boxes_xywh), sides_px, strict=True)
         ]
         return self._detect(image_bgr, crops) if crops else Detections.empty()
 
     def look_around(self, image_bgr: Array, box_xywh: Array) -> Detections:
         """The faces near a box where a glance found none. It sees further, and in more detail."""
-        crop = Crop.square(centres_xy(box_xywh), _AROUND_CROP_PER_FACE * box_xywh[2], _AROUND_SIZE)
+        crop = Crop.rough_square(centres_xy(box_xywh), _AROUND_CROP_PER_FACE * box_xywh[2], _AROUND_SIZE)
         return self._detect(image_bgr, [crop])
 
     def _detect(self, image_bgr: Array, crops: Sequence[Crop]) -> Detections:

@@ -47,7 +47,7 @@ class _Face:
 
     def __init__(self, frame: Frame, box_xywh: Array) -> None:
         self.box_xywh = box_xywh
-        grey = Crop.square(centres_xy(box_xywh), _REACH * box_xywh[2], _SIZE // 2).cut_grey(frame.image)
+        grey = Crop.rough_square(centres_xy(box_xywh), _REACH * box_xywh[2], _SIZE // 2).cut_grey(frame.image)
         self.pixels = cv2.resize(grey.astype(np.float32), (_SIZE, _SIZE))
 
 
@@ -60,7 +60,9 @@ class MouthReader(FrameReader):
 
     def see(self, frame: Frame, seen: Seen) -> dict[int, Mouth]:
         previous, self._previous, earlier = self._previous, frame, self._faces
-        self._faces = {track.id: _Face(frame, track.box_xywh) for track in seen.tracks or [] if track.is_clear}
+        self._faces = {
+            track.id: _Face(frame, track.box_xywh) for track in seen.tracks or [] if track.is_clear
+        }
         if previous is None or previous.image.shape != frame.image.shape:
             return {}
         mouths = {}
