@@ -1,4 +1,4 @@
-"""Where a picture has changed, at a twentieth of the cost of analysing it."""
+"""Where a picture has changed, at a small part of the cost of analysing it."""
 
 import cv2
 import numpy as np

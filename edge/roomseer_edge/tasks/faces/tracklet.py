@@ -1,7 +1,7 @@
 """One head's place from frame to frame: by its face where that is seen, and by optical flow in between."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -11,16 +11,16 @@ from roomseer_edge.core.chunks import Frame
 from roomseer_edge.tasks.faces.confidence import Confidence
 from roomseer_edge.tasks.faces.flow import HeadView
 from roomseer_edge.tasks.faces.movement import MovementWatch
-from roomseer_edge.vision.detections import centres_xy, squares_xywh
+from roomseer_edge.vision.detections import centres_xy, squares_xywh, stacked_xywh
 
 # The flow can catch on the room behind a head. It then lies outside what is moving, or never stirs.
 _MIN_MOVING_SHARE = 0.1
 _STIR_OF_FACE, _MAX_STILL_S = 0.03, 2.0
 _ON_HEAD_SHARE, _PULL_FACES = 0.5, 0.5
 _EXIT_WITHIN_S = 0.2
-_MAX_GROWTH = 1.7
 _MIN_STEP_S = 0.05
-_REACH_FACES, _POSTER_REACH_FACES = 2.5, 0.5
+_REACH_FACES, _POSTER_REACH_FACES, _MAX_GROWTH = 2.5, 0.5, 1.7
+"""How far a face may have gone between two analysed frames, and by what factor its size may have changed."""
 
 
 class Tracklet:
@@ -169,3 +169,11 @@ def _centre(box_xywh: Sequence[float] | Array) -> tuple[float, float]:
     """On so few numbers, plain Python is quicker than numpy."""
     x, y, width, height = box_xywh
     return x + width / 2, y + height / 2
+
+
+def boxes_of(tracklets: Iterable[Tracklet]) -> Array:
+    return stacked_xywh(tracklet.box_xywh for tracklet in tracklets)
+
+
+def nearest_to(tracklets: list[Tracklet], box_xywh: Array) -> Tracklet | None:
+    return min(tracklets, key=lambda tracklet: tracklet.faces_from(box_xywh), default=None)

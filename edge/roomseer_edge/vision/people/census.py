@@ -12,6 +12,7 @@ from roomseer_edge.vision.people.person import Person
 from roomseer_edge.vision.people.screens import FOUND_THERE_SHARE, Screens
 
 TRIAL_S = 3.0
+"""How long a new face has to show that it is no poster's, before its person stops counting."""
 STRAY_WINDOW_S = 1.5
 """A face adds to the people only if it has had no body for most of this time."""
 

@@ -29,9 +29,11 @@ class Person:
         self.found_s = self.sure_s = self.stirred_s = self._checked_s = frame.time_s
         self.best_score = score
         self.shows_face = False
+        """Whether their living face was clear in the last analysed frame."""
         self.may_be_two = False
         """Whether their box holds a second face, which is nobody's."""
         self.may_be_picture = False
+        """Whether they have so far moved only within a frame, which may be a screen's."""
         self._face_id: int | None
         self._was_foreground = self.is_on_screen = self.is_poster = False
         self.sight(frame.time_s, changes, box_xywh, score)
