@@ -54,7 +54,7 @@ class FrameSchedule:
         self._habits_s: Array = np.empty(0)
         """When something last stirred near each cell, in a frame that was taken."""
         self.unchanged_s = -math.inf
-        """The time of the latest frame that is known to be like the last one taken."""
+        """The time of the latest skipped frame that was like the last one taken."""
 
     def takes(self, frame: Frame, attention: Attention, is_awaited: bool) -> bool:
         """Whether to analyse a frame. `is_awaited` says that the last analysis left a question for it."""
@@ -67,6 +67,7 @@ class FrameSchedule:
         wait_s = SETTLED_EVERY_S if is_settled else attention.analyse_every_s
         if not is_awaited and time_s - self._taken_s < wait_s:
             if self._news_s < time_s or not self._budget.allows(time_s):
+                self.unchanged_s = self.unchanged_s if stirred.any() else time_s
                 return False
             self._budget.spend(time_s)
         self._taken, self._taken_s = thumbnail, time_s
@@ -81,7 +82,6 @@ class FrameSchedule:
             self._taken_s, self._stirred_s, self._news_s = -math.inf, time_s, time_s
         stirred = stir.stirred(self._taken, thumbnail, self._masks.watched(thumbnail.shape))
         if not stirred.any():
-            self.unchanged_s = time_s
             return stirred
         self._stirred_s = time_s
         if np.count_nonzero(self._habits_s[stirred] < time_s - HABIT_S) >= _MIN_NEWS_CELLS:

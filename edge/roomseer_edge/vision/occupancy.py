@@ -67,7 +67,7 @@ class Occupancy:
         self._started_s = self._unknown_until_s = self._occupied_s = self._corrected_s = -math.inf
         self._is_blind = False
         self.is_in_doubt = False
-        """Whether the next frames will tell if the room is empty, or if somebody has gone."""
+        """Whether the next frames will tell if the room is empty, who has gone, or how the light changes."""
         self.has_wanderer = False
         """Whether somebody is on the move whose face does not show where."""
 
@@ -86,7 +86,8 @@ class Occupancy:
         patches = self._patches.update(changes)
         self._tracker.carry(patches)
         scan = detector.scan(frame, changes, patches, self._tracker.people)
-        self._is_blind, self.is_in_doubt = scan.is_blind, scan.wants_next_frame
+        self._is_blind = scan.is_blind
+        self.is_in_doubt = scan.wants_next_frame or changes.is_light_changing
         self._tracker.update(frame, changes, scan)
         self._screens.update(changes, scan, self._tracker.people, frame.time_s)
         return stacked_xywh(person.box_xywh for person in self._tracker.people)

@@ -62,5 +62,15 @@ def test_the_grain_of_a_dim_room_is_no_stir(masks):
     assert len(taken(grainy, WARY, masks=masks)) == 4
 
 
+def test_only_a_skipped_frame_vouches_that_nothing_changed():
+    """An analysed frame may show motion that is too faint to stir, and that must count in full."""
+    schedule = FrameSchedule(NO_MASKS)
+    for tick in range(5):
+        assert schedule.takes(Frame(tick / 10, ROOM), CLOSE, is_awaited=True)
+    assert schedule.unchanged_s < 0
+    assert not schedule.takes(Frame(0.5, ROOM), CLOSE, is_awaited=False)
+    assert schedule.unchanged_s == 0.5
+
+
 def test_a_frame_of_another_size_is_analysed():
     assert 33 in taken(lambda tick: ROOM[:, :200] if tick >= 33 else ROOM, CLOSE)

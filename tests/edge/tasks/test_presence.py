@@ -10,6 +10,7 @@ from roomseer_edge.pipeline.senses import Senses
 from roomseer_edge.pipeline.watcher import Watcher
 from roomseer_edge.vision.appearance import Look
 from roomseer_edge.vision.background import Background
+from roomseer_edge.vision.lens import shrink
 from roomseer_export.bundle import build_bundle
 from roomseer_trainer.compose.camera import film
 from roomseer_trainer.tasks.scenes import perceive
@@ -98,6 +99,14 @@ def test_an_empty_room_is_analysed_once_a_second_and_a_visitor_at_once(starter, 
     monkeypatch.setattr(frame_schedule, "SETTLED_EVERY_S", 0)
     assert counts[-1] == 1
     assert counts == people(starter, frames)
+
+
+@pytest.mark.parametrize(("gain", "is_changing"), [(1.0, False), (0.9, True)])
+def test_a_change_of_light_is_noticed(gain, is_changing):
+    background, room = Background(), shrink(drawn_room())
+    watched = np.ones(room.shape[:2], bool)
+    background.compare(room, watched, 0)
+    assert background.compare(room * np.float32(gain), watched, 0.1).is_light_changing == is_changing
 
 
 def test_occupants_are_counted_for_a_bundle_whose_presence_is_yet_to_be_trained():
