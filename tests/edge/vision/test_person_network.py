@@ -123,6 +123,11 @@ def test_a_video_call_is_learned_and_its_suggested_mask_hides_it_but_no_visitor(
     assert history("people", messages(yamnet_starter, visit, **masks)) == [None, 0, 1]
 
 
+def test_a_call_is_learned_when_its_first_caller_goes(yamnet_starter, clip):
+    call = clip("cdnet-office/composed-video-call.mp4", 6)
+    assert history("people", messages(yamnet_starter, played(call), ["faces", "presence"]))[-1] == 0
+
+
 def test_a_television_is_reported_by_its_looks_but_hides_nobody(yamnet_starter, clip):
     def on_the_wall(image, time_s):
         room = clip(VISIT, 1)[0].copy()

@@ -41,7 +41,7 @@ class Person:
 
     def sight(self, time_s: float, changes: Changes, box_xywh: Array, score: float) -> None:
         self.box_xywh, self.best_score = box_xywh, max(self.best_score, score)
-        self.sighted_s, self._sighted_xywh, self.is_missing = time_s, box_xywh, False
+        self.sighted_s, self.sighted_xywh, self.is_missing = time_s, box_xywh, False
         self._was_foreground |= self.is_foreground(changes)
         self.sure_s = time_s if score >= SURE_SCORE else self.sure_s
         self._face_id = None
@@ -105,7 +105,7 @@ class Person:
 
         But a box that has been carried off may lie where nothing ever changes.
         """
-        is_carried_off = (abs(self.box_xywh[:2] - self._sighted_xywh[:2]) > self.box_xywh[2:] / 2).any()
+        is_carried_off = (abs(self.box_xywh[:2] - self.sighted_xywh[:2]) > self.box_xywh[2:] / 2).any()
         is_less = bool(self._was_foreground or is_carried_off) and not self.is_foreground(changes)
         return is_less or self.moved_share(changes) >= _LEFT_SHARE
 

@@ -148,7 +148,8 @@ class Screens:
                 self._pops.remove(pop)
                 self._learn(pop)
         for played in regions(self._played_s > time_s - PLAYED_S) if changed else ():
-            there = [person for person in changed if _lies_in(person.box_xywh, played.box_xywh)]
+            # A box may have been carried beyond the screen since, along with another figure's patch.
+            there = [person for person in changed if _lies_in(person.sighted_xywh, played.box_xywh)]
             if there and played.is_screen_shaped and is_framed(self._recent[-1].picture, played.box_xywh):
                 self._learn(_Place(played.box_xywh, POPS_TO_LEARN, time_s))
                 for person in there:  # whoever has just vanished made no departure
