@@ -49,6 +49,8 @@ def analyse(
 
 
 def _messages(job: "Job") -> Generator[Message, None, None]:
+    from threadpoolctl import ThreadpoolController
+
     from roomseer_edge.device.runtime import Device
 
     prefix, waiting = topic_prefix(job.config.site, job.config.device), deque[Message]()
@@ -58,7 +60,13 @@ def _messages(job: "Job") -> Generator[Message, None, None]:
             waiting.append(Message(topic.removeprefix(prefix), deepcopy(payload)))
 
     with ExitStack() as stack, closing(Device(job, keep, stack).steps()) as steps:
-        for _ in steps:
+        pools = ThreadpoolController()
+        while True:
+            # Idle BLAS threads spin. The limit is lifted whenever the caller's own code runs.
+            with pools.limit(limits=1, user_api="blas"):
+                has_messages = any(waiting for _ in steps)  # steps until there are some
+            if not has_messages:
+                break
             while waiting:
                 yield waiting.popleft()
     yield from waiting

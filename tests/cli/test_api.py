@@ -6,9 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import roomseer
 from roomseer_edge.bundle.reader import STARTER_PATH
+from roomseer_edge.pipeline.pipeline import Pipeline
 from roomseer_export.fitted import FittedTask
 from support.in_process import run_messages
 from support.media import mixed, room_noise, smoke_alarm, write_wav
@@ -27,6 +29,17 @@ def lasting(topic, payload):
 
 def rules_fired(messages):
     return [message.payload["rule"] for message in messages if message.topic == "alerts"]
+
+
+def test_analyse_works_on_one_blas_thread_and_leaves_the_callers_alone(alarm, monkeypatch):
+    def threads():
+        return max(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+
+    inside, push = set(), Pipeline.push
+    monkeypatch.setattr(Pipeline, "push", lambda *given: inside.add(threads()) or push(*given))
+    with threadpool_limits(2, "blas"):
+        outside = {threads() for _ in roomseer.analyse(alarm, STARTER_PATH)}
+    assert (inside, outside) == ({1}, {2})
 
 
 def test_analyse_gives_what_the_command_prints(alarm):
