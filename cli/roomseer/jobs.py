@@ -8,11 +8,12 @@ from roomseer_edge.config.device import Config
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.device.pause import pause_reason
 from roomseer_edge.device.runtime import Job
-from roomseer_edge.pipeline.selection import enabled_tasks, read_sensors, runnable_tasks
+from roomseer_edge.pipeline.selection import enabled_tasks, runnable_tasks
 from roomseer_edge.sources.live import LiveSource
 from roomseer_edge.sources.opening import open_source
 from roomseer_edge.sources.recordings import Recording
 from roomseer_edge.sources.replay import Replay
+from roomseer_edge.tasks.registry import read_sensors
 
 if TYPE_CHECKING:
     from roomseer_edge.device.provision import Provision

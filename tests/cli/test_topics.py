@@ -15,7 +15,8 @@ from sklearn.naive_bayes import MultinomialNB
 from roomseer_edge.config.device import Config
 from roomseer_edge.core.chunks import Idle, Sound
 from roomseer_edge.core.errors import InputError
-from roomseer_edge.pipeline.selection import enabled_tasks, read_sensors
+from roomseer_edge.pipeline.selection import enabled_tasks
+from roomseer_edge.tasks.registry import read_sensors
 from roomseer_edge.tasks.topics import speech, whisper_files
 from roomseer_edge.tasks.topics.memory import DECAY, TopicModel, WordMemory, unpack_vocabulary
 from roomseer_edge.tasks.topics.passages import Passages

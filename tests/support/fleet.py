@@ -10,9 +10,9 @@ from roomseer_deploy.fleet.rollout import Rollout
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
 from roomseer_edge.device import runtime
 from roomseer_edge.device.provision import provisioned
-from roomseer_edge.pipeline.selection import read_sensors
 from roomseer_edge.sources.recordings import Recording
 from roomseer_edge.sources.replay import Replay
+from roomseer_edge.tasks.registry import read_sensors
 from support.device import TASKS, in_thread
 
 QUIET = SimpleNamespace(say=lambda line: None, show_progress=lambda *_: None)

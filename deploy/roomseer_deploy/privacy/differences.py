@@ -6,9 +6,8 @@ from typing import Any
 from roomseer_edge.config.device import Config
 from roomseer_edge.core.names import listed
 from roomseer_edge.device.running import Running
-from roomseer_edge.pipeline.selection import read_sensors
 from roomseer_edge.sources.opening import is_live
-from roomseer_edge.tasks.registry import wanted_tasks
+from roomseer_edge.tasks.registry import read_sensors, wanted_tasks
 
 
 def differences(running: Running, config: Config) -> Iterator[str]:

@@ -17,10 +17,9 @@ from roomseer_edge.core.chunks import Sensor
 from roomseer_edge.core.messages import Payload
 from roomseer_edge.pipeline.pipeline import Pipeline
 from roomseer_edge.pipeline.rule_needs import dead_rules
-from roomseer_edge.pipeline.selection import read_sensors
 from roomseer_edge.tasks.declaration import Task
 from roomseer_edge.tasks.events.detector import event_models
-from roomseer_edge.tasks.registry import declared, sensors_behind
+from roomseer_edge.tasks.registry import declared, read_sensors, sensors_behind
 
 MAX_BYTES = 32_000
 """Half of what a workstation reads of a `health`. A longer one must not cost the rest of that message."""

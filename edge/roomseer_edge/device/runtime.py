@@ -36,9 +36,9 @@ from roomseer_edge.mqtt import home_assistant
 from roomseer_edge.mqtt.former_zones import former_zones
 from roomseer_edge.pipeline.output import Output
 from roomseer_edge.pipeline.pipeline import Pipeline
-from roomseer_edge.pipeline.selection import read_sensors
 from roomseer_edge.sources.live import LiveSource
 from roomseer_edge.sources.replay import Replay
+from roomseer_edge.tasks.registry import read_sensors
 from roomseer_edge.updates.probation import Work
 
 if TYPE_CHECKING:  # a device that takes no updates is spared the memory of their cryptography

@@ -11,7 +11,7 @@ from roomseer_edge.config.strict import suggestion
 from roomseer_edge.core.chunks import Sensor
 from roomseer_edge.core.messages import SensorStatus
 from roomseer_edge.tasks.events.detector import event_models
-from roomseer_edge.tasks.registry import TASK_OF_STATE, TASKS, declared, wanted_tasks
+from roomseer_edge.tasks.registry import TASK_OF_STATE, TASKS, declared, read_sensors, wanted_tasks
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,7 @@ class DeadRule:
 
 def dead_rules(config: Config, bundle: Bundle, tasks: Collection[str]) -> list[DeadRule]:
     """A default rule on a sensor that is off is not among them: it has nothing to say."""
-    read = {each for task in declared(tasks) if task.uses_sensors(config) for each in task.sensors}
-    sensors = {sensor for sensor in read if not config.is_off(sensor)}
+    sensors = {sensor for sensor in read_sensors(tasks, config) if not config.is_off(sensor)}
     is_to_listen = not config.is_off("microphone") and "sounds" in wanted_tasks(config)
     return [
         DeadRule(rule, *lack, is_missed=rule in config.rules or is_to_listen)
@@ -66,10 +65,7 @@ def tasks_by_rule(config: Config, bundle: Bundle, tasks: Collection[str]) -> dic
 
 def sensors_by_rule(config: Config, bundle: Bundle, tasks: Collection[str]) -> dict[str, set[Sensor]]:
     """For each rule that can fire, the sensors that it goes by. One on a sensor's status goes by none."""
-    return {
-        rule: {sensor for task in declared(names) if task.uses_sensors(config) for sensor in task.sensors}
-        for rule, names in tasks_by_rule(config, bundle, tasks).items()
-    }
+    return {rule: read_sensors(names, config) for rule, names in tasks_by_rule(config, bundle, tasks).items()}
 
 
 def _lack(rule: Rule, bundle: Bundle, tasks: Collection[str], sensors: set[Sensor]) -> tuple[str, str] | None:

@@ -1,12 +1,10 @@
 """Which of a bundle's tasks a device runs, and whether its rules can fire with those."""
 
 import logging
-from collections.abc import Collection
 
 from roomseer_edge.bundle.reader import Bundle
 from roomseer_edge.config.device import Config
 from roomseer_edge.config.strict import suggestion
-from roomseer_edge.core.chunks import Sensor
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.pipeline.rule_checks import check_rules
 from roomseer_edge.pipeline.rule_needs import dead_rules
@@ -53,8 +51,3 @@ def enabled_tasks(config: Config, bundle: Bundle) -> set[str]:
         if dead.is_missed:
             logger.warning("The default %s", error)
     return tasks
-
-
-def read_sensors(tasks: Collection[str], config: Config) -> set[Sensor]:
-    """The sensors that these tasks read. No other is ever opened."""
-    return {sensor for task in declared(tasks) if task.uses_sensors(config) for sensor in task.sensors}

@@ -54,6 +54,11 @@ def sensors_behind(task: Task) -> set[Sensor]:
     return set(task.sensors).union(*map(sensors_behind, declared(task.reads)))
 
 
+def read_sensors(tasks: Collection[str], config: "Config") -> set[Sensor]:
+    """The sensors that these tasks read. No other is ever opened."""
+    return {sensor for task in declared(tasks) if task.uses_sensors(config) for sensor in task.sensors}
+
+
 def _check_table() -> None:
     """Each of these slips would otherwise leave a task, or all sound, silently unread."""
     earlier: list[Task] = []

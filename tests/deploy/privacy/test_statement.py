@@ -16,8 +16,7 @@ from roomseer_deploy.site.storage import write_private
 from roomseer_edge.bundle.reader import STARTER_PATH, Bundle
 from roomseer_edge.device.running import Running, report_of
 from roomseer_edge.pipeline.pipeline import Pipeline
-from roomseer_edge.pipeline.selection import read_sensors
-from roomseer_edge.tasks.registry import TASKS, wanted_tasks
+from roomseer_edge.tasks.registry import TASKS, read_sensors, wanted_tasks
 from support.dashboard import chromium, stamped
 from support.sites import make_site
 

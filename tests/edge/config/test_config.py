@@ -4,8 +4,9 @@ from roomseer_edge.config.broker import BrokerAddress
 from roomseer_edge.config.device import Config
 from roomseer_edge.core.errors import InputError
 from roomseer_edge.pipeline.rule_checks import read_config
-from roomseer_edge.pipeline.selection import enabled_tasks, read_sensors
+from roomseer_edge.pipeline.selection import enabled_tasks
 from roomseer_edge.sources.opening import open_source
+from roomseer_edge.tasks.registry import read_sensors
 
 
 def read(tmp_path, text):

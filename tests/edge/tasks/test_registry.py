@@ -8,10 +8,10 @@ import pytest
 
 import roomseer_edge.tasks
 from roomseer_edge.config.device import Config
-from roomseer_edge.pipeline.selection import read_sensors, usable_tasks
+from roomseer_edge.pipeline.selection import usable_tasks
 from roomseer_edge.tasks import registry
 from roomseer_edge.tasks.declaration import Task
-from roomseer_edge.tasks.registry import STATE_FIELDS, TASKS
+from roomseer_edge.tasks.registry import STATE_FIELDS, TASKS, read_sensors
 from roomseer_export.bundle import build_bundle
 from roomseer_export.fitted import FittedTask
 from roomseer_export.tasks import exporter_for
