@@ -67,7 +67,8 @@ class FrameSchedule:
         wait_s = SETTLED_EVERY_S if is_settled else attention.analyse_every_s
         if not is_awaited and time_s - self._taken_s < wait_s:
             if self._news_s < time_s or not self._budget.allows(time_s):
-                self.unchanged_s = self.unchanged_s if stirred.any() else time_s
+                if not stirred.any():
+                    self.unchanged_s = time_s
                 return False
             self._budget.spend(time_s)
         self._taken, self._taken_s = thumbnail, time_s

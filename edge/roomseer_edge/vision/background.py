@@ -56,7 +56,7 @@ class Changes:
     is_view_new: bool = False
     """The room is being learned anew, so whoever has just come is in neither mask."""
     is_light_changing: bool = False
-    """Light is told from movement best in small steps."""
+    """Over much of the picture. The next frame is then wanted: small steps tell light from movement best."""
 
     @cached_property
     def changed(self) -> Array:
@@ -94,7 +94,7 @@ class Background:
         newly_changed = np.count_nonzero(foreground & ~self._foreground) / np.count_nonzero(watched)
         light_change = np.abs(np.log(gain))
         is_lit_anew = newly_changed > UNEXPLAINED_SHARE and np.mean(light_change > LIGHT_STEP) > WIDE_SHARE
-        is_relit = bool(np.mean(light_change > MOTION_THRESHOLD) > WIDE_SHARE)
+        is_light_changing = bool(np.mean(light_change > MOTION_THRESHOLD) > WIDE_SHARE)
         if is_new := bool(is_first or is_lit_anew or newly_changed > REPLACED_SHARE or noise > MAX_NOISE):
             self.absorb(~self._foreground)  # round whoever was in it
             self._moved_s, motion = np.full(watched.shape, time_s), np.zeros_like(motion)
@@ -111,7 +111,7 @@ class Background:
             elapsed_s,
             motion_s,
             is_new,
-            is_relit,
+            is_light_changing,
         )
 
     def absorb(self, mask: Array) -> None:
